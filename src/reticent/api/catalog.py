@@ -20,6 +20,21 @@ COMMANDS = {
     "baskets hide": ("baskets_hide", "Hide secret itemsets and rules"),
     "baskets randomize": ("baskets_randomize", "Randomize each basket"),
     "baskets anonymize": ("baskets_anonymize", "Make baskets or search logs anonymous"),
+    "text redact": ("text_redact", "Find and replace identifiers in free text"),
+    "text generalize": ("text_generalize", "Make a corpus's ages, places and dates k-anonymous"),
+    "text sanitize": ("text_sanitize", "Remove secret terms and their variants"),
+    "text train": ("text_models", "Fit a finder to your own labels"),
+    "text evaluate": ("text_models", "Score the finders against labelled text"),
+    "graph anonymize": ("graph_anonymize", "Publish a network without exposing its members"),
+    "graph sample": ("graph_sample", "Draw an ordinary graph from a clustered release"),
+    "graph query": ("graph_query", "Answer look-ups and statistics under a budget"),
+    "query init": ("query", "Draft a policy for a data source"),
+    "query ask": ("query", "Answer an SQL aggregate under a policy"),
+    "query serve": ("query_serve", "Answer analysts over HTTP"),
+    "query learn": ("query_mining", "Train a private classifier on the budget"),
+    "query itemsets": ("query_mining", "Find the top itemsets on the budget"),
+    "query places": ("query_mining", "Find frequent places and moves on the budget"),
+    "tabulate": ("tabulate", "Publish a table of counts or sums with its margins"),
     "joint init": ("joint", "Make a party's private key and public card"),
     "joint agree": ("joint", "Combine cards and a task into an agreement"),
     "joint check": ("joint", "Test the connections, with no data"),
@@ -34,6 +49,9 @@ COMMANDS = {
 
 GROUPS = {
     "baskets": "Mine and protect transactions",
+    "text": "De-identify notes and documents",
+    "graph": "Protect social networks",
+    "query": "Answer questions without releasing rows",
     "joint": "Compute with other parties without sharing data",
 }
 
@@ -46,6 +64,11 @@ AUDITORS = {
     "baskets hide": "audit_baskets",
     "baskets randomize": "audit_baskets",
     "baskets anonymize": "audit_baskets",
+    "text redact": "audit_text",
+    "text generalize": "audit_text",
+    "text sanitize": "audit_text",
+    "graph anonymize": "audit_graphs",
+    "tabulate": "audit_tabulations",
 }
 
 

@@ -1,0 +1,1 @@
+"""Networks: clustering, degree anonymity and random edits."""

@@ -1,0 +1,1 @@
+"""Answers without rows: policies, protected aggregates and tabulations."""

@@ -1,0 +1,1 @@
+"""Engines that group, apply and write what does not fit in memory."""

@@ -1,0 +1,1 @@
+"""Free text: finders of identifiers, and their replacement."""

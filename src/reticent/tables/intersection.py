@@ -128,12 +128,21 @@ class Overlap:
             covered &= cover.holds(cells.codes[self.named], raw.codes[self.place])
         return np.where(covered, self.named, -1)
 
-    def groups_like(self, cells: Table) -> Ints:
-        """For each row of some cells, the release's group that has the same ones, or -1."""
+    def possible_homes(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Pairs of a place in ``rows`` and a group that covers that row and holds its values."""
+        pairs = self.fits[self.place[rows]].multiply(self.held.T.tocsr()[self.secret[rows]])
+        return pairs.nonzero()  # type: ignore[no-any-return]
+
+    def repeats(self, other: "Overlap") -> Bools:
+        """Which groups of another release are in this one, with the same sensitive values."""
         size = len(self.cells)
-        both = [np.append(c.codes, _codes_in(c, cells[c.name])) + 1 for c in self.cells.columns]
-        number, first = group_codes(both, size + len(cells))
-        return np.where(first < size, first, -1)[number[size:]]
+        both = [
+            np.append(cells.codes, _codes_in(cells, other.cells[cells.name])) + 1
+            for cells in self.cells.columns
+        ]
+        number, first = group_codes(both, size + len(other.cells))
+        twin = np.where(first < size, first, -1)[number[size:]]
+        return np.asarray((twin >= 0) & (abs(self.held[twin] - other.held).sum(axis=1) == 0))
 
 
 def _codes_in(known: Column, other: Column) -> Ints:
@@ -208,19 +217,23 @@ def _too_few_fit(job: Job, now: Overlap, previous: Sequence[Overlap]) -> Bools:
 
 
 def _too_few_values(job: Job, now: Overlap, previous: Sequence[Overlap], rows: Ints) -> Bools:
-    """The released rows whose own groups, in all releases, have under l values in common.
+    """The released rows whose group has under l values in common with their earlier ones.
 
-    Overlap is no cover here: whoever knows many people can work out each one's own group.
+    Overlap is no cover here: whoever knows many people can work out each one's own group. We
+    cannot, so every earlier group that could have been a row's own is tried. A group that is
+    given again unchanged shows nothing new.
     """
-    homes = []
+    kind, first = group_codes([now.group_of_row, now.place[rows], now.secret[rows]], len(rows))
+    group = now.group_of_row[first]
+    repeated = np.any([overlap.repeats(now) for overlap in previous], axis=0)
+    case = np.flatnonzero(~repeated[group])
+    left = now.held[group[case]]
     for overlap in previous:
-        same = overlap.groups_like(now.cells)[now.group_of_row]
-        homes.append(np.where((same >= 0) & (overlap.homes[rows] >= 0), same, overlap.homes[rows]))
-    kind, first = group_codes([now.group_of_row, *(home + 1 for home in homes)], len(rows))
-    left = now.held[now.group_of_row[first]]
-    for overlap, home in zip(previous, homes, strict=True):
-        left = _narrowed(left, overlap.held[home[first]], home[first] >= 0)
-    return _undiverse(job, now, left)[kind]
+        seated, home = overlap.possible_homes(rows[first[case]])
+        absent = np.setdiff1d(np.arange(len(case)), seated)
+        left = sparse.vstack([left[seated].multiply(overlap.held[home] > 0), left[absent]], "csr")
+        case = case[np.append(seated, absent)]
+    return np.isin(kind, case[_undiverse(job, now, left)])
 
 
 def _undiverse(job: Job, now: Overlap, left: sparse.csr_array) -> Bools:

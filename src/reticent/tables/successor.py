@@ -1,6 +1,7 @@
 """The next release of a table: keep the earlier groups, and withhold whom a comparison exposes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from reticent.core.findings import counted
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.formats.table import Table, group_codes
-from reticent.privacy.models import TCloseness
+from reticent.privacy.models import KAnonymity, TCloseness
 from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize import Generalized, combine, person_column
 from reticent.tables.history import History
@@ -41,6 +42,8 @@ def follow(
         if attempt < _SEARCHES:
             result, reissued = _generalize(job, latest, ~withheld, suppress, randomness)
         unsafe = exposed(job, result, previous)
+        if attempt < _SEARCHES and job.treatment.method == "local" and not job.treatment.target:
+            result, unsafe = _widened(job, result, reissued, unsafe, previous, randomness)
         if not unsafe.any():
             break
         withheld[result.rows[unsafe]] = True
@@ -60,6 +63,36 @@ def follow(
     return result
 
 
+def _widened(
+    job: Job,
+    result: Generalized,
+    reissued: int,
+    unsafe: Bools,
+    previous: Sequence[Overlap],
+    randomness: Randomness,
+) -> tuple[Generalized, Bools]:
+    """Regroup the new groups that expose someone into ever larger ones, which hold more values."""
+    everyone, size = np.arange(len(job.table)), job.terms.k
+    batch = np.zeros(len(everyone), bool)
+    while True:
+        group, _ = group_codes([c.codes for c in result.columns.values()], len(result.rows))
+        exposing = np.isin(group, group[unsafe]) & (np.arange(len(group)) >= reissued)
+        batch[result.rows[exposing]] = True
+        if not exposing.any() or size >= batch.sum():
+            return result, unsafe
+        size, rows = min(2 * size, int(batch.sum())), np.flatnonzero(batch)
+        stricter = replace(job.treatment, models=[*job.treatment.models, KAnonymity(size)])
+        try:
+            wider = generalize_job(
+                _closer(replace(job, treatment=stricter), rows), 0, randomness, rows
+            )
+        except GuaranteeError:
+            return result, unsafe
+        parts = [(everyone, result.take(~batch[result.rows])), (everyone, wider)]
+        result = combine(parts, job.having("quasi"))
+        unsafe = exposed(job, result, previous)
+
+
 def _notes(history: History, reissued: int, lost: int) -> list[str]:
     notes = [f"{counted(reissued, 'row')} kept the cells of the earlier release."] * (reissued > 0)
     if not history.previous:
@@ -68,8 +101,7 @@ def _notes(history: History, reissued: int, lost: int) -> list[str]:
         *notes,
         f"Checked beside {counted(len(history.previous), 'earlier release')}, for which "
         f"{counted(lost, 'row was', 'rows were')} withheld. The check covers an attacker who knows "
-        "one person's quasi-identifiers. It does not cover one who knows who joined or left in "
-        "between, or who knows enough people to tell overlapping groups apart.",
+        "a person's quasi-identifiers, but not one who knows who joined or left in between.",
     ]
 
 

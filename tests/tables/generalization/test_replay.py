@@ -130,3 +130,24 @@ def test_files_of_format_version_1_still_open(cli, replay):
     assert cli("audit", "one.csv", "--json").json["k"] >= 5
     assert replay(ROWS[:40], "--previous", "one.csv", "--key", "sample.key").code == 0
     assert counted("one.csv") == counted("two.csv")
+
+
+@pytest.mark.parametrize("leavers", [0, 40])
+def test_nobodys_true_groups_share_a_single_value(cli, leavers):
+    # A kept row number tells this test, but not replay, who is who: it differs between the files.
+    people = [{name: row[name] for name in (*QUASI, "ill")} for row in patients(1200)]
+    write_csv("jan.csv", [{**row, "n": n} for n, row in enumerate(people[:900])])
+    write_csv("feb.csv", [{**row, "n": n + 5000} for n, row in enumerate(people)][leavers:][::-1])
+    words = ["--quasi", ",".join(QUASI), "--sensitive", "ill", "--keep", "n"]
+    assert cli("anonymize", "jan.csv", "-o", "one.csv", *words, "--save-recipe", "r.toml").code == 0
+    words = ["--previous", "one.csv", "--withhold", "2%"]
+    assert cli("replay", "r.toml", "feb.csv", "-o", "two.csv", *words).code == 0
+
+    def values_around(path):
+        groups = grouped(read_csv(path), QUASI)
+        return {int(r["n"]) % 5000: sorted(row["ill"] for row in g) for g in groups for r in g}
+
+    before, after = values_around("one.csv"), values_around("two.csv")
+    changed = [n for n in after if n in before and after[n] not in before.values()]
+    assert changed
+    assert min(len({*before[n]} & {*after[n]}) for n in changed) >= 2

@@ -1,6 +1,7 @@
 """What every benchmark shares: timing, peak memory, peers' environments, and the results table."""
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -59,6 +60,14 @@ def peer_python(name):
         subprocess.run([*install, "-r", requirements], check=True)
         ready.touch()
     return python
+
+
+def beside(job, ours, peer, theirs, target=2):
+    """Note one job's seconds beside a peer's for ``run.py``'s table, and return the ratio."""
+    if path := os.environ.get("RETICENT_RATIOS"):
+        with Path(path).open("a") as file:
+            print(json.dumps([job, ours, peer, theirs, target]), file=file)
+    return theirs / ours
 
 
 def print_table(header, rows):

@@ -1,0 +1,277 @@
+"""The ledger: what each asker has spent, the answers they were given, and every request.
+
+An answer is returned only after its charge is on disk. A ledger is never started by accident, since
+a new one is a new budget: a missing one is an error, and so is a copy whose original still exists.
+A restored backup, or a copy on another machine, cannot be told from the real one.
+"""
+
+import hmac
+import json
+import os
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reticent.core.errors import InputError
+from reticent.core.publish import Output, publish
+from reticent.privacy.budget import Budget, Caps, Refused
+
+VERSION = 1
+_APPLICATION = int.from_bytes(b"RetL")
+_WAIT_SECONDS = 60
+#: The row of ``balances`` that holds the whole data set's spending.
+_EVERYONE = ""
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {VERSION};
+CREATE TABLE identity (secret BLOB NOT NULL, home BLOB NOT NULL);
+CREATE TABLE balances (asker TEXT PRIMARY KEY, spent TEXT NOT NULL);
+CREATE TABLE answers (key BLOB PRIMARY KEY, at TEXT NOT NULL, answer TEXT NOT NULL);
+CREATE TABLE receipts (key BLOB, asker TEXT, PRIMARY KEY (key, asker));
+CREATE TABLE memos (memo BLOB NOT NULL);
+CREATE TABLE tokens (asker TEXT PRIMARY KEY, digest BLOB NOT NULL);
+CREATE TABLE log (at TEXT, asker TEXT, purpose TEXT, shape TEXT, outcome TEXT, cost TEXT);
+"""
+
+#: Sees the memos of all earlier answers, and returns this answer's or raises ``Refused``.
+Vet = Callable[[list[bytes]], bytes]
+
+
+@dataclass(frozen=True)
+class Request:
+    asker: str
+    #: For the log: the question without its literals.
+    shape: str
+    #: Everything that the answer depends on, with the data's version. Only a keyed hash is kept.
+    #: Requests with the same key and cost get the same answer; with none, no answer is kept.
+    key: str | None = None
+    purpose: str = ""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    answer: Any
+    #: What the asker paid: nothing for an answer that they had already.
+    charged: Budget
+    #: The most that the asker can still spend, under both caps.
+    left: Budget
+    #: When the answer was first given, if that was not now.
+    stored_at: str | None = None
+
+
+class Entry(NamedTuple):
+    at: str
+    asker: str
+    purpose: str
+    shape: str
+    outcome: str
+    cost: Budget
+
+
+class Ledger:
+    """Safe across threads and processes: each step has its own connection and transaction."""
+
+    def __init__(self, path: Path, how_to_start: str = "start a new one") -> None:
+        self.path = path.resolve()
+        self._how_to_start = how_to_start
+        with self._transaction() as db:
+            self._secret, home = db.execute("SELECT secret, home FROM identity").fetchone()
+            if home != bytes(self.path):
+                self._refuse_copy(Path(os.fsdecode(home)))
+                db.execute("UPDATE identity SET home = ?", [bytes(self.path)])
+
+    @classmethod
+    def create(cls, path: Path) -> "Ledger":
+        """Start a ledger with nothing spent. It never replaces one."""
+        publish([cls.output(path)], force=False, inputs=())
+        return cls(path)
+
+    @staticmethod
+    def output(path: Path) -> Output:
+        def write(draft: Path) -> None:
+            with closing(sqlite3.connect(draft)) as db, db:
+                db.executescript(f"BEGIN; {_SCHEMA}")
+                identity = [secrets.token_bytes(32), bytes(path.resolve())]
+                db.execute("INSERT INTO identity VALUES (?, ?)", identity)
+
+        return Output(path, write, private=True)
+
+    def answer(
+        self,
+        request: Request,
+        cost: Budget,
+        caps: Caps,
+        compute: Callable[[], Any],
+        vet: Vet | None = None,
+    ) -> Receipt:
+        """The stored answer, or ``compute``'s (JSON) once it is paid for. Refusals are logged.
+
+        ``compute`` runs outside the lock, and its result is dropped unseen if the budget went
+        meanwhile. It must not fail in a way that depends on the data: a failure costs nothing.
+        Another asker's stored answer costs the asker, and not the data set.
+        """
+        key = None if request.key is None else self.digest(f"{cost}\n{request.key}")
+        try:
+            with self._transaction() as db:
+                if receipt := _repeat(db, request, key, cost, caps):
+                    return receipt
+                _check(db, request.asker, cost, caps)
+            text = json.dumps(compute(), allow_nan=False)
+            with self._transaction() as db:
+                if receipt := _repeat(db, request, key, cost, caps):
+                    return receipt
+                _check(db, request.asker, cost, caps)
+                if vet:
+                    memos = [
+                        memo for (memo,) in db.execute("SELECT memo FROM memos ORDER BY rowid")
+                    ]
+                    db.execute("INSERT INTO memos VALUES (?)", [vet(memos)])
+                if key:
+                    db.execute("INSERT INTO answers VALUES (?, ?, ?)", [key, _now(), text])
+                _add(db, _EVERYONE, cost)
+                _charge(db, request, key, cost, "answered")
+                return Receipt(json.loads(text), cost, _left(db, request.asker, caps))
+        except Exception as error:
+            self.record(request, "refused" if isinstance(error, Refused) else "failed")
+            raise
+
+    def record(self, request: Request, outcome: str) -> None:
+        """Log a request that ended before it reached ``answer``."""
+        with self._transaction() as db:
+            _log(db, request, outcome, Budget())
+
+    def spent(self, asker: str = _EVERYONE) -> Budget:
+        """By one asker, or on the whole data set."""
+        with self._transaction() as db:
+            return _spent(db, asker)
+
+    def left(self, asker: str, caps: Caps) -> Budget:
+        with self._transaction() as db:
+            return _left(db, asker, caps)
+
+    def entries(self, last: int = -1) -> list[Entry]:
+        """The log, oldest first."""
+        with self._transaction() as db:
+            rows = db.execute("SELECT * FROM log ORDER BY rowid DESC LIMIT ?", [last]).fetchall()
+        return [Entry._make([*row[:-1], Budget.parse(row[-1])]) for row in reversed(rows)]
+
+    def issue_token(self, asker: str) -> str:
+        """A new token in place of the asker's last. Only its hash is kept."""
+        token = secrets.token_hex(32)
+        with self._transaction() as db:
+            db.execute("REPLACE INTO tokens VALUES (?, ?)", [asker, self.digest(token)])
+        return token
+
+    def revoke_token(self, asker: str) -> bool:
+        with self._transaction() as db:
+            return db.execute("DELETE FROM tokens WHERE asker = ?", [asker]).rowcount > 0
+
+    def holder(self, token: str) -> str | None:
+        with self._transaction("DEFERRED") as db:
+            rows = db.execute("SELECT asker, digest FROM tokens").fetchall()
+        digest = self.digest(token)
+        holders = [asker for asker, kept in rows if hmac.compare_digest(kept, digest)]
+        return holders[0] if holders else None
+
+    def digest(self, text: str) -> bytes:
+        """A hash under this ledger's own key."""
+        return hmac.digest(self._secret, text.encode(errors="surrogatepass"), "sha256")
+
+    @contextmanager
+    def _transaction(self, mode: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
+        if not self.path.is_file():
+            raise InputError(
+                f"There is no ledger at {self.path}. If it was moved or deleted, put it back: it "
+                f"holds what was spent. If nothing was ever answered, {self._how_to_start}."
+            )
+        try:
+            address = f"{self.path.as_uri()}?mode=rw"
+            with closing(sqlite3.connect(address, _WAIT_SECONDS, uri=True)) as db, db:
+                # EXTRA also syncs the folder, without which a power cut could undo a charge.
+                db.execute("PRAGMA synchronous = EXTRA")
+                db.execute(f"BEGIN {mode}")
+                self._check_format(db)
+                yield db
+        except sqlite3.Error as error:
+            raise InputError(
+                f"Cannot use the ledger {self.path}: {error}. Nothing is answered without it."
+            ) from None
+
+    def _check_format(self, db: sqlite3.Connection) -> None:
+        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+            raise InputError(f"{self.path} is not a Reticent ledger. Put the ledger back.")
+        if db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+            raise InputError(f"{self.path} is a ledger of a later release. Upgrade Reticent.")
+
+    def _refuse_copy(self, home: Path) -> None:
+        try:
+            if home.samefile(self.path):
+                return
+            with closing(
+                sqlite3.connect(f"{home.as_uri()}?mode=ro", _WAIT_SECONDS, uri=True)
+            ) as db:
+                (secret,) = db.execute("SELECT secret FROM identity").fetchone()
+        except (OSError, sqlite3.DatabaseError):
+            return
+        if secret == self._secret:
+            raise InputError(
+                f"{self.path} is a copy of the ledger {home}, and two ledgers would spend the "
+                "budget twice. Use that one, or delete it if this one takes its place."
+            )
+
+
+def _repeat(
+    db: sqlite3.Connection, request: Request, key: bytes | None, cost: Budget, caps: Caps
+) -> Receipt | None:
+    stored = db.execute("SELECT at, answer FROM answers WHERE key = ?", [key]).fetchone()
+    if stored is None:
+        return None
+    paid = db.execute("SELECT 1 FROM receipts WHERE key = ? AND asker = ?", [key, request.asker])
+    due = Budget() if paid.fetchone() else cost
+    caps.asker.less(_spent(db, request.asker)).check(due, "your")
+    _charge(db, request, key, due, "repeated")
+    return Receipt(json.loads(stored[1]), due, _left(db, request.asker, caps), stored[0])
+
+
+def _check(db: sqlite3.Connection, asker: str, cost: Budget, caps: Caps) -> None:
+    if asker == _EVERYONE:
+        raise Refused("Name who is asking.")
+    caps.asker.less(_spent(db, asker)).check(cost, "your")
+    caps.total.less(_spent(db, _EVERYONE)).check(cost, "the data set's")
+
+
+def _charge(
+    db: sqlite3.Connection, request: Request, key: bytes | None, cost: Budget, outcome: str
+) -> None:
+    _add(db, request.asker, cost)
+    if key:
+        db.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?)", [key, request.asker])
+    _log(db, request, outcome, cost)
+
+
+def _spent(db: sqlite3.Connection, asker: str) -> Budget:
+    row = db.execute("SELECT spent FROM balances WHERE asker = ?", [asker]).fetchone()
+    return Budget.parse(row[0]) if row else Budget()
+
+
+def _left(db: sqlite3.Connection, asker: str, caps: Caps) -> Budget:
+    own, shared = caps.asker.less(_spent(db, asker)), caps.total.less(_spent(db, _EVERYONE))
+    return Budget(*map(min, own.parts, shared.parts))
+
+
+def _add(db: sqlite3.Connection, asker: str, cost: Budget) -> None:
+    db.execute("REPLACE INTO balances VALUES (?, ?)", [asker, str(_spent(db, asker) + cost)])
+
+
+def _log(db: sqlite3.Connection, request: Request, outcome: str, cost: Budget) -> None:
+    row = [_now(), request.asker, request.purpose, request.shape, outcome, str(cost)]
+    db.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

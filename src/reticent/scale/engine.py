@@ -1,0 +1,91 @@
+"""What an engine must do for rows that do not fit in memory. All else is written once above it.
+
+An engine sees Arrow batches and Python functions, never a model or a user's column name. Its
+fields have plain names, and hold whole numbers, texts or bytes, without nulls. Only a source's own
+rows, and a finished release's, have other names and types.
+"""
+
+import pickle
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import pyarrow as pa
+
+from reticent.scale.memory import Memory
+
+#: A ``pyarrow.Table`` with at least one row.
+Batch: TypeAlias = Any
+Schema: TypeAlias = Any
+#: Gets a batch and its number, which no other batch of the same call has: protective draws are
+#: keyed by it. Returns any number of rows. It may be a closure, and holds no ``Rows``.
+Step = Callable[[Batch, int], Batch]
+Found = TypeVar("Found")
+
+#: The int32 field that says which part a row belongs to, and the int64 field that counts rows.
+PART, ROWS = "part", "rows"
+
+
+class Rows(ABC):
+    """Rows that an engine holds, or knows how to compute. A step's own errors pass through it."""
+
+    def __init__(self, engine: "Engine", schema: Schema) -> None:
+        self.engine, self.schema = engine, schema
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def select(self, names: Sequence[str]) -> "Rows": ...
+
+    @abstractmethod
+    def map(self, step: Step, schema: Schema) -> "Rows":
+        """Each batch through the step, again whenever the result is read, unless it is kept."""
+
+    @abstractmethod
+    def map_parts(self, step: Step, schema: Schema) -> "Rows":
+        """The same, where a batch is all rows with one ``PART``, in any order, and has its number.
+
+        The rows that one call returns stay together and in order, which is what shuffles them.
+        """
+
+    @abstractmethod
+    def count(self, names: Sequence[str]) -> "Rows":
+        """The distinct combinations of these fields, and in ``ROWS`` how often each comes. Kept."""
+
+    @abstractmethod
+    def keep(self) -> "Rows":
+        """Compute the rows now and never again: every reading gives the same, in the same order.
+
+        They are private, and removed once nothing refers to them.
+        """
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """Bring the rows to this process, a little at a time and in order."""
+
+    def gather(self, step: Callable[[Batch, int], Found], by_part: bool = False) -> Iterator[Found]:
+        """Something small from each batch or part, such as its counts."""
+        schema = pa.schema([("found", pa.large_binary())])
+
+        def packed(batch: Batch, number: int) -> Batch:
+            data = pickle.dumps(step(batch, number))
+            return pa.table([pa.array([data], pa.large_binary())], schema=schema)
+
+        for batch in (self.map_parts if by_part else self.map)(packed, schema).batches():
+            yield from map(pickle.loads, batch["found"].to_pylist())
+
+
+class Engine(ABC):
+    def __init__(self, memory: Memory) -> None:
+        #: What this process, and each of the engine's own, may use.
+        self.memory = memory
+
+    @abstractmethod
+    def load(self, batches: Iterable[Batch], schema: Schema) -> Rows:
+        """Keep a stream that can be read only once. Its text may come dictionary-encoded."""
+
+    @abstractmethod
+    def parquet(self, paths: Sequence[Path], schema: Schema) -> Rows:
+        """The rows of files that all have this schema."""

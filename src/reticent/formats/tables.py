@@ -10,11 +10,20 @@ import pyarrow as pa
 
 from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.manifest import checksum, read_manifest
-from reticent.formats import delimited, frames, jsonl, layout, spelling, statistical
+from reticent.formats import (
+    delimited,
+    frames,
+    jsonl,
+    layout,
+    postgres_tables,
+    spelling,
+    statistical,
+)
 from reticent.formats.files import open_output, read_text
 from reticent.formats.formulas import disarm_cells, restore_cells
 from reticent.formats.frames import to_frame
 from reticent.formats.layout import Sheet
+from reticent.formats.postgres import Address
 from reticent.formats.settings import Settings
 from reticent.formats.table import Column, Table
 
@@ -36,11 +45,17 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls")
 
 
 def read_table(source: Any, encoding: str | None = None, read: Any = None) -> Table:
-    """A table from a path, a frame or a ``Table``, with ``--encoding`` and ``--read``."""
+    """A table from a path, an address, a frame or a ``Table``, with the reading options."""
     if isinstance(source, Table):
         return source
     settings, library = Settings.parse(read, encoding), "pyarrow"
-    if isinstance(source, str | os.PathLike):
+    if address := Address.parse(source):
+        settings.refuse(["encoding", "sheet", "separator", "header"], "a database")
+        with postgres_tables.reading(address) as reader:
+            sheet, verbatim = reader.sheet(), not read and reader.is_release
+        if not verbatim:
+            layout.trim(sheet)
+    elif isinstance(source, str | os.PathLike):
         verbatim = not read and _is_release(Path(source))
         sheet = _read_file(Path(source), settings, verbatim)
     else:

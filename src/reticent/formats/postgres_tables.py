@@ -1,0 +1,258 @@
+"""A PostgreSQL table or query as input, and a table as output, with its manifest as its comment."""
+
+import hashlib
+import json
+import secrets
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reticent.core.errors import InputError, ReticentError, UsageError
+from reticent.core.manifest import Manifest, manifest_path, read_manifest
+from reticent.formats import arrow, frames, layout
+from reticent.formats.column import parse_dates
+from reticent.formats.layout import Sheet
+from reticent.formats.postgres import Address, Connection, connect, literal, quote, snapshot
+
+_NUMBER_TYPES = (b"int2", b"int4", b"int8", b"float4", b"float8", b"numeric")
+_TEXT_TYPES = (b"text", b"varchar", b"bpchar")
+#: The types that an output's column may get, and the texts that each gives back unchanged.
+_SPELLINGS = {
+    "bigint": r"0|-?[1-9]\d{0,17}",
+    "numeric": r"(?:0|-?[1-9]\d{0,99})(?:\.\d{1,100})?|-0\.0{0,50}[1-9]\d{0,50}",
+    "date": r"[1-9]\d{3}-\d\d-\d\d",
+}
+#: The same through any address of a database, and on its standbys.
+_IDENTITY = """concat_ws(' ', current_database(),
+    (SELECT oid FROM pg_database WHERE datname = current_database()), {})"""
+_MANIFEST_MARK = '"format": "reticent-release"'
+
+
+class Reader:
+    """A table or query, with each cell as the text that a CSV export would hold."""
+
+    def __init__(self, connection: Connection, address: Address) -> None:
+        self._connection, self._address = connection, address
+        self._fields = connection.schema(f"SELECT * FROM {address.relation} AS source")
+        self.names: list[str] = self._fields.names
+        if not self.names:
+            raise InputError(f"There are no columns in {address}.")
+        self._note_touched()
+
+    def _note_touched(self) -> None:
+        """The server has locked whatever lies behind a view or query."""
+        held = self._connection.rows(
+            f"SELECT {_IDENTITY.format('relation')} FROM pg_locks "
+            "WHERE pid = pg_backend_pid() AND locktype = 'relation'"
+        )
+        self._address.touched.update(identity for (identity,) in held)
+
+    def batches(self) -> Iterator[Any]:
+        """NULL is blank. concat spells a value as COPY does, which a cast to text does not."""
+        columns = [f"c{n}" for n in range(len(self.names))]
+        texts = ", ".join(f"concat({column})" for column in columns)
+        sql = f"SELECT {texts} FROM {self._address.relation} AS source ({', '.join(columns)})"
+        for batch in self._connection.batches(sql):
+            yield pa.record_batch([cells.cast(arrow.TEXT) for cells in batch], names=self.names)
+        self._note_touched()
+
+    @property
+    def origins(self) -> list[frames.Origin | None]:
+        """So that a typed number is never read as 1.234 thousand, and a typed text stays one."""
+        known = dict.fromkeys(_NUMBER_TYPES, frames.NUMBERS)
+        known |= dict.fromkeys(_TEXT_TYPES, frames.Origin(pa.string()))
+        return [known.get((f.metadata or {}).get(b"POSTGRESQL:type", b"")) for f in self._fields]
+
+    @cached_property
+    def manifest(self) -> Manifest | None:
+        if self._address.is_query:
+            return None
+        table = f"{literal(self._address.relation)}::regclass"
+        [(comment,)] = self._connection.rows(f"SELECT obj_description({table}, 'pg_class')")
+        if _MANIFEST_MARK not in (comment or ""):
+            return None
+        with _manifest_file() as output:
+            manifest_path(output).write_text(comment, "utf-8")
+            try:
+                return read_manifest(output)
+            except ReticentError:
+                raise InputError(
+                    f"The manifest in the comment on {self._address} is damaged, or is of a later "
+                    "release. Write the table again, or upgrade Reticent."
+                ) from None
+
+    @property
+    def is_release(self) -> bool:
+        """Whether it has a manifest, and still the checksum there."""
+        return self.manifest is not None and self.manifest.sha256 == _checksum(
+            self._connection, self._address.relation, self.names
+        )
+
+    def sheet(self) -> Sheet:
+        source = str(self._address)
+        source, batches, rows = source[0].upper() + source[1:], [], 0
+        for batch in self.batches():
+            rows += len(batch)
+            layout.check_shape(rows, len(self.names), source)
+            batches.append(batch)
+        schema = pa.schema([(name, arrow.TEXT) for name in self.names])
+        whole = pa.Table.from_batches(batches, schema)
+        columns = list(map(frames.from_array, self.names, whole.columns))
+        for column, origin in zip(columns, self.origins, strict=True):
+            column.origin = origin
+        return Sheet(source, columns, np.arange(1, rows + 1))
+
+
+@contextmanager
+def reading(address: Address) -> Iterator[Reader]:
+    with snapshot(address) as connection:
+        yield Reader(connection, address)
+
+
+@contextmanager
+def _manifest_file() -> Iterator[Path]:
+    """Somewhere to pass a manifest through the one reader and writer of its format."""
+    with tempfile.TemporaryDirectory(prefix="reticent-") as folder:
+        yield Path(folder) / "table"
+
+
+def _checksum(connection: Connection, table: str, names: Sequence[str]) -> str:
+    """Of the column names and the rows in any order, since a table has none."""
+    half = "sum(('x' || substr(hash, {}, 16))::bit(64)::bigint)"
+    hashes = "encode(sha256(convert_to(ROW(source.*)::text, 'UTF8')), 'hex')"
+    [(total,)] = connection.rows(
+        f"SELECT concat_ws(' ', count(*), {half.format(1)}, {half.format(17)}) "
+        f"FROM (SELECT {hashes} AS hash FROM {table} AS source OFFSET 0) AS hashes"
+    )
+    return hashlib.sha256(json.dumps([*names, total]).encode()).hexdigest()
+
+
+def check_target(address: Address, *, force: bool, inputs: Iterable[Address] = ()) -> None:
+    """Refuse, before the work, a table that could not be written or would lose something."""
+    for source in inputs:
+        with reading(source):
+            pass
+    with connect(address) as connection:
+        _target(connection, address, force, inputs)
+
+
+def _target(
+    connection: Connection, address: Address, force: bool, inputs: Iterable[Address]
+) -> tuple[str, str, bool]:
+    """The output's schema and name, and whether it replaces a table."""
+    if address.is_query:
+        raise UsageError("An output is a table, not a query. End the address with #TABLE.")
+    *given, name = address.name
+    chosen = literal(given[0]) if given else "current_schema()"
+    schemas = connection.rows(
+        "SELECT nspname::text, has_schema_privilege(oid, 'CREATE') FROM pg_namespace "
+        f"WHERE nspname = {chosen}"
+    )
+    if not schemas or not schemas[0][1]:
+        raise UsageError(
+            f"Cannot write {address}: its schema does not exist, or this role may not create "
+            "tables there. Name another, as in #SCHEMA.TABLE."
+        )
+    schema = schemas[0][0]
+    existing = connection.rows(
+        f"SELECT {_IDENTITY.format('found.oid')}, relkind = 'r' AND NOT relispartition "
+        f"FROM pg_class AS found WHERE oid = to_regclass({literal(quote(schema, name))})"
+    )
+    for identity, plain in existing:
+        if any(identity in source.touched for source in inputs):
+            fault = "it is an input, which is never replaced. Choose another name"
+        elif not plain:
+            fault = "that is a view, a partition or the like. Choose another name"
+        elif not force:
+            fault = "it exists. Pass --force to replace it, or choose another name"
+        else:
+            continue
+        raise UsageError(f"Cannot write {address}: {fault}.")
+    return schema, name, bool(existing)
+
+
+@contextmanager
+def writing(
+    address: Address,
+    names: Sequence[str],
+    batches: Iterable[Any],
+    manifest: Manifest | None,
+    *,
+    force: bool,
+    inputs: Iterable[Address] = (),
+    as_text: Collection[str] = (),
+    private: bool = False,
+) -> Iterator[None]:
+    """Write batches of texts as a table, in their order. It appears when the block ends well."""
+    if not names:
+        raise UsageError("No column is left to write. Keep at least one.")
+    with connect(address, write=True) as connection:
+        schema, name, replaces = _target(connection, address, force, inputs)
+        # Under another name, so that the old table can be read until the last moment.
+        draft = f"reticent_{secrets.token_hex(8)}"
+        table = quote(schema, draft)
+        connection.execute(f"CREATE TABLE {table} ({', '.join(f'{quote(n)} text' for n in names)})")
+        types = {name: list(_SPELLINGS) for name in names if name not in as_text}
+        filled = set()
+        for batch in batches:
+            cells = dict(zip(names, map(_blank_as_null, batch.columns), strict=True))
+            connection.append(schema, draft, pa.record_batch(cells))
+            types = {name: _fitting(kinds, cells[name]) for name, kinds in types.items()}
+            filled |= {name for name in types if cells[name].null_count < len(batch)}
+        _retype(connection, table, {n: types[n][0] for n in filled if types[n]})
+        if manifest:
+            signed = replace(manifest, sha256=_checksum(connection, table, names))
+            connection.execute(f"COMMENT ON TABLE {table} IS {literal(_as_text(signed))}")
+        if private:
+            _revoke_defaults(connection, table)
+        if replaces:
+            connection.execute(f"DROP TABLE {quote(schema, name)}")
+        connection.execute(f"ALTER TABLE {table} RENAME TO {quote(name)}")
+        yield
+
+
+def _blank_as_null(texts: Any) -> Any:
+    texts = texts.cast(arrow.TEXT)
+    return pc.if_else(pc.equal(texts, arrow.scalar("")), pa.nulls(1, arrow.TEXT)[0], texts)
+
+
+def _fitting(kinds: list[str], cells: Any) -> list[str]:
+    values = cells.drop_null().unique() if kinds else cells
+    return [
+        kind
+        for kind in kinds
+        if arrow.matches(values, _SPELLINGS[kind]).all()
+        and (kind != "date" or parse_dates(values) is not None)
+    ]
+
+
+def _retype(connection: Connection, table: str, types: dict[str, str]) -> None:
+    changes = [
+        f"ALTER {quote(n)} TYPE {kind} USING {quote(n)}::{kind}" for n, kind in types.items()
+    ]
+    if changes:
+        connection.execute(f"ALTER TABLE {table} {', '.join(changes)}")
+
+
+def _as_text(manifest: Manifest) -> str:
+    with _manifest_file() as path:
+        manifest.write(path)
+        return path.read_text("utf-8")
+
+
+def _revoke_defaults(connection: Connection, table: str) -> None:
+    granted = connection.rows(
+        "SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END "
+        f"FROM pg_class, aclexplode(relacl) WHERE oid = {literal(table)}::regclass "
+        "AND grantee <> relowner"
+    )
+    for (role,) in granted:
+        connection.execute(f"REVOKE ALL ON {table} FROM {role}")

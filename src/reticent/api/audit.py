@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from reticent.api.catalog import AUDITORS, load
-from reticent.api.command import Encoding, Reading, command
+from reticent.api.command import Encoding, MemoryLimit, Reading, command
 from reticent.api.results import Release, Result, guarantee_section
 from reticent.api.subject import AuditRequest, Subject, open_together
 from reticent.core.errors import InputError, ReticentError
@@ -23,7 +23,7 @@ def audit(
         Any, Option("The data before it was protected.", metavar="FILE", reads=True)
     ] = None,
     outside: Annotated[
-        Any, Option("An attacker's table, such as a voter list.", metavar="TABLE", reads=True)
+        Any, Option("An attacker's own data, such as a voter list.", metavar="FILE", reads=True)
     ] = None,
     other: Annotated[
         Any,
@@ -59,6 +59,15 @@ def audit(
     confidence: Annotated[
         ShareLike | None, Option("The confidence at which rules must hide.", metavar="SHARE")
     ] = None,
+    overlap: Annotated[
+        ShareLike | None,
+        Option("How much of a network the attacker's own shares. Default: 75%.", metavar="SHARE"),
+    ] = None,
+    known: Annotated[
+        int | None,
+        Option("Members of a network whom the attacker has matched. Default: 150.", least=1),
+    ] = None,
+    memory: MemoryLimit = None,
     encoding: Encoding = None,
     read: Reading = None,
     seed: Seed = None,
@@ -83,6 +92,9 @@ def audit(
         secrets=secrets,
         support=support,
         confidence=confidence,
+        overlap=overlap,
+        known=known,
+        memory=memory,
         encoding=encoding,
         read=read,
     )

@@ -1,7 +1,6 @@
 """``audit`` for released baskets: check the guarantee again, attack, and measure."""
 
-from collections.abc import Collection
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,15 +33,6 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     if manifest.command == "baskets randomize":
         return _randomized(subject, manifest, request)
     return (_log if manifest.method == "microaggregate" else _anonymous)(subject, manifest, request)
-
-
-def _refuse_others(request: AuditRequest, used: Collection[str]) -> None:
-    for field in fields(request):
-        value = getattr(request, field.name)
-        given = len(value) if isinstance(value, list | tuple) else value is not None
-        if given and field.name not in {"randomness", "original", "encoding", "read", *used}:
-            flag = "other" if field.name == "others" else field.name
-            raise UsageError(f"--{flag} does not apply to this kind of release. Leave it out.")
 
 
 def _read(subject: Subject, request: AuditRequest) -> tuple[Baskets, Baskets | None]:
@@ -90,7 +80,7 @@ def _findings(
 
 
 def _hidden(subject: Subject, request: AuditRequest) -> Findings:
-    _refuse_others(request, ["secrets", "support", "confidence"])
+    request.allow("original", "secrets", "support", "confidence", on="hidden patterns")
     if request.secrets is None or request.support is None:
         raise UsageError(
             "A release names neither its secrets nor its threshold. To check it, pass "
@@ -127,7 +117,7 @@ def _hidden(subject: Subject, request: AuditRequest) -> Findings:
 
 
 def _randomized(subject: Subject, manifest: Manifest, request: AuditRequest) -> Findings:
-    _refuse_others(request, ["support"] if request.original is not None else [])
+    request.allow("original", *["support"] * (request.original is not None), on="this audit")
     baskets, original = _read(subject, request)
     release, items = as_randomized(baskets, manifest)
     with manifest_fields():
@@ -163,9 +153,8 @@ def _randomized(subject: Subject, manifest: Manifest, request: AuditRequest) -> 
 
 
 def _anonymous(subject: Subject, manifest: Manifest, request: AuditRequest) -> Findings:
-    _refuse_others(
-        request, ["k", "support", "confidence"] if request.original is not None else ["k"]
-    )
+    compared = ["support", "confidence"] * (request.original is not None)
+    request.allow("original", "k", *compared, on="this audit")
     with manifest_fields():
         k, m = (int(manifest.guarantee.terms[name]) for name in "km")
         groups = set(manifest.parameters["groups"])
@@ -194,7 +183,7 @@ def _anonymous(subject: Subject, manifest: Manifest, request: AuditRequest) -> F
 
 
 def _log(subject: Subject, manifest: Manifest, request: AuditRequest) -> Findings:
-    _refuse_others(request, ["k"])
+    request.allow("original", "k", on="a search log")
     with manifest_fields():
         k = max(int(manifest.guarantee.terms["k"]), request.k or 0)
         person = str(manifest.guarantee.terms["person"])

@@ -24,8 +24,6 @@ from reticent.tables.audit.verdict import Claims
 from reticent.tables.targeted.verify import join_breaches, projection_terms
 from reticent.tables.verify import Terms
 
-_USED = ("randomness", "original", "k", "l", "target", "encoding", "read")
-
 
 def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     assert subject.manifest is not None
@@ -63,10 +61,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
 
 def _terms(manifest: Manifest, request: AuditRequest) -> Terms:
     """What the manifest promises, and what the options ask for."""
-    if idle := [
-        n for n, value in vars(request).items() if n not in _USED and value not in (None, [], ())
-    ]:
-        raise UsageError(f"Auditing with {idle[0]} works on one table. Audit each on its own.")
+    request.allow("original", "k", "l", "target", on="several tables, only to each on its own")
     terms = Terms.from_dict(manifest.guarantee.terms)
     asked: list[Model] = [KAnonymity(request.k)] if request.k else []
     if request.l:

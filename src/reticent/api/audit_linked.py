@@ -17,7 +17,7 @@ from reticent.tables.steward import Source
 from reticent.tables.trails import singled_out
 from reticent.tables.verify import Terms, breaches, columns_of, group_table
 
-_USED = ("randomness", "quasi", "sensitive", "person", "k", "l", "t", "encoding", "read")
+_USED = ("quasi", "sensitive", "person", "k", "l", "t")
 
 
 def open_stack(sources: Sequence[Any], person: str, request: AuditRequest | None = None) -> Stack:
@@ -35,8 +35,7 @@ def open_stack(sources: Sequence[Any], person: str, request: AuditRequest | None
 def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     # A release in memory always offers its original.
     used = (*_USED, "original") if isinstance(request.original, TableFolder) else _USED
-    if given := [n for n, v in vars(request).items() if n not in used and v not in (None, [], ())]:
-        raise UsageError(f"Auditing with {given[0]} works on one table. Audit each on its own.")
+    request.allow(*used, on="several tables, only to each on its own")
     manifest = subject.manifest
     person = manifest.parameters["person"] if manifest else request.person
     if request.person and request.person.casefold() != str(person).casefold():

@@ -1,6 +1,6 @@
 """``audit`` for what ``mask`` releases."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from reticent.api.catalog import AUDITORS, load
 from reticent.api.subject import AuditRequest, Subject
@@ -8,7 +8,6 @@ from reticent.core.findings import Findings, Note
 from reticent.formats.tables import read_table
 from reticent.tables.masks.audit import audit_masked, read_claim
 
-_OWN_OPTIONS = "randomness", "original", "target", "encoding", "read"
 _GRAVITY = "good", "plain", "warning", "bad"
 
 
@@ -19,8 +18,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         original = read_table(original, request.encoding, request.read)
     release = read_table(subject.data)
     findings = audit_masked(release, claim, original, request.target, request.randomness)
-    others = (getattr(request, f.name) for f in fields(request) if f.name not in _OWN_OPTIONS)
-    if all(value is None or (isinstance(value, list | tuple) and not value) for value in others):
+    if not request.besides("original", "target"):
         return findings
 
     # The remaining options ask what may be asked of any table.

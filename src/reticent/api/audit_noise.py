@@ -13,30 +13,13 @@ from reticent.formats.tables import read_table
 from reticent.noise.audit import Case, audit_geometry, audit_randomized, audit_weights
 from reticent.noise.geometry import Geometry
 
-_NEVER = (
-    "quasi",
-    "sensitive",
-    "person",
-    "hierarchies",
-    "k",
-    "l",
-    "t",
-    "population",
-    "secrets",
-    "support",
-    "confidence",
-)
-
 
 def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     manifest = subject.manifest
     assert manifest
     weights, mapped = manifest.command == "reweight", manifest.method in get_args(Geometry)
-    idle = [*_NEVER, *["outside", "others"] * (weights or mapped), *["target"] * mapped]
-    for name in idle:
-        if request.others if name == "others" else getattr(request, name) is not None:
-            flag = "--other" if name == "others" else f"--{name}"
-            raise UsageError(f"{flag} does not apply to a release made by {manifest.method}.")
+    used = [*["outside", "others"] * (not weights and not mapped), *["target"] * (not mapped)]
+    request.allow("original", *used, on=f"a release made by {manifest.method}")
     if (request.target or request.others) and request.original is None:
         raise UsageError("--target and --other are tested on original rows: add --original.")
 

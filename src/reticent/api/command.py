@@ -28,6 +28,14 @@ Reading = Annotated[
 Encoding = Annotated[
     str | None, Option("The text encoding, if the detected one is wrong.", metavar="NAME")
 ]
+MemoryLimit = Annotated[
+    str | None,
+    Option(
+        "Work on disk past this much, such as 4GB. Default: half of the machine's.",
+        metavar="SIZE",
+        secret=True,
+    ),
+]
 
 
 def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:

@@ -76,5 +76,22 @@ class AuditRequest:
     secrets: Any = None
     support: ShareLike | None = None
     confidence: ShareLike | None = None
+    overlap: ShareLike | None = None
+    known: int | None = None
+    memory: str | None = None
     encoding: str | None = None
     read: Any = None
+
+    def besides(self, *used: str) -> list[str]:
+        """The flags that were given, apart from these and the ones that any audit takes."""
+        return [
+            "--other" if name == "others" else f"--{name}"
+            for name, value in vars(self).items()
+            if name not in ("randomness", "encoding", "read", *used)
+            and (len(value) if isinstance(value, list | tuple) else value is not None)
+        ]
+
+    def allow(self, *used: str, on: str) -> None:
+        """Refuse every other option, since ignoring one would pass a check that never ran."""
+        if idle := self.besides(*used):
+            raise UsageError(f"{idle[0]} does not apply to {on}. Leave it out.")

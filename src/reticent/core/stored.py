@@ -34,14 +34,16 @@ class StoredFormat:
         """Yield the file's content. A field that the block finds missing is an error."""
         content = self._parse(path)
         if not isinstance(content, dict) or content.pop("format", "") != f"reticent-{self.name}":
-            raise InputError(f"{path} is not a Reticent {self.name} file.")
+            raise InputError(f"{path} is not a Reticent {self.name} file. Check the path.")
         version = content.pop("version", None)
-        if not isinstance(version, int) or not 1 <= version <= self.version:
+        if isinstance(version, int) and version > self.version:
             raise InputError(
-                f"{path} is not in a {self.name} format that this release reads "
+                f"{path} is in a later {self.name} format than this release reads "
                 f"(up to version {self.version}). Upgrade Reticent."
             )
         try:
+            if not isinstance(version, int) or version < 1:
+                raise ValueError
             yield content
         except ReticentError:
             raise
@@ -54,12 +56,19 @@ class StoredFormat:
     def _parse(self, path: Path) -> Any:
         try:
             if path.stat().st_size > MAX_STORED_BYTES:
-                raise InputError(f"{path} is past the {MAX_STORED_BYTES >> 20} MB limit.")
+                raise InputError(
+                    f"{path} is past the {MAX_STORED_BYTES >> 20} MB limit. Check the path."
+                )
             text = path.read_text(encoding="utf-8-sig")
             return tomllib.loads(text) if self.syntax == "toml" else json.loads(text)
         except OSError as error:
             raise InputError(f"Cannot read the {self.name} {path}: {error.strerror}.") from None
         except (UnicodeError, RecursionError):
-            raise InputError(f"{path} is not a {self.name} file in UTF-8.") from None
+            raise InputError(
+                f"{path} is no {self.name} file in UTF-8. Check the path, or save it as UTF-8."
+            ) from None
         except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
-            raise InputError(f"{path} is not valid {self.syntax.upper()}: {error}.") from None
+            raise InputError(
+                f"{path} is not valid {self.syntax.upper()}: {error}. "
+                f"Correct it, or get the whole {self.name} file again."
+            ) from None

@@ -20,7 +20,7 @@ from reticent.core.errors import InputError
 from reticent.formats import arrow, formulas, layout
 from reticent.formats.arrow import Texts
 from reticent.formats.column import Column, encode
-from reticent.formats.files import read_utf8
+from reticent.formats.files import read_blocks, read_bytes, read_utf8, utf8_blocks
 from reticent.formats.layout import FIRST_ROWS, Sheet
 from reticent.formats.lines import join_rows
 from reticent.formats.settings import Settings
@@ -37,29 +37,94 @@ _BATCH_CELLS = 1 << 18
 Record = tuple[int, list[str]]
 
 
-def read(path: Path, settings: Settings, *, verbatim: bool) -> Sheet:
-    data, guesses = read_utf8(path, settings.encoding)
-    hint = re.match(rb'"?sep=([^"\r\n])"?[;,\t]*[\r\n]', data)
-    separator = settings.separator or (hint[1].decode() if hint else find_separator(data))
-    records = _records(data, separator, path)
-    header_line = 1 if verbatim else settings.header
-    header, head, notes = _split_head(records, header_line, path, hinted=bool(hint))
-    layout.check_shape(0, len(header), str(path))
-    columns = _read_regular(data, separator, len(header), head)
-    if columns is None:
-        columns, lines = _read_strictly(chain(head, records), header, path)
-    else:
-        lines = np.arange(len(columns[0]), dtype=np.int32) + head[0][0]
-    named = [column.renamed(name) for name, column in zip(header, columns, strict=True)]
-    sheet = Sheet(str(path), named, lines, "line", guesses + notes, separator)
-    layout.restore(sheet)
-    if verbatim:
+def read(
+    path: Path, settings: Settings, *, verbatim: bool, block_bytes: int | None = None
+) -> Iterator[Sheet]:
+    """The file as one sheet, or as one for every so many bytes. Each has only its own notes."""
+    notes: list[str] = []
+    blocks = read_blocks(path, block_bytes) if block_bytes else [read_bytes(path)]
+    reader = _Reader(path, settings, verbatim)
+    for data, last in _whole_lines(utf8_blocks(blocks, path, settings.encoding, notes)):
+        sheet = reader.parse(data, last)
+        sheet.notes[:0], notes[:] = notes, []
+        yield sheet
+
+
+def _whole_lines(blocks: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """Blocks that end with a line, and whether each is the last. That one is never a scrap."""
+    data, following = next(blocks, b""), next(blocks, b"")
+    for block in blocks:
+        if end := data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1:
+            yield data[:end], False
+        data, following = data[end:] + following, block
+    yield data + following, True
+
+
+class _Reader:
+    """What the first block of a file settles for the others."""
+
+    def __init__(self, path: Path, settings: Settings, verbatim: bool) -> None:
+        self.path, self.settings, self.verbatim = path, settings, verbatim
+        self.header: list[str] = []
+        self.separator, self.padding = "", list[bool]()
+        #: The line on which the next block starts, and the start of a record that goes on in it.
+        self.line, self.unfinished = 1, b""
+
+    def parse(self, data: bytes, last: bool) -> Sheet:
+        data, first, path = self.unfinished + data, not self.header, self.path
+        hint = first and re.match(rb'"?sep=([^"\r\n])"?[;,\t]*[\r\n]', data)
+        if first:
+            found = self.settings.separator or (hint[1].decode() if hint else find_separator(data))
+            self.separator = found
+        open_at: list[int] = []
+        records = _records(data, self.separator, path, self.line, None if last else open_at)
+        if first:
+            header_line = 1 if self.verbatim else self.settings.header
+            self.header, head, notes = _split_head(records, header_line, path, hinted=bool(hint))
+            layout.check_shape(0, len(self.header), str(path))
+        else:
+            head, notes = list(islice(records, FIRST_ROWS)), []
+        start = _start_of(data, head[0][0] - self.line) if head else len(data)
+        columns = _read_regular(data, start, self.separator, len(self.header), head)
+        if columns is None:
+            columns, lines = _read_strictly(chain(head, records), self.header, path)
+        else:
+            lines = np.arange(len(columns[0])) + head[0][0]
+        if not last:
+            ends = data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+            done = open_at[0] - self.line if open_at else ends
+            self.unfinished = data[_start_of(data, done) :] if open_at else b""
+            self.line += done
+        named = [column.renamed(name) for name, column in zip(self.header, columns, strict=True)]
+        sheet = Sheet(str(path), named, lines, "line", notes, self.separator)
+        layout.restore(sheet)
+        if not self.verbatim:
+            self._tidy(sheet, data, first, last)
         return sheet
-    # Only our own writer spells a row of missing values this way.
-    blank_row = ('\n""' + separator * (len(header) - 1) + "\n").encode()
-    ours = b'"' in data and blank_row in data
-    layout.tidy(sheet, check_header=settings.header is None, keep_blank_rows=ours)
-    return sheet
+
+    def _tidy(self, sheet: Sheet, data: bytes, first: bool, last: bool) -> None:
+        padding = list(map(layout.is_padding, sheet.columns))
+        if first:
+            self.padding = padding
+        elif late := [n for n, was in enumerate(self.padding, 1) if was and not padding[n - 1]]:
+            raise InputError(
+                f"{self.path}: column {late[0]} has no name, and no value until after line "
+                f"{sheet.lines[0] - 1:,}. Name it in the header."
+            )
+        else:
+            sheet.columns = [
+                c for c, was in zip(sheet.columns, self.padding, strict=True) if not was
+            ]
+        # Only our own writer spells a row of missing values this way.
+        blank_row = ('""' + self.separator * (len(self.header) - 1) + "\n").encode()
+        ours = b'"' in data and (b"\n" + blank_row in data or data.startswith(blank_row))
+        check = self.settings.header is None
+        layout.tidy(sheet, check_header=check, keep_blank_rows=ours, first=first, last=last)
+
+
+def _start_of(data: bytes, lines: int) -> int:
+    """Where the data go on after so many lines."""
+    return max((end.end() for end in islice(re.finditer(rb"\r\n|\r|\n", data), lines)), default=0)
 
 
 def read_rows(path: Path, encoding: str | None) -> list[list[str]]:
@@ -92,17 +157,22 @@ def find_separator(data: bytes, candidates: str = _SEPARATORS) -> str:
     return best if fit(best)[0] else ","
 
 
-def _records(data: bytes, separator: str, path: Path) -> Iterator[Record]:
-    """Each record, with the line that it starts on."""
+def _records(
+    data: bytes, separator: str, path: Path, start: int = 1, open_at: list[int] | None = None
+) -> Iterator[Record]:
+    """Each record with its first line. ``open_at`` gets the line of one that the data end in."""
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_CHARACTERS))
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
-    line = 1
+    line = start
     try:
         for cells in reader:
             yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
+            line = reader.line_num + start
+    except csv.Error as error:
+        if open_at is not None and "end of data" in str(error):
+            open_at.append(line)
+            return
         raise InputError(
             f"{path}, line {line}: a quoted cell does not end at a separator, or a cell is past "
             f"the limit of {MOST_CELL_CHARACTERS >> 20} million characters. "
@@ -123,7 +193,7 @@ def _split_head(
         raise InputError(
             f"{path} is empty"
             + f" in its first {len(head)} lines" * (len(head) >= FIRST_ROWS)
-            + "."
+            + ". Check that it was saved or copied whole."
         )
     if header_line == 0:
         return [""] * next(len(cells) for _, cells in head if _is_filled(cells)), head, []
@@ -137,7 +207,7 @@ def _split_head(
 
 
 def _read_regular(
-    data: bytes, separator: str, width: int, head: list[Record]
+    data: bytes, start: int, separator: str, width: int, head: list[Record]
 ) -> list[Column] | None:
     """The columns, if every record is one line of the right width. Arrow checks no quotes."""
     if not head:
@@ -148,8 +218,6 @@ def _read_regular(
         str(n): arrow.TEXT if len({cells[n] for cells in sample}) > 0.95 * len(sample) else coded
         for n in range(width)
     }
-    skipped = islice(re.finditer(rb"\r\n|\r|\n", data), head[0][0] - 1)
-    start = max((line_end.end() for line_end in skipped), default=0)
 
     def parse(block: Any) -> Any:
         return pyarrow.csv.read_csv(
@@ -220,13 +288,14 @@ def _read_strictly(
     flat = pa.concat_arrays([*batches, arrow.from_list(cells)])
     starts = np.arange(len(lines)) * width
     columns = [Column("", flat.take(arrow.from_numpy(starts + n)), None) for n in range(width)]
-    return columns, np.array(lines, np.int32)
+    return columns, np.array(lines, np.int64)
 
 
-def write(table: Table, file: BinaryIO, separator: str) -> None:
+def write(table: Table, file: BinaryIO, separator: str, *, header: bool = True) -> None:
     alone = len(table.columns) == 1
-    header = _written(arrow.from_list(table.names), alone).to_pylist()
-    file.write((separator.join(header) + "\n").encode())
+    if header:
+        names = _written(arrow.from_list(table.names), alone).to_pylist()
+        file.write((separator.join(names) + "\n").encode())
     columns = [
         Column(column.name, _written(column.stock, alone), column.picks) for column in table.columns
     ]

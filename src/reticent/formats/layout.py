@@ -33,23 +33,32 @@ class Sheet:
 
     source: str
     columns: list[Column]
-    #: Where each row is in the source, and what the source calls such a place.
+    #: Where each row is in the source, and what the source calls such a place. Counts have none.
     lines: Ints
     unit: str = "row"
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
+    #: How many rows were left out, by the words for them.
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def all_notes(self) -> list[str]:
+        rows = (what.format(counted(count, "row")) for what, count in self.skipped.items())
+        return [*self.notes, *(f"Skipped {words}." for words in rows)]
 
     def place(self, column: Column, of_stock: Bools) -> str:
         """Where the first of these texts is, for a message that must not quote it."""
-        line = self.lines[column.for_rows(of_stock).argmax()]
-        return f"{self.source}, column '{column.name}', {self.unit} {line}"
+        where = f"{self.source}, column '{column.name}'"
+        if not len(self.lines):
+            return where
+        return f"{where}, {self.unit} {self.lines[column.for_rows(of_stock).argmax()]}"
 
     def drop_rows(self, unwanted: Bools, what: str) -> None:
         if unwanted.any():
             rows = np.flatnonzero(~unwanted)
             self.columns = [column.take(rows) for column in self.columns]
             self.lines = self.lines[rows]
-            self.notes.append(f"Skipped {what.format(counted(int(unwanted.sum()), 'row'))}.")
+            self.skipped[what] += int(unwanted.sum())
 
 
 def counted(count: int, noun: str) -> str:
@@ -96,24 +105,40 @@ def restore(sheet: Sheet) -> None:
     ]
 
 
-def tidy(sheet: Sheet, *, check_header: bool, keep_blank_rows: bool) -> None:
-    """Take off what only a spreadsheet's layout put there. Columns come named by their header."""
+def tidy(
+    sheet: Sheet,
+    *,
+    check_header: bool,
+    keep_blank_rows: bool,
+    first: bool = True,
+    last: bool = True,
+) -> None:
+    """Take off what only a spreadsheet's layout put there. Columns come named by their header.
+
+    A long file comes as several sheets, of which one is the ``first`` and one the ``last``.
+    """
     trim(sheet)
-    sheet.columns = [c for c in sheet.columns if c.name or arrow.lengths(c.stock).any()]
+    sheet.columns = [column for column in sheet.columns if not (first and is_padding(column))]
     if not sheet.columns:
         return
     if not keep_blank_rows:
         sheet.drop_rows(_rows_equal_to([""] * len(sheet.columns), sheet), "{} with no values")
-    if check_header:
+    if check_header and first:
         _check_header(sheet)
     if check_header and len(sheet.columns) > 1:
         repeats = _rows_equal_to([column.name for column in sheet.columns], sheet)
         sheet.drop_rows(repeats, "the header where it came again, in {}")
-    for at, is_extra, what in [(0, _is_units, "{} of units"), (-1, _is_total, "{} of totals")]:
+    ends = [(0, _is_units, "{} of units")] * first + [(-1, _is_total, "{} of totals")] * last
+    for at, is_extra, what in ends:
         if len(sheet.lines) > 2 and is_extra(_row(sheet, at), sheet):
             sheet.drop_rows(
                 sheet.lines == sheet.lines[at], f"{what} ({sheet.unit} {sheet.lines[at]})"
             )
+
+
+def is_padding(column: Column) -> bool:
+    """Whether it has neither a name nor a value."""
+    return not (column.name.strip() or arrow.lengths(pc.utf8_trim_whitespace(column.stock)).any())
 
 
 def _row(sheet: Sheet, at: int) -> list[str]:
@@ -149,7 +174,7 @@ def trim(sheet: Sheet) -> None:
 def name_columns(sheet: Sheet) -> None:
     """Give every column a name of its own."""
     if not sheet.columns:
-        raise InputError(f"{sheet.source} is empty.")
+        raise InputError(f"{sheet.source} is empty. Check that it was saved or copied whole.")
     names = [column.name or f"column_{n + 1}" for n, column in enumerate(sheet.columns)]
     if unnamed := sum(not column.name for column in sheet.columns):
         sheet.notes.append(f"Named {counted(unnamed, 'unnamed column')} by position: column_N.")

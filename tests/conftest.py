@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, settings
 from reticent.cli.main import main
 from reticent.core import randomness
 
+pytest_plugins = ["scale.postgres_server"]
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(

@@ -1,0 +1,82 @@
+"""Generated inputs of any size, which no method was tuned to. No row is about a real person.
+
+One person in each file holds the ``MARKER``, so that tests can search outputs for it.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+MARKER = "Zqxjvw"
+SYLLABLES = ["ba", "del", "fi", "gor", "ka", "lin", "mo", "nur", "pe", "ras", "ti", "vo", "zan"]
+ILLS = ["asthma", "diabetes", "gout", "influenza", "migraine", "ulcer"]
+ITEMS = [f"item{n}" for n in range(300)]
+
+
+def skewed(rng, values, count):
+    weights = 1 / np.arange(1, len(values) + 1)
+    return np.asarray(values)[rng.choice(len(values), count, p=weights / weights.sum())]
+
+
+def joined(*parts):
+    texts = [part if isinstance(part, str) else pa.array(part).cast("string") for part in parts]
+    return pc.binary_join_element_wise(*texts, "")
+
+
+def marked(values, marker):
+    return pa.concat_arrays([pa.array([marker]), pa.array(values).cast("string")[1:]])
+
+
+def people(count, seed=0):
+    rng = np.random.default_rng(seed)
+
+    def word():
+        return pc.ascii_capitalize(joined(*rng.choice(SYLLABLES, (3, count))))
+
+    age, sex = rng.triangular(18, 45, 91, count).astype(int), rng.choice(["F", "M"], count)
+    height = rng.normal(np.where(sex == "F", 164, 177), 7).clip(140, 210).round()
+    income = (rng.lognormal(10 + age / 100, 0.5)).clip(0, 200_000).round()
+    name = marked(joined(word(), " ", word()), f"Ann {MARKER}")
+    day = np.datetime64("2024-01-01") + rng.integers(700, size=count)
+    phone = joined("617-555-0", rng.integers(100, 200, count))
+    return pa.table(
+        {
+            "id": marked(joined("P", np.arange(count) + 10**8), f"P{MARKER}1"),
+            "name": name,
+            "age": age,
+            "sex": sex,
+            "zip": joined("0", 2100 + rng.binomial(300, 0.4, count)),
+            "region": skewed(rng, [f"region{n}" for n in range(8)], count),
+            "job": marked(skewed(rng, [f"job{n}" for n in range(12)], count), f"{MARKER}er"),
+            "height": height.astype(int),
+            "weight": (rng.normal(25, 3, count) * (height / 100) ** 2).clip(30, 150).round(1),
+            "income": income.astype(int),
+            "diagnosis": skewed(rng, ILLS, count),
+            "insured": np.where(rng.random(count) < (age + income / 2000) / 130, "yes", "no"),
+            "notes": joined(
+                *("Dr. ", name, " was seen on ", day, " for a cough and mild fever. "),
+                *(
+                    "The dose stays at 20 mg twice a day, and blood tests are due. Call ",
+                    phone,
+                    ".",
+                ),
+            ),
+        }
+    )
+
+
+def write(table, path):
+    csv.write_csv(table, path, csv.WriteOptions(quoting_style="none", quoting_header="none"))
+
+
+def table(columns, seed=0):
+    """A writer of some columns of ``people``."""
+    return lambda path, count: write(people(count, seed).select(columns.split()), path)
+
+
+def baskets(path, count):
+    rng = np.random.default_rng(0)
+    ends = np.cumsum([0, *rng.integers(2, 10, count)])
+    items = pa.ListArray.from_arrays(ends, marked(skewed(rng, ITEMS, ends[-1]), MARKER))
+    path.write_text("\n".join(" ".join(dict.fromkeys(b)) for b in items.to_pylist()) + "\n")

@@ -16,7 +16,7 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from harness import HERE, RETICENT, arguments, peer_python, print_table, time_process
+from harness import HERE, RETICENT, arguments, beside, peer_python, print_table, time_process
 
 import reticent
 from reticent.formats.tables import read_table
@@ -93,7 +93,7 @@ class Bench:
         """Drawn rows repeat so often that they are 5-anonymous already. New ages change that."""
         drawn = self.plain(self.adult["data"], MILLION)
         aged = redrawn(drawn, "age", lambda age, rng: min(max(age + rng.randint(-9, 9), 1), 99))
-        return {"A million drawn": drawn, "The same with new ages": aged}
+        return {"A million drawn": drawn, "A million with new ages": aged}
 
     def options(self, case, **changes):
         """A reference case as the options of ``reticent.anonymize``."""
@@ -152,7 +152,7 @@ def time_ours(command, runs=3):
 
 def search(bench):
     """Both tools warm, from a table in memory to the optimal levels."""
-    rows = []
+    rows, pairs = [], {"s5": [], "s0": []}
     for name, case in bench.cases.items():
         source = bench.plain(case["data"])
         their_seconds, their_score = map(
@@ -174,7 +174,12 @@ def search(bench):
             f"{seconds * 1000:.1f}",
             f"{their_seconds / seconds:.1f}",
         ]
+        pairs["s5" if case["suppression_limit"] else "s0"].append((seconds, their_seconds))
         rows.append([name, *times, f"{their_score:.8g}", f"{score:.8g}", verdict])
+    for kind, share, target in [("s5", "5%", 5), ("s0", "none", 2)]:
+        ours, theirs = min(pairs[kind], key=lambda pair: pair[1] / pair[0])
+        job = f"Optimal search, {share} suppressed, worst of {len(pairs[kind])} cases"
+        beside(job, ours, "ARX", theirs, target)
     print_table(
         ["Case", "ARX ms", "Reticent ms", "Ratio", "ARX score", "Reticent score", "Score is"], rows
     )
@@ -186,7 +191,8 @@ def command(bench):
     for name, source in {"Adult": bench.plain(bench.adult["data"]), **bench.millions()}.items():
         theirs = time_process(bench.arx(bench.adult, source, output=bench.scratch / "arx.csv"))
         ours = time_ours(bench.ours(source, bench.options(bench.adult)))
-        times = [f"{figure:.2f}" for figure in (theirs[0], ours[0], theirs[0] / ours[0])]
+        ratio = beside(f"`anonymize --method global`: {name}", ours[0], "ARX", theirs[0])
+        times = [f"{figure:.2f}" for figure in (theirs[0], ours[0], ratio)]
         memory = [f"{theirs[1]:.0f}", f"{ours[1]:.0f}", f"{theirs[1] / ours[1]:.2f}"]
         rows.append([name, *times, *memory])
     print_table(["Rows", "ARX s", "Reticent s", "Ratio", "ARX MB", "Reticent MB", "Ratio"], rows)
@@ -199,8 +205,9 @@ def anjana(bench):
         peer = [peer_python("anjana"), "-c", ANJANA, source, folder, output]
         theirs, their_loss = time_process(peer, runs=1)[0], mean_cell_loss(output, folder, MILLION)
         ours = time_ours(bench.ours(source, bench.options(bench.adult)))[0]
+        ratio = beside(f"`anonymize --method global`: {name}", ours, "anjana", theirs, 20)
         losses = [f"{loss:.4f}" for loss in (their_loss, mean_cell_loss(output, folder, MILLION))]
-        rows.append([name, f"{theirs:.1f}", f"{ours:.2f}", f"{theirs / ours:.1f}", *losses])
+        rows.append([name, f"{theirs:.1f}", f"{ours:.2f}", f"{ratio:.1f}", *losses])
     print_table(["Rows", "anjana s", "Reticent s", "Ratio", "anjana loss", "Reticent loss"], rows)
 
 

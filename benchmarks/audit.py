@@ -10,7 +10,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, RETICENT, arguments, peer_python, print_table, time_call, time_process
+from harness import (
+    HERE,
+    RETICENT,
+    arguments,
+    beside,
+    peer_python,
+    print_table,
+    time_call,
+    time_process,
+)
 
 import reticent
 from reticent.formats.table import Column
@@ -127,6 +136,7 @@ def speed(bench):
     in_memory, _ = time_call(lambda: reticent.audit(frame, **SALARY))
     command, (whole, _) = pycanon(million, QUASI, "salary-class"), time_process(ours)
     theirs_whole, output = _once(command)
+    beside("`audit`: k, l and t of a million rows", whole, "pycanon", theirs_whole, 10)
     print_table(
         ["A million rows", "Reticent", "pycanon", "Ratio"],
         [

@@ -12,7 +12,16 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, RETICENT, arguments, peer_python, print_table, time_call, time_process
+from harness import (
+    HERE,
+    RETICENT,
+    arguments,
+    beside,
+    peer_python,
+    print_table,
+    time_call,
+    time_process,
+)
 
 import reticent
 
@@ -43,7 +52,7 @@ def cpu_call(call, runs):
 
 def mine(folder, peer, timer):
     """Both start from the same Python lists."""
-    rows, ratios = [], []
+    rows, ratios, measured = [], [], []
     for case in cases(folder, "itemset_counts.json"):
         path, least = folder / case["file"], case["min_support"]
         lists = read_lists(path)
@@ -52,10 +61,15 @@ def mine(folder, peer, timer):
         spelled, _ = timer(lambda run=run: run().table, 5)
         assert len(found) == case["itemsets"]
         theirs = peer_seconds(peer, path, least)
+        measured.append([ours, spelled, theirs])
         ratios.append([theirs / ours, theirs / spelled])
         times = [f"{1000 * seconds:,.1f}" for seconds in (ours, spelled, theirs)]
         rows.append([path.name, least, len(found), *times, *(f"{r:.1f}" for r in ratios[-1])])
     means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)]
+    ours, spelled, theirs = map(statistics.geometric_mean, zip(*measured, strict=True))
+    target = 1.5 if peer == "pyfim" else 10
+    beside(f"`baskets_mine`, geometric mean of {len(rows)} cases", ours, peer, theirs, target)
+    beside("The same, also sorted and spelled as a table", spelled, peer, theirs, target)
     header = ["Data", "Count", "Itemsets", "ms", "ms with table", f"{peer} ms", "Ratio"]
     print_table([*header, "With table"], [*rows, ["Geometric mean", *[""] * 5, *means]])
 

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
+DATA = HERE.parent.parent / "shared" / "data"
 RETICENT = [sys.executable, "-m", "reticent"]
 
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
@@ -25,7 +26,7 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 def arguments(description, parts):
     """The data folder, and which of the named parts to run."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, default=HERE.parent.parent / "shared" / "data")
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     return parser.parse_args()
 

@@ -10,13 +10,21 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, RETICENT, arguments, peer_python, print_table
+from harness import HERE, RETICENT, arguments, beside, peer_python, print_table
 
 import reticent
 from reticent import joint
 
 PARTS = HERE / "joint_parts"
 LIMIT = 900
+#: Ratios that we aim for, where that is not 2.
+TARGETS = {
+    ("Sum, 3 parties", "MPyC"): 30,
+    ("Compare, 3, dealer", "MPyC"): 300,
+    ("Compare, 3", "MPyC"): 3,
+    ("Intersect", "openmined"): 30,
+    ("Intersect", "spu KKRT"): 1,
+}
 HEADER = ["Work", "Tool", "Seconds", "Per second", "Rounds", "MB sent", "Reticent is faster by"]
 
 
@@ -93,14 +101,18 @@ def peer(name, size, *words):
 
 
 def show(work, own, peers=None):
-    rows, rate = [], own["size"] / own["seconds"]
+    rows = []
     for tool, found in {"Reticent": own, **(peers or {})}.items():
         speed, sent = found["size"] / found["seconds"], found.get("bytes")
         seconds = f"{found['seconds']:.3g}" + (
             f" ({found['inner']:.3g} connected)" if "inner" in found else ""
         )
         traffic = [found.get("rounds", ""), f"{sent / 1e6:,.1f}" if sent else ""]
-        ratio = "" if found is own else f"{rate / speed:,.1f}"
+        ratio = ""
+        if found is not own:
+            # A slow peer runs on fewer values, and its time is scaled to ours.
+            job, target = f"Joint: {work}, {own['size']:,} values", TARGETS.get((work, tool), 2)
+            ratio = f"{beside(job, own['seconds'], tool, own['size'] / speed, target):,.1f}"
         rows.append([work, f"{tool}, {found['size']:,}", seconds, f"{speed:,.0f}", *traffic, ratio])
     return rows
 

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, RETICENT, arguments, peer_python, print_table
+from harness import HERE, RETICENT, arguments, beside, peer_python, print_table
 
 PEERS = HERE / "joint_mining_peers.py"
 
@@ -141,7 +141,7 @@ def id3(_, folder):
     options = f"--target {header[-1]} --depth 16 --min-count {80 * copies} --dealer"
     _, ours, took = joint("tree", write(folder, header, rows * copies, 3, False), options)
     work = f"Tree on KRKPA7 {copies} times over, 3 by rows, dealer"
-    yield work, took, f"MPyC {theirs:.1f} s: {theirs / ours:.1f}x"
+    yield work, took, f"MPyC {theirs:.1f} s: {beside(work, ours, 'MPyC', theirs, 10):.1f}x"
 
 
 def ridge(_, folder):
@@ -151,7 +151,7 @@ def ridge(_, folder):
         files = regression_files(folder, count * 7 // 10, width, 3, False)[0]
         _, ours, took = joint("regress", files, "--target y --ridge 1 --dealer")
         work = f"Ridge, {count * 7 // 10:,} x {width}, 3 by rows, dealer"
-        yield work, took, f"MPyC {theirs:.1f} s: {theirs / ours:.1f}x"
+        yield work, took, f"MPyC {theirs:.1f} s: {beside(work, ours, 'MPyC', theirs, 10):.1f}x"
 
 
 def paillier(*_):
@@ -167,8 +167,9 @@ def paillier(*_):
     ours, theirs = time.process_time() - started, peer["seconds"]
     assert sums == peer["sums"] == vectors.sum(0).tolist()
     assert (peer["read"], key.decrypt(peer["theirs"])) == (12345, 54321)
-    result = f"python-paillier {theirs:.1f} s: {theirs / ours:.0f}x"
-    yield "Paillier sum of 3 x 80 numbers of 32 bits", f"{ours:.2f} s of CPU", result
+    work = "Paillier sum of 3 x 80 numbers of 32 bits"
+    ratio = beside(work, ours, "python-paillier", theirs, 20)
+    yield work, f"{ours:.2f} s of CPU", f"python-paillier {theirs:.1f} s: {ratio:.0f}x"
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, RETICENT, arguments, print_table, time_call, time_process
+from harness import HERE, RETICENT, arguments, beside, print_table, time_call, time_process
 
 from reticent.api.mask import mask
 from reticent.core.randomness import Randomness
@@ -70,6 +70,17 @@ def casc(data, folder):
     print_table([*header, "Less loss"], rows)
 
 
+def speed(_data, folder):
+    rows = []
+    for method, theirs, amount in [("microaggregate", "mdav", 3), ("rank-swap", "rank-swap", 5)]:
+        table = normal_table(30_000)
+        (seconds, lost), peer = method_alone(table, method), sdcmicro(table, folder, theirs, amount)
+        job = f"`mask --method {method}` alone, 30,000 x 10"
+        beside(job, seconds, "sdcMicro", peer[0], 10 if theirs == "mdav" else 2)
+        rows.append([method, f"{lost:.2f}", f"{peer[1]:.2f}"])
+    print_table(["Method", "Loss", "sdcMicro's loss"], rows)
+
+
 def large(_data, folder):
     rows = []
     for method, size, runs in [
@@ -85,14 +96,6 @@ def large(_data, folder):
             [method, f"{size:,}", f"{lost:.2f}", f"{seconds:.3f}", f"{whole:.2f}", round(megabytes)]
         )
     print_table(["Method", "Rows", "Loss", "Method s", "Command s", "Peak MB"], rows)
-
-
-def large_peer(_data, folder):
-    rows = []
-    for method, size, amount in [("mdav", 100_000, 3), ("rank-swap", 20_000, 5)]:
-        seconds, lost = sdcmicro(normal_table(size), folder, method, amount)
-        rows.append([method, f"{size:,}", f"{lost:.2f}", f"{seconds:.2f}"])
-    print_table(["sdcMicro", "Rows", "Loss", "Method s"], rows)
 
 
 def adult(data, _folder):
@@ -122,7 +125,7 @@ def adult(data, _folder):
 
 
 if __name__ == "__main__":
-    parts = {"casc": casc, "large": large, "large-peer": large_peer, "adult": adult}
+    parts = {"casc": casc, "large": large, "speed": speed, "adult": adult}
     given = arguments(__doc__, parts)
     with tempfile.TemporaryDirectory() as scratch:
         for part in given.only:

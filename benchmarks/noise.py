@@ -178,6 +178,9 @@ def speed(_data):
 
     seconds, _ = harness.time_call(distribution)
     rows.append(["numbers", seconds, peer("numbers", values, 100, 1.0, 1)[0], "", ""])
+    for name, ours, theirs, *_ in rows:
+        other, target = ("diffprivlib", 20) if name == "numbers" else ("multi-freq-ldpy", 10)
+        harness.beside(f"A million local answers, on arrays: {name}", ours, other, theirs, target)
     rows = [[name, f"{a:.3f}", f"{b:.2f}", f"{b / a:.0f}", *rest] for name, a, b, *rest in rows]
     header = ["Mechanism", "Reticent (s)", "Peer (s)", "Ratio", "Our error", "Peer's error"]
     harness.print_table(header, rows)

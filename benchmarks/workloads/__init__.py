@@ -48,7 +48,8 @@ def provide(name, folder, size):
     if (folder / name).exists():
         return
     if callable(maker := FILES[name]):
-        return maker(folder / name, size)
+        maker(folder / name, size)
+        return
     for line in maker.split(" && "):
         for word in (words := shlex.split(line)):
             if word in FILES and word != name:

@@ -134,9 +134,9 @@ def test_no_setting_is_ignored(examples, options):
         read_table(examples / "patients.csv", **options)
 
 
-def test_a_missing_file_or_a_folder_is_an_error(tmp_path):
+def test_a_missing_file_or_an_empty_folder_is_an_error(tmp_path):
     for path in (tmp_path / "none.csv", tmp_path):
-        with pytest.raises(InputError, match="Cannot read"):
+        with pytest.raises(InputError, match=r"Cannot read|holds no CSV"):
             read_table(path)
 
 

@@ -1,8 +1,6 @@
 """Write outputs whole or not at all, and never over an input."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from pathlib import Path
 
 from reticent.core.errors import UsageError
 from reticent.core.manifest import checksum, read_manifest
+from reticent.core.scratch import private_folder
 
 PathLike = str | os.PathLike[str]
 
@@ -64,8 +63,7 @@ def publish(outputs: Sequence[Output], *, force: bool, inputs: Iterable[Path] = 
         staged = []
         try:
             for output in outputs:
-                folder = Path(tempfile.mkdtemp(prefix=".reticent-", dir=output.path.parent))
-                cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+                folder = cleanup.enter_context(private_folder(output.path.parent))
                 staged.append(_stage(output, folder / output.path.name))
             for output, draft in reversed(list(zip(outputs, staged, strict=True))):
                 if output.path.is_dir():

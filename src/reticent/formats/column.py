@@ -26,10 +26,17 @@ class Column:
 
     Finding the values of a million different texts is slow and often needless. So a column may
     stock one text for each row, and is then coded only when ``values`` or ``codes`` is used.
+
+    With ``weights``, each row stands for so many like rows of a table that is kept elsewhere.
     """
 
     def __init__(
-        self, name: str, values: list[str] | Texts, codes: Ints | None, origin: Any = None
+        self,
+        name: str,
+        values: list[str] | Texts,
+        codes: Ints | None,
+        origin: Any = None,
+        weights: Ints | None = None,
     ) -> None:
         self.name = name
         #: The values, or with no ``picks`` the text of every row.
@@ -37,6 +44,7 @@ class Column:
         self.picks = codes
         #: The type that the column had in a frame or typed file, and gets back on the way out.
         self.origin = origin
+        self.weights = weights
 
     @classmethod
     def from_codes(cls, name: str, values: Sequence[str], codes: Ints) -> "Column":
@@ -65,7 +73,7 @@ class Column:
     @cached_property
     def coded(self) -> "Column":
         """The same column, with its values as its stock."""
-        return Column(self.name, *encode(self.stock, self.picks), self.origin)
+        return Column(self.name, *encode(self.stock, self.picks), self.origin, self.weights)
 
     @property
     def dictionary(self) -> Texts:
@@ -79,6 +87,16 @@ class Column:
     @property
     def codes(self) -> Ints:
         return self.coded.codes if self.picks is None else self.picks
+
+    @property
+    def counts(self) -> Ints:
+        """For each of ``values``, how many rows hold it."""
+        return np.bincount(self.codes, self.weights, len(self.dictionary)).astype(np.int64)
+
+    @property
+    def total(self) -> int:
+        """How many rows the column stands for."""
+        return len(self) if self.weights is None else int(self.weights.sum())
 
     @cached_property
     def missing(self) -> Bools:
@@ -146,13 +164,24 @@ class Column:
     def take(self, rows: Ints) -> "Column":
         rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows, np.intp)
         known = self.__dict__.get("coded", self)
+        weights = None if self.weights is None else self.weights[rows]
         if known.picks is not None:
-            return Column(self.name, *_used(known.stock, known.picks.take(rows)), self.origin)
+            stock, picks = _used(known.stock, known.picks.take(rows))
+            return Column(self.name, stock, picks, self.origin, weights)
         taken = self.stock.take(arrow.from_numpy(np.where(rows < 0, rows + len(self), rows)))
-        return Column(self.name, taken, None, self.origin)
+        return Column(self.name, taken, None, self.origin, weights)
 
     def renamed(self, name: str) -> "Column":
-        return Column(name, self.stock, self.picks, self.origin)
+        return Column(name, self.stock, self.picks, self.origin, self.weights)
+
+    def weighted(self, weights: Ints | None) -> "Column":
+        return Column(self.name, self.stock, self.picks, self.origin, weights)
+
+    def first_row(self, of_values: Bools) -> str:
+        """Words that point at the first of these values, where rows are the source's own."""
+        if self.weights is not None:
+            return ""
+        return f", the first in data row {int(of_values[self.codes].argmax()) + 1:,}"
 
     def respelled(self, respell: Callable[[Texts], Texts]) -> "Column":
         """The column with each text rewritten, which may merge values."""
@@ -160,7 +189,7 @@ class Column:
         if stock.equals(self.stock):
             return self
         stock, picks = (stock, None) if self.picks is None else encode(stock, self.picks)
-        return Column(self.name, stock, picks, self.origin)
+        return Column(self.name, stock, picks, self.origin, self.weights)
 
 
 def encode(texts: Texts, picks: Ints | None) -> tuple[Texts, Ints]:

@@ -32,6 +32,7 @@ _SEPARATORS = "\t;,|"
 _QUOTED = re.compile(r'(?:^|(?<=[\t;,|\r\n])) ?"[^"]*+(?:""[^"]*+)*+"')
 _LONE_NUMBER = re.compile(r"-?[\d.]+(?:,\d+)?")
 _BLOCK_BYTES = 1 << 20
+_MOST_LINE_BYTES = 128 << 20
 _BATCH_CELLS = 1 << 18
 
 Record = tuple[int, list[str]]
@@ -44,18 +45,20 @@ def read(
     notes: list[str] = []
     blocks = read_blocks(path, block_bytes) if block_bytes else [read_bytes(path)]
     reader = _Reader(path, settings, verbatim)
-    for data, last in _whole_lines(utf8_blocks(blocks, path, settings.encoding, notes)):
+    for data, last in _whole_lines(utf8_blocks(blocks, path, settings.encoding, notes), path):
         sheet = reader.parse(data, last)
         sheet.notes[:0], notes[:] = notes, []
         yield sheet
 
 
-def _whole_lines(blocks: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
+def _whole_lines(blocks: Iterator[bytes], path: Path) -> Iterator[tuple[bytes, bool]]:
     """Blocks that end with a line, and whether each is the last. That one is never a scrap."""
     data, following = next(blocks, b""), next(blocks, b"")
     for block in blocks:
         if end := data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1:
             yield data[:end], False
+        elif len(data) > _MOST_LINE_BYTES:
+            raise InputError(f"{path} has a line of over {_MOST_LINE_BYTES >> 20} MB. Mend it.")
         data, following = data[end:] + following, block
     yield data + following, True
 

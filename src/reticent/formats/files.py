@@ -1,10 +1,12 @@
 """A user's file as bytes or text, within the limits on size."""
 
+import codecs
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -18,27 +20,31 @@ ALWAYS_UNPACKED = 128 << 20
 
 def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked if it is gzipped."""
+    return b"".join(read_blocks(path))
+
+
+def read_blocks(path: Path, size: int | None = None) -> Iterator[bytes]:
+    """The same, so many bytes at a time. With a ``size``, a file may be of any length."""
     try:
         with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            check_size(path, size, size)
+            stored = os.fstat(file.fileno()).st_size
+            check_size(path, stored, stored, whole=not size)
             packed = file.peek(2).startswith(b"\x1f\x8b")
-            if size and not packed:
-                return file.read(size)
-            stream, parts, total = gzip.GzipFile(fileobj=file) if packed else file, [], 0
-            while part := stream.read(1 << 22):
-                parts.append(part)
-                total += len(part)
-                check_size(path, size if packed else total, total)
-            return b"".join(parts)
+            step = size or (stored if stored and not packed else 1 << 22)
+            stream, total = gzip.GzipFile(fileobj=file) if packed else file, 0
+            while block := stream.read(step):
+                total += len(block)
+                check_size(path, stored if packed else total, total, whole=not size)
+                yield block
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is damaged or cut short. Copy or compress it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def check_size(path: Path, packed: int, unpacked: int) -> None:
-    if unpacked > MOST_BYTES:
+def check_size(path: Path, packed: int, unpacked: int, *, whole: bool = True) -> None:
+    """``whole`` says that all of it will be in memory at once."""
+    if whole and unpacked > MOST_BYTES:
         raise InputError(f"{path} holds more than the limit of {MOST_BYTES >> 30} GB. Split it.")
     if unpacked > max(ALWAYS_UNPACKED, MOST_GROWTH * packed):
         raise InputError(
@@ -54,24 +60,41 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def read_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, list[str]]:
     """The same as UTF-8, with a note where the encoding had to be guessed."""
-    data = read_bytes(path)
-    # ASCII is UTF-8 already, and the detector's models cost as much as a small job does.
-    if encoding is None and data.isascii() and b"\0" not in data:
-        return data, []
-    name = encoding or _detect(data)
+    notes: list[str] = []
+    return b"".join(utf8_blocks([read_bytes(path)], path, encoding, notes)), notes
+
+
+def utf8_blocks(
+    blocks: Iterable[bytes], path: Path, encoding: str | None, notes: list[str]
+) -> Iterator[bytes]:
+    """Blocks as UTF-8. The first that is not ASCII settles the encoding, and may add a note."""
+    blocks = iter(blocks)
+    for block in blocks:
+        # ASCII is UTF-8 already, and the detector's models cost as much as a small job does.
+        if encoding is None and block.isascii() and b"\0" not in block:
+            yield block
+            continue
+        name = encoding or _detect(block)
+        if encoding is None and not str(name).lower().startswith("utf"):
+            notes.append(f"Read as {name}. If accents look wrong, pass --encoding.")
+        yield from _decoded(chain([block], blocks), path, name)
+
+
+def _decoded(blocks: Iterable[bytes], path: Path, name: str | None) -> Iterator[bytes]:
     try:
-        text = data.decode(name).removeprefix("\ufeff").encode() if name else b"\0"
+        # Refuses a codec that is not for text, such as zip.
+        "".encode(name or "ascii")
+        for number, text in enumerate(codecs.iterdecode(blocks, name) if name else ["\0"]):
+            if "\0" in text:
+                raise InputError(
+                    f"{path} is not a text file: it holds NUL or other binary bytes. Export it as "
+                    "CSV, or name its encoding with --encoding."
+                )
+            yield (text if number else text.removeprefix("\ufeff")).encode()
     except LookupError:
         raise UsageError(f"--encoding: '{name}' is unknown. Try utf-8 or windows-1252.") from None
     except UnicodeError:
         raise InputError(f"{path} is not {name} text. Name its encoding with --encoding.") from None
-    if b"\0" in text:
-        raise InputError(
-            f"{path} is not a text file: it holds NUL or other binary bytes. Export it as CSV, "
-            "or name its encoding with --encoding."
-        )
-    guessed = encoding is None and not str(name).lower().startswith("utf")
-    return text, [f"Read as {name}. If accents look wrong, pass --encoding."] * guessed
 
 
 def _detect(data: bytes) -> str | None:

@@ -1,6 +1,8 @@
 """Typed columns in and out: pandas, Polars and Arrow frames, and with them Parquet."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,11 @@ class Origin:
     @property
     def is_text(self) -> bool:
         return _plain(self.type) in _TEXT_TYPES
+
+    @property
+    def plain(self) -> "Origin":
+        """Without the categories, which differ from one piece of a table to the next."""
+        return Origin(_plain(self.type)) if pa.types.is_dictionary(self.type) else self
 
 
 #: The origin of cells that are known to be numbers, though of no particular type.
@@ -135,6 +142,22 @@ def _spell(name: str, array: Any) -> Texts:
     return texts
 
 
+def _is_moment(column: Column) -> bool:
+    return bool(column.origin and pa.types.is_timestamp(column.origin.type))
+
+
+def with_midnight(column: Column) -> Column:
+    """A piece of a column of times, which cannot tell whether the other pieces hold only dates."""
+    if not _is_moment(column) or arrow.holds_any(column.stock, ":"):
+        return column
+    return column.respelled(lambda texts: pc.replace_substring_regex(texts, "(.)$", r"\1 00:00:00"))
+
+
+def as_dates(column: Column) -> Column:
+    """Such pieces together: dates, if all their times are midnight."""
+    return column.respelled(without_midnight) if _is_moment(column) else column
+
+
 def pad(texts: Texts, decimals: int) -> Texts:
     """Numbers with zeros added, up to so many decimals."""
     if decimals:
@@ -145,30 +168,44 @@ def pad(texts: Texts, decimals: int) -> Texts:
 
 
 def typed(column: Column) -> tuple[Any, int]:
-    """The column's stock in the type that it came with or plainly has, and its padding.
+    """The column's stock in the type that it came with or plainly has, and its padding."""
+    return next(typings(column))
 
-    A type is taken only if it gives the same texts back, so that no two cells become one.
+
+def typings(column: Column) -> Iterator[tuple[Any, int]]:
+    """The stock in each type that fits it, the best first, and last as text.
+
+    A type fits only if it gives the same texts back, so that no two cells become one.
     """
-    blank = arrow.from_numpy(arrow.lengths(column.stock) == 0)
-    texts = pc.if_else(blank, pa.nulls(1, arrow.TEXT)[0], column.stock)
+    texts = with_nulls(column.stock)
     origin = column.origin and _plain(column.origin.type)
     if column.origin and column.origin.is_text:
-        return texts.cast(pa.string() if origin == pa.string() else arrow.TEXT), 0
+        yield texts.cast(pa.string() if origin == pa.string() else arrow.TEXT), 0
+        return
     for kind in [origin, *_PLAIN_TYPES] if column.origin else _PLAIN_TYPES:
-        values = _cast(texts, kind)
+        values = cast_texts(texts, kind)
         if values is None or (kind is not origin and values.null_count == len(values)):
             continue
         spelled = _spell(column.name, values)
         if spelled.equals(column.stock):
-            return values, 0
-        if kind == pa.float64():
+            yield values, 0
+        elif kind == pa.float64():
             padding = _least_decimals(column.stock)
             if padding and pad(spelled, padding).equals(column.stock):
-                return values, padding
-    return texts, 0
+                yield values, padding
+    yield texts, 0
 
 
-def _cast(texts: Texts, kind: Any) -> Any | None:
+def with_nulls(texts: Texts) -> Any:
+    blank = arrow.from_numpy(arrow.lengths(texts) == 0)
+    return pc.if_else(blank, pa.nulls(1, arrow.TEXT)[0], texts)
+
+
+def typed_field(name: str, kind: Any, padding: int) -> Any:
+    return pa.field(name, kind, metadata={_PADDING: str(padding)} if padding else None)
+
+
+def cast_texts(texts: Texts, kind: Any) -> Any | None:
     if pa.types.is_duration(kind):
         counts = arrow.try_cast(texts, pa.int64())
         return None if counts is None else counts.cast(kind)
@@ -190,8 +227,7 @@ def to_arrow(table: Table) -> Any:
         if column.origin and column.origin.order is not None:
             values = _categorical(column, values)
         arrays.append(values)
-        notes = {_PADDING: str(padding)} if padding else None
-        fields.append(pa.field(column.name, values.type, metadata=notes))
+        fields.append(typed_field(column.name, values.type, padding))
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 
@@ -206,6 +242,7 @@ def _categorical(column: Column, values: Any) -> Any:
     return pa.DictionaryArray.from_arrays(codes, categories, ordered=column.origin.type.ordered)
 
 
+@singledispatch
 def to_frame(table: Table) -> Any:
     """The table as the kind of frame that went in. Blanks are nulls."""
     result = to_arrow(table)

@@ -23,7 +23,10 @@ def respell(sheet: Sheet, settings: Settings) -> None:
     for family in (numerals, dates, words):
         texts = list(filter(_may_need_reading, sheet.columns))
         spelled = family.respell(texts, sheet, settings)
-        sheet.columns = [spelled.get(column.name, column) for column in sheet.columns]
+        sheet.columns = [
+            spelled[column.name].weighted(column.weights) if column.name in spelled else column
+            for column in sheet.columns
+        ]
 
 
 def respell_names(sheet: Sheet) -> None:

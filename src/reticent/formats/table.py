@@ -26,6 +26,16 @@ class Table:
         return len(self.columns[0]) if self.columns else 0
 
     @property
+    def weights(self) -> Ints | None:
+        """How many like rows each row stands for, where the table is a larger one's counts."""
+        return self.columns[0].weights if self.columns else None
+
+    @property
+    def total(self) -> int:
+        """How many rows the table stands for."""
+        return self.columns[0].total if self.columns else 0
+
+    @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
@@ -62,8 +72,9 @@ class Table:
     def count(self, names: Sequence[str]) -> "Counts":
         """Group the rows by these columns."""
         of_row, first = group_codes([self[name].codes for name in names], len(self))
-        rows = np.bincount(of_row, minlength=len(first))
-        return Counts(self.select(names).take(first), rows, of_row)
+        rows = np.bincount(of_row, self.weights, len(first)).astype(np.int64, copy=False)
+        distinct = [self[name].take(first).weighted(None) for name in names]
+        return Counts(self.with_columns(distinct), rows, of_row)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Read and write tables, in the format of a file's extension or as a frame."""
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.manifest import checksum, read_manifest
 from reticent.formats import (
     delimited,
+    folders,
     frames,
     jsonl,
     layout,
@@ -56,8 +59,10 @@ def read_table(source: Any, encoding: str | None = None, read: Any = None) -> Ta
         if not verbatim:
             layout.trim(sheet)
     elif isinstance(source, str | os.PathLike):
-        verbatim = not read and _is_release(Path(source))
-        sheet = _read_file(Path(source), settings, verbatim)
+        path = Path(source)
+        verbatim = not read and is_release(path)
+        sheets = read_sheets(path, settings, verbatim)
+        sheet = folders.join_sheets(sheets, str(path)) if path.is_dir() else next(sheets)
     else:
         verbatim = False
         settings.refuse(["encoding", "sheet", "separator", "header"], "a frame")
@@ -65,15 +70,19 @@ def read_table(source: Any, encoding: str | None = None, read: Any = None) -> Ta
         layout.trim(sheet)
     spelling.respell_names(sheet)
     layout.name_columns(sheet)
+    respell(sheet, settings, verbatim)
+    pa.default_memory_pool().release_unused()
+    return Table(sheet.columns, library, sheet.all_notes)
+
+
+def respell(sheet: Sheet, settings: Settings, verbatim: bool) -> None:
     if settings.cells:
         settings.refuse(["decimal", "dates", "years"], "cells=as-is")
     elif not verbatim:
         spelling.respell(sheet, settings)
-    pa.default_memory_pool().release_unused()
-    return Table(sheet.columns, library, sheet.notes)
 
 
-def _is_release(path: Path) -> bool:
+def is_release(path: Path) -> bool:
     """A release is spelled canonically already: to interpret it again could only misread it."""
     with suppress(ReticentError, OSError):
         manifest = read_manifest(path) if path.is_file() else None
@@ -81,29 +90,71 @@ def _is_release(path: Path) -> bool:
     return False
 
 
-def _read_file(path: Path, settings: Settings, verbatim: bool) -> Sheet:
-    extension = _extension(path)
-    if extension in _WORKBOOKS:
+def list_files(path: Path) -> list[Path]:
+    """A file, or those that make up a folder's table."""
+    return folders.list_files(path, [*_SEPARATORS, *_PARQUET]) if path.is_dir() else [path]
+
+
+def is_parquet(path: Path) -> bool:
+    return _extension(path) in _PARQUET
+
+
+def is_delimited(path: Path) -> bool:
+    return _extension(path) not in (
+        *_WORKBOOKS,
+        *_JSON_LINES,
+        ".json",
+        *_PARQUET,
+        *statistical.READERS,
+    )
+
+
+def read_sheets(
+    path: Path, settings: Settings, verbatim: bool, block_bytes: int | None = None
+) -> Iterator[Sheet]:
+    """A sheet for each file or, of CSV and Parquet, for every so many bytes."""
+    if path.is_dir():
+        for file in list_files(path):
+            for sheet in read_sheets(file, settings, verbatim, block_bytes):
+                yield folders.with_keys(sheet, folders.keys_of(file, path))
+    elif is_delimited(path):
+        settings.refuse(["sheet"], "a text file")
+        yield from delimited.read(path, settings, verbatim=verbatim, block_bytes=block_bytes)
+    elif _extension(path) in _WORKBOOKS:
         from reticent.formats import excel
 
         settings.refuse(["encoding", "separator"], "a workbook")
-        return excel.read(path, settings, verbatim=verbatim)
-    if extension not in (*_JSON_LINES, ".json", *_PARQUET, *statistical.READERS):
-        settings.refuse(["sheet"], "a text file")
-        return delimited.read(path, settings, verbatim=verbatim)
-    settings.refuse(["sheet", "separator", "header"], f"a {extension} file")
+        yield excel.read(path, settings, verbatim=verbatim)
+    else:
+        for sheet in _typed_sheets(path, settings, block_bytes):
+            if not verbatim:
+                layout.trim(sheet)
+            yield sheet
+
+
+def refuse_for_parquet(settings: Settings) -> None:
+    settings.refuse(["sheet", "separator", "header"], "a .parquet file")
+    settings.refuse(["encoding"], "Parquet")
+
+
+def _typed_sheets(path: Path, settings: Settings, block_bytes: int | None) -> Iterator[Sheet]:
+    extension = _extension(path)
     if extension in _PARQUET:
         from reticent.formats import parquet
 
-        settings.refuse(["encoding"], "Parquet")
-        sheet = parquet.read(path)
-    elif extension in statistical.READERS:
-        sheet = statistical.read(path, extension, settings.encoding)
+        refuse_for_parquet(settings)
+        if block_bytes is None:
+            yield parquet.read(path)
+            return
+        schema = parquet.describe(path)[1]
+        for batch in parquet.batches(path, block_bytes):
+            yield frames.read_arrow(batch, str(path), schema)
+        return
+    settings.refuse(["sheet", "separator", "header"], f"a {extension} file")
+    if extension in statistical.READERS:
+        yield statistical.read(path, extension, settings.encoding)
     else:
-        sheet = jsonl.read(path, settings.encoding)
-    if not verbatim:
-        layout.trim(sheet)
-    return sheet
+        yield jsonl.read(path, settings.encoding)
 
 
 def _extension(path: Path) -> str:
@@ -126,14 +177,14 @@ def read_rows(path: Path, encoding: str | None = None) -> list[list[str]]:
 
 def check_writable(path: Path) -> None:
     """Refuse an extension that no table can be written as. Cheap, so call it before the work."""
-    as_text = _extension(path) in (*_SEPARATORS, *_JSON_LINES)
-    if not as_text and path.suffix.lower() not in (*_PARQUET, ".xlsx"):
+    if not is_written_as_text(path) and path.suffix.lower() not in (*_PARQUET, ".xlsx"):
         raise UsageError(
             f"Cannot write a table as {path.name}. End its name in .csv, .tsv or .jsonl "
             "(each also with .gz), .parquet or .xlsx."
         )
 
 
+@singledispatch
 def write_table(table: Table, path: Path) -> None:
     """Write in the format of the path's extension."""
     check_writable(path)
@@ -149,8 +200,19 @@ def write_table(table: Table, path: Path) -> None:
 
         excel.write(table, path)
     else:
-        with open_output(path) as file:
+        write_as_text([table], path)
+
+
+def is_written_as_text(path: Path) -> bool:
+    return _extension(path) in (*_SEPARATORS, *_JSON_LINES)
+
+
+def write_as_text(pieces: Iterable[Table], path: Path) -> None:
+    """One table's rows, some at a time."""
+    extension = _extension(path)
+    with open_output(path) as file:
+        for number, piece in enumerate(pieces):
             if extension in _JSON_LINES:
-                jsonl.write(table, file)
+                jsonl.write(piece, file)
             else:
-                delimited.write(table, file, _SEPARATORS[extension])
+                delimited.write(piece, file, _SEPARATORS[extension], header=not number)

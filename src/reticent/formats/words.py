@@ -6,8 +6,6 @@ A stray spelling would otherwise be released, and point at the one person who ho
 import re
 from collections import defaultdict
 
-import numpy as np
-
 from reticent.formats import arrow
 from reticent.formats.column import Column
 from reticent.formats.layout import Sheet, counted
@@ -36,7 +34,7 @@ def respell(columns: list[Column], sheet: Sheet, _: Settings) -> dict[str, Colum
 
 
 def _holds_categories(column: Column) -> bool:
-    most = min(_MOST_CATEGORIES, len(column) // 2)
+    most = min(_MOST_CATEGORIES, column.total // 2)
     if len(column.stock[: 2 * _MOST_CATEGORIES].unique()) > most or len(column.dictionary) > most:
         return False
     # In a generalized column, a label may differ from a value by case alone.
@@ -56,7 +54,7 @@ def _usual_spellings(column: Column) -> list[str]:
         s not in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in spellings
     ):
         return values
-    rows = np.bincount(column.codes)
+    rows = column.counts
     for codes in groups:
         usual = values[max(codes, key=rows.__getitem__)]
         for code in codes:

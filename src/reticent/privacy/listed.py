@@ -25,8 +25,7 @@ def listed_hierarchy(listing: Sequence[Sequence[str]], column: Column) -> Hierar
     if (unknown := place < 0).any():
         raise InputError(
             f"The hierarchy for {column.name} lacks {counted(int(unknown.sum()), 'value')} of the "
-            f"table, the first in data row {int(np.argmax(unknown[column.codes])) + 1:,}. "
-            "Add a line for each to the hierarchy."
+            f"table{column.first_row(unknown)}. Add a line for each to the hierarchy."
         )
     labels = list(zip(*rows, strict=True))
     _check_tree(labels, column.name)

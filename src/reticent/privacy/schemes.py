@@ -201,7 +201,7 @@ def _without_idle_steps(scheme: dict[str, Any], column: Column) -> Scheme:
 def _category_rows(column: Column) -> list[list[str]]:
     """Each level halves the number of sets by merging the rarest, so common values stay exact."""
     rows = [[value] for value in column.values]
-    counts = np.bincount(column.codes).tolist()
+    counts = column.counts.tolist()
     present = [n for n in np.flatnonzero(~column.missing).tolist() if counts[n] >= LEAST_NAMED]
     sets = sorted((counts[n], [column.values[n]], [n]) for n in present)
     full: list[tuple[int, list[str], list[int]]] = []

@@ -85,7 +85,7 @@ def _fit_band(model: m.Diversity, column: Column, bands: Mapping[str, float]) ->
 def default_band(column: Column) -> float | None:
     """A round width near a tenth of a continuous column's usual spread."""
     numbers = np.unique(column.value_numbers[~column.missing])
-    if column.kind == "text" or len(numbers) <= min(MOST_DISCRETE_VALUES, max(len(column) / 2, 2)):
+    if column.kind == "text" or len(numbers) <= min(MOST_DISCRETE_VALUES, max(column.total / 2, 2)):
         return None
     return round_width((numbers[-1 - len(numbers) // 10] - numbers[len(numbers) // 10]) / 12)
 
@@ -124,9 +124,7 @@ def _check_wishes(column: Column, least: int, most: float) -> None:
     wrong = ~column.missing & ~((numbers >= least) & (numbers <= most) & (numbers % 1 == 0))
     if wrong.any():
         allowed = f"from {least} to {most}" if math.isfinite(most) else f"of {least} or more"
-        where = (
-            "" if column.kind == "text" else f"; see data row {wrong[column.codes].argmax() + 1}"
-        )
+        where = "" if column.kind == "text" else f"; some do not{column.first_row(wrong)}"
         raise UsageError(f"{column.name} must hold whole numbers {allowed}, or blanks{where}.")
 
 

@@ -2,19 +2,29 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from reticent.api.results import Release, Result
-from reticent.core.options import Option, as_list, parameters
+from reticent.core.errors import UsageError
+from reticent.core.options import Option, Parameter, as_list, parameters
+from reticent.formats.postgres import Address, one_snapshot
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome", bound=Result)
 
+_NEVER_A_TABLE = r"DIR|RECIPE|MODEL|CARD|REQUEST|TOTAL|\w+\.toml"
+
 TableInput = Annotated[
-    Any, Option("A table file; in Python also a frame.", metavar="TABLE", reads=True)
+    Any,
+    Option(
+        "A table file, or postgresql://HOST/DATABASE#TABLE; in Python also a frame.",
+        metavar="TABLE",
+        reads=True,
+    ),
 ]
 Reading = Annotated[
     Any,
@@ -46,8 +56,11 @@ def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
         for parameter in parameters(function):
-            bound.arguments[parameter.name] = parameter.checked(bound.arguments[parameter.name])
-        result = function(*bound.args, **bound.kwargs)
+            value = parameter.checked(bound.arguments[parameter.name])
+            bound.arguments[parameter.name] = _with_addresses(parameter, value)
+        with one_snapshot() as relations:
+            result = function(*bound.args, **bound.kwargs)
+        result.relations = frozenset(relations)
         result.inputs = (*result.inputs, *input_paths(function, bound.arguments))
         if isinstance(result, Release) and result.options is None:
             result.options = _options(function, bound.arguments)
@@ -56,12 +69,30 @@ def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
     return run
 
 
-def input_paths(function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Path]:
+def _with_addresses(parameter: Parameter, value: Any) -> Any:
+    """A database's address stops being text, so that nothing takes it for a path or shows it."""
+    option = parameter.option
+    if not option.reads:
+        return value
+    if (option.repeat or parameter.variadic) and isinstance(value, list | tuple):
+        return type(value)(_with_addresses(parameter, item) for item in value)
+    address = Address.parse(value)
+    if address and (option.secret or re.match(_NEVER_A_TABLE, option.metavar or "")):
+        raise UsageError(f"{option.metavar} is a path here, not a database's address.")
+    return address or value
+
+
+def input_values(function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Any]:
     values: list[Any] = []
     for parameter in parameters(function):
         if parameter.option.reads:
             value = arguments.get(parameter.name)
             values += as_list(value) if parameter.option.repeat or parameter.variadic else [value]
+    return values
+
+
+def input_paths(function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Path]:
+    values = (value for value in input_values(function, arguments) if not Address.parse(value))
     return [Path(value) for value in values if isinstance(value, str | os.PathLike)]
 
 

@@ -40,6 +40,7 @@ class Predictions(Product):
     """The rows that went in, each with its predicted class."""
 
     private = True
+    to_database = True
 
 
 @command

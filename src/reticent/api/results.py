@@ -12,6 +12,7 @@ from reticent.core.manifest import SEEDED, Guarantee, Manifest, checksum, manife
 from reticent.core.publish import Output, PathLike, publish
 from reticent.core.randomness import Randomness
 from reticent.core.recipe import Recipe
+from reticent.formats.postgres import Address
 from reticent.formats.table import Table
 from reticent.formats.tables import check_writable, to_frame, write_table
 from reticent.report.terminal import to_text
@@ -22,6 +23,8 @@ class Result:
 
     #: The files that were read, which saving never replaces.
     inputs: tuple[Path, ...] = ()
+    #: The same for a database's tables.
+    relations: frozenset[str] = frozenset()
 
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
@@ -62,6 +65,8 @@ class Product(Result):
     output_help = "Where to write the result, in the format of the extension."
     #: Whether what is saved holds raw values, and so is readable by its owner alone.
     private = False
+    #: Whether ``-o`` may be a database's table.
+    to_database = False
 
     @classmethod
     def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
@@ -83,8 +88,13 @@ class Product(Result):
         return to_frame(self.data)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the result in the format of the path's extension, whole or not at all."""
-        publish(self.outputs(Path(path)), force=force, inputs=self.inputs)
+        """Write the result, whole or not at all: by the path's extension, or to an address."""
+        if address := Address.parse(path):
+            from reticent.api.database import save_table
+
+            save_table(self, address, force=force)
+        else:
+            publish(self.outputs(Path(path)), force=force, inputs=self.inputs)
 
     def outputs(self, path: Path) -> list[Output]:
         return [Output(path, self._write, self.private)]
@@ -98,6 +108,8 @@ class Product(Result):
 
 class Release(Product):
     """Protected data that has passed its checks, with the manifest that goes beside it."""
+
+    to_database = True
 
     def __init__(
         self,

@@ -12,6 +12,8 @@ from reticent.core.manifest import Manifest, checksum, manifest_path, read_manif
 from reticent.core.options import Names
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike
+from reticent.formats.postgres import Address
+from reticent.formats.postgres_tables import reading
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Subject:
 def open_subject(source: Any) -> Subject:
     if isinstance(source, Release):
         return Subject(source.data, source.manifest)
+    if address := Address.parse(source):
+        with reading(address) as table:
+            return Subject(address, table.manifest, table.manifest is None or table.is_release)
     if not isinstance(source, str | os.PathLike) or not (path := Path(source)).exists():
         return Subject(source)
     manifest = read_manifest(path) if path.name else None
@@ -50,8 +55,8 @@ def open_intact(source: Any) -> Subject:
     subject = open_subject(source)
     if not subject.intact:
         raise InputError(
-            f"{source} does not match the checksum in {manifest_path(Path(source)).name}: it was "
-            "changed, or its writing was interrupted. Get both files again."
+            f"The checksum in its manifest does not match {subject.data}: it was changed, or its "
+            "writing was interrupted. Get the release again, with its manifest."
         )
     return subject
 

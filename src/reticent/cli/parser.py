@@ -3,7 +3,6 @@
 import argparse
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NoReturn
 
 from reticent.api.results import Product, Release
@@ -39,7 +38,7 @@ def build_parser(name: str, function: Callable[..., Any]) -> argparse.ArgumentPa
     inputs = [_add(parser, parameter) for parameter in parameters(function)]
     returned = returned_type(function)
     files = parser.add_argument_group("output")
-    path: dict[str, Any] = {"type": Path, "action": _Once, "metavar": "FILE"}
+    path: dict[str, Any] = {"action": _Once, "metavar": "FILE"}
     if issubclass(returned, Product):
         about = returned.output_help
         files.add_argument("-o", "--output", required=returned.needs_output, help=about, **path)

@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from reticent.api.catalog import load_command
-from reticent.api.command import input_paths
+from reticent.api.command import input_paths, input_values
+from reticent.api.database import check_table, save_table
 from reticent.api.results import Product, Result
 from reticent.cli.parser import build_parser, returned_type
 from reticent.cli.progress import show_progress
@@ -13,6 +14,7 @@ from reticent.core.errors import UsageError
 from reticent.core.options import parameters
 from reticent.core.progress import progress
 from reticent.core.publish import Output, check_targets, publish
+from reticent.formats.postgres import Address
 from reticent.report.terminal import printable
 
 _FILE_OPTIONS = ("output", "report", "save_recipe")
@@ -21,13 +23,17 @@ _FILE_OPTIONS = ("output", "report", "save_recipe")
 def run(name: str, words: list[str]) -> int:
     function = load_command(name)
     given = vars(build_parser(name, function).parse_intermixed_args(words))
-    files = {option: given.pop(option) for option in _FILE_OPTIONS if option in given}
+    if table := Address.parse(given.get("output")):
+        del given["output"]
+    files = {option: Path(given.pop(option)) for option in _FILE_OPTIONS if option in given}
     force, as_json, shareable = (given.pop(flag, False) for flag in ("force", "json", "shareable"))
     if shareable and "report" not in files:
         raise UsageError("--shareable changes the report, so it needs --report FILE.html.")
     check_targets(list(files.values()), force=force, inputs=input_paths(function, given))
 
-    if "output" in files:
+    if table:
+        check_table(returned_type(function), table, force, input_values(function, given))
+    elif "output" in files:
         returned_type(function).check_output(files["output"], given)
     elif issubclass(returned := returned_type(function), Product):
         returned.check_no_output(given)
@@ -40,16 +46,19 @@ def run(name: str, words: list[str]) -> int:
     with show_progress():
         result: Result = function(*positional, **given)
         outputs = _outputs(result, files, shareable)
-        if outputs:
+        if written := [str(place) for place in (table, *(o.path for o in outputs)) if place]:
             progress("Writing")
+        if table:
+            save_table(cast(Product, result), table, force=force, files=outputs)
+        else:
             publish(outputs, force=force, inputs=result.inputs)
 
     if as_json:
         print(json.dumps(result.facts, default=_plain, allow_nan=False))
     else:
         print(result)
-        if outputs:
-            print("\nWrote", printable(", ".join(str(output.path) for output in outputs)))
+        if written:
+            print("\nWrote", printable(", ".join(written)))
     return int(result.findings.broken)
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
+import pyarrow as pa
+
 from reticent.core.errors import InputError, UsageError, import_extra
 
 EXAMPLE = "postgresql://USER@HOST/DATABASE#TABLE"
@@ -15,7 +17,7 @@ EXAMPLE = "postgresql://USER@HOST/DATABASE#TABLE"
 MOST_NAME_BYTES = 63
 
 _SCHEME = re.compile(r"(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
-_PASSWORD = re.compile(r"^[^/@]*:(?:[^/]*|[^?#]*)@|^[^#]*[?&]\w*(?:password|secret|_key)=", re.I)
+_PASSWORD = re.compile(r"^[^/@#]*:(?:[^/ ]*|[^?#]*)@|^[^#]*[?&]\w*(?:password|secret|_key)=", re.I)
 _QUERY = re.compile(r"[(\s]*(?:(?:select|with|values|table)\b(?![.$]|$)|--|/\*)", re.IGNORECASE)
 _WORD = r'"(?:[^"]|"")+"|[^\W\d][\w$]*'
 _NAME = re.compile(rf"(?:({_WORD})\.)?({_WORD})")
@@ -60,8 +62,6 @@ class Address:
 
     server: str = field(repr=False)
     target: str = field(default="", repr=False)
-    #: The relations that reading it has touched, which no output may replace.
-    touched: set[str] = field(default_factory=set, repr=False, compare=False)
 
     @classmethod
     def parse(cls, source: Any) -> "Address | None":
@@ -125,13 +125,15 @@ class Connection:
 
     def __init__(self, driver: Any, link: Any) -> None:
         self._driver, self._link = driver, link
+        #: The relations that were read, which no output may replace.
+        self.touched: set[str] = set()
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
         try:
             with self._link.cursor() as cursor:
                 yield cursor
-        except (self._driver.Error, OSError) as error:
+        except (self._driver.Error, OSError, pa.ArrowException) as error:
             raise InputError(f"PostgreSQL failed: {_failure(error)}.") from None
 
     def execute(self, sql: str) -> None:
@@ -190,24 +192,32 @@ def connect(address: Address, *, write: bool = False) -> Iterator[Connection]:
             link.close()
 
 
-_shared: ContextVar[tuple[ExitStack, dict[str, Connection]] | None] = ContextVar(
-    "shared", default=None
-)
+@dataclass
+class _Shared:
+    cleanup: ExitStack
+    connections: dict[str, Connection] = field(default_factory=dict)
+    touched: set[str] = field(default_factory=set)
+
+
+_shared: ContextVar[_Shared | None] = ContextVar("shared", default=None)
 
 
 @contextmanager
-def one_snapshot() -> Iterator[None]:
-    """Within this, whatever is read from one database is read as of one moment."""
+def one_snapshot() -> Iterator[set[str]]:
+    """Within this, each database is read as of one moment. Yields the relations that get read."""
     with ExitStack() as cleanup:
-        cleanup.callback(_shared.reset, _shared.set(_shared.get() or (cleanup, {})))
-        yield
+        shared = _shared.get() or _Shared(cleanup)
+        cleanup.callback(_shared.reset, _shared.set(shared))
+        yield shared.touched
 
 
 @contextmanager
 def snapshot(address: Address) -> Iterator[Connection]:
     """A read-only connection: that of the ``one_snapshot`` around it, if there is one."""
     with ExitStack() as own:
-        cleanup, connections = _shared.get() or (own, {})
-        if address.server not in connections:
-            connections[address.server] = cleanup.enter_context(connect(address))
-        yield connections[address.server]
+        shared = _shared.get() or _Shared(own)
+        if address.server not in shared.connections:
+            connection = shared.cleanup.enter_context(connect(address))
+            connection.touched = shared.touched
+            shared.connections[address.server] = connection
+        yield shared.connections[address.server]

@@ -20,7 +20,15 @@ from reticent.core.manifest import Manifest, manifest_path, read_manifest
 from reticent.formats import arrow, frames, layout
 from reticent.formats.column import parse_dates
 from reticent.formats.layout import Sheet
-from reticent.formats.postgres import Address, Connection, connect, literal, quote, snapshot
+from reticent.formats.postgres import (
+    Address,
+    Connection,
+    connect,
+    literal,
+    one_snapshot,
+    quote,
+    snapshot,
+)
 
 _NUMBER_TYPES = (b"int2", b"int4", b"int8", b"float4", b"float8", b"numeric")
 _TEXT_TYPES = (b"text", b"varchar", b"bpchar")
@@ -53,7 +61,7 @@ class Reader:
             f"SELECT {_IDENTITY.format('relation')} FROM pg_locks "
             "WHERE pid = pg_backend_pid() AND locktype = 'relation'"
         )
-        self._address.touched.update(identity for (identity,) in held)
+        self._connection.touched.update(identity for (identity,) in held)
 
     def batches(self) -> Iterator[Any]:
         """NULL is blank. concat spells a value as COPY does, which a cast to text does not."""
@@ -137,15 +145,16 @@ def _checksum(connection: Connection, table: str, names: Sequence[str]) -> str:
 
 def check_target(address: Address, *, force: bool, inputs: Iterable[Address] = ()) -> None:
     """Refuse, before the work, a table that could not be written or would lose something."""
-    for source in inputs:
-        with reading(source):
-            pass
+    with one_snapshot() as touched:
+        for source in inputs:
+            with reading(source):
+                pass
     with connect(address) as connection:
-        _target(connection, address, force, inputs)
+        _target(connection, address, force, touched)
 
 
 def _target(
-    connection: Connection, address: Address, force: bool, inputs: Iterable[Address]
+    connection: Connection, address: Address, force: bool, touched: Collection[str]
 ) -> tuple[str, str, bool]:
     """The output's schema and name, and whether it replaces a table."""
     if address.is_query:
@@ -167,7 +176,7 @@ def _target(
         f"FROM pg_class AS found WHERE oid = to_regclass({literal(quote(schema, name))})"
     )
     for identity, plain in existing:
-        if any(identity in source.touched for source in inputs):
+        if identity in touched:
             fault = "it is an input, which is never replaced. Choose another name"
         elif not plain:
             fault = "that is a view, a partition or the like. Choose another name"
@@ -187,7 +196,7 @@ def writing(
     manifest: Manifest | None,
     *,
     force: bool,
-    inputs: Iterable[Address] = (),
+    touched: Collection[str] = (),
     as_text: Collection[str] = (),
     private: bool = False,
 ) -> Iterator[None]:
@@ -195,7 +204,7 @@ def writing(
     if not names:
         raise UsageError("No column is left to write. Keep at least one.")
     with connect(address, write=True) as connection:
-        schema, name, replaces = _target(connection, address, force, inputs)
+        schema, name, replaces = _target(connection, address, force, touched)
         # Under another name, so that the old table can be read until the last moment.
         draft = f"reticent_{secrets.token_hex(8)}"
         table = quote(schema, draft)
@@ -204,7 +213,7 @@ def writing(
         filled = set()
         for batch in batches:
             cells = dict(zip(names, map(_blank_as_null, batch.columns), strict=True))
-            connection.append(schema, draft, pa.record_batch(cells))
+            connection.append(schema, draft, pa.table(cells))
             types = {name: _fitting(kinds, cells[name]) for name, kinds in types.items()}
             filled |= {name for name in types if cells[name].null_count < len(batch)}
         _retype(connection, table, {n: types[n][0] for n in filled if types[n]})

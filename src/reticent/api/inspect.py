@@ -1,20 +1,22 @@
 """``inspect``: what each column is, how exposed people are today, and what to run next."""
 
 import os
-import shlex
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 
 from reticent.api.command import Encoding, Reading, TableInput, command
+from reticent.api.command_line import command_line
 from reticent.api.results import Product
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.options import Names, Option
 from reticent.formats.tables import read_table
+from reticent.privacy.listed import listed_hierarchy
 from reticent.privacy.schemes import build_hierarchy, choose_scheme
 from reticent.tables.generalize import person_column, with_people
 from reticent.tables.hierarchy_files import HierarchyFolder
-from reticent.tables.people import find_people, once_each
+from reticent.tables.people import People, find_people, once_each
 from reticent.tables.steward import Source
 from reticent.tables.verify import group_table
 
@@ -25,6 +27,22 @@ class Inspection(Product):
     needs_output = False
     output_help = "A folder to write the automatic hierarchies to, for editing."
     private = True
+
+    def __init__(self, findings: Findings, source: Source, people: People | None) -> None:
+        super().__init__(findings, HierarchyFolder(findings.facts["quasi"], self.hierarchy))
+        self._source, self._people = source, people
+
+    def hierarchy(self, column: str) -> list[list[str]]:
+        """A column's automatic hierarchy: a row for each value, the most specific level first."""
+        (name,) = self._source.find([column], "hierarchy")
+        cells, postcode = self._source.table[name], self._source.roles[name].type == "postcode"
+        scheme = choose_scheme(once_each(cells, self._people), postcode=postcode)
+        return build_hierarchy(scheme, cells).rows()
+
+    def check_hierarchy(self, column: str, rows: Sequence[Sequence[str]]) -> None:
+        """Raises unless ``anonymize`` could use these rows as the column's hierarchy."""
+        (name,) = self._source.find([column], "hierarchy")
+        listed_hierarchy(rows, self._source.table[name])
 
 
 @command
@@ -53,18 +71,16 @@ def inspect(
     everyone = people.count if people else len(data)
     alone = np.count_nonzero(np.bincount(owners[groups.people[groups.of_row] == 1]))
 
-    words = [
-        "reticent",
-        "anonymize",
-        str(table) if isinstance(table, str | os.PathLike) else "TABLE",
-    ]
-    words += ["-o", "safe.csv"]
     sensitive = [name for name in roles if roles[name].role == "sensitive" and name not in known]
-    options = [("--quasi", [] if quasi is None else known), ("--sensitive", sensitive[:1])]
-    options += [("--person", [person] if person else []), ("--encoding", [encoding or ""])]
-    options += [("--read", [setting]) for setting in read] if isinstance(read, list) else []
-    for flag, values in options:
-        words += [flag, ",".join(values)] if any(values) else []
+    arguments = {
+        "tables": table if isinstance(table, str | os.PathLike) else "TABLE",
+        "quasi": None if quasi is None else known,
+        "sensitive": sensitive[:1],
+        "person": person,
+        "encoding": encoding,
+        "read": read,
+    }
+    following = command_line("anonymize", arguments, "safe.csv")
     facts = {
         "rows": len(data),
         "people": everyone,
@@ -75,7 +91,7 @@ def inspect(
             {"name": name, "type": role.type, "role": role.role, "reason": role.reason}
             for name, role in roles.items()
         ],
-        "next": shlex.join(words),
+        "next": following,
     }
     verdict = (
         f"{percent(alone / everyone)} of {counted(everyone, 'person', 'people')} are unique on "
@@ -89,15 +105,9 @@ def inspect(
     sections = [
         Section("Columns", [Grid(rows, ("Column", "Type", "Role", "Why"))]),
         Section("Input", notes),
-        Section("Next", [Note(advice), Note(shlex.join(words), command=True)]),
+        Section("Next", [Note(advice), Note(following, command=True)]),
     ]
-
-    def listing(name: str) -> list[list[str]]:
-        postcode = roles[name].type == "postcode"
-        scheme = choose_scheme(once_each(data[name], people), postcode=postcode)
-        return build_hierarchy(scheme, data[name]).rows()
-
     findings = Findings(
         "Inspection", Note(verdict, "warning" if alone else "plain"), sections, facts
     )
-    return Inspection(findings, HierarchyFolder(known, listing))
+    return Inspection(findings, source, people)

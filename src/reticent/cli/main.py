@@ -10,6 +10,11 @@ from reticent.api.catalog import COMMANDS, GROUPS
 from reticent.core.errors import ReticentError, UsageError, suggest
 from reticent.report.terminal import printable
 
+_LINES = {
+    "ui": "Open the workbench in a browser",
+    **{name: line for name, (_, line) in COMMANDS.items()},
+}
+
 
 def script() -> int:
     """``main`` in a process of its own, where collecting garbage only slows the start and exit."""
@@ -63,17 +68,21 @@ def _dispatch(words: list[str]) -> int:
         print(_overview(group), file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
     name = group + words[0]
-    if name not in COMMANDS:
+    if name not in _LINES:
         raise UsageError(
-            f"There is no command '{name}'.{suggest(name, COMMANDS)} See: reticent {group}--help"
+            f"There is no command '{name}'.{suggest(name, _LINES)} See: reticent {group}--help"
         )
+    if name == "ui":
+        from reticent.cli.ui import ui
+
+        return ui(words[1:])
     from reticent.cli.run import run
 
     return run(name, words[1:])
 
 
 def _overview(group: str) -> str:
-    lines = {name: line for name, (_, line) in COMMANDS.items() if name.startswith(group)}
+    lines = {name: line for name, line in _LINES.items() if name.startswith(group)}
     width = max(map(len, lines))
     return "\n".join(
         [

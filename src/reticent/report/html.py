@@ -21,6 +21,15 @@ def to_fragment(findings: Findings) -> str:
     return _templates().get_template("findings.html").render(findings=findings)
 
 
+def to_unstyled(findings: Findings) -> str:
+    """That element without its styles, for a page that links to ``stylesheet()``."""
+    return _templates().get_template("findings.html").render(findings=findings, unstyled=True)
+
+
+def stylesheet() -> str:
+    return _templates().get_template("findings.css").render()
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(

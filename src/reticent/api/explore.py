@@ -1,0 +1,47 @@
+"""Looking before choosing: a table's rows, and what each setting of ``anonymize`` would lose."""
+
+from typing import Any
+
+import numpy as np
+
+from reticent.api.anonymize import anonymize
+from reticent.api.results import Result
+from reticent.core.errors import UsageError
+from reticent.core.findings import Chart, Findings, Note, Section
+from reticent.formats.table import Table
+
+
+def first_rows(table: Table, count: int) -> list[list[str]]:
+    cells = [column.cells(slice(count)).to_pylist() for column in table.columns]
+    return [list(row) for row in zip(*cells, strict=True)]
+
+
+def sample_rows(table: Table, count: int) -> Table:
+    """The same rows each time, so that two settings can be compared on them."""
+    return table.take(np.random.default_rng(0).choice(len(table), count, replace=False))
+
+
+def trade_off(table: Any, **options: Any) -> Result:
+    """What each method loses at several k. Takes ``anonymize``'s options, less those two.
+
+    ``facts["points"]`` holds the ``method``, ``k`` and ``mean_cell_loss`` of each that is possible.
+    """
+    sections = anonymize(table, k=2, method="mondrian", **options).extra_sections()
+    charts = [block for part in sections for block in part.blocks if isinstance(block, Chart)]
+    if not charts:
+        raise UsageError("Methods are compared on one table's quasi-identifiers, with no target.")
+    points = [
+        {"method": method, "k": k, "mean_cell_loss": loss}
+        for method, losses in charts[0].series.items()
+        for k, loss in zip(charts[0].x, losses, strict=True)
+        if not np.isnan(loss)
+    ]
+    about = (
+        "Estimates from quick searches, on a sample where the table is large, with global leaving "
+        "out up to 5% of the rows. A release usually loses the same or less."
+    )
+    shown = [
+        Section(part.title, [block for block in part.blocks if not isinstance(block, Note)])
+        for part in sections
+    ]
+    return Result(Findings("Loss against k", Note(about), shown, {"points": points}))

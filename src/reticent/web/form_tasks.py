@@ -1,0 +1,100 @@
+"""The tasks behind the forms."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from reticent.api.command_line import command_line
+from reticent.api.results import Product, Release, Result
+from reticent.core.errors import ReticentError
+from reticent.core.options import as_list
+from reticent.core.progress import progress
+from reticent.formats.table import Table
+from reticent.formats.tables import read_table
+from reticent.report.html import to_unstyled
+from reticent.web import forms
+from reticent.web.desk import Desk
+from reticent.web.store import file_name
+from reticent.web.worker import Message
+
+#: A larger file is not read just to offer its columns' names.
+_MOST_BYTES_FOR_NAMES = 200 << 20
+
+
+def list_commands(_: Desk) -> Iterator[Message]:
+    yield {"groups": forms.catalog()}
+
+
+def show_form(_: Desk, command: str) -> Iterator[Message]:
+    yield forms.describe(command)
+
+
+def list_columns(desk: Desk, upload: str) -> Iterator[Message]:
+    """Nothing where the upload is not one plain table: the names are then typed."""
+    path, *others = map(Path, desk.lay_out(upload, "table"))
+    with suppress(ReticentError):
+        if not others and path.stat().st_size <= _MOST_BYTES_FOR_NAMES:
+            yield {"columns": read_table(path).names}
+
+
+def run_command(
+    desk: Desk, command: str, values: Mapping[str, Any], output: str = ""
+) -> Iterator[Message]:
+    """The summary and its downloads, and then the report, which for a release is an audit."""
+    arguments: dict[str, Any] = {}
+    with blaming_fields(command, arguments):
+        arguments |= forms.arguments_for(command, values, desk)
+    if output:
+        with _blaming_output():
+            returned = inspect.signature(forms.function_of(command), eval_str=True)
+            returned.return_annotation.check_output(Path(output := file_name(output)), arguments)
+    with blaming_fields(command, arguments):
+        result: Result = forms.call(command, arguments)
+    downloads = []
+    if isinstance(result, Product):
+        with _blaming_output():
+            downloads = desk.save(result, output := output or _output_name(result, arguments))
+    answer = {
+        "command": command_line(command, arguments, output),
+        "summary": to_unstyled(result.findings),
+        "downloads": downloads,
+    }
+    yield answer
+    progress("Auditing the release" if isinstance(result, Release) else "Writing the report")
+    report = Result(result.report_findings())
+    audit = None if report.findings is result.findings else to_unstyled(report.findings)
+    yield {**answer, "audit": audit, "downloads": downloads + desk.save_reports(report)}
+
+
+@contextmanager
+def blaming_fields(command: str, arguments: Mapping[str, Any]) -> Iterator[None]:
+    """Tie an error to the field that caused it, so that the page can show it there."""
+    try:
+        yield
+    except forms.FieldError:
+        raise
+    except ReticentError as error:
+        if field := forms.field_at_fault(command, arguments, str(error)):
+            raise forms.FieldError(field, str(error)) from None
+        raise
+
+
+@contextmanager
+def _blaming_output() -> Iterator[None]:
+    try:
+        yield
+    except ReticentError as error:
+        raise forms.FieldError("output", str(error)) from None
+
+
+def _output_name(result: Product, arguments: Mapping[str, Any]) -> str:
+    """Never the input's name, which could identify someone."""
+    stem = "safe" if isinstance(result, Release) else "result"
+    if isinstance(result.data, Table):
+        return f"{stem}.csv"
+    if "JSON" in result.output_help:
+        return f"{stem}.json"
+    inputs = as_list(next(iter(arguments.values())))
+    return stem + Path(inputs[-1].removesuffix(".gz")).suffix

@@ -1,0 +1,176 @@
+"""A command's form, made from its signature, and the arguments that a filled form stands for."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from reticent.api.catalog import COMMANDS, GROUPS, load_command
+from reticent.api.results import Product
+from reticent.core.errors import InputError, UsageError
+from reticent.core.options import Parameter, as_list, parameters
+from reticent.core.recipe import read_recipe
+from reticent.web.desk import Desk
+
+_LEDGER = "A privacy budget is kept in a ledger, which must outlast the workbench's folder."
+#: Commands, or groups of them, that have no form, and why.
+TERMINAL_ONLY = {
+    "query": _LEDGER,
+    "graph query": _LEDGER,
+    "joint": "It connects to other parties, and keeps lasting keys and logs.",
+}
+#: An option that is no upload and names a place is never offered.
+_PLACE = re.compile(r"\b(FILE|DIR|FOLDER|PATH|URL|DSN|MODEL)\b")
+#: What the help offers to other callers in place of a file.
+_NOT_ON_A_PAGE = re.compile(r"[;,] in Python[^.]*|,? or postgresql://[^.; ]*")
+#: For ``replay``, the upload with the files that the recipe's own options name.
+RECIPE_FILES = "recipe_files"
+
+
+def catalog() -> list[dict[str, Any]]:
+    """Every command, by group."""
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for name, (_, line) in COMMANDS.items():
+        group = name.split()[0] if " " in name else "tables"
+        groups.setdefault(group, []).append({"name": name, "line": line, "barred": _barred(name)})
+    lines = {"tables": "Protect, attack and mine rows", **GROUPS}
+    return [{"name": g, "line": lines[g], "commands": found} for g, found in groups.items()]
+
+
+def _barred(name: str) -> str | None:
+    return TERMINAL_ONLY.get(name) or TERMINAL_ONLY.get(name.split()[0])
+
+
+def function_of(name: object) -> Callable[..., Any]:
+    if not isinstance(name, str) or name not in COMMANDS:
+        raise UsageError("There is no such command.")
+    if reason := _barred(name):
+        raise UsageError(f"Run {name} in a terminal. {reason}")
+    return load_command(name)
+
+
+def offered(function: Callable[..., Any]) -> dict[str, Parameter]:
+    return {
+        parameter.name: parameter
+        for parameter in parameters(function)
+        if parameter.option.reads or not _PLACE.search(parameter.option.metavar or "")
+    }
+
+
+def describe(name: str) -> dict[str, Any]:
+    function = function_of(name)
+    fields = [_field(parameter) for parameter in offered(function).values()]
+    if name == "replay":
+        about = "Any files that the first run was given beside its data, under the same names."
+        fields.append({"name": RECIPE_FILES, "kind": "file", "help": about})
+    returned = inspect.signature(function, eval_str=True).return_annotation
+    return {
+        "about": " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split()),
+        "fields": fields,
+        "saves": issubclass(returned, Product),
+    }
+
+
+def _field(parameter: Parameter) -> dict[str, Any]:
+    option = parameter.option
+    return {
+        "name": parameter.name,
+        "kind": _kind(parameter),
+        "flag": None if parameter.positional else parameter.flag,
+        "help": _NOT_ON_A_PAGE.sub("", option.help).replace("``", ""),
+        "example": option.metavar,
+        "choices": parameter.choices,
+        "default": None if parameter.required else parameter.default,
+        "required": parameter.required,
+    }
+
+
+def _kind(parameter: Parameter) -> str:
+    if parameter.option.reads:
+        return "key" if parameter.name == "key" else "file"
+    if parameter.choices:
+        return "choice"
+    plain = "lines" if parameter.option.repeat else "text"
+    named = {"COL": "column", "COLS": "columns"}.get(parameter.option.metavar or "", plain)
+    return {bool: "switch", int: "number", float: "number"}.get(parameter.type, named)
+
+
+class FieldError(UsageError):
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def arguments_for(name: str, values: Mapping[str, Any], desk: Desk) -> dict[str, Any]:
+    """A file can only be an upload, and everything else only plain words and numbers."""
+    known = offered(function_of(name))
+    if unknown := set(values) - set(known) - ({RECIPE_FILES} if name == "replay" else set()):
+        raise UsageError(f"The form for {name} has no field '{min(unknown)}'.")
+    arguments: dict[str, Any] = {}
+    for field, parameter in known.items():
+        if (value := values.get(field)) not in (None, "", []):
+            reads = parameter.option.reads
+            arguments[field] = _files(parameter, value, desk) if reads else _plain(parameter, value)
+        elif parameter.required:
+            raise FieldError(field, "Choose a file." if parameter.option.reads else "Fill this in.")
+    if name == "replay":
+        if values.get(RECIPE_FILES):
+            desk.lay_out(values[RECIPE_FILES], RECIPE_FILES)
+        _confine_recipe(Path(arguments["recipe"]))
+    return arguments
+
+
+def _files(parameter: Parameter, upload: object, desk: Desk) -> str | list[str]:
+    metavar = parameter.option.metavar or ""
+    if parameter.variadic or parameter.option.repeat:
+        return desk.lay_out(upload, parameter.name)
+    several = len(desk.names_in(upload)) > 1
+    if several and "DIR" not in metavar and parameter.name != "original":
+        raise FieldError(parameter.name, "Choose one file here, with its manifest if it has one.")
+    return desk.lay_out(upload, parameter.name, as_folder=several or metavar == "DIR")[0]
+
+
+def _plain(parameter: Parameter, value: Any) -> Any:
+    items = as_list(value) if parameter.option.repeat else [value]
+    if not all(isinstance(item, str | int | float) for item in items):
+        raise FieldError(parameter.name, "This takes plain words or numbers.")
+    if parameter.option.repeat:
+        return [str(item) for item in items]
+    return str(value) if parameter.type is object else parameter.checked(value)
+
+
+def _confine_recipe(path: Path) -> None:
+    """A recipe holds options too, and so could name a path or an address that a form cannot."""
+    recipe = read_recipe(path)
+    function = function_of(recipe.command)
+    uploaded = {str(entry) for entry in Path().rglob("*")}
+    for parameter in parameters(function):
+        value = recipe.options.get(parameter.name)
+        if value is None or (parameter.name == "key" and value is True):
+            continue
+        if parameter.name not in offered(function):
+            raise InputError(f"The recipe sets {parameter.flag}. Replay it in a terminal.")
+        if parameter.option.reads and not {str(item) for item in as_list(value)} <= uploaded:
+            raise FieldError(
+                RECIPE_FILES,
+                f"The recipe's {parameter.flag} is {value}. Choose that file here; a recipe that "
+                "names a whole path must be replayed in a terminal.",
+            )
+
+
+def call(name: str, arguments: Mapping[str, Any]) -> Any:
+    function, options = function_of(name), dict(arguments)
+    inputs = [options.pop(p.name, None) for p in parameters(function) if p.positional]
+    return function(*(item for value in inputs for item in as_list(value)), **options)
+
+
+def field_at_fault(name: str, arguments: Mapping[str, Any], message: str) -> str | None:
+    """The field whose flag or file a message names first."""
+    places = {}
+    for field, parameter in offered(function_of(name)).items():
+        files = as_list(arguments.get(field)) if parameter.option.reads else []
+        marks = "|".join(map(re.escape, [parameter.flag, *files]))
+        if found := re.search(rf"(?<![\w-])({marks})(?![\w-])", message):
+            places[field] = found.start()
+    return min(places, key=places.__getitem__, default=None)

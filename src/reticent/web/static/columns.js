@@ -1,0 +1,76 @@
+// Each column's suggested role, and what the steward wants done with it.
+
+import { button, capital, h, newId, percent, put, select } from "./dom.js";
+
+/** By the option of `anonymize` that each stands for. */
+const FATES = [
+  ["quasi", "Generalize", "Others could know it, so it is blurred until people look alike."],
+  ["sensitive", "Sensitive", "Released as it is, and every group holds several values of it."],
+  ["keep", "Keep as is", "Released with no protection."],
+  ["pseudonymize", "Pseudonymize", "Replaced by codes that only the key can repeat."],
+  ["shift_dates", "Shift dates", "Each person's dates move by the same secret number of days."],
+  ["drop", "Leave out", "Not released."],
+];
+
+export class Columns {
+  constructor(columns, { onChange, onHierarchy }) {
+    this.onChange = onChange;
+    this.rows = columns.map((column) => {
+      const fates = FATES.filter(([fate]) => fate !== "shift_dates" || column.type === "date");
+      const [id, why] = [newId(), newId()];
+      const first = column.role === "quasi-identifier" ? "quasi" : "drop";
+      const choice = select(fates, first, { id, "aria-describedby": why, onchange: () => this.changed() });
+      const edit = button("Hierarchy", () => onHierarchy(column.name), "link", { "aria-label": `Hierarchy of ${column.name}` });
+      const loss = h("span.hint.loss");
+      const element = h("li", {},
+        h("div", {},
+          h("label", { for: id }, column.name),
+          h("p.hint", { id: why }, `${capital(column.role)}: ${column.reason}.`)),
+        h("div", {}, choice, h("div.under", {}, loss, edit)));
+      return { ...column, choice, edit, loss, element };
+    });
+    this.element = h("div", {},
+      h("p.hint", {}, "The roles are guesses. Check each one."),
+      h("ul.columns", {}, this.rows.map((row) => row.element)),
+      h("details", {}, h("summary", {}, "What the choices mean"),
+        h("dl", {}, FATES.map(([, label, meaning]) => [h("dt", {}, label), h("dd.hint", {}, meaning)]))));
+    this.draw();
+  }
+
+  having(...fates) {
+    return this.rows.filter((row) => fates.includes(row.choice.value)).map((row) => row.name);
+  }
+
+  /** Beside --quasi, whatever is not named is dropped. */
+  get values() {
+    const named = FATES.map(([fate]) => [fate, this.having(fate)]);
+    return Object.fromEntries(named.filter(([fate]) => fate !== "drop" || !this.having("quasi").length));
+  }
+
+  /** A column that looks sensitive and is being left out. */
+  get withheld() {
+    return this.rows.find((row) => row.role === "sensitive" && row.choice.value === "drop")?.name;
+  }
+
+  set(name, fate) {
+    this.rows.find((row) => row.name === name).choice.value = fate;
+    this.changed();
+  }
+
+  changed() {
+    this.draw();
+    this.onChange();
+  }
+
+  draw(edited = this.edited) {
+    this.edited = edited;
+    for (const row of this.rows) {
+      row.element.dataset.fate = row.choice.value;
+      put(row.edit, edited?.has(row.name) ? "Edited" : "Hierarchy");
+    }
+  }
+
+  showLosses(losses) {
+    for (const { name, loss } of this.rows) put(loss, Object.hasOwn(losses, name) && `${percent(losses[name])} lost`);
+  }
+}

@@ -1,0 +1,158 @@
+"""The tasks behind the table screen. A worker keeps the last table that it read."""
+
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from reticent.api.anonymize import anonymize
+from reticent.api.command_line import command_line
+from reticent.api.explore import first_rows, sample_rows, trade_off
+from reticent.api.inspect import inspect
+from reticent.api.results import Release
+from reticent.core.errors import InputError, ReticentError
+from reticent.core.findings import Note
+from reticent.core.progress import progress
+from reticent.formats.table import Table
+from reticent.formats.tables import read_rows, read_table
+from reticent.report.html import to_unstyled
+from reticent.tables.hierarchy_files import HierarchyFolder, read_hierarchies
+from reticent.web.desk import Desk
+from reticent.web.form_tasks import blaming_fields
+from reticent.web.forms import arguments_for
+from reticent.web.store import file_name
+from reticent.web.worker import Message
+
+SHOWN_ROWS = 8
+#: Where a release took longer than this, the next one is previewed on a sample first.
+SLOW_SECONDS, PREVIEW_ROWS = 0.7, 5_000
+MOST_HIERARCHY_ROWS = 100_000
+_LONGEST_CELL = 200
+#: A guess at the pace, for the first release.
+_ROWS_A_SECOND = 100_000
+
+Values = Mapping[str, Any]
+
+
+@dataclass
+class _Held:
+    table: Table
+    seconds: float
+    _risks: dict[tuple[Any, ...], Message] = field(default_factory=dict)
+
+    def risk(self, quasi: Sequence[str], person: str | None) -> Message:
+        if (key := (person, *quasi)) not in self._risks:
+            facts = inspect(self.table, quasi=quasi, person=person).facts
+            self._risks[key] = {name: facts[name] for name in ("k", "unique_share", "people")}
+        return self._risks[key]
+
+
+@lru_cache(maxsize=1)
+def _read(upload: str, name: str, encoding: str | None, read: tuple[str, ...]) -> _Held:
+    progress("Reading")
+    table = read_table(name, encoding, list(read))
+    return _Held(table, len(table) / _ROWS_A_SECOND)
+
+
+def _prepare(desk: Desk, values: Values) -> tuple[_Held, dict[str, Any], dict[str, Any]]:
+    """The table, ``anonymize``'s arguments, and those of them that are not about reading it."""
+    with blaming_fields("anonymize", {}):
+        arguments = arguments_for("anonymize", values, desk)
+    options = dict(arguments)
+    name, *others = options.pop("tables")
+    if others:
+        raise InputError("Choose one table. For linked ones, use anonymize under More methods.")
+    reading = options.pop("encoding", None), tuple(options.pop("read", ()))
+    return _read(values["tables"], name, *reading), arguments, options
+
+
+def _rows(table: Table) -> Message:
+    rows = [[cell[:_LONGEST_CELL] for cell in row] for row in first_rows(table, SHOWN_ROWS)]
+    return {"names": table.names, "rows": rows}
+
+
+def open_table(desk: Desk, values: Values) -> Iterator[Message]:
+    table = _prepare(desk, values)[0].table
+    progress("Suggesting roles")
+    yield {**inspect(table).facts, "notes": list(table.notes), "sample": _rows(table)}
+
+
+def make_release(desk: Desk, values: Values, edited: list[str], output: str) -> Iterator[Message]:
+    held, arguments, options = _prepare(desk, values)
+    extras = []
+    if edited:
+        options["hierarchies"] = arguments["hierarchies"] = _gather(desk, edited)
+        shutil.copytree("hierarchies", desk.shelf("hierarchies") / "hierarchies")
+        about = "Your edits, for the command. They list raw values."
+        extras.append(desk.download("hierarchies", "Hierarchies", about))
+    with blaming_fields("anonymize", arguments):
+        answer = {
+            "before": held.risk(options.get("quasi", []), options.get("person")),
+            "command": command_line("anonymize", arguments, output := file_name(output)),
+        }
+        if held.seconds > SLOW_SECONDS and len(held.table) > 2 * PREVIEW_ROWS:
+            # What a sample cannot meet, the whole table still may.
+            with suppress(ReticentError):
+                preview = anonymize(sample_rows(held.table, PREVIEW_ROWS), **options)
+                yield {**answer, **_outcome(preview), "sampled": PREVIEW_ROWS}
+        started = time.monotonic()
+        release = anonymize(held.table, **options)
+        downloads = desk.save(release, output) + extras
+    held.seconds = time.monotonic() - started
+    summary = to_unstyled(release.findings)
+    yield {**answer, **_outcome(release), "summary": summary, "downloads": downloads}
+
+
+def _outcome(release: Release) -> Message:
+    findings = release.findings
+    notes = [block for part in findings.sections for block in part.blocks if type(block) is Note]
+    return {
+        "facts": {name: release.facts[name] for name in _FIGURES},
+        "verdict": asdict(findings.verdict),
+        "warnings": [note.text for note in notes if note.tone in ("warning", "bad")],
+        "sample": _rows(release.data),
+    }
+
+
+_FIGURES = ("method", "k", "rows_in", "rows_out", "mean_cell_loss", "exact_share", "column_loss")
+
+
+def _gather(desk: Desk, edited: list[str]) -> str:
+    for folder in edited:
+        desk.lay_out(folder, "hierarchies", as_folder=True)
+    return "hierarchies"
+
+
+def compare_settings(desk: Desk, values: Values, edited: list[str]) -> Iterator[Message]:
+    held, _, options = _prepare(desk, values)
+    compared = trade_off(
+        held.table, hierarchies=_gather(desk, edited) if edited else None, **options
+    )
+    yield {**compared.facts, "about": compared.findings.verdict.text}
+
+
+def show_hierarchy(
+    desk: Desk, values: Values, column: str, edited: str | None = None, upload: str | None = None
+) -> Iterator[Message]:
+    """The automatic hierarchy, unless an edited or an uploaded one is named."""
+    rows: Sequence[Sequence[str]]
+    if upload:
+        rows = read_rows(Path(desk.lay_out(upload, "upload")[0]))
+    elif edited:
+        rows = read_hierarchies(_gather(desk, [edited]), [column])[column]
+    else:
+        held, _, options = _prepare(desk, values)
+        rows = inspect(held.table, quasi=[], person=options.get("person")).hierarchy(column)
+    yield {"rows": rows[:MOST_HIERARCHY_ROWS], "count": len(rows)}
+
+
+def edit_hierarchy(
+    desk: Desk, values: Values, column: str, rows: list[list[str]]
+) -> Iterator[Message]:
+    inspect(_prepare(desk, values)[0].table, quasi=[]).check_hierarchy(column, rows)
+    HierarchyFolder([column], lambda _: rows).write(desk.store.root / desk.folder / "edited")
+    yield {"edited": f"{desk.folder}.edited"}

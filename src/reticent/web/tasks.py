@@ -1,0 +1,47 @@
+"""What a worker does for the page. A task yields answers, each fuller than the last."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+from reticent.core.errors import ReticentError, UsageError
+from reticent.web import form_tasks, table_tasks
+from reticent.web.desk import Desk
+from reticent.web.forms import FieldError
+from reticent.web.store import SCRATCH, Store
+from reticent.web.worker import Message
+
+TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
+    "catalog": form_tasks.list_commands,
+    "form": form_tasks.show_form,
+    "columns": form_tasks.list_columns,
+    "run": form_tasks.run_command,
+    "open": table_tasks.open_table,
+    "release": table_tasks.make_release,
+    "chart": table_tasks.compare_settings,
+    "hierarchy": table_tasks.show_hierarchy,
+    "edit": table_tasks.edit_hierarchy,
+}
+
+
+def perform(root: Path, task: str, folder: str, request: Mapping[str, Any]) -> Iterator[Message]:
+    desk = Desk(Store(root), folder)
+    try:
+        if task not in TASKS:
+            raise UsageError("The workbench has no such task.")
+        with chdir(desk.shelf(SCRATCH)):
+            for answer in TASKS[task](desk, **request):
+                yield {"answer": answer}
+    except ReticentError as error:
+        yield {"error": str(error), "field": error.field if isinstance(error, FieldError) else None}
+    except MemoryError:
+        yield {"error": "Out of memory. Use fewer columns or rows, or a larger machine."}
+    except Exception as error:
+        if os.environ.get("RETICENT_DEBUG"):
+            traceback.print_exc()
+        # Another library's message could quote the data.
+        fault = f"Reticent hit a fault of its own ({type(error).__name__}). Please report it."
+        yield {"error": fault}

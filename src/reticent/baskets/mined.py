@@ -120,6 +120,11 @@ class Mined:
         if first and first < len(lead):
             rows = np.flatnonzero(lead >= np.partition(lead, -first)[-first])
         wholes, starts = self._wholes[rows], self.itemsets.sets.starts
-        return rows[np.lexsort([starts[wholes + 1] - starts[wholes], -counts[rows], -lead[rows]])][
-            :first
-        ]
+        sizes = starts[wholes + 1] - starts[wholes]
+        if self.rules is None and counts.dtype.kind == "i":
+            keys = [sizes, counts.max(initial=0) - counts[rows]]
+            # Narrow keys are sorted by radix, several times faster.
+            keys = [key.astype(np.min_scalar_type(key.max(initial=0))) for key in keys]
+        else:
+            keys = [sizes, -counts[rows], -lead[rows]]
+        return rows[np.lexsort(keys)][:first]

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from reticent.core.arrays import Array, Floats, Ints
 from reticent.formats import arrow
 from reticent.formats.basket_sets import Sets
+from reticent.formats.column import spell_numbers
 from reticent.formats.table import Column, Table
 from reticent.mining.itemsets.patterns import Itemsets
 from reticent.mining.itemsets.rules import Rules
@@ -17,14 +17,19 @@ from reticent.privacy.cells import value_cell
 
 
 def sets_column(name: str, sets: Sets, items: Sequence[str], rows: Ints) -> Column:
-    """Some of the sets, each as ``{a|b}``."""
+    """Some of the sets, none of them empty, each as ``{a|b}``."""
     names, used = [""] * len(items), np.zeros(len(items), bool)
     used[sets.codes] = True
     for code in np.flatnonzero(used).tolist():
         names[code] = value_cell(items[code])
-    members = arrow.from_list(names).take(arrow.from_numpy(sets.codes))
-    lists = pa.LargeListArray.from_arrays(arrow.from_numpy(sets.starts), members)
-    cells = arrow.wrap(pc.binary_join(lists, arrow.scalar("|")), "{", "}")
+    # Each item is spelled with the marks around it, so that a set is a run of the members' bytes.
+    spellings = [a + name + b for b in "|}" for a in ("", "{") for name in names]
+    picks = sets.codes.copy()
+    picks[sets.starts[:-1]] += len(items)
+    picks[sets.starts[1:] - 1] += 2 * len(items)
+    data, starts = arrow.utf8_of(arrow.from_list(spellings).take(arrow.from_numpy(picks)))
+    buffers = [None, pa.py_buffer(starts[sets.starts]), pa.py_buffer(data)]
+    cells = pa.Array.from_buffers(arrow.TEXT, len(sets), buffers)
     return Column(name, cells.take(arrow.from_numpy(rows)), None)
 
 
@@ -52,7 +57,7 @@ def rules_table(
 
 
 def _columns(figures: Mapping[str, Array], order: Ints) -> list[Column]:
-    return [Column.from_numbers(name, values[order] + 0.0) for name, values in figures.items()]
+    return [Column(name, spell_numbers(values[order]), None) for name, values in figures.items()]
 
 
 def mlxtend_columns(

@@ -133,15 +133,15 @@ def id3(_, folder):
     """The demo does not split a node of under 5% of the rows, nor can we with 2.5% a side."""
     with (Path(os.environ["MPYC_DEMOS"]) / "data/id3/KRKPA7.csv").open() as file:
         header, *rows = csv.reader(file)
-    copies = 6
     (folder / "data/id3").mkdir(parents=True)
-    with (folder / "data/id3/KRKPA7.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([header, *rows * copies])
-    theirs = mpyc("np_id3gini.py", "-i 4 -l 87", folder)
-    options = f"--target {header[-1]} --depth 16 --min-count {80 * copies} --dealer"
-    _, ours, took = joint("tree", write(folder, header, rows * copies, 3, False), options)
-    work = f"Tree on KRKPA7 {copies} times over, 3 by rows, dealer"
-    yield work, took, f"MPyC {theirs:.1f} s: {beside(work, ours, 'MPyC', theirs, 10):.1f}x"
+    for copies, bits in ((6, 87), (24, 101)):
+        with (folder / "data/id3/KRKPA7.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([header, *rows * copies])
+        theirs = mpyc("np_id3gini.py", f"-i 4 -l {bits}", folder)
+        options = f"--target {header[-1]} --depth 16 --min-count {80 * copies} --dealer"
+        _, ours, took = joint("tree", write(folder, header, rows * copies, 3, False), options)
+        work = f"Tree on KRKPA7 {copies} times over, 3 by rows, dealer"
+        yield work, took, f"MPyC {theirs:.1f} s: {beside(work, ours, 'MPyC', theirs, 10):.1f}x"
 
 
 def ridge(_, folder):

@@ -30,7 +30,10 @@ class Stage:
     def __init__(self, count: int) -> None:
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         command = [sys.executable, "-P", "-c", _START]
-        self._children = [subprocess.Popen(command, **pipes) for _ in range(count)]
+        # BLAS threads spin while they wait, so parties that each took every core would crawl.
+        threads = str(max((os.cpu_count() or 1) // count, 1))
+        environment = {"OPENBLAS_NUM_THREADS": threads, **os.environ}
+        self._children = [subprocess.Popen(command, env=environment, **pipes) for _ in range(count)]
         self._events: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
         for number, child in enumerate(self._children):
             threading.Thread(target=self._hear, args=[number, child.stdout], daemon=True).start()

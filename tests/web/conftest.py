@@ -1,0 +1,44 @@
+import os
+import shutil
+
+import pytest
+from web.running import Running
+
+
+@pytest.fixture(scope="session")
+def workbench(tmp_path_factory):
+    running = Running(tmp_path_factory.mktemp("workbench"), "--no-browser")
+    yield running
+    running.stop()
+
+
+# Playwright holds the thread's event loop, which other tests need back.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    assert chromium, "CI needs Chromium"
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_context(viewport={"width": 1280, "height": 800})
+
+
+@pytest.fixture
+def page(browser, workbench):
+    """Fails its test on a script error, a breach of the content policy, or a request elsewhere."""
+    page, faults = browser.new_page(), []
+    home = workbench.link.partition("?")[0]
+    # A first run compiles its kernels.
+    page.set_default_timeout(240_000)
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))
+    page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
+    page.goto(workbench.link)
+    page.wait_for_selector(".drop")
+    yield page
+    page.close()
+    assert not faults

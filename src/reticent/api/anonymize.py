@@ -12,6 +12,7 @@ from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, split_settings
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
+from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, KAnonymity, Model, OwnGuard, OwnK, model_from_terms
 from reticent.tables.generalize import AnyMethod, Metric, Treatment
 from reticent.tables.history import History
@@ -22,7 +23,6 @@ from reticent.tables.steward import Source, plan_job, read_weights
 from reticent.tables.targeted.options import check_job, check_options
 
 DEFAULT_K = 5
-DEFAULT_SHIFT = 365
 
 
 def _columns(about: str) -> Option:
@@ -53,6 +53,9 @@ def anonymize(
     drop: Annotated[Names | None, _columns("Leave these out.")] = None,
     pseudonymize: Annotated[Names | None, _columns("Replace these by keyed hashes.")] = None,
     shift_dates: Annotated[Names | None, _columns("Move each person's dates alike.")] = None,
+    redact: Annotated[
+        Names | None, _columns("Release this free text without its identifiers, unguaranteed.")
+    ] = None,
     max_shift: Annotated[
         int, Option("The most days to move.", least=1, most=36500)
     ] = DEFAULT_SHIFT,
@@ -160,6 +163,7 @@ def anonymize(
             "drop": drop,
             "pseudonymize": pseudonymize,
             "shift-dates": shift_dates,
+            "redact": redact,
         },
         replace(treatment, target=source.find_one(target, "--target"), search=search),
         person=person,
@@ -177,6 +181,10 @@ def anonymize(
         settings = job.fates, job.treatment, limit, max_shift, history.digests()
         randomness = randomness.branch(job.table.digest(settings))
     generalized = history.generalize(job, limit, secret, randomness)
+    if job.having("redact"):
+        from reticent.api.text_columns import redacted_columns
+
+        job = replace(job, redacted=redacted_columns(job))
     protected = assemble(job, generalized, secret, max_shift, randomness)
     notes = [note for note in (share.reading, *history.notes) if note]
     return TableRelease(protected, parts, randomness, notes, models)

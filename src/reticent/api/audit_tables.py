@@ -5,7 +5,7 @@ from typing import Any
 
 from reticent.api.subject import AuditRequest, Subject, open_intact
 from reticent.core.errors import InputError, UsageError
-from reticent.core.findings import Findings, Section
+from reticent.core.findings import Findings, Note, Section
 from reticent.core.manifest import Manifest
 from reticent.formats.table import Table
 from reticent.formats.tables import read_table
@@ -33,6 +33,9 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     case = _open_case(subject, request)
     others = [_open_other(source, case, request) for source in request.others]
     record = Record(len(case.release) >= RATES_SHAREABLE_FROM)
+    if redacted := ", ".join(_redacted(subject.manifest)):
+        unread = f"The free text in {redacted} is outside the guarantee, and was not audited."
+        record.alarms.append(Note(unread, "warning", shareable=True))
     claims = Claims()
     if not subject.intact:
         claims.broken.append("The file does not match its manifest's checksum.")
@@ -83,6 +86,10 @@ def _terms(manifest: Manifest | None) -> Terms | None:
     return Terms.from_dict(manifest.guarantee.terms) if manifest and ours else None
 
 
+def _redacted(manifest: Manifest | None) -> list[str]:
+    return list(manifest.parameters.get("redacted", ())) if manifest else []
+
+
 def _read(source: Any, request: AuditRequest, what: str, *, ours: bool = False) -> Table:
     table = read_table(source) if ours else read_table(source, request.encoding, request.read)
     if not len(table):
@@ -93,6 +100,7 @@ def _read(source: Any, request: AuditRequest, what: str, *, ours: bool = False) 
 def _open_case(subject: Subject, request: AuditRequest) -> Case:
     manifest = subject.manifest
     release = _read(subject.data, request, "The table", ours=manifest is not None)
+    release = release.select(name for name in release.names if name not in _redacted(manifest))
     original, outside = (
         None if source is None else named_like(_read(source, request, what), release)
         for source, what in [(request.original, "--original"), (request.outside, "--outside")]

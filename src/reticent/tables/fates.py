@@ -7,7 +7,7 @@ from typing import Literal
 from reticent.core.errors import UsageError
 from reticent.tables.roles import Suggestion
 
-Fate = Literal["quasi", "sensitive", "keep", "pseudonymize", "shift-dates", "drop"]
+Fate = Literal["quasi", "sensitive", "keep", "pseudonymize", "shift-dates", "redact", "drop"]
 
 _WORDS = {
     "quasi": "generalized",
@@ -15,6 +15,7 @@ _WORDS = {
     "keep": "unchanged",
     "pseudonymize": "pseudonymized",
     "shift-dates": "shifted",
+    "redact": "redacted",
     "drop": "dropped",
 }
 

@@ -88,6 +88,8 @@ def assemble(
         elif decision.fate == "shift-dates":
             owners = _owners(job).take(rows)
             columns.append(shifted_dates(job.table[name].take(rows), owners, secret, max_shift))
+        elif decision.fate == "redact":
+            columns.append(job.redacted[name].take(rows))
         elif decision.fate != "drop":
             columns.append(job.table[name].take(rows))
     released = job.table.with_columns(columns)

@@ -10,7 +10,7 @@ import numpy as np
 
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Names, split_settings
-from reticent.formats.table import Table
+from reticent.formats.table import Column, Table
 from reticent.privacy.models import Model, OwnGuard, OwnK
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.tables import safe_harbor
@@ -87,6 +87,8 @@ class Job:
     harbor: Mapping[str, safe_harbor.Rule]
     #: The treatment's schemes, and any that were given for sensitive columns.
     schemes: Mapping[str, Scheme]
+    #: What leaves in the place of each column whose fate is ``redact``.
+    redacted: Mapping[str, Column] = field(default_factory=dict)
 
     def having(self, *fates: Fate) -> list[str]:
         return with_fate(self.fates, *fates)

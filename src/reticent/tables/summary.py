@@ -121,8 +121,16 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
     yield Grid(rows, ("Column", "Fate", "Why"))
     yield Note(
         "To change a fate, name the column: --quasi generalizes it, --sensitive releases and "
-        "protects it, --keep releases it as it is, and --drop removes it."
+        "protects it, --keep releases it as it is, --redact releases free text without its "
+        "identifiers, and --drop removes it."
     )
+    if redacted := job.having("redact"):
+        yield Note(
+            f"The guarantee does not cover {', '.join(redacted)}. Identifiers and each person's "
+            "own values were replaced there, but finding is statistical, and a story can identify "
+            "without a name. Read the text before you release it.",
+            "warning",
+        )
     if outside := job.having("keep", "shift-dates"):
         table, size = protected.table, len(protected.table)
         beside = protected.projections[0] if protected.projections else table
@@ -193,6 +201,8 @@ def manifest_of(protected: Protected) -> Manifest:
         "types": {name: job.source.roles[name].type for name in table.names},
         "safe_harbor": {name: rule for name, rule in job.harbor.items() if name in table.names},
     }
+    if redacted := job.having("redact"):
+        parameters["redacted"] = redacted
     if job.treatment.target:
         parameters["target"] = job.treatment.target
     labels = {name: meanings for name, meanings in labels.items() if meanings}
@@ -211,6 +221,8 @@ def _public(model: Any, protected: Protected) -> Model:
 def _gaps(job: Job) -> Iterator[str]:
     if kept := job.having("keep", "shift-dates"):
         yield f"Anyone who also knows a person's {', '.join(kept)}."
+    if redacted := job.having("redact"):
+        yield f"Anything in the free text of {', '.join(redacted)}: its redaction is statistical."
     if job.having("pseudonymize"):
         yield "Whoever holds the key, or can tie a pseudonym to a person elsewhere."
     protected = {getattr(model, "column", None) for model in job.treatment.models}

@@ -1,0 +1,80 @@
+"""``anonymize --redact``: a table's free text, less its identifiers and its rows' own values."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+
+from reticent.core.progress import progress
+from reticent.formats.document import TEXT, Document, edited
+from reticent.formats.table import Column
+from reticent.tables.roles import Suggestion
+from reticent.tables.steward import Job
+from reticent.text.finding import DATE, ID, LOCATION, OTHER, PERSON
+from reticent.text.replacing import tags
+from reticent.text.scan import Identifiers, scan
+
+#: A tag in the place of such a word would show the value, and reverse what the sentence says.
+_ANSWERS = frozenset(["yes", "no", "true", "false", "none", "other", "unknown"])
+_DATE_SPELLINGS = "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y"
+_LONGEST_VALUE = 200
+#: An identifier without these is taken for a name, whose parts count on their own too.
+_CODE = re.compile(r"[\d@/]")
+
+
+def redacted_columns(job: Job) -> dict[str, Column]:
+    """Each column whose fate is ``redact``, for all of the job's rows."""
+    table, names = job.source.table, job.having("redact")
+    owners = job.people.of_row.tolist() if job.people else list(range(len(table)))
+    own = _own_values(job, owners)
+    columns = {}
+    for name in names:
+        texts = table[name].texts()
+        # One person's rows in a run share the work of indexing that person's values.
+        rows = sorted((row for row, text in enumerate(texts) if text), key=owners.__getitem__)
+        documents = [Document(row, {TEXT: texts[row]}, known=own[owners[row]]) for row in rows]
+        for done, (document, (found,)) in enumerate(scan(documents, Identifiers())):
+            if done % 1000 == 0:
+                progress("Redacting", done / len(rows))
+            texts[document.id] = edited(document.texts[TEXT], tags(found))
+        columns[name] = Column.from_texts(name, texts)
+    return columns
+
+
+def _own_values(job: Job, owners: list[int]) -> dict[int, list[tuple[str, str]]]:
+    """For each person, their values in every column that does not leave as it is."""
+    found: dict[int, dict[tuple[str, str], None]] = defaultdict(dict)
+    for name in job.having("quasi", "drop", "pseudonymize", "shift-dates"):
+        column, role = job.source.table[name], job.source.roles[name]
+        if role.role == "free text":
+            continue
+        terms = [
+            {} if gone else _terms(value, role)
+            for value, gone in zip(column.values, column.missing.tolist(), strict=True)
+        ]
+        for owner, code in zip(owners, column.codes.tolist(), strict=True):
+            found[owner] |= terms[code]
+    return defaultdict(list, {owner: list(terms) for owner, terms in found.items()})
+
+
+def _kind(value: str, role: Suggestion) -> str:
+    if role.role == "identifier":
+        return ID if _CODE.search(value) else PERSON
+    return {"date": DATE, "postcode": LOCATION}.get(role.type, OTHER)
+
+
+def _terms(value: str, role: Suggestion) -> dict[tuple[str, str], None]:
+    kind = _kind(value, role)
+    return {(spelled, kind): None for spelled in _spellings(value, kind)}
+
+
+def _spellings(value: str, kind: str) -> Iterator[str]:
+    if not 1 < len(value) <= _LONGEST_VALUE or value.lower() in _ANSWERS:
+        return
+    yield value
+    if kind == DATE:
+        day = date.fromisoformat(value[:10])
+        yield day.isoformat()
+        for spelling in _DATE_SPELLINGS:
+            padded = day.strftime(spelling).lower()
+            yield from (padded, " ".join(part.lstrip("0") for part in padded.split()))

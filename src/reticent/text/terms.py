@@ -1,0 +1,176 @@
+"""Find known terms however they are spelled: case, accents, spacing, inflection, initials, typos.
+
+A term's letters and digits, run together, are its key. A match is a run of whole words that spell
+a key, each word read as it stands or as one that it resembles.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from reticent.text.finding import OTHER, PERSON, Finding, merge
+
+#: Scripts that put no space between words: each character counts as one.
+_UNSPACED = "\u0e01-\u0e30\u3041-\u30fa\u3400-\u9fff"
+_SILENT = "\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff"
+WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]++[{_SILENT}]*+)++|\d+")
+
+_PLAIN = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe", "&": " and "})
+_ENDINGS = {
+    "s": [""], "es": [""], "ies": ["y"], "ied": ["y"], "ves": ["f", "fe"], "ses": ["sis"],
+    "ed": ["", "e"], "ing": ["", "e"], "men": ["man"], "ren": [""],
+}  # fmt: skip
+#: Shorter words resemble too many others. Below the second length, the first letter must agree.
+_TYPOS_FROM, _ANY_TYPO_FROM = 5, 7
+_LONGEST_WORD = 40
+_MOST_NAME_WORDS = 5
+
+Case = Callable[[str], bool] | None
+
+
+class Term(NamedTuple):
+    text: str
+    kind: str = OTHER
+
+
+@lru_cache(1 << 16)
+def fold(word: str) -> str:
+    """A word without its case and accents."""
+    letters = unicodedata.normalize("NFKD", word).casefold().translate(_PLAIN)
+    return "".join(filter(str.isalnum, letters))
+
+
+def folded_words(text: str) -> list[str]:
+    return [folded for word in WORD.findall(text) if (folded := fold(word))]
+
+
+class Terms:
+    def __init__(self, terms: Iterable[Term], reason: str) -> None:
+        self._reason = reason
+        #: For each key, its kind, and the letter case that a match must have.
+        self._keys: dict[str, tuple[str, Case]] = {}
+        #: The terms' words, by their stems and by what is left when a letter is dropped.
+        self._words: dict[str, set[str]] = defaultdict(set)
+        for term in terms:
+            for words, case in _spellings(term):
+                self._add(words, term.kind, case)
+        self._prefixes = {prefix for key in self._keys for prefix in accumulate(key)}
+        self._known: dict[str, frozenset[str]] = {}
+
+    def _add(self, words: list[str], kind: str, case: Case) -> None:
+        key = "".join(words)
+        if key not in self._keys or (case is None and self._keys[key][1]):
+            self._keys[key] = kind, case
+        if case is not str.isupper:
+            for word in {*words, key} if min(map(len, words)) > 1 else words:
+                for stem in _stems(word) | _shortened(word):
+                    self._words[stem].add(word)
+
+    def _readings(self, word: str) -> frozenset[str]:
+        """The word, its stems, and the terms' words that it resembles."""
+        if (readings := self._known.get(word)) is None:
+            folded = fold(word)
+            readings = stems = _stems(folded)
+            for shared in self._words.keys() & _clues(folded):
+                alike = (w for w in self._words[shared] if stems & _stems(w) or _typo(folded, w))
+                readings = readings.union(alike)
+            if len(self._known) < 1 << 18:
+                self._known[word] = readings
+        return readings
+
+    def find(self, text: str) -> list[Finding]:
+        found = []
+        begun: set[tuple[int, str]] = set()
+        for match in WORD.finditer(text):
+            readings = self._readings(match[0])
+            if not begun and self._prefixes.isdisjoint(readings):
+                continue
+            begun = {
+                (start, longer)
+                for start, so_far in (*begun, (match.start(), ""))
+                for reading in readings
+                if (longer := so_far + reading) in self._prefixes
+            }
+            for start, key in begun:
+                if key in self._keys:
+                    kind, case = self._keys[key]
+                    if case is None or case(text[start : match.end()]):
+                        found.append(Finding(start, match.end(), kind, 1.0, self._reason))
+        return merge(found)
+
+
+def _spellings(term: Term) -> Iterator[tuple[list[str], Case]]:
+    if not (words := folded_words(term.text)):
+        return
+    yield words, None
+    spelled_out = unicodedata.normalize("NFC", term.text).casefold().translate(_SPELLED_OUT)
+    if (other := folded_words(spelled_out)) != words:
+        yield other, None
+    written = [word for word in WORD.findall(term.text) if word[0].isupper()]
+    names = words if term.kind == PERSON else list(map(fold, written))
+    if len(words) < 2 or not all(map(str.isalpha, words)):
+        return
+    for initials in {"".join(word[0] for word in part) for part in (words, names) if len(part) > 1}:
+        yield [initials], str.isupper
+    for name in names:
+        if len(name) > 2:
+            yield [name], None if term.kind == PERSON else _capitalized
+    if 1 < len(names) <= _MOST_NAME_WORDS:
+        yield from _name_orders(names)
+
+
+def _name_orders(names: list[str]) -> Iterator[tuple[list[str], Case]]:
+    """Ann B. Lee also as Lee, Ann; Ann Lee; A. B. Lee; Lee, A. and Ann L."""
+    first, *_, last = names
+    for given in (names[:-1], [first]):
+        initials = [name[0] for name in given]
+        yield [*given, last], None
+        yield [last, *given], None
+        yield [*initials, last], _capitalized
+        yield [last, *initials], _capitalized
+    yield [first, last[0]], _capitalized
+
+
+def _capitalized(text: str) -> bool:
+    return text[0].isupper()
+
+
+@lru_cache(1 << 16)
+def _stems(word: str) -> frozenset[str]:
+    """The word, and what it could be an English inflection of."""
+    stems = {word}
+    for ending, restored in _ENDINGS.items():
+        if word.endswith(ending) and len(root := word[: -len(ending)]) > 1:
+            stems |= {root + rest for rest in restored if len(root + rest) > 2}
+            if ending in ("ed", "ing") and len(root) > 3 and root[-1] == root[-2]:
+                stems.add(root[:-1])
+    return frozenset(stems)
+
+
+def _shortened(word: str) -> set[str]:
+    if not (_TYPOS_FROM <= len(word) <= _LONGEST_WORD and word.isalpha()):
+        return set()
+    return {word[:n] + word[n + 1 :] for n in range(len(word))}
+
+
+@lru_cache(1 << 15)
+def _clues(word: str) -> frozenset[str]:
+    return _stems(word) | _shortened(word)
+
+
+def _typo(word: str, meant: str) -> bool:
+    """Whether a letter was added, dropped, changed, or swapped with the next."""
+    if len(meant) < _TYPOS_FROM or (len(meant) < _ANY_TYPO_FROM and word[:1] != meant[0]):
+        return False
+    same = next((n for n, (a, b) in enumerate(zip(word, meant, strict=False)) if a != b), None)
+    if same is None:
+        return abs(len(word) - len(meant)) <= 1
+    a, b = word[same:], meant[same:]
+    return a[1:] in (b, b[1:]) or a == b[1:] or a == b[1::-1] + b[2:]

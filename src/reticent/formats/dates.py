@@ -15,7 +15,7 @@ from reticent.formats.column import Column, is_missing, parse_dates
 from reticent.formats.layout import Sheet
 from reticent.formats.settings import Settings
 
-_MONTH_NAMES = [
+MONTH_NAMES = [
     "january february march april may june july august september october november december",
     "januar februar märz april mai juni juli august september oktober november dezember",
     "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
@@ -24,7 +24,7 @@ _MONTH_NAMES = [
 # June and July share three letters in French, so "jui" is neither.
 _MONTHS = {
     name[:length]: number
-    for names in _MONTH_NAMES
+    for names in MONTH_NAMES
     for number, name in enumerate(names.split(), 1)
     for length in (3, 4, 5, None)
     if name[:length] != "jui"

@@ -17,11 +17,11 @@ def rows(path):
 def people():
     notes = [
         "saw qwyrt, the falconer, about a cough. no fever.",
-        "QWYRTH's weight is 81,5 and he was born 6.10.1973; file zx-9.",
+        "QWYRTH's weight is 81,5 and he was born 6.10.1973; file zx-99.",
     ]
     return pa.table(
         {
-            "patient_id": [f"ZX{n + 8}" for n in range(8)],
+            "patient_id": [f"ZX{n + 98}" for n in range(8)],
             "name": ["Ubbo Qwyrt", "Ylva Qwyrt", *(f"Aa{c} Bb{c}" for c in "cdefgh")],
             "born": ["1973-10-06"] * 8,
             "job": ["falconer"] * 8,

@@ -1,25 +1,21 @@
 """``anonymize --redact``: a table's free text, less its identifiers and its rows' own values."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 
 from reticent.core.progress import progress
-from reticent.formats.document import TEXT, Document, edited
+from reticent.formats.document import LONGEST_KNOWN, TEXT, Document, edited, identifier_terms
 from reticent.formats.table import Column
 from reticent.tables.roles import Suggestion
 from reticent.tables.steward import Job
-from reticent.text.finding import DATE, ID, LOCATION, OTHER, PERSON
+from reticent.text.finding import DATE, LOCATION, OTHER
 from reticent.text.replacing import tags
 from reticent.text.scan import Identifiers, scan
 
 #: A tag in the place of such a word would show the value, and reverse what the sentence says.
 _ANSWERS = frozenset(["yes", "no", "true", "false", "none", "other", "unknown"])
 _DATE_SPELLINGS = "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y"
-_LONGEST_VALUE = 200
-#: An identifier without these is taken for a name, whose parts count on their own too.
-_CODE = re.compile(r"[\d@/]")
 
 
 def redacted_columns(job: Job) -> dict[str, Column]:
@@ -57,19 +53,15 @@ def _own_values(job: Job, owners: list[int]) -> dict[int, list[tuple[str, str]]]
     return defaultdict(list, {owner: list(terms) for owner, terms in found.items()})
 
 
-def _kind(value: str, role: Suggestion) -> str:
-    if role.role == "identifier":
-        return ID if _CODE.search(value) else PERSON
-    return {"date": DATE, "postcode": LOCATION}.get(role.type, OTHER)
-
-
 def _terms(value: str, role: Suggestion) -> dict[tuple[str, str], None]:
-    kind = _kind(value, role)
+    if role.role == "identifier":
+        return dict.fromkeys(identifier_terms([value]))
+    kind = {"date": DATE, "postcode": LOCATION}.get(role.type, OTHER)
     return {(spelled, kind): None for spelled in _spellings(value, kind)}
 
 
 def _spellings(value: str, kind: str) -> Iterator[str]:
-    if not 1 < len(value) <= _LONGEST_VALUE or value.lower() in _ANSWERS:
+    if not 1 < len(value) <= LONGEST_KNOWN or value.lower() in _ANSWERS:
         return
     yield value
     if kind == DATE:

@@ -1,5 +1,6 @@
 """One person's free text, wherever it came from, and edits to it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,11 @@ if TYPE_CHECKING:
     from reticent.formats.word import WordFile
 
 TEXT = "text"
+LONGEST_KNOWN = 200
+#: An identifier without these is taken for a name, whose parts count on their own too.
+_CODE = re.compile(r"[\d@/]")
+_NOBODY = frozenset(["na", "n/a", "nan", "null", "no", "none", "unknown", "not known"])
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 #: Put this text in the place of the characters from start to end.
 Edit = tuple[int, int, str]
@@ -28,10 +34,27 @@ class Document:
     word: "WordFile | None" = None
 
 
+def identifier_terms(values: Iterable[str]) -> list[tuple[str, str]]:
+    """Identifiers as ``known`` takes them. A short code would match doses and page numbers."""
+    kinds = ((value, "ID" if _CODE.search(value) else "PERSON") for value in values)
+    return [
+        (value, kind)
+        for value, kind in kinds
+        if (4 if kind == "ID" else 2) <= len(value) <= LONGEST_KNOWN
+        and value.lower() not in _NOBODY
+    ]
+
+
 def edited(text: str, edits: Iterable[Edit]) -> str:
     """``edits`` are in order and do not overlap."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for start, end, new in edits:
         parts += text[at:start], new
         at = end
     return "".join([*parts, text[at:]])
+
+
+def whole_characters(text: str) -> str:
+    """JSON can spell half an emoji, which no file can hold. The length stays the same."""
+    return text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)

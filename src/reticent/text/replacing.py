@@ -1,11 +1,19 @@
 """What takes a finding's place: a tag, a mask, or a surrogate."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
-from reticent.formats.document import Edit
+from reticent.formats.document import TEXT, Document, Edit, edited, identifier_terms
+from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.text.finding import Finding
+from reticent.text.scan import Identifiers, scan
+
+if TYPE_CHECKING:
+    from reticent.text.surrogates import Surrogates
 
 Style = Literal["tag", "mask", "surrogate"]
 
@@ -19,3 +27,59 @@ def tags(findings: Sequence[Finding]) -> list[Edit]:
 def masks(text: str, findings: Sequence[Finding]) -> list[Edit]:
     """The layout and every offset stay as they were."""
     return [(f.start, f.end, _INK.sub("*", text[f.start : f.end])) for f in findings]
+
+
+@dataclass(frozen=True)
+class Redactor:
+    """Plain data. A text is treated alike in whichever batch, process or machine it is."""
+
+    secret: bytes = field(repr=False)
+    search: Identifiers = field(default_factory=Identifiers)
+    style: Style = "tag"
+    max_shift: int = DEFAULT_SHIFT
+    #: The order of day and month, where the user settled it.
+    dates: str | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Redactor, (self.secret, self.search, self.style, self.max_shift, self.dates)
+
+    @cached_property
+    def surrogates(self) -> "Surrogates":
+        from reticent.text.surrogates import Surrogates
+
+        return Surrogates(self.secret, self.max_shift, self.dates)
+
+    def edits(self, document: Document, found: Sequence[Sequence[Finding]]) -> list[list[Edit]]:
+        """For each of its texts."""
+        pairs = zip(document.texts.values(), found, strict=True)
+        if self.style == "surrogate":
+            # A document of nobody in particular has a shift of its own.
+            person = document.person or "\0".join(["", *document.texts.values()])
+            return [self.surrogates.edits(text, findings, person) for text, findings in pairs]
+        return [masks(*pair) if self.style == "mask" else tags(pair[1]) for pair in pairs]
+
+    def __call__(
+        self,
+        texts: Sequence[str],
+        people: Sequence[str] | None = None,
+        identifiers: Sequence[Sequence[str]] = (),
+    ) -> tuple[list[str], Counter[str]]:
+        """A batch, redacted in this process, and how many findings of each kind it had.
+
+        ``identifiers`` are columns beside the texts: each row's values are removed from its text.
+        """
+        documents = (
+            Document(
+                row,
+                {TEXT: text},
+                people[row].strip().lower() if people else "",
+                known=identifier_terms(column[row] for column in identifiers),
+            )
+            for row, text in enumerate(texts)
+        )
+        redacted: list[str] = []
+        kinds: Counter[str] = Counter()
+        for document, found in scan(documents, self.search, pool=False):
+            redacted.append(edited(document.texts[TEXT], self.edits(document, found)[0]))
+            kinds.update(finding.kind for finding in found[0])
+        return redacted, kinds

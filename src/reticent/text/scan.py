@@ -45,6 +45,8 @@ class Identifiers:
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     model: str | None = None
+    kinds: tuple[str, ...] | None = None
+    ages_from: int = 90
 
     @property
     def uses_all_cores(self) -> bool:
@@ -62,7 +64,7 @@ class Identifiers:
 
 @lru_cache(2)
 def _finder(search: Identifiers, _changed: int) -> Finder:
-    return Finder(allow=search.allow, deny=search.deny, model=search.model)
+    return Finder(**vars(search))
 
 
 @lru_cache(1)

@@ -1,0 +1,168 @@
+"""``text redact``: find identifiers in free text, and replace them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from reticent.api.command import Encoding, Reading, command
+from reticent.api.text_release import (
+    Allowed,
+    Denied,
+    Kept,
+    Model,
+    Person,
+    Pseudonymized,
+    SpansFile,
+    TextColumns,
+    TextInput,
+    TextJob,
+    TextRelease,
+    identifiers,
+)
+from reticent.core.errors import UsageError
+from reticent.core.findings import Findings, Note, Section, counted
+from reticent.core.manifest import Guarantee
+from reticent.core.options import Key, Names, Option, Seed, split_names
+from reticent.formats.corpus import Corpus, Selection
+from reticent.formats.document import Document, identifier_terms
+from reticent.privacy.keyed import DEFAULT_SHIFT
+from reticent.text.replacing import Redactor, Style
+from reticent.text.scan import Identifiers, scan
+from reticent.text.spans import reviewed as read_review
+
+_NOUNS = {"tag": "tags", "mask": "masks", "surrogate": "surrogates"}
+
+
+@command
+def text_redact(
+    source: TextInput = None,
+    *,
+    column: TextColumns = None,
+    replace: Annotated[Style, Option("What takes a finding's place.")] = "tag",
+    spans: SpansFile = None,
+    reviewed: Annotated[
+        Any,
+        Option(
+            "A corrected spans file: replace exactly its spans.",
+            metavar="FILE.jsonl",
+            reads=True,
+            secret=True,
+        ),
+    ] = None,
+    keep: Kept = None,
+    pseudonymize: Pseudonymized = None,
+    person: Person = None,
+    max_shift: Annotated[
+        int, Option("The most days by which surrogate dates move.", least=1, most=36500)
+    ] = DEFAULT_SHIFT,
+    kinds: Annotated[
+        Names | None, Option("Replace only these, such as PERSON,ID.", metavar="KINDS", repeat=True)
+    ] = None,
+    ages_from: Annotated[
+        int, Option("The lowest age to replace.", least=0, most=150)
+    ] = Identifiers.ages_from,
+    allow: Allowed = None,
+    deny: Denied = None,
+    model: Model = None,
+    encoding: Encoding = None,
+    read: Reading = None,
+    key: Key = None,
+    seed: Seed = None,
+    text: str | None = None,
+) -> TextRelease:
+    """Replace names, places, dates and numbers in free text. Some will be missed.
+
+    A string is always a path. Pass one text as ``text``, and several as a list of strings or of
+    records. ``spans`` is written when the release is saved.
+    """
+    search = identifiers(allow, deny, model, split_names(kinds), ages_from)
+    if reviewed is not None and search != Identifiers():
+        raise UsageError(
+            "--reviewed replaces its own spans and runs no finder. Drop --kinds, --ages-from, "
+            "--allow, --deny and --model."
+        )
+    selection = Selection(column, keep, pseudonymize, person, encoding, read)
+    shifts = replace == "surrogate"
+    job = TextJob.open(source, text, selection, spans=spans, key=key, seed=seed, keyed=shifts)
+    groups = job.corpus.form == "folder" and not job.corpus.keeps_names
+    if not shifts and (max_shift != DEFAULT_SHIFT or job.corpus.dates or (person and not groups)):
+        raise UsageError(
+            "--person, --max-shift and --read dates= steer how dates shift. Add --replace "
+            "surrogate, or drop them."
+        )
+    redactor = Redactor(job.secret, search, replace, max_shift, job.corpus.dates)
+    documents = _with_own_identifiers(job.corpus)
+    scanned = scan(documents, search) if reviewed is None else read_review(documents, reviewed)
+    for document, found in job.watched(scanned):
+        job.add(document, found, redactor.edits(document, found))
+
+    attacks, left, success = job.tally.attacked()
+    verdict = (
+        f"Replaced {counted(job.tally.kinds.total(), 'finding')} in "
+        f"{counted(job.tally.documents, 'document')} by {_NOUNS[replace]}. "
+        + ("Finding is statistical" if reviewed is None else "A review can miss things")
+        + ", so there is no guarantee: read the result before you release it."
+    )
+    sections = [job.tally.section(), attacks]
+    if shifts:
+        sections.append(_surrogate_notes(redactor, keyed=key is not None, by_person=bool(person)))
+    findings = Findings(
+        "Redacted text", Note(verdict, "warning"), sections, {"still_found": success}
+    )
+    public = {"kinds": search.kinds, "ages_from": ages_from, "reviewed": reviewed is not None}
+    manifest = job.manifest("text redact", replace, guarantee(redactor), **public)
+    return TextRelease(job, findings, manifest, [job.tally.passages(), left])
+
+
+def _with_own_identifiers(corpus: Corpus) -> Iterator[Document]:
+    """A table's row often says whom its text is about."""
+    for row, document in enumerate(corpus.documents):
+        if row == 0:
+            columns = [corpus.table[n].texts() for n in identifier_columns(corpus) if corpus.table]
+        document.known = [*document.known, *identifier_terms(cells[row] for cells in columns)]
+        yield document
+
+
+def identifier_columns(corpus: Corpus) -> list[str]:
+    if (table := corpus.table) is None:
+        return []
+    from reticent.tables.roles import suggest_role
+
+    hidden = corpus.having("drop", "pseudonymize")
+    return [name for name in hidden if suggest_role(table[name]).role == "identifier"]
+
+
+def _surrogate_notes(redactor: Redactor, *, keyed: bool, by_person: bool) -> Section:
+    notes = []
+    if not keyed:
+        notes.append(Note("They agree within this release only. --key FILE fixes them for good."))
+    if not by_person:
+        notes.append(Note("Each document's dates move alike. --person moves each person's alike."))
+    if count := redactor.surrogates.open_dates:
+        text = (
+            f"{counted(count, 'date')} could have the day or the month first, and got a tag. To "
+            "shift those too, pass --read dates=day-first or dates=month-first."
+        )
+        notes.append(Note(text, "warning"))
+    return Section("Surrogates", notes)
+
+
+def guarantee(redactor: Redactor) -> Guarantee:
+    gaps = [
+        "Identifiers that were missed.",
+        "Whoever recognizes a person by their story, a rare event, or a way of writing.",
+    ]
+    if kinds := redactor.search.kinds:
+        gaps.append(f"Anything but {', '.join(kinds)}: no other kind was looked for.")
+    if redactor.style == "mask":
+        gaps.append("The length of what was masked.")
+    if redactor.style == "surrogate":
+        gaps += [
+            "Whoever holds the key, or knows one true date of a person and so all the others.",
+            "Guessing a name from how often its surrogate occurs, or linking documents by it.",
+        ]
+    return Guarantee(
+        "none",
+        f"What was found was replaced by {_NOUNS[redactor.style]}. Finding is statistical.",
+        "Reads the text, and wants to know whom it is about.",
+        gaps,
+    )

@@ -1,0 +1,223 @@
+"""What the commands that release text share: their options, their input, and their result."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from reticent.api.results import Release
+from reticent.core.errors import InputError, UsageError
+from reticent.core.findings import Findings, Note, Section
+from reticent.core.keys import read_key
+from reticent.core.manifest import Guarantee, Manifest
+from reticent.core.options import Names, Option
+from reticent.core.progress import progress
+from reticent.core.publish import Output, check_targets
+from reticent.core.randomness import Randomness
+from reticent.formats.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
+from reticent.formats.document import TEXT, Document, Edit
+from reticent.formats.document_files import extension, read_terms
+from reticent.text.draft import Draft, check_output
+from reticent.text.finding import KINDS, Finding
+from reticent.text.scan import Identifiers, Scanned
+from reticent.text.spans import Spans
+from reticent.text.summary import Tally, input_section, left_out_section
+
+TextInput = Annotated[
+    Any,
+    Option(
+        "Plain text, a Word document, a folder of them, JSON Lines, or a table.",
+        metavar="FILE|DIR",
+        reads=True,
+    ),
+]
+TextColumns = Annotated[
+    Names | None,
+    Option("The columns or fields of free text. Default: text.", metavar="COLS", repeat=True),
+]
+Kept = Annotated[
+    Names | None,
+    Option(
+        "Fields that leave unchanged, or 'names' for a folder's. Others are dropped or replaced.",
+        metavar="COLS",
+        repeat=True,
+    ),
+]
+Pseudonymized = Annotated[
+    Names | None, Option("Fields that leave as keyed hashes.", metavar="COLS", repeat=True)
+]
+Person = Annotated[
+    str | None,
+    Option(
+        "The field that tells whose a text is; for documents, 'file' or 'folder'.", metavar="COL"
+    ),
+]
+SpansFile = Annotated[
+    str | os.PathLike[str] | None,
+    Option("Also write where each finding is. Keep it private.", metavar="FILE.jsonl", secret=True),
+]
+Allowed = Annotated[Any, Option("Terms to leave alone, one a line.", metavar="FILE", reads=True)]
+Denied = Annotated[Any, Option("Terms to replace always, one a line.", metavar="FILE", reads=True)]
+Model = Annotated[
+    str | os.PathLike[str] | None,
+    Option("A model from text train, or a transformer to add.", metavar="MODEL|DIR", reads=True),
+]
+
+
+def identifiers(
+    allow: Any, deny: Any, model: Any, kinds: Sequence[str] = (), ages_from: int | None = None
+) -> Identifiers:
+    if unknown := [kind for kind in kinds if kind.upper() not in KINDS]:
+        raise UsageError(f"--kinds takes {', '.join(KINDS)}; not '{unknown[0]}'.")
+    return Identifiers(
+        tuple(read_terms(allow, "--allow")),
+        tuple(read_terms(deny, "--deny")),
+        None if model is None else os.fspath(model),
+        tuple(kind.upper() for kind in kinds) or None,
+        Identifiers.ages_from if ages_from is None else ages_from,
+    )
+
+
+@dataclass
+class TextJob:
+    """A source on its way to a release."""
+
+    source: Any
+    corpus: Corpus
+    randomness: Randomness
+    #: The key, or for lack of one a secret that is forgotten after the run.
+    secret: bytes
+    draft: Draft
+    tally: Tally
+    spans: Spans
+    spans_path: Path | None
+
+    @classmethod
+    def open(
+        cls,
+        source: Any,
+        text: str | None,
+        selection: Selection,
+        *,
+        spans: Any,
+        key: Any,
+        seed: int | None,
+        keyed: bool = False,
+    ) -> "TextJob":
+        """``keyed`` says that the treatment itself uses the key."""
+        if (source is None) == (text is None):
+            raise UsageError("Pass a file or folder. In Python, pass that, a list, or text=.")
+        source = [text] if source is None else source
+        corpus = open_corpus(source, selection)
+        if selection.pseudonymize and key is None:
+            raise UsageError(
+                "--pseudonymize needs --key FILE. The file is created if it is absent."
+            )
+        named = corpus.form in ("folder", "records") or selection.pseudonymize
+        if key is not None and not (keyed or named or seed is not None):
+            raise UsageError("--key is for surrogates, pseudonyms or --seed. Add one, or drop it.")
+        if spans is not None and extension(Path(spans)) not in (*JSON_LINES, ".json"):
+            raise UsageError("--spans writes JSON Lines. End its name in .jsonl.")
+        stored = read_key(key)
+        randomness = Randomness(seed, stored)
+        secret = stored or randomness.branch("identifiers").words(4).tobytes()
+        draft, kept = Draft(corpus, secret, randomness), Spans(wanted=spans is not None)
+        return cls(source, corpus, randomness, secret, draft, Tally(), kept, spans and Path(spans))
+
+    def watched(self, scanned: Iterable[Scanned]) -> Iterator[Scanned]:
+        """The same, with progress. An empty source is an error."""
+        progress("Finding")
+        count = 0
+        for count, item in enumerate(scanned, 1):
+            if count % 64 == 0:
+                progress("Finding", self.corpus.done)
+            yield item
+        if not count:
+            hint = " Only .txt, .md and .docx files are read; a folder of tables needs --column."
+            raise InputError("There is no document to release." + hint * bool(self.corpus.left_out))
+
+    def add(
+        self,
+        document: Document,
+        found: Sequence[Sequence[Finding]],
+        edits: Sequence[Sequence[Edit]],
+    ) -> None:
+        self.spans.add(document, found, self.draft.add(document, edits))
+        self.tally.add(document, found)
+
+    def manifest(self, command: str, method: str, guarantee: Guarantee, **public: Any) -> Manifest:
+        corpus, gaps = self.corpus, list(guarantee.not_covered)
+        if kept := corpus.having("keep") + ["the files' names"] * corpus.keeps_names:
+            gaps.append(f"Whatever is shown by {', '.join(kept)}.")
+        fields = {
+            "columns": corpus.having(TEXT),
+            "kept": corpus.having("keep"),
+            "pseudonymized": corpus.having("pseudonymize"),
+        }
+        return Manifest(command, method, replace(guarantee, not_covered=gaps), fields | public)
+
+
+class TextRelease(Release):
+    output_help = "Where to write the result: the same kind of file or folder, or another table."
+
+    def __init__(
+        self, job: TextJob, findings: Findings, manifest: Manifest, review: Sequence[Section] = ()
+    ) -> None:
+        self._job, self._review = job, review
+        corpus, sections = job.corpus, [*findings.sections, input_section(job.corpus)]
+        if job.spans_path:
+            private = "The spans file quotes the original. Keep it as private as that."
+            sections[-1] = Section("What leaves", [*sections[-1].blocks, Note(private, "warning")])
+        facts = {**job.tally.facts(), "files_left_out": len(corpus.left_out), **findings.facts}
+        super().__init__(
+            replace(findings, sections=sections, facts=facts),
+            job.draft if corpus.table is None else job.draft.table(),
+            manifest,
+            job.randomness,
+            original=job.source if corpus.table is None else corpus.table,
+        )
+
+    @classmethod
+    def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
+        if (source := arguments.get("source")) is not None:
+            check_output(form_of(source, arguments.get("column")), path)
+            if spans := arguments.get("spans"):
+                check_targets([path, Path(spans)], force=True, inputs=[Path(source)])
+
+    @cached_property
+    def texts(self) -> list[Any]:
+        """The texts in the source's order, which is for you alone; saved, they are shuffled.
+
+        With several columns, each is a mapping of column to text.
+        """
+        texts = (document.texts for document in self._job.draft.documents())
+        return [dict(own) if len(own) > 1 else next(iter(own.values())) for own in texts]
+
+    @property
+    def text(self) -> Any:
+        """The one text, where one went in."""
+        if len(self._job.draft) != 1:
+            raise UsageError("This release holds several texts, which are in .texts.")
+        return self.texts[0]
+
+    @cached_property
+    def spans(self) -> list[dict[str, Any]]:
+        """The lines of the spans file. They quote the original."""
+        return self._job.spans.lines()
+
+    def outputs(self, path: Path) -> list[Output]:
+        spans = self._job.spans_path
+        if spans and path.resolve() in spans.resolve().parents:
+            raise UsageError("The spans file is private. Write it outside the released folder.")
+        private = [Output(spans, self._job.spans.spool.write, private=True)] if spans else []
+        return [*super().outputs(path), *private]
+
+    def extra_sections(self) -> list[Section]:
+        sections = [*self._review, left_out_section(self._job.corpus)]
+        return [section for section in sections if section.blocks]
+
+    def report_findings(self) -> Findings:
+        *sections, guarantee = self.findings.sections
+        return replace(self.findings, sections=[*sections, *self.extra_sections(), guarantee])

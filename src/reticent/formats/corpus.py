@@ -1,0 +1,248 @@
+"""Free text from wherever it is kept: a file, a folder, JSON Lines, a table, or Python's memory."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from reticent.core.errors import InputError, UsageError, suggest
+from reticent.core.options import Names, split_names, split_settings
+from reticent.formats.document import TEXT, Document, identifier_terms, whole_characters
+from reticent.formats.document_files import (
+    PLAIN,
+    WORD,
+    extension,
+    json_lines,
+    list_folder,
+    read_document,
+)
+from reticent.formats.settings import Settings
+
+if TYPE_CHECKING:
+    from reticent.formats.table import Table
+
+Form = Literal["text", "word", "folder", "records", "table"]
+
+ID = "id"
+JSON_LINES = ".jsonl", ".ndjson"
+_OTHER_DOCUMENTS = ".pdf", ".doc", ".rtf", ".odt", ".html", ".htm", ".xml", ".eml", ".msg"
+_NO_SUCH_FILE = (
+    "There is no file or folder at the path given. In Python, a string is always a path: "
+    "pass a text as text=..., or several as a list."
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the options pick from a source."""
+
+    column: Names | None = None
+    keep: Names | None = None
+    pseudonymize: Names | None = None
+    person: str | None = None
+    encoding: str | None = None
+    read: Any = None
+
+
+@dataclass
+class Corpus:
+    """What was learnt while reading is complete once ``documents`` is used up."""
+
+    form: Form
+    documents: Iterator[Document] = field(default_factory=lambda: iter(()))
+    #: The order of day and month that ``--read dates=`` settles.
+    dates: str | None = None
+    table: "Table | None" = None
+    #: Each field's fate: "text", "keep", "pseudonymize" or "drop".
+    fates: dict[str, str] = field(default_factory=dict)
+    keeps_names: bool = False
+    #: A folder's files that are not released, with the reason. Their names are private.
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    #: What Word files lose, by kind.
+    losses: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    #: The share of the source that has been read, where that is known.
+    done: float | None = None
+
+    def having(self, *fates: str) -> list[str]:
+        return [name for name, fate in self.fates.items() if fate in fates]
+
+
+def form_of(source: Any, column: Names | None) -> Form:
+    if isinstance(source, list | tuple):
+        return "records"
+    if not isinstance(source, str | os.PathLike) or "://" in str(source)[:20]:
+        return "table"
+    # Unlike Path's, these do not fail on a whole text passed by mistake.
+    if os.path.isdir(source):  # noqa: PTH112
+        return "table" if column else "folder"
+    if not os.path.exists(source):  # noqa: PTH110
+        raise InputError(_NO_SUCH_FILE)
+    if (suffix := extension(Path(source))) in JSON_LINES:
+        return "records"
+    if suffix in _OTHER_DOCUMENTS:
+        raise InputError(f"Cannot read a {suffix} document. Save it as .docx or .txt.")
+    return "word" if suffix in WORD else "text" if suffix in PLAIN and not column else "table"
+
+
+def open_corpus(source: Any, selection: Selection) -> Corpus:
+    settings = Settings.parse(selection.read, selection.encoding)
+    corpus = Corpus(form_of(source, selection.column), dates=settings.dates)
+    settings.refuse(["decimal", "years"], "free text")
+    if corpus.form == "table":
+        corpus.documents = _rows(corpus, source, selection)
+        return corpus
+    settings.refuse(["sheet", "separator", "header", "cells"], "documents")
+    if isinstance(source, list | tuple):
+        settings.refuse(["encoding"], "texts in memory")
+        corpus.documents = _records(corpus, _in_memory(source), selection, "Item")
+    elif corpus.form == "records":
+        lines = json_lines(Path(source), selection.encoding, corpus.notes)
+        corpus.documents = _records(corpus, lines, selection, f"{source}, line")
+    else:
+        settings.refuse(["encoding"] * (corpus.form == "word"), "a Word document")
+        _check_file_options(corpus, selection)
+        corpus.documents = _files(corpus, Path(source), selection)
+    return corpus
+
+
+def _check_file_options(corpus: Corpus, selection: Selection) -> None:
+    folder = corpus.form == "folder"
+    corpus.keeps_names = folder and split_names(selection.keep) == ["names"]
+    if selection.column or selection.pseudonymize or (selection.keep and not corpus.keeps_names):
+        raise UsageError(
+            "Documents have no columns for --column, --keep or --pseudonymize."
+            + " --keep names keeps a folder's file names." * folder
+        )
+    if selection.person not in (None, "file", "folder" if folder else None):
+        raise UsageError(
+            "For documents, --person takes 'file' (each is named after its person) or, for a "
+            "folder, 'folder' (each person has a subfolder)."
+        )
+
+
+def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Document]:
+    folder = corpus.form == "folder"
+    paths = list_folder(source, corpus.left_out) if folder else [source]
+    for number, path in enumerate(paths):
+        name = path.relative_to(source) if folder else Path(path.name)
+        try:
+            document = read_document(path, name.as_posix(), selection.encoding, corpus.notes)
+        except InputError as error:
+            if not folder:
+                raise
+            corpus.left_out.append((name.as_posix(), str(error).replace(str(path), "It")))
+            continue
+        if selection.person:
+            own_folder = selection.person == "folder" and len(name.parts) > 1
+            stem = Path(name.name.removesuffix(".gz")).stem
+            document.person = (name.parts[0] if own_folder else stem).lower()
+            document.known = [*document.known, *identifier_terms([document.person])]
+        if document.word:
+            corpus.losses += document.word.losses
+        corpus.done = number / len(paths)
+        yield document
+
+
+def _in_memory(items: Sequence[Any]) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    for number, item in enumerate(items):
+        yield number, item if isinstance(item, Mapping) else {TEXT: item}
+
+
+def _records(
+    corpus: Corpus,
+    records: Iterable[tuple[int, Mapping[str, Any]]],
+    selection: Selection,
+    where: str,
+) -> Iterator[Document]:
+    """A record with no id is known by its number. A name counts in any letter case."""
+    named = _named_fates(selection)
+    columns = [name for name, fate in named.items() if fate == TEXT]
+    person = selection.person and selection.person.casefold()
+    spelled: dict[str, str] = {}
+    for number, record in records:
+        values = {str(name).casefold(): value for name, value in record.items()}
+        if not values.keys() <= spelled.keys():
+            spelled = {str(name).casefold(): str(name) for name in record} | spelled
+            fates = {ID: "pseudonymize"} | named
+            corpus.fates = {name: fates.get(folded, "drop") for folded, name in spelled.items()}
+        if values.keys().isdisjoint(columns):
+            raise InputError(
+                f"{where} {number} has no '{columns[0]}'. Name its field with --column."
+            )
+        texts = {spelled.get(name, name): values.get(name) for name in columns}
+        if not all(text is None or isinstance(text, str) for text in texts.values()):
+            raise InputError(f"{where} {number}: the text is not a string. Correct it.")
+        document = Document(
+            values.get(ID, number),
+            {name: whole_characters(text or "") for name, text in texts.items()},
+            as_cell(values.get(person)).strip().lower() if person else "",
+            {
+                spelled[name]: value
+                for name, value in values.items()
+                if corpus.fates[spelled[name]] not in ("drop", TEXT)
+            },
+        )
+        own = identifier_terms([as_cell(values.get(ID)).lower(), document.person])
+        lowered = "\n".join(document.texts.values()).lower() if own else ""
+        document.known = [(value, kind) for value, kind in own if kind == "ID" and value in lowered]
+        yield document
+    for name in [*named, *filter(None, [person])] if spelled else ():
+        if name not in spelled:
+            raise UsageError(f"No record has the field '{name}'.{suggest(name, spelled)}")
+
+
+def _named_fates(selection: Selection, table: "Table | None" = None) -> dict[str, str]:
+    options = {
+        TEXT: selection.column or TEXT,
+        "keep": selection.keep,
+        "pseudonymize": selection.pseudonymize,
+    }
+    fates: dict[str, str] = {}
+    for fate, names in options.items():
+        flag = "--column" if fate == TEXT else f"--{fate}"
+        folded = [name.casefold() for name in split_names(names)]
+        for name in folded if table is None else table.find(names, flag):
+            if fates.setdefault(name, fate) != fate:
+                raise UsageError(f"{name} is named by {flag} and has another fate too. Choose one.")
+    return fates
+
+
+def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Document]:
+    from reticent.formats.tables import read_table
+
+    # Respelled cells would not have the offsets that the file has.
+    given = {name.lower(): v for name, v in split_settings(selection.read, "--read").items()}
+    read = {name: value for name, value in given.items() if name != "dates"} | {"cells": "as-is"}
+    table = corpus.table = read_table(source, selection.encoding, read)
+    if not selection.column and TEXT not in map(str.casefold, table.names):
+        raise UsageError(
+            "This is read as a table, so name its free text with --column. If it is one plain "
+            "text, end its name in .txt."
+        )
+    named = _named_fates(selection, table)
+    corpus.fates = {name: named.get(name, "drop") for name in table.names}
+    corpus.notes += table.notes
+    cells = {name: table[name].texts() for name in table.names if name in named}
+    ids = next((table[name].texts() for name in table.names if name.casefold() == ID), None)
+    owner = table.find([selection.person], "--person") if selection.person else []
+    people = table[owner[0]].texts() if owner else None
+    columns, others = corpus.having(TEXT), corpus.having("keep", "pseudonymize")
+    for row in range(len(table)):
+        corpus.done = row / len(table)
+        yield Document(
+            ids[row] if ids else row + 1,
+            {name: cells[name][row] for name in columns},
+            people[row].strip().lower() if people else "",
+            {name: cells[name][row] for name in others},
+        )
+
+
+def as_cell(value: Any) -> str:
+    """A JSON value as a table's cell."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)

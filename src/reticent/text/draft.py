@@ -1,0 +1,183 @@
+"""The treated documents, held aside until they are saved in random order under new names."""
+
+import hashlib
+import json
+import shutil
+import weakref
+from array import array
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from tempfile import SpooledTemporaryFile
+from typing import TYPE_CHECKING, Any
+
+from reticent.core.errors import UsageError
+from reticent.core.randomness import Randomness
+from reticent.formats.corpus import JSON_LINES, Corpus, Form, as_cell
+from reticent.formats.document import TEXT, Document, Edit, edited
+from reticent.formats.document_files import PLAIN, extension, word_document
+from reticent.formats.files import open_output
+from reticent.privacy.keyed import pseudonym
+
+if TYPE_CHECKING:
+    from reticent.formats.table import Table
+
+IN_MEMORY_BYTES = 32 << 20
+
+
+class Spool:
+    """Entries by number. Past a size they move to a file with no name, which dies with us."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._ends = array("q", [0])
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    @property
+    def size(self) -> int:
+        return self._ends[-1]
+
+    def add(self, entry: bytes) -> None:
+        """Not after the first read."""
+        try:
+            self._file.write(entry)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot write to the temporary folder: {error.strerror}. Set TMPDIR to another."
+            ) from None
+        self._ends.append(self.size + len(entry))
+
+    def __getitem__(self, number: int) -> bytes:
+        self._file.seek(self._ends[number])
+        return self._file.read(self._ends[number + 1] - self._ends[number])
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.__getitem__, range(len(self)))
+
+    def write(self, path: Path) -> None:
+        self._file.seek(0)
+        with open_output(path) as file:
+            shutil.copyfileobj(self._file, file)
+
+
+class Draft:
+    def __init__(self, corpus: Corpus, secret: bytes, randomness: Randomness) -> None:
+        self.corpus = corpus
+        self._secret, self._randomness = secret, randomness
+        self._spool, self._digest = Spool(), hashlib.sha256()
+        #: For documents that are files, their new paths.
+        self._names: list[str] = []
+
+    def __len__(self) -> int:
+        return len(self._spool)
+
+    def add(self, document: Document, edits: Sequence[Sequence[Edit]]) -> Any:
+        """Takes the edits of each of its texts, and returns its new id or path, if it has one."""
+        if document.word:
+            entry = document.word.rewritten(edits[0])
+        else:
+            pairs = zip(document.texts.items(), edits, strict=True)
+            texts = {name: edited(text, own) for (name, text), own in pairs}
+            if self.corpus.form in ("records", "table"):
+                return self._add_record(document, texts)
+            entry = texts[TEXT].encode()
+        self._keep(entry)
+        self._names.append(self._file_name(document))
+        return self._names[-1] if self.corpus.form == "folder" else None
+
+    def _keep(self, entry: bytes) -> None:
+        self._spool.add(entry)
+        self._digest.update(entry)
+
+    def _add_record(self, document: Document, texts: dict[str, str]) -> Any:
+        record = dict(document.fields)
+        for name, value in record.items():
+            if self.corpus.fates[name] == "pseudonymize" and (cell := as_cell(value).strip()):
+                record[name] = pseudonym(self._secret, cell.lower())
+        self._keep(json_line(record | texts))
+        return next((value for name, value in record.items() if name.casefold() == "id"), None)
+
+    def _file_name(self, document: Document) -> str:
+        old = PurePosixPath(document.id)
+        suffix = ".docx" if document.word else ".md" if old.suffix == ".md" else ".txt"
+        if self.corpus.keeps_names:
+            same = old.suffix.lower() in ((".docx",) if document.word else PLAIN)
+            return str(old) + suffix * (not same)
+        folder = f"{pseudonym(self._secret, document.person)}/" * bool(document.person)
+        return folder + pseudonym(self._secret, f"file\0{old}") + suffix
+
+    def documents(self) -> Iterator[Document]:
+        """Read back from the bytes that will be saved, in the source's order."""
+        columns = self.corpus.having(TEXT)
+        for number, entry in enumerate(self._spool):
+            if not self._names:
+                record = json.loads(entry)
+                yield Document(number, {n: record.pop(n, "") for n in columns}, fields=record)
+            elif (name := self._names[number]).lower().endswith(".docx"):
+                yield word_document(entry, name, "The result")
+            else:
+                yield Document(name, {TEXT: entry.decode()})
+
+    @cached_property
+    def _order(self) -> list[int]:
+        # Under one seed and key, two releases would otherwise share their order.
+        draws = self._randomness.branch(self._digest.hexdigest())
+        return list(draws.permutation(len(self)).tolist())
+
+    def table(self) -> "Table":
+        from reticent.formats.table import Column, Table
+
+        records = [json.loads(self._spool[number]) for number in self._order]
+        source = self.corpus.table
+        columns = []
+        for name in self.corpus.having(TEXT, "keep", "pseudonymize"):
+            columns.append(Column.from_texts(name, [as_cell(r.get(name)) for r in records]))
+            if source is not None and self.corpus.fates[name] == "keep":
+                columns[-1].origin = source[name].origin
+        return Table(columns) if source is None else source.with_columns(columns)
+
+    def write(self, path: Path) -> None:
+        form = self.corpus.form
+        check_output(form, path)
+        if form == "folder":
+            # In this order, the files' times say nothing either.
+            for number in self._order:
+                (path / self._names[number]).parent.mkdir(parents=True, exist_ok=True)
+                (path / self._names[number]).write_bytes(self._spool[number])
+        elif form == "word" and extension(path) in PLAIN:
+            with open_output(path) as file:
+                file.write(next(self.documents()).texts[TEXT].encode())
+        elif form in ("text", "word"):
+            self._spool.write(path)
+        elif extension(path) in JSON_LINES:
+            with open_output(path) as file:
+                file.writelines(map(self._spool.__getitem__, self._order))
+        elif extension(path) in PLAIN and len(self) == 1 == len(self.corpus.fates):
+            with open_output(path) as file:
+                file.write("".join(next(self.documents()).texts.values()).encode())
+        else:
+            from reticent.formats.tables import write_table
+
+            write_table(self.table(), path)
+
+
+def json_line(record: Any) -> bytes:
+    return json.dumps(record, ensure_ascii=False, default=str).encode(errors="replace") + b"\n"
+
+
+def check_output(form: Form, path: Path) -> None:
+    """Refuse an extension that would misname what is written."""
+    suffix = extension(path)
+    if form == "folder" and suffix in (*JSON_LINES, ".txt", ".docx", ".csv", ".zip"):
+        raise UsageError("A folder of documents is written as a folder. Drop -o's extension.")
+    if form == "text" and suffix not in PLAIN:
+        raise UsageError("Plain text is written as plain text. End -o in .txt.")
+    if form == "word" and suffix not in (*PLAIN, ".docx"):
+        raise UsageError("End -o in .docx or, for the document's text alone, in .txt.")
+    if form in ("records", "table") and suffix not in (*JSON_LINES, ".txt"):
+        from reticent.formats.tables import check_writable
+
+        check_writable(path)

@@ -1,0 +1,133 @@
+"""What a steward reads after a text command. Only the report quotes the text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from heapq import nsmallest
+from typing import Any
+
+from reticent.core.findings import Block, Grid, Note, Section, counted, percent
+from reticent.formats.corpus import Corpus, as_cell
+from reticent.formats.document import Document, edited
+from reticent.text.attacks import Value, search_attack, survivors, values_of
+from reticent.text.finding import Finding
+
+#: The attack runs on the first so many characters.
+SAMPLE = 200_000
+MOST_PASSAGES = 40
+_CONTEXT = 60
+_FATES = {
+    "text": "treated",
+    "keep": "unchanged",
+    "pseudonymize": "pseudonymized",
+    "drop": "dropped",
+}
+_PLURALS = {"picture or shape": "pictures or shapes"}
+
+
+class Tally:
+    """Counts the findings as they pass, and keeps a sample and the least certain."""
+
+    def __init__(self) -> None:
+        self.documents = self.characters = self.replaced = 0
+        self.kinds: Counter[str] = Counter()
+        self._values: set[Value] = set()
+        self._remains: list[str] = []
+        #: By what was found: its score, and a row for the report.
+        self._doubts: dict[str, tuple[float, tuple[str, ...]]] = {}
+        self._bar = 1.0
+
+    def add(self, document: Document, found: Sequence[Sequence[Finding]]) -> None:
+        self.documents += 1
+        for text, findings in zip(document.texts.values(), found, strict=True):
+            if (room := SAMPLE - self.characters) > 0 and text:
+                early = [finding for finding in findings if finding.start < room]
+                self._values.update(values_of(text, early))
+                self._remains.append(edited(text[:room], [(f.start, f.end, "\0") for f in early]))
+            self.characters += len(text)
+            for finding in findings:
+                self.kinds[finding.kind] += 1
+                self.replaced += finding.end - finding.start
+                if finding.score < self._bar:
+                    self._doubt(document, text, finding)
+
+    def _doubt(self, document: Document, text: str, finding: Finding) -> None:
+        start, end, kind, score, reason = finding
+        value = text[start : min(end, start + 3 * _CONTEXT)]
+        passage = f"{text[max(start - _CONTEXT, 0) : start]}«{value}»{text[end : end + _CONTEXT]}"
+        row = as_cell(document.id), kind, f"{score:.2f}", reason, " ".join(passage.split())
+        self._doubts.setdefault(value, (score, row))
+        if len(self._doubts) >= 2 * MOST_PASSAGES:
+            least = nsmallest(MOST_PASSAGES, self._doubts.items(), key=lambda item: item[1])
+            self._doubts, self._bar = dict(least), least[-1][1][0]
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "documents": self.documents,
+            "characters": self.characters,
+            "findings": self.kinds.total(),
+            "kinds": dict(self.kinds.most_common()),
+            "replaced_share": self.replaced / max(self.characters, 1),
+        }
+
+    def section(self) -> Section:
+        rows = [(kind, f"{count:,}") for kind, count in self.kinds.most_common()]
+        share = percent(self.facts()["replaced_share"])
+        note = Note(f"{share} of the {self.characters:,} characters were replaced.")
+        return Section("Replaced", [Grid(rows, ("Kind", "Count")), note] if rows else [note])
+
+    def attacked(self) -> tuple[Section, Section, float]:
+        """The attack's section, the report's on what it found, and its success."""
+        found = survivors(self._values, self._remains)
+        attack = search_attack(found, self._values)
+        blocks: list[Block] = [attack]
+        if self.characters > SAMPLE:
+            blocks.append(Note(f"That is on the first {SAMPLE:,} characters; audit searches all."))
+        if found:
+            text = (
+                f"{counted(len(found), 'value was', 'values were')} replaced in one place and left "
+                "in another. --report lists them, and --deny removes them everywhere."
+            )
+            blocks.append(Note(text, "warning"))
+        rows = [(" ".join(value),) for value in sorted(found)[: 5 * MOST_PASSAGES]]
+        left = Section("Replaced in one place, left in another", [Grid(rows)] if rows else [])
+        return Section("Attacks", blocks), left, attack.success
+
+    def passages(self) -> Section:
+        rows = [row for _, row in sorted(self._doubts.values())[:MOST_PASSAGES]]
+        blocks: list[Block] = [
+            Note("These quote the original, so keep this report as private as it is.", "warning"),
+            Grid(rows, ("Document", "Kind", "Score", "Why", "Passage")),
+        ]
+        return Section("Least certain passages", blocks if rows else [])
+
+
+def input_section(corpus: Corpus) -> Section:
+    return Section("What leaves", list(_input_blocks(corpus)))
+
+
+def _input_blocks(corpus: Corpus) -> Iterator[Block]:
+    if corpus.having("keep", "pseudonymize", "drop"):
+        yield Grid([(name, _FATES[fate]) for name, fate in corpus.fates.items()], ("Field", "Fate"))
+        yield Note(
+            "The order is random. --keep releases a field as it is, and --pseudonymize as a code."
+        )
+    if kept := corpus.having("keep"):
+        yield Note(f"Nothing was removed from {', '.join(kept)}.", "warning")
+    if corpus.keeps_names:
+        yield Note("File and folder names are unchanged. Check that they name nobody.", "warning")
+    elif corpus.form == "folder":
+        yield Note(
+            "Files have new names. --spans records which is which, and --keep names keeps them."
+        )
+    if corpus.left_out:
+        files = counted(len(corpus.left_out), "file was", "files were")
+        yield Note(f"{files} not read, and so left out. --report says which and why.", "warning")
+    if corpus.losses:
+        lost = (counted(n, what, _PLURALS.get(what, "")) for what, n in corpus.losses.items())
+        yield Note(f"Left out of Word files, besides their properties: {', '.join(lost)}.")
+    yield from map(Note, corpus.notes)
+
+
+def left_out_section(corpus: Corpus) -> Section:
+    rows = [(name.encode(errors="replace").decode(), why) for name, why in corpus.left_out[:1000]]
+    return Section("Files left out", [Grid(rows, ("File", "Why"))] if rows else [])

@@ -1,0 +1,186 @@
+"""Realistic stand-ins, which a key fixes: never the original, and in its format and letter case."""
+
+import hashlib
+import re
+import string
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+
+from reticent.core.arrays import Words
+from reticent.formats.document import Edit
+from reticent.privacy.keyed import day_shift, keyed
+from reticent.text import finding as kinds
+from reticent.text.dates import cased_like, order_shown, read_date, readings
+from reticent.text.finding import Finding
+from reticent.text.terms import WORD, fold, folded_words
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_TITLES = _words("mr mrs ms miss mx dr prof professor doctor sir dame jr sr md rn phd and")
+#: What says the sort of a place or body, and not which one.
+_SORTS = _words("""
+    the of and for at in on de st saint north south east west new upper lower central street road rd
+    avenue ave lane ln drive dr boulevard blvd way court ct place square apt suite unit floor box
+    city town county district state province region hospital clinic medical health center centre
+    care general memorial university college school institute department ministry office police
+    bank company group inc ltd llc plc gmbh corp co
+""")
+_PLACE_STARTS = _words("""
+    alder ash birch black bright brook clear cold crane deer elm fair fern glen green hart hazel
+    high holly iron king lark long maple marsh mill moor oak pine raven red rock rose silver stone
+    thorn well white willow wood
+""")
+_PLACE_ENDS = _words("""
+    borough bourne bridge bury by combe crest dale field ford gate ham haven hurst ley mere mont
+    port ridge stead stow ton vale wick worth
+""")
+_AGE_WORDS = _words("age aged of year years yr yrs y o yo old month months m f")
+_AFTER_APOSTROPHE = re.compile(r"(?<=\w['\u2019])s\b", re.IGNORECASE)
+_SCHEME = re.compile(r"(?:[a-z]+://)?(?:www\.)?", re.IGNORECASE)
+_NUMBER = re.compile(r"\d{1,3}")
+_OLD = 90
+
+
+class _Pool:
+    """Words to choose from. Each value ranks them all, so a new word changes few choices."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = sorted(words)
+        self.folded = set(map(fold, self.words))
+        digests = b"".join(hashlib.sha256(word.encode()).digest()[:8] for word in self.words)
+        self._marks: Words = np.frombuffer(digests, "<u8")
+
+    def choose(self, draw: bytes, unlike: str) -> str:
+        salt, factor = np.frombuffer(draw[:16], "<u8")
+        ranks = (self._marks ^ salt) * (factor | np.uint64(1))
+        if fold(self.words[best := int(ranks.argmax())]) == unlike:
+            ranks[best] = 0
+        return self.words[int(ranks.argmax())]
+
+
+@cache
+def _pools() -> dict[str, _Pool]:
+    from faker.providers.person.en_US import Provider
+
+    return {
+        "female": _Pool(Provider.first_names_female),
+        "male": _Pool(Provider.first_names_male),
+        "family": _Pool(Provider.last_names),
+        "place": _Pool(start + end for start in _PLACE_STARTS for end in _PLACE_ENDS),
+        "letter": _Pool(string.ascii_lowercase),
+    }
+
+
+class Surrogates:
+    def __init__(self, key: bytes, max_shift: int, order: str | None) -> None:
+        self._key, self._max_shift, self._order = key, max_shift, order
+        self._of = lru_cache(1 << 16)(self._surrogate)
+        self._word = lru_cache(1 << 16)(self._chosen)
+        #: How many dates were tagged because their day and month could be either way round.
+        self.open_dates = 0
+
+    def edits(self, text: str, findings: Sequence[Finding], person: str) -> list[Edit]:
+        """What has no surrogate, such as a length of time, gets its tag."""
+        days = day_shift(self._key, person, self._max_shift)
+        dates = (text[f.start : f.end] for f in findings if f.kind == kinds.DATE)
+        order = self._order or order_shown(dates)
+        edits = []
+        for start, end, kind, *_ in findings:
+            old = text[start:end]
+            new = self._date(old, days, order) if kind == kinds.DATE else self._of(kind, old)
+            edits.append((start, end, new or f"[{kind}]"))
+        return edits
+
+    def _date(self, old: str, days: int, order: str | None) -> str | None:
+        if written := read_date(old, order):
+            return written.shifted(days)
+        self.open_dates += bool(readings(old))
+        return None
+
+    def _surrogate(self, kind: str, old: str) -> str | None:
+        makers: dict[str, Callable[[str], str]] = {
+            kinds.PERSON: self._person,
+            kinds.LOCATION: self._place,
+            kinds.ORGANIZATION: self._place,
+            kinds.EMAIL: self._email,
+            kinds.URL: self._url,
+            kinds.IP: self._ip,
+            kinds.AGE: self._age,
+            kinds.PHONE: self._code,
+            kinds.ID: self._code,
+        }
+        new = makers[kind](old) if kind in makers else old
+        return None if fold(new) == fold(old) else new
+
+    def _chosen(self, word: str, pool: str) -> str:
+        pools = _pools()
+        if len(word) == 1:
+            pool = "letter"
+        elif pool == "name":
+            pool = next((p for p in ("male", "female") if word in pools[p].folded), "family")
+        return pools[pool].choose(keyed(self._key, "word", word), word)
+
+    def _word_by_word(self, old: str, pool: str, kept: frozenset[str]) -> str:
+        """So "Ann Lee", "LEE, Ann" and "Ms Lee" stay one person."""
+
+        def new(match: re.Match[str]) -> str:
+            word = fold(match[0])
+            if word in kept or _AFTER_APOSTROPHE.match(old, match.start()):
+                return match[0]
+            beside = old[max(match.start() - 1, 0) : match.end() + 1]
+            if any(map(str.isdigit, beside)) or (len(word) == 2 and match[0].isupper()):
+                return self._code(match[0])
+            return cased_like(match[0], self._word(word, pool))
+
+        return WORD.sub(new, old)
+
+    def _person(self, old: str) -> str:
+        return self._word_by_word(old, "name", _TITLES)
+
+    def _place(self, old: str) -> str:
+        return self._word_by_word(old, "place", _SORTS)
+
+    def _email(self, old: str) -> str:
+        return self._word_by_word(old.partition("@")[0], "name", frozenset()) + "@example.org"
+
+    def _url(self, old: str) -> str:
+        scheme = match[0] if (match := _SCHEME.match(old)) else ""
+        return f"{scheme}example.org/{keyed(self._key, 'url', old[len(scheme) :]).hex()[:10]}"
+
+    def _ip(self, old: str) -> str:
+        """From ranges that belong to nobody."""
+        draw = keyed(self._key, "ip", old.lower())
+        if ":" in old and "." not in old:
+            return f"2001:db8::{draw[:6].hex(':', 2)}"
+        return "10." + ".".join(map(str, draw[:3]))
+
+    def _age(self, old: str) -> str:
+        """One of 90 to 99 for the oldest, and for others up to three years off."""
+        ages, words = _NUMBER.findall(old), set(filter(str.isalpha, folded_words(old)))
+        if len(ages) != 1 or not words <= _AGE_WORDS:
+            return old
+        age = int(ages[0])
+        near = range(_OLD, _OLD + 10) if age >= _OLD else range(max(age - 3, 1), min(age + 4, _OLD))
+        others = [other for other in near if other != age]
+        draw = int.from_bytes(keyed(self._key, "age", str(age)))
+        return old.replace(ages[0], str(others[draw % len(others)]))
+
+    def _code(self, old: str) -> str:
+        """Digits for digits and letters for letters, the same however it is punctuated."""
+        plain = "".join(fold(c)[:1] for c in old if c.isalnum())
+        draws = hashlib.shake_256(keyed(self._key, "code", plain)).digest(2 * len(old))
+        new, used = [], 0
+        for character in old:
+            if character.isalnum():
+                stock = string.digits if character.isdigit() else string.ascii_lowercase
+                # The first always differs, so the whole does.
+                stock = stock if used else stock.replace(plain[:1], "").lstrip("0")
+                chosen = stock[int.from_bytes(draws[2 * used : 2 * used + 2]) % len(stock)]
+                character, used = chosen.upper() if character.isupper() else chosen, used + 1
+            new.append(character)
+        return "".join(new)

@@ -85,6 +85,7 @@ class TextJob:
     """A source on its way to a release."""
 
     source: Any
+    selection: Selection
     corpus: Corpus
     randomness: Randomness
     #: The key, or for lack of one a secret that is forgotten after the run.
@@ -124,7 +125,8 @@ class TextJob:
         randomness = Randomness(seed, stored)
         secret = stored or randomness.branch("identifiers").words(4).tobytes()
         draft, kept = Draft(corpus, secret, randomness), Spans(wanted=spans is not None)
-        return cls(source, corpus, randomness, secret, draft, Tally(), kept, spans and Path(spans))
+        path = None if spans is None else Path(spans)
+        return cls(source, selection, corpus, randomness, secret, draft, Tally(), kept, path)
 
     def watched(self, scanned: Iterable[Scanned]) -> Iterator[Scanned]:
         """The same, with progress. An empty source is an error."""
@@ -206,6 +208,12 @@ class TextRelease(Release):
     def spans(self) -> list[dict[str, Any]]:
         """The lines of the spans file. They quote the original."""
         return self._job.spans.lines()
+
+    @cached_property
+    def originals(self) -> list[str]:
+        """For each of ``spans``, the text that its offsets count in. It is read again."""
+        documents = open_corpus(self._job.source, self._job.selection).documents
+        return [text for document in documents for text in document.texts.values()]
 
     def outputs(self, path: Path) -> list[Output]:
         spans = self._job.spans_path

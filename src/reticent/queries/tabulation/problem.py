@@ -1,0 +1,221 @@
+"""A table's cells, which of them are sensitive, and how far each of those must be able to move."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reticent.core.arrays import Array, Bools, Ints
+from reticent.formats.table import group_codes
+from reticent.queries.tabulation.records import MISSING, OTHER, Records
+from reticent.queries.tabulation.rules import Rules
+
+NOBODY = -1
+
+
+class Duty(NamedTuple):
+    """The attacker must be unable to rule out that the cell is greater, or less, by this much."""
+
+    cell: int
+    change: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Each array is flat, over all cells and margins."""
+
+    shape: tuple[int, ...]
+    values: Ints
+    #: What hiding the cell loses: its value, or with negative amounts their absolute sum.
+    sizes: Ints
+    #: How far the cell could fall without contradicting what everyone knows.
+    room: Ints
+    #: The cell's sole contributor, who knows its value.
+    owners: Ints
+    empty: Bools
+    duties: list[Duty]
+    #: For each rule, the cells that it finds sensitive.
+    reasons: dict[str, Bools]
+
+    @cached_property
+    def primary(self) -> Bools:
+        return np.asarray(np.any(list(self.reasons.values()), axis=0))
+
+    @cached_property
+    def usable(self) -> Bools:
+        """An empty cell is never hidden for another's sake: the attacker may know it is empty."""
+        return self.primary | (self.sizes > 0)
+
+    @cached_property
+    def equations(self) -> Any:
+        """A row for each line of the table: its cells less its margin make zero."""
+        from scipy import sparse
+
+        blocks = []
+        for axis, length in enumerate(self.shape):
+            before, after = math.prod(self.shape[:axis]), math.prod(self.shape[axis + 1 :])
+            line = sparse.csr_array([[1.0] * (length - 1) + [-1.0]])
+            blocks.append(
+                sparse.kron(sparse.kron(sparse.eye(before), line, "csr"), sparse.eye(after), "csr")
+            )
+        return sparse.vstack(blocks, "csc")
+
+    def threats(self, duty: Duty, owners: frozenset[int]) -> frozenset[int]:
+        """Those of these owners whom the duty is against."""
+        if self.empty[duty.cell] or not (owners := owners - {NOBODY}):
+            return frozenset()
+        # Nothing hides a cell from its owner, or lets a margin fall below someone's own part.
+        inside = set(self.owners[self.within(duty.cell)].tolist())
+        return owners - inside if duty.change < 0 or len(inside) == 1 else owners
+
+    def within(self, cell: int) -> Ints:
+        """The inner cells that can carry a change of this one."""
+        place = zip(np.unravel_index(cell, self.shape), self.shape, strict=True)
+        spans = [np.arange(at) if at == length - 1 else np.array([at]) for at, length in place]
+        cells: Ints = np.ravel(np.ravel_multi_index(np.ix_(*spans), self.shape))
+        return np.compress(self.usable[cells] & (self.empty[cells] == self.empty[cell]), cells)
+
+
+def with_margins(inner: Array) -> Array:
+    for axis in range(inner.ndim):
+        inner = np.concatenate([inner, inner.sum(axis, keepdims=True)], axis)
+    return inner
+
+
+def inner_of(cells: Array) -> Array:
+    return cells[(slice(-1),) * cells.ndim]
+
+
+class _Tally(NamedTuple):
+    values: Ints
+    people: Ints
+    #: The sum of each person's absolute contribution, and the largest of those in order.
+    gross: Ints
+    largest: Ints
+    owners: Ints
+
+
+def pose(records: Records, rules: Rules) -> Problem:
+    shape, counts = records.shape, records.amounts is None
+    tally = _tally(records, max(2, rules.dominance[0] if rules.dominance else 0))
+    sizes = with_margins(inner_of(tally.gross.reshape(shape))).ravel()
+    needs = _needs(tally, rules, counts)
+    blank = _blanks_to_hide(records, rules, tally, needs["threshold"] > 0)
+    needs["zero"] = blank * (_zero_distance(records, rules) if blank.any() else 0)
+    need = np.max(list(needs.values()), axis=0)
+
+    room = sizes if (tally.values < 0).any() else tally.values - _floors(records, rules, sizes)
+    duties = [Duty(cell, int(need[cell])) for cell in np.flatnonzero(need).tolist()]
+    if not counts:
+        duties += [Duty(c, -min(up, int(room[c]))) for c, up in duties if room[c] and not blank[c]]
+    duties.sort(key=lambda duty: -abs(duty.change))
+    reasons = {rule: distance > 0 for rule, distance in needs.items()}
+    empty = tally.people == 0
+    return Problem(shape, tally.values, sizes, room, tally.owners, empty, duties, reasons)
+
+
+def _tally(records: Records, top: int) -> _Tally:
+    shape, cells = records.shape, math.prod(records.shape)
+    codes, people = [variable.codes for variable in records.variables], records.people
+    if people is None and records.amounts is None:
+        leaves = np.ravel_multi_index(codes, shape)
+        inner = inner_of(np.bincount(leaves, minlength=cells).reshape(shape))
+        rows = with_margins(inner).ravel()
+        # Where a margin counts one person, this sum is the number of their cell.
+        whose = with_margins(inner * inner_of(np.arange(cells).reshape(shape))).ravel()
+        return _Tally(rows, rows, rows, np.zeros((top, cells), int), _numbered(whose, rows == 1))
+
+    amounts = np.ones(len(records), np.int64) if records.amounts is None else records.amounts
+    values, heads, gross, whose = np.zeros((4, cells), np.int64)
+    largest = np.zeros((top, cells), np.int64)
+    choices: list[tuple[Any, Any]] = list(zip(codes, [n - 1 for n in shape], strict=True))
+    for place in itertools.product(*choices):
+        cell = np.broadcast_to(np.ravel_multi_index(place, shape), len(records))
+        parts, who = amounts, np.arange(len(records))
+        if people is not None:
+            of_row, first = group_codes([cell, people], len(records))
+            cell, who = cell[first], people[first]
+            parts = np.bincount(of_row, amounts).astype(np.int64)
+        np.add.at(values, cell, parts)
+        np.add.at(gross, cell, left := np.abs(parts))
+        heads += np.bincount(cell, minlength=cells)
+        whose[cell] = who
+        for rank in largest:
+            np.maximum.at(rank, cell, left)
+            level = np.flatnonzero(left == rank[cell])
+            left[level[np.unique(cell[level], return_index=True)[1]]] = 0
+    return _Tally(values, heads, gross, largest, _numbered(whose, heads == 1))
+
+
+def _numbered(whose: Ints, sole: Bools) -> Ints:
+    """Each owner is known by their first cell, so that the order of the rows changes nothing."""
+    cells = np.flatnonzero(sole)
+    _, first, of_cell = np.unique(whose[cells], return_index=True, return_inverse=True)
+    owners = np.full(len(whose), NOBODY)
+    owners[cells] = cells[first][of_cell]
+    return owners
+
+
+def _times(amounts: Ints, share: Fraction) -> Ints:
+    """Exact, and rounded up."""
+    exact = -(-amounts.astype(object) * share.numerator // share.denominator)
+    return np.asarray(exact, np.int64)
+
+
+def _needs(tally: _Tally, rules: Rules, counts: bool) -> dict[str, Ints]:
+    """For each rule, how far each cell must be able to move; zero where the rule is content."""
+    few = (tally.people > 0) & (tally.people < rules.min_count)
+    least = rules.min_count - tally.people if counts else 1
+    distance = np.maximum(least, _times(tally.gross, rules.protection))
+    needs = {"threshold": np.where(few, distance, 0)}
+    if rules.p:
+        rest = tally.gross - tally.largest[:2].sum(0)
+        needs["p%"] = np.maximum(_times(tally.largest[0], rules.p) - rest, 0)
+    if rules.dominance:
+        n, k = rules.dominance
+        needs["dominance"] = np.maximum(_times(tally.largest[:n].sum(0), 1 / k) - tally.gross, 0)
+    return needs
+
+
+def _blanks_to_hide(records: Records, rules: Rules, tally: _Tally, few: Bools) -> Bools:
+    """Zeros that a few people make up, or that leave a group with one sensitive value."""
+    people = tally.people.reshape(records.shape)
+    live = inner_of(((tally.gross > 0) | few).reshape(records.shape)).copy()
+    for axis, variable in enumerate(records.variables):
+        if variable.name in rules.sensitive and len(variable.labels) > 1:
+            held = np.moveaxis(people, axis, -1)[..., :-1]
+            alone = (held > 0).sum(-1) == 1
+            # A group with one value has only such subgroups, so the finest groups are enough.
+            groups = np.nonzero(inner_of(alone)) if alone.ndim else ()
+            if alone.any():
+                # The commonest other value is the least likely to be impossible for the group.
+                first, second = np.argsort(-held[(-1,) * alone.ndim], kind="stable")[:2]
+                decoys = np.where(held[(*groups, first)] > 0, second, first)
+                np.moveaxis(live, axis, -1)[(*groups, decoys)] = True
+    return np.asarray((with_margins(live).ravel() > 0) & (tally.gross == 0))
+
+
+def _zero_distance(records: Records, rules: Rules) -> int:
+    """A share of nothing is no protection, so a hidden zero goes by the median amount."""
+    if records.amounts is None:
+        return rules.min_count
+    amounts = np.sort(np.abs(records.amounts[records.amounts != 0]))
+    typical = int(amounts[len(amounts) // 2]) if len(amounts) else 0
+    return max(1, math.ceil(typical * rules.protection))
+
+
+def _floors(records: Records, rules: Rules, sizes: Ints) -> Ints:
+    """A hidden count is not zero, and a label that was not pooled has enough people."""
+    if records.amounts is not None:
+        return np.zeros_like(sizes)
+    floors = np.minimum(sizes, 1).reshape(records.shape)
+    for axis, variable in enumerate(records.variables):
+        if variable.name not in records.public:
+            named = [label not in (OTHER, MISSING) for label in variable.labels]
+            totals = np.moveaxis(floors, axis, -1)[(-1,) * (floors.ndim - 1)]
+            totals[np.flatnonzero(named)] = rules.min_count
+    return floors.ravel()

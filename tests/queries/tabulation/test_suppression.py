@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from queries.tabulation.tabulation_oracle import Oracle, cells_of, hidden_of, rows_of, run
+
+from reticent import GuaranteeError
+from reticent.queries.tabulation import moves, problem, protect, suppression
+
+
+def random_rows(seed, shape, sums):
+    draw = np.random.default_rng(seed)
+    rows = rows_of(draw.choice([0, 1, 2, 4, 5, 6, 9, 12, 20, 30], shape))
+    if not sums:
+        return rows
+    people = draw.integers(0, 2 * len(rows), len(rows)).tolist()
+    amounts = np.ceil(draw.lognormal(3, 1.5, len(rows))).astype(int).tolist()
+    return [(row[0], *rest) for row, *rest in zip(rows, people, amounts, strict=True)]
+
+
+@pytest.mark.parametrize("sums", [False, True])
+@pytest.mark.parametrize(("seed", "shape"), [(0, (3, 3)), (1, (3, 4)), (2, (4, 3)), (3, (2, 2, 2))])
+def test_the_pattern_is_safe_and_as_small_as_brute_force_finds(seed, shape, sums):
+    rows = random_rows(seed, shape, sums)
+    release, oracle = run(rows, sum="amount" if sums else None), Oracle(rows, sums)
+    assert all(value in (None, oracle.true[cell]) for cell, value in cells_of(release).items())
+    assert oracle.needs and oracle.safe(hidden_of(release))
+    assert release.facts["optimal"] and release.facts["suppressed"] == oracle.fewest()
+
+
+@pytest.mark.parametrize("sums", [False, True])
+def test_the_heuristic_alone_is_safe(monkeypatch, sums):
+    monkeypatch.setattr(suppression, "EXACT_CELLS", 0)
+    monkeypatch.setattr(moves, "_WINDOW_CELLS", 2)
+    monkeypatch.setattr(moves, "_WINDOW_SIDE", 2)
+    rows = random_rows(5, (4, 3, 2), sums)
+    assert Oracle(rows, sums).safe(hidden_of(run(rows, sum="amount" if sums else None)))
+
+
+def test_two_people_alone_in_their_cells_cannot_solve_for_each_other():
+    rows = rows_of([[1, 1, 20], [30, 30, 30], [40, 40, 40]])
+    assert ("x0", "x2") in hidden_of(run(rows))
+
+
+def test_small_cells_are_no_cover_for_each_other():
+    # Hidden cells are not empty, so the four alone would show that each is at most 3.
+    assert len(hidden_of(run(rows_of([[2, 2, 20], [2, 2, 30], [40, 40, 40]])))) > 4
+
+
+def test_cost_value_hides_more_cells_of_less_value():
+    rows = rows_of([[2, 10, 200], [200, 10, 10], [10, 200, 10]])
+    by_cells, by_value = run(rows).facts, run(rows, cost="value").facts
+    assert (by_cells["suppressed"], by_value["suppressed"]) == (4, 6)
+    assert by_value["share_suppressed"] < by_cells["share_suppressed"]
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    rows = random_rows(7, (4, 4), True)
+    assert cells_of(run(rows, sum="amount")) == cells_of(run(rows[::-1], sum="amount"))
+
+
+def hiding(monkeypatch, cells, evidence=()):
+    def suppress(posed, cost):
+        hidden = posed.primary.copy()
+        hidden[cells] = True
+        return suppression.Pattern(hidden, False, list(evidence))
+
+    monkeypatch.setattr(protect, "suppress", suppress)
+
+
+@pytest.mark.parametrize(
+    ("counts", "cells", "fault"),
+    [
+        ([[2, 9, 20], [30, 30, 30]], [], "an outsider"),
+        ([[2, 2, 20], [30, 30, 30]], [4, 5], "an outsider"),
+        ([[1, 4, 20], [30, 30, 30]], [4, 5], "an outsider"),
+        ([[1, 4, 4], [30, 30, 30]], [4, 5, 6], None),
+        ([[1, 3, 3], [30, 30, 30]], [4, 5, 6], None),
+        ([[1, 2, 3, 1], [30, 30, 30, 30]], [5, 6, 7, 8], "an outsider"),
+        ([[1, 9, 20], [30, 3, 30], [30, 30, 30]], [1, 4], "sole contributor"),
+    ],
+)
+def test_the_verifier_agrees_with_brute_force_on_given_patterns(monkeypatch, counts, cells, fault):
+    hiding(monkeypatch, cells)
+    rows = rows_of(counts)
+    oracle = Oracle(rows)
+    assert oracle.safe({*oracle.needs, *(oracle.cells[at] for at in cells)}) == (fault is None)
+    if fault is None:
+        assert run(rows).facts["secondary"] == len(cells)
+    else:
+        with pytest.raises(GuaranteeError, match=fault):
+            run(rows)
+
+
+@pytest.mark.parametrize(
+    ("cells", "changes"), [([0], [3]), ([0, 1, 4, 5], [3, -3, -3, 3]), ([0, 1], [3, -3])]
+)
+def test_false_evidence_is_not_believed(monkeypatch, cells, changes):
+    hiding(monkeypatch, [1], [(np.array(cells), np.array(changes, float))])
+    with pytest.raises(GuaranteeError, match="outsider"):
+        run(rows_of([[2, 9, 20], [30, 30, 30]]))
+
+
+def test_a_rule_that_the_method_forgets_is_caught(monkeypatch):
+    pose = problem.pose
+    monkeypatch.setattr(protect, "pose", lambda rows, rules: pose(rows, replace(rules, p=0)))
+    rows = [(place, who, 1000 if who == 0 else 1) for place, who, _ in rows_of([[9, 9], [9, 9]])]
+    with pytest.raises(GuaranteeError, match="sensitive, yet shown"):
+        run(rows, sum="amount")
+
+
+def test_the_audit_solves_for_the_same_ranges_as_brute_force():
+    rows = random_rows(11, (4, 4), False)
+    release, oracle = run(rows), Oracle(rows)
+    hidden, ranges = hidden_of(release), release.audit(original=None).facts["ranges"]
+    assert {tuple(found["cell"]) for found in ranges} == hidden
+    for found in ranges:
+        ends = [oracle.end(hidden, tuple(found["cell"]), sign) for sign in (-1, 1)]
+        assert [found["low"], found["high"]] == ends
+
+
+LABELS = st.sampled_from(["p", "q", "r", "Total", ""])
+AMOUNTS = st.sampled_from([0, 0, 1, 2, 7, 50, 10**9, -3, 0.25])
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(1, 3).flatmap(
+        lambda ways: st.lists(
+            st.tuples(st.tuples(*[LABELS] * ways), st.integers(0, 25), AMOUNTS),
+            min_size=1,
+            max_size=40,
+        )
+    ),
+    st.sampled_from([{}, {"sum": "amount"}, {"sum": "amount", "dominance": "2,80%"}]),
+    st.sampled_from([{}, {"sensitive": "a"}, {"public": None}, {"person": "none"}]),
+)
+def test_any_rows_give_a_table_that_a_fresh_audit_passes(rows, kind, options):
+    assert run(rows, min_count=3, **kind, **options).audit().facts["guarantee_holds"]

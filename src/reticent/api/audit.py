@@ -59,6 +59,7 @@ def audit(
     confidence: Annotated[
         ShareLike | None, Option("The confidence at which rules must hide.", metavar="SHARE")
     ] = None,
+    graph: Annotated[bool, Option("Read the file as a network's edges, not as a table.")] = False,
     overlap: Annotated[
         ShareLike | None,
         Option("How much of a network the attacker's own shares. Default: 75%.", metavar="SHARE"),
@@ -92,6 +93,7 @@ def audit(
         secrets=secrets,
         support=support,
         confidence=confidence,
+        graph=graph or None,
         overlap=overlap,
         known=known,
         memory=memory,
@@ -121,6 +123,8 @@ def _auditor(subject: Subject, request: AuditRequest) -> str:
     if (manifest := subject.manifest) is None:
         if isinstance(subject.data, list) and request.secrets is None:
             return "audit_linked"
+        if request.graph or _seems_network(subject, request):
+            return AUDITORS["graph anonymize"]
         return AUDITORS["anonymize" if request.secrets is None else "baskets hide"]
     if manifest.command not in AUDITORS:
         raise InputError("The manifest names a command that this release lacks. Upgrade Reticent.")
@@ -128,3 +132,10 @@ def _auditor(subject: Subject, request: AuditRequest) -> str:
         return "audit_decomposed"
     linked = manifest.command == "anonymize" and "person" in manifest.parameters
     return "audit_linked" if linked else AUDITORS[manifest.command]
+
+
+def _seems_network(subject: Subject, request: AuditRequest) -> bool:
+    from reticent.formats.networks import is_network
+
+    asks_of_rows = request.besides("original", "outside", "k", "overlap", "known")
+    return not (asks_of_rows or request.read) and is_network(subject.data)

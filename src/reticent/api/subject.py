@@ -81,6 +81,7 @@ class AuditRequest:
     secrets: Any = None
     support: ShareLike | None = None
     confidence: ShareLike | None = None
+    graph: bool | None = None
     overlap: ShareLike | None = None
     known: int | None = None
     memory: str | None = None

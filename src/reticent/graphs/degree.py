@@ -1,0 +1,183 @@
+"""k-degree anonymity with few edits.
+
+An edit between two nodes that both need it counts twice, so those come first. What hubs still need
+then goes to nodes that can change degree for free, because both their old degree and their new one
+stay common. Whatever is left is forced, and the degrees are planned again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count, islice
+
+import numpy as np
+
+from reticent.core.arrays import Bools, Ints
+from reticent.formats.network import Network, pair_keys
+from reticent.graphs.degree_plan import Edits, plan_degrees
+
+#: After so many plans, ``both`` only adds, which must come to an end.
+_FREE_ROUNDS = 20
+_DETOURS = 200
+
+
+def equalize_degrees(
+    network: Network, k: int, edits: Edits, generator: np.random.Generator
+) -> Network:
+    """The edited graph. Only ``remove`` can leave nodes with no edge, and then k or more."""
+    editor = Editor(network, k, edits, generator)
+    slack = _best_slack(network, k, edits)
+    for attempt in count():
+        if attempt == _FREE_ROUNDS and edits == "both":
+            editor.edits = "add"
+        if not editor.plan(0 if attempt else slack):
+            break
+        for way in (-1, 1):
+            editor.pair(way)
+            editor.spread(way)
+    return editor.result()
+
+
+def _best_slack(network: Network, k: int, edits: Edits) -> int:
+    if edits != "add":
+        return 0
+
+    def needed(slack: int) -> int:
+        editor = Editor(network, k, edits, np.random.default_rng(0))
+        editor.plan(slack)
+        return int(editor.needs.sum()) - editor.pair(1)
+
+    return min((0, k // 2, k, 2 * k, 4 * k), key=needed)
+
+
+class Editor:
+    def __init__(
+        self, network: Network, k: int, edits: Edits, generator: np.random.Generator
+    ) -> None:
+        self.network, self.k, self.edits, self.generator = network, k, edits, generator
+        self.degrees = network.degrees.copy()
+        self.targets = self.degrees.copy()
+        #: For each node, those to which an edge was added or removed.
+        self.toggled: defaultdict[int, set[int]] = defaultdict(set)
+        self._marks = np.zeros(network.size, bool)
+        self._shuffled = generator.permutation(network.size)
+
+    @property
+    def needs(self) -> Ints:
+        return self.targets - self.degrees
+
+    def plan(self, slack: int) -> bool:
+        """Choose the targets. False where the degrees are anonymous already."""
+        floor = int(self.edits != "remove")
+        self.targets = plan_degrees(np.maximum(self.degrees, floor), self.k, self.edits, slack)
+        #: How many nodes are to have each degree.
+        self.classes = np.bincount(self.targets, minlength=self.targets.max() + 2)
+        return bool(self.needs.any())
+
+    def neighbours(self, node: int) -> Ints:
+        original = self.network.neighbours(node)
+        if not (toggled := self.toggled.get(node)):
+            return original
+        return np.setxor1d(original, np.fromiter(toggled, np.int32), assume_unique=True)
+
+    def possible(self, node: int, others: Ints, way: int) -> Bools:
+        """To which of the others an edge can be added (1) or removed (-1)."""
+        linked = self.neighbours(node)
+        self._marks[linked] = True
+        found: Bools = (self._marks[others] == (way < 0)) & (others != node)
+        self._marks[linked] = False
+        return found
+
+    def edit(self, node: int, others: Ints, way: int) -> None:
+        listed = others.tolist()
+        self.toggled[node].symmetric_difference_update(listed)
+        for other in listed:
+            self.toggled[other] ^= {node}
+        self.degrees[node] += way * len(others)
+        self.degrees[others] += way
+
+    def need(self, nodes: Ints | int, way: int) -> Ints:
+        return np.asarray(way * (self.targets[nodes] - self.degrees[nodes]))
+
+    def _needy(self, way: int) -> Ints:
+        needs = way * self.needs
+        nodes = np.flatnonzero(needs > 0)
+        return nodes[np.argsort(-needs[nodes], kind="stable")]
+
+    def pair(self, way: int) -> int:
+        """The neediest node takes the next neediest, as in Havel and Hakimi's construction."""
+        waiting, made = self._needy(way), 0
+        while len(waiting) > 1:
+            node, waiting = int(waiting[0]), waiting[1:]
+            chosen = waiting[self.possible(node, waiting, way)][: self.need(node, way)]
+            self.edit(node, chosen, way)
+            made += len(chosen)
+            needs = self.need(waiting, way)
+            waiting = waiting[np.argsort(-needs, kind="stable")[: np.count_nonzero(needs)]]
+        return made
+
+    def spread(self, way: int) -> None:
+        for node in self._needy(way).tolist():
+            for pool in self._pools(node, way):
+                if self.need(node, way) <= 0:
+                    break
+                self._take_free(node, pool[self.possible(node, pool, way)], way)
+            while self.need(node, way) > 0 and self._detour(node, way):
+                pass
+            if (left := int(self.need(node, way))) > 0:
+                self._force(node, left, way)
+
+    def _pools(self, node: int, way: int) -> Iterator[Ints]:
+        """Whom to try, in order: friends of friends keep distances and communities as they were."""
+        if self.need(node, way) <= 0:
+            return
+        linked = self.generator.permutation(self.neighbours(node))
+        if way < 0:
+            yield from (linked, linked)
+            return
+        enough = np.searchsorted(np.cumsum(self.degrees[linked]), 50 * self.need(node, way))
+        if around := [self.network.neighbours(other) for other in linked[: enough + 1]]:
+            near = self.generator.permutation(np.concatenate(around))
+            yield near[np.sort(np.unique(near, return_index=True)[1])]
+        yield self.generator.choice(
+            self._shuffled, min(10 * int(self.need(node, way)), len(self._shuffled)), replace=False
+        )
+        yield from (self._shuffled, self._shuffled)
+
+    def _take_free(self, node: int, pool: Ints, way: int) -> None:
+        pool = pool[self.targets[pool] + way >= 0]
+        now = self.targets[pool]
+        order = np.argsort(now, kind="stable")
+        rank = np.empty_like(order)
+        rank[order] = np.arange(len(order)) - np.searchsorted(now[order], now[order])
+        free = (rank < self.classes[now] - self.k) & (self.classes[now + way] >= self.k)
+        chosen = pool[free][: self.need(node, way)]
+        np.subtract.at(self.classes, self.targets[chosen], 1)
+        self.targets[chosen] += way
+        np.add.at(self.classes, self.targets[chosen], 1)
+        self.edit(node, chosen, way)
+
+    def _detour(self, node: int, way: int) -> bool:
+        """Serve two needs that cannot meet: take back an edit x-y, and make node-x and y-other."""
+        needy = [n for n in self._needy(way)[:5].tolist() if n != node or self.need(n, way) > 1]
+        made = ((x, y) for x, others in self.toggled.items() for y in others)
+        pairs = np.array(list(islice(made, _DETOURS)), np.int64).reshape(-1, 2)
+        pairs = pairs[self.network.has(*pairs.T) == (way < 0)]
+        pairs = pairs[self.possible(node, pairs[:, 0], way)]
+        for other in needy:
+            for x, y in pairs[self.possible(other, pairs[:, 1], way)][:1]:
+                self.edit(int(x), np.array([y]), -way)
+                self.edit(node, np.array([x]), way)
+                self.edit(other, np.array([y]), way)
+                return True
+        return False
+
+    def _force(self, node: int, wanted: int, way: int) -> None:
+        """Those who need the edit come first, and then those in the largest classes."""
+        pool = self._shuffled[self.possible(node, self._shuffled, way)]
+        order = np.lexsort((-self.classes[self.targets[pool]], -np.sign(self.need(pool, way))))
+        self.edit(node, pool[order[:wanted]], way)
+
+    def result(self) -> Network:
+        made = [(x, y) for x, others in self.toggled.items() for y in others if x < y]
+        keys = pair_keys(*np.array(made, np.int64).reshape(-1, 2).T)
+        return Network(self.network.size, np.setxor1d(self.network.keys, keys, assume_unique=True))

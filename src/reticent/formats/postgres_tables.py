@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ from reticent.formats.postgres import (
 
 _NUMBER_TYPES = (b"int2", b"int4", b"int8", b"float4", b"float8", b"numeric")
 _TEXT_TYPES = (b"text", b"varchar", b"bpchar")
+_CAST_TYPES = (*_NUMBER_TYPES, b"text", b"varchar", b"date", b"timestamp", b"timestamptz")
 #: The types that an output's column may get, and the texts that each gives back unchanged.
 _SPELLINGS = {
     "bigint": r"0|-?[1-9]\d{0,17}",
@@ -49,8 +50,9 @@ class Reader:
 
     def __init__(self, connection: Connection, address: Address) -> None:
         self._connection, self._address = connection, address
-        self._fields = connection.schema(f"SELECT * FROM {address.relation} AS source")
-        self.names: list[str] = self._fields.names
+        fields = connection.schema(f"SELECT * FROM {address.relation} AS source")
+        self.names: list[str] = fields.names
+        self._types = [(field.metadata or {}).get(b"POSTGRESQL:type", b"") for field in fields]
         if not self.names:
             raise InputError(f"There are no columns in {address}.")
         self._note_touched()
@@ -64,9 +66,12 @@ class Reader:
         self._connection.touched.update(identity for (identity,) in held)
 
     def batches(self) -> Iterator[Any]:
-        """NULL is blank. concat spells a value as COPY does, which a cast to text does not."""
+        """NULL is blank. concat spells any value as COPY does; a cast is quicker, for some."""
         columns = [f"c{n}" for n in range(len(self.names))]
-        texts = ", ".join(f"concat({column})" for column in columns)
+        texts = ", ".join(
+            f"coalesce({column}::text, '')" if kind in _CAST_TYPES else f"concat({column})"
+            for column, kind in zip(columns, self._types, strict=True)
+        )
         sql = f"SELECT {texts} FROM {self._address.relation} AS source ({', '.join(columns)})"
         for batch in self._connection.batches(sql):
             yield pa.record_batch([cells.cast(arrow.TEXT) for cells in batch], names=self.names)
@@ -77,7 +82,7 @@ class Reader:
         """So that a typed number is never read as 1.234 thousand, and a typed text stays one."""
         known = dict.fromkeys(_NUMBER_TYPES, frames.NUMBERS)
         known |= dict.fromkeys(_TEXT_TYPES, frames.Origin(pa.string()))
-        return [known.get((f.metadata or {}).get(b"POSTGRESQL:type", b"")) for f in self._fields]
+        return list(map(known.get, self._types))
 
     @cached_property
     def manifest(self) -> Manifest | None:
@@ -101,7 +106,7 @@ class Reader:
     def is_release(self) -> bool:
         """Whether it has a manifest, and still the checksum there."""
         return self.manifest is not None and self.manifest.sha256 == _checksum(
-            self._connection, self._address.relation, self.names
+            self._connection, self._address.relation, *self.names
         )
 
     def sheet(self) -> Sheet:
@@ -132,7 +137,8 @@ def _manifest_file() -> Iterator[Path]:
         yield Path(folder) / "table"
 
 
-def _checksum(connection: Connection, table: str, names: Sequence[str]) -> str:
+@lru_cache(8)
+def _checksum(connection: Connection, table: str, *names: str) -> str:
     """Of the column names and the rows in any order, since a table has none."""
     half = "sum(('x' || substr(hash, {}, 16))::bit(64)::bigint)"
     hashes = "encode(sha256(convert_to(ROW(source.*)::text, 'UTF8')), 'hex')"
@@ -218,7 +224,7 @@ def writing(
             filled |= {name for name in types if cells[name].null_count < len(batch)}
         _retype(connection, table, {n: types[n][0] for n in filled if types[n]})
         if manifest:
-            signed = replace(manifest, sha256=_checksum(connection, table, names))
+            signed = replace(manifest, sha256=_checksum(connection, table, *names))
             connection.execute(f"COMMENT ON TABLE {table} IS {literal(_as_text(signed))}")
         if private:
             _revoke_defaults(connection, table)

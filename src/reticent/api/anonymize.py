@@ -3,23 +3,26 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
-from reticent.api.command import Encoding, Reading, TableInput, command
+from reticent.api.command import Encoding, MemoryLimit, Reading, TableInput, command
 from reticent.api.table_release import TableRelease, open_tables
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, split_settings
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
+from reticent.formats.table import Table
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, KAnonymity, Model, OwnGuard, OwnK, model_from_terms
+from reticent.scale.sources import is_large, needs_memory, size_note
 from reticent.tables.generalize import AnyMethod, Metric, Treatment
 from reticent.tables.history import History
-from reticent.tables.protect import assemble
+from reticent.tables.protect import Protected, Redactor, assemble
 from reticent.tables.requirements import DEFAULT_L, sensitive_models
 from reticent.tables.search.heuristics import Search
-from reticent.tables.steward import Source, plan_job, read_weights
+from reticent.tables.steward import Job, Source, plan_job, read_weights
 from reticent.tables.targeted.options import check_job, check_options
 
 DEFAULT_K = 5
@@ -98,6 +101,7 @@ def anonymize(
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
+    memory: MemoryLimit = None,
     key: Key = None,
     seed: Seed = None,
     models: Sequence[Model | Mapping[str, Any]] = (),
@@ -129,15 +133,15 @@ def anonymize(
         "--suppress",
         counts=True,
     )
-    parts = open_tables(tables, encoding, read)
-    source = Source.of({name: part.table for name, part in parts.items()}, person)
+    parts = open_tables(tables, encoding, read, memory)
+    history = history or History()
+    source = _source({name: part.table for name, part in parts.items()}, person, target, history)
     if key and safe_harbor and source.stack:
         raise UsageError("--safe-harbor links tables by random codes, so it takes no --key.")
     if key and not (pseudonymize or shift_dates or source.stack or seed is not None):
         raise UsageError(
             "--key is for --pseudonymize, --shift-dates or --seed. Add one, or drop it."
         )
-    history = history or History()
     if history.recipe:
         history.recipe.refuse_new_columns(source.table.names)
     secrets = source.find(sensitive, "--sensitive")
@@ -180,14 +184,44 @@ def anonymize(
         # Two releases that shared their draws would share the order of their rows.
         settings = job.fates, job.treatment, limit, max_shift, history.digests()
         randomness = randomness.branch(job.table.digest(settings))
-    generalized = history.generalize(job, limit, secret, randomness)
-    if job.having("redact"):
-        from reticent.api.text_columns import redacted_columns
+    notes = [share.reading]
+    if is_large(source.table):
+        from reticent.scale.tables.protect import protect
 
-        job = replace(job, redacted=redacted_columns(job))
-    protected = assemble(job, generalized, secret, max_shift, randomness)
-    notes = [note for note in (share.reading, *history.notes) if note]
-    return TableRelease(protected, parts, randomness, notes, models)
+        large = protect(job, limit, secret, max_shift, randomness, safe_harbor, _redactor(job))
+        notes += [size_note(source.table), *large.notes]
+        protected: Protected = large
+    else:
+        generalized = history.generalize(job, limit, secret, randomness)
+        if redactor := _redactor(job):
+            owners = job.people.of_row if job.people else None
+            job = replace(job, redacted=redactor(source.table, owners))
+        protected = assemble(job, generalized, secret, max_shift, randomness)
+    notes += history.notes
+    return TableRelease(protected, parts, randomness, list(filter(None, notes)), models)
+
+
+def _source(
+    tables: Mapping[str, Table], person: str | None, target: str | None, history: History
+) -> Source:
+    source = Source.of(tables, person)
+    if not is_large(source.table):
+        return source
+    from reticent.scale.tables.people import LargeSource
+
+    if target or history.previous:
+        raise needs_memory("--target" if target else "--previous", source.table)
+    if history.latest:
+        raise needs_memory("Keeping to the recipe's [chosen.groups]", source.table)
+    return LargeSource.of(tables, person)
+
+
+def _redactor(job: Job) -> Redactor | None:
+    if not job.having("redact"):
+        return None
+    from reticent.api.text_columns import redacted_columns
+
+    return partial(redacted_columns, job.fates, job.source.roles, not is_large(job.table))
 
 
 def _named_models(

@@ -14,8 +14,9 @@ from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.core.recipe import Recipe
 from reticent.formats.table import Table
-from reticent.formats.tables import check_writable, read_table, to_frame, write_table
+from reticent.formats.tables import check_writable, to_frame, write_table
 from reticent.privacy.models import Model
+from reticent.scale.sources import is_large, needs_memory, open_source
 from reticent.tables.history import remember
 from reticent.tables.protect import Protected
 from reticent.tables.summary import manifest_of, summarize
@@ -31,7 +32,9 @@ def table_name(file: str) -> str:
     return Path(file.removesuffix(".gz")).stem
 
 
-def open_tables(sources: Sequence[Any], encoding: str | None, read: Any) -> dict[str, Part]:
+def open_tables(
+    sources: Sequence[Any], encoding: str | None, read: Any, memory: str | None = None
+) -> dict[str, Part]:
     """Tables by name: a file's stem, a mapping's key, or ``table1``, ``table2``..."""
     if len(sources) == 1 and isinstance(sources[0], Mapping):
         named = [(f"{name}.csv", source) for name, source in sources[0].items()]
@@ -52,7 +55,9 @@ def open_tables(sources: Sequence[Any], encoding: str | None, read: Any) -> dict
             check_writable(Path(file))
         except UsageError:
             file = f"{stem}.csv"
-        parts[stem] = Part(read_table(source, encoding, read), Path(file).name)
+        parts[stem] = Part(open_source(source, encoding, read, memory), Path(file).name)
+        if len(named) > 1 and is_large(parts[stem].table):
+            raise needs_memory("Linking several tables", parts[stem].table)
     return parts
 
 
@@ -117,9 +122,13 @@ class TableRelease(Release):
             options["person"] = job.key if single else None
         options["models"] = [m.terms() if isinstance(m, Model) else m for m in self._models]
         columns = tuple(job.source.table.names)
-        chosen = remember(self._protected, self.manifest)
-        if self._protected.projections:
-            # The groups of their true join are not anonymous.
+        protected, large = self._protected, is_large(self._protected.table)
+        no_rows = Table(
+            [column.take(protected.rows) for column in protected.table.columns] if large else []
+        )
+        chosen = remember(replace(protected, table=no_rows) if large else protected, self.manifest)
+        if protected.projections or large:
+            # The groups of their true join are not anonymous, and a large table's are too many.
             del chosen["groups"]
         return Recipe("anonymize", options | {"method": job.treatment.method}, columns, chosen)
 
@@ -128,4 +137,4 @@ class TableRelease(Release):
 
         job = self._protected.job
         comparable = job.having("quasi") and not (job.source.stack or job.treatment.target)
-        return [loss_against_k(job)] if comparable else []
+        return [loss_against_k(self._protected)] if comparable else []

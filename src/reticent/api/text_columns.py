@@ -1,14 +1,15 @@
 """``anonymize --redact``: a table's free text, less its identifiers and its rows' own values."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 
+from reticent.core.arrays import Ints
 from reticent.core.progress import progress
 from reticent.formats.document import LONGEST_KNOWN, TEXT, Document, edited, identifier_terms
-from reticent.formats.table import Column
+from reticent.formats.table import Column, Table
+from reticent.tables.fates import Decision, with_fate
 from reticent.tables.roles import Suggestion
-from reticent.tables.steward import Job
 from reticent.text.finding import DATE, LOCATION, OTHER
 from reticent.text.replacing import tags
 from reticent.text.scan import Identifiers, scan
@@ -18,18 +19,25 @@ _ANSWERS = frozenset(["yes", "no", "true", "false", "none", "other", "unknown"])
 _DATE_SPELLINGS = "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y"
 
 
-def redacted_columns(job: Job) -> dict[str, Column]:
-    """Each column whose fate is ``redact``, for all of the job's rows."""
-    table, names = job.source.table, job.having("redact")
-    owners = job.people.of_row.tolist() if job.people else list(range(len(table)))
-    own = _own_values(job, owners)
+def redacted_columns(
+    fates: Mapping[str, Decision],
+    roles: Mapping[str, Suggestion],
+    pool: bool,
+    table: Table,
+    people: Ints | None,
+) -> dict[str, Column]:
+    """Each column whose fate is ``redact``, for all of some people's rows."""
+    names = with_fate(fates, "redact")
+    owners = list(range(len(table))) if people is None else people.tolist()
+    hidden = with_fate(fates, "quasi", "drop", "pseudonymize", "shift-dates")
+    own = _own_values(table.select(hidden), roles, owners)
     columns = {}
     for name in names:
         texts = table[name].texts()
         # One person's rows in a run share the work of indexing that person's values.
         rows = sorted((row for row, text in enumerate(texts) if text), key=owners.__getitem__)
         documents = [Document(row, {TEXT: texts[row]}, known=own[owners[row]]) for row in rows]
-        for done, (document, (found,)) in enumerate(scan(documents, Identifiers())):
+        for done, (document, (found,)) in enumerate(scan(documents, Identifiers(), pool=pool)):
             if done % 1000 == 0:
                 progress("Redacting", done / len(rows))
             texts[document.id] = edited(document.texts[TEXT], tags(found))
@@ -37,11 +45,13 @@ def redacted_columns(job: Job) -> dict[str, Column]:
     return columns
 
 
-def _own_values(job: Job, owners: list[int]) -> dict[int, list[tuple[str, str]]]:
+def _own_values(
+    table: Table, roles: Mapping[str, Suggestion], owners: list[int]
+) -> dict[int, list[tuple[str, str]]]:
     """For each person, their values in every column that does not leave as it is."""
     found: dict[int, dict[tuple[str, str], None]] = defaultdict(dict)
-    for name in job.having("quasi", "drop", "pseudonymize", "shift-dates"):
-        column, role = job.source.table[name], job.source.roles[name]
+    for column in table.columns:
+        role = roles[column.name]
         if role.role == "free text":
             continue
         terms = [

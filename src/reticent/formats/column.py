@@ -30,6 +30,9 @@ class Column:
     With ``weights``, each row stands for so many like rows of a table that is kept elsewhere.
     """
 
+    #: The share of that table's values that are here, where they are too many to hold.
+    share = 1.0
+
     def __init__(
         self,
         name: str,
@@ -104,6 +107,15 @@ class Column:
         return is_missing(self.dictionary)
 
     @property
+    def stock_missing(self) -> Bools:
+        """The same for each stocked text."""
+        return is_missing(self.stock)
+
+    def places_in(self, whole: "Column") -> Ints:
+        """Where each of ``values`` is among those of a column that has them all."""
+        return arrow.to_numpy(pc.index_in(self.dictionary, whole.dictionary))
+
+    @property
     def kind(self) -> Kind:
         """What all present values are. Digits with leading zeros, or over 15 of them, are text."""
         return self._parsed[0]
@@ -161,8 +173,9 @@ class Column:
             return list(self.stock.to_pylist())
         return list(np.array(self.values, object)[self.picks].tolist())
 
-    def take(self, rows: Ints) -> "Column":
-        rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows, np.intp)
+    def take(self, chosen: Ints | Bools) -> "Column":
+        rows = np.asarray(chosen)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
         known = self.__dict__.get("coded", self)
         weights = None if self.weights is None else self.weights[rows]
         if known.picks is not None:

@@ -72,11 +72,20 @@ def read_arrow(table: Any, source: str, schema: Any = None) -> Sheet:
     for field, array in zip(schema or table.schema, table.columns, strict=True):
         # pandas stores its index as columns. One with no name is only the source's row numbers.
         if not field.name.startswith("__index_level_"):
-            padding = (field.metadata or {}).get(_PADDING, b"")[:2]
-            columns.append(from_array(field.name, array, int(padding) if padding.isdigit() else 0))
+            columns.append(from_array(field.name, array, _padding(field)))
             if field.type != array.type:
                 columns[-1].origin = Origin(field.type)
     return Sheet(source, columns, np.arange(1, table.num_rows + 1))
+
+
+def _padding(field: Any) -> int:
+    padding = (field.metadata or {}).get(_PADDING, b"")[:2]
+    return int(padding) if padding.isdigit() else 0
+
+
+def spell_field(field: Any, array: Any) -> Texts:
+    """Some of a field's values, as texts."""
+    return pad(_spell(field.name, array), _padding(field))
 
 
 def _from_series(name: str, series: Any) -> Column:

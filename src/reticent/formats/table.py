@@ -69,6 +69,10 @@ class Table:
             found.update(repr((column.name, column.texts())).encode())
         return found.hexdigest()
 
+    def distinct(self, name: str) -> int:
+        """How many values a column has."""
+        return len(self[name].dictionary)
+
     def count(self, names: Sequence[str]) -> "Counts":
         """Group the rows by these columns."""
         of_row, first = group_codes([self[name].codes for name in names], len(self))

@@ -11,8 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
+from reticent.core.progress import progress
+from reticent.formats import arrow
 from reticent.scale.memory import Memory
 
 #: A ``pyarrow.Table`` with at least one row.
@@ -25,6 +28,19 @@ Found = TypeVar("Found")
 
 #: The int32 field that says which part a row belongs to, and the int64 field that counts rows.
 PART, ROWS = "part", "rows"
+
+
+def split_parts(batch: Batch) -> Iterator[tuple[int, Batch]]:
+    """Each part that a batch has rows of, with those rows."""
+    if not len(batch):
+        return
+    parts = arrow.to_numpy(batch[PART].combine_chunks())
+    # NumPy sorts 16-bit numbers in linear time.
+    order = np.argsort(parts.astype(np.uint16) if parts.max() < 2**16 else parts, kind="stable")
+    batch, sizes = batch.take(arrow.from_numpy(order)), np.bincount(parts)
+    starts = np.cumsum(sizes) - sizes
+    for part in np.flatnonzero(sizes).tolist():
+        yield part, batch.slice(starts[part], sizes[part])
 
 
 class Rows(ABC):
@@ -76,11 +92,43 @@ class Rows(ABC):
         for batch in (self.map_parts if by_part else self.map)(packed, schema).batches():
             yield from map(pickle.loads, batch["found"].to_pylist())
 
+    def as_frame(self) -> Any:
+        """What Python's caller gets of a release. It loads nothing."""
+        return Stream(self)
+
+
+class Stream:
+    """A table on disk. Arrow, Polars and DuckDB read it as they would an Arrow table."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows, self.schema = rows, rows.schema
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<A stream of {', '.join(self.schema.names)}: see to_batches()>"
+
+    def to_batches(self) -> Iterator[Any]:
+        """Each ``pyarrow.RecordBatch`` in turn."""
+        for batch in self._rows.batches():
+            yield from batch.to_batches()
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        reader = pa.RecordBatchReader.from_batches(self.schema, self.to_batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
 
 class Engine(ABC):
     def __init__(self, memory: Memory) -> None:
         #: What this process, and each of the engine's own, may use.
         self.memory = memory
+        self.stage = ""
+
+    def begin(self, stage: str) -> None:
+        """Name the work that follows, for progress."""
+        self.stage = stage
+        progress(stage)
 
     @abstractmethod
     def load(self, batches: Iterable[Batch], schema: Schema) -> Rows:

@@ -1,6 +1,7 @@
 """What other values of k, and the other methods, would have lost."""
 
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -8,27 +9,32 @@ import numpy as np
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import Chart, Grid, Note, Section
 from reticent.core.progress import progress
+from reticent.formats.table import Table
 from reticent.privacy.models import KAnonymity
-from reticent.tables.generalize import Method, pose, solve
+from reticent.tables.generalize import Method, Treatment, pose, solve
+from reticent.tables.protect import Protected
 from reticent.tables.search.problem import Plan, Problem
-from reticent.tables.steward import Job
 
 MOST_ROWS = 50_000
 KS = (2, 5, 10, 25)
 _SECONDS_FOR_GLOBAL = 0.25
 
 
-def loss_against_k(job: Job) -> Section:
-    table, own_k = job.table, job.terms.k
-    if len(table) > MOST_ROWS:
-        table = table.take(np.random.default_rng(0).choice(len(table), MOST_ROWS, replace=False))
+def loss_against_k(protected: Protected) -> Section:
+    job = protected.job
+    return protected.on_sample(
+        MOST_ROWS, partial(_compare, job.treatment, job.terms.k, len(job.table))
+    )
+
+
+def _compare(own: Treatment, own_k: int, total: int, table: Table) -> Section:
     ks = sorted({*KS, own_k})
-    others = [model for model in job.treatment.models if not isinstance(model, KAnonymity)]
-    posed, curves = pose(table, job.treatment, 0), {}
+    others = [model for model in own.models if not isinstance(model, KAnonymity)]
+    posed, curves = pose(table, own, 0), {}
     for number, method in enumerate(get_args(Method)):
         progress("Comparing alternatives", number / 3)
         treatment = replace(
-            job.treatment, method=method, quick=True, time_limit=_SECONDS_FOR_GLOBAL, levels={}
+            own, method=method, quick=True, time_limit=_SECONDS_FOR_GLOBAL, levels={}
         )
         suppress = len(table) // 20 if method == "global" else 0
         curve = []
@@ -39,7 +45,7 @@ def loss_against_k(job: Job) -> Section:
             except GuaranteeError:
                 curve.append(np.nan)
         curves[method] = curve
-    sample = f" on {MOST_ROWS:,} sampled rows" * (len(table) < len(job.table))
+    sample = f" on {len(table):,} sampled rows" * (len(table) < total)
     rows = [
         (method, *("not possible" if np.isnan(x) else f"{x:.3f}" for x in curve))
         for method, curve in curves.items()
@@ -48,7 +54,7 @@ def loss_against_k(job: Job) -> Section:
         "Alternatives",
         [
             Note(
-                f"This release uses {job.treatment.method} with k = {own_k}. Below is the mean "
+                f"This release uses {own.method} with k = {own_k}. Below is the mean "
                 f"cell loss that quick searches reach{sample} under the same models, with global "
                 "suppressing up to 5% of the rows. A full search loses the same or a little less."
             ),

@@ -12,6 +12,7 @@ from reticent.core.errors import GuaranteeError
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.formats.table import Column, Table
+from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import Model, TCloseness
 from reticent.privacy.schemes import Scheme, build_hierarchy
 from reticent.tables.labels import Labelled, concatenate, label_column
@@ -53,6 +54,11 @@ class Treatment:
     @property
     def checked_columns(self) -> list[str]:
         return list(dict.fromkeys(name for model in self.models for name in columns_of(model)))
+
+    def posed_columns(self, table: Table) -> list[str]:
+        """The columns that a search sees."""
+        others = filter(None, [person_column(table), self.target])
+        return list(dict.fromkeys([*self.schemes, *self.checked_columns, *others]))
 
 
 @dataclass(frozen=True)
@@ -107,27 +113,24 @@ def generalize(
     plan = solve(problem, treatment)
     facts = {**plan.facts, "search_seconds": time.perf_counter() - started}
     progress("Applying")
-    group = _group_of_row(problem, plan, randomness)
+    group = group_of_row(problem, plan, randomness)
     rows = np.flatnonzero(group >= 0)
     columns = {name: label_column(problem, plan, name, group[rows]) for name in problem.hierarchies}
     return Generalized(rows, columns, facts)
 
 
-def pose(table: Table, treatment: Treatment, suppress: int) -> Problem:
-    person = person_column(table)
-    names = [
-        *treatment.schemes,
-        *treatment.checked_columns,
-        *filter(None, [person, treatment.target]),
-    ]
+def pose(
+    table: Table, treatment: Treatment, suppress: int, trees: Mapping[str, Hierarchy] | None = None
+) -> Problem:
+    """``trees`` are for a part of a larger table, which keeps to the hierarchies of the whole."""
     weights = np.array([treatment.weights.get(name, 1.0) for name in treatment.schemes])
     return Problem(
-        table.count(list(dict.fromkeys(names))),
-        {name: build_hierarchy(scheme, table[name]) for name, scheme in treatment.schemes.items()},
+        table.count(treatment.posed_columns(table)),
+        trees or {name: build_hierarchy(s, table[name]) for name, s in treatment.schemes.items()},
         treatment.models,
         weights / weights.sum(),
         suppress,
-        person,
+        person_column(table),
         treatment.linked,
     )
 
@@ -176,7 +179,7 @@ def _one_group(problem: Problem) -> Plan:
     return Plan(np.arange(len(rows)), rows, np.zeros_like(rows), none, none)
 
 
-def _group_of_row(problem: Problem, plan: Plan, randomness: Randomness) -> Ints:
+def group_of_row(problem: Problem, plan: Plan, randomness: Randomness) -> Ints:
     of_row, order = problem.counts.of_row, np.argsort(plan.combination, kind="stable")
     if len(order) == len(problem.counts.rows):
         return plan.group[order][of_row]

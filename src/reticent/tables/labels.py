@@ -1,7 +1,7 @@
 """A plan's nodes as released cells, with each cell's loss and meaning."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.formats.table import Column, group_codes
 from reticent.privacy.cells import parse_cell
+from reticent.privacy.hierarchy import Hierarchy
 from reticent.tables.search.problem import Plan, Problem
 
 
@@ -37,9 +38,15 @@ def label_column(problem: Problem, plan: Plan, name: str, group_of_row: Ints) ->
     released = np.zeros(len(tree.leaves), bool)
     released[tree.leaf_of_value[problem.counts.distinct[name].codes[plan.combination[kept]]]] = True
     groups = np.flatnonzero(np.bincount(plan.group[kept]))
-    low, high = plan.low[index, groups], plan.high[index, groups]
+    labelled = label_nodes(tree, plan.low[index, groups], plan.high[index, groups], released)
     of_group = np.zeros(groups[-1] + 1, np.int32)
-    of_group[groups], first = group_codes([low, high], len(groups))
+    of_group[groups] = labelled.codes
+    return replace(labelled, codes=of_group[group_of_row])
+
+
+def label_nodes(tree: Hierarchy, low: Ints, high: Ints, released: Bools) -> Labelled:
+    """The cell for each run of nodes. It names only the leaves that are ``released``."""
+    codes, first = group_codes([low, high], len(low))
     cells, meanings = [], []
     for start, stop in zip(low[first].tolist(), high[first].tolist(), strict=True):
         cell, meaning = tree.label(start, released)
@@ -52,7 +59,7 @@ def label_column(problem: Problem, plan: Plan, name: str, group_of_row: Ints) ->
     explained = merge_meanings([{cell: meaning} for cell, meaning, _ in meanings if meaning])
     # A hierarchy may spell a label like one of its values, and the cell then stands for both.
     alike = [{cell: exact} for cell, _, exact in meanings if exact and cell in explained]
-    return Labelled(cells, of_group[group_of_row], losses, merge_meanings([explained, *alike]))
+    return Labelled(cells, codes, losses, merge_meanings([explained, *alike]))
 
 
 def merge_meanings(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Whose each row is. Every model counts people, so this decides what k means."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -28,25 +29,30 @@ def person_key(table: Table, roles: Mapping[str, Suggestion]) -> str | None:
     """The best-filled column that surely names a person, and among those the one that repeats."""
     keys = [table[name] for name, role in roles.items() if role.names_person == _SURELY]
     keys = [key for key in keys if not key.missing.all()]
-    keys.sort(key=lambda key: (key.missing[key.codes].sum(), len(key.missing)))
+    if len(keys) > 1:
+        keys.sort(key=lambda key: (key.counts[key.missing].sum(), table.distinct(key.name)))
     return keys[0].name if keys else None
 
 
 def find_people(
-    table: Table, roles: Mapping[str, Suggestion], person: str | None = None
+    table: Table,
+    roles: Mapping[str, Suggestion],
+    person: str | None = None,
+    repeating: Callable[[list[str], bool], People | None] | None = None,
 ) -> People | None:
     """The people, by the named column or by an identifier that repeats; None if each has one row.
 
     Taking two people for one only makes groups larger, so doubts are settled that way.
+    ``repeating`` gives the people that some columns name, and whether blanks are all one person.
     """
+    repeating = repeating or partial(_repeating, table)
     if key := person or person_key(table, roles):
-        return _repeating(table, [key], blanks_alike=True)
+        return repeating([key], True)
     ranked = sorted(roles, key=lambda name: -roles[name].names_person)
     candidates = [[name] for name in ranked if roles[name].names_person]
     if len(parts := [name for name in ranked if roles[name].name_part]) > 1:
         candidates.append(parts)
-    repeating = (_repeating(table, columns, blanks_alike=False) for columns in candidates)
-    return next(filter(None, repeating), None)
+    return next(filter(None, (repeating(columns, False) for columns in candidates)), None)
 
 
 def identity(column: Column) -> Column:
@@ -78,5 +84,9 @@ def links_rows(column: Column, people: People) -> bool:
     known = np.flatnonzero(~column.missing[column.codes])
     values, owners = column.codes[known], people.of_row[known]
     pairs = len(group_codes([values, owners], len(known))[1])
-    # A doctor's code has many patients; a person's own has one, give or take a namesake.
-    return column.name in people.columns or pairs < min(len(known), 2 * len(column.missing))
+    return column.name in people.columns or shows_owner(pairs, len(known), len(column.missing))
+
+
+def shows_owner(pairs: int, rows: int, values: int) -> bool:
+    """A doctor's code has many patients; a person's own has one, give or take a namesake."""
+    return pairs < min(rows, 2 * values)

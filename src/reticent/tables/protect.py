@@ -1,7 +1,8 @@
 """Carry out a job: generalize, assemble the rows in random order, and verify what would leave."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import counted
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.formats.table import Column, Table
+from reticent.formats.table import Column, Table, group_codes
 from reticent.privacy.models import TCloseness
 from reticent.tables.generalize import PERSON, Generalized, combine, generalize, person_column
 from reticent.tables.identifiers import pseudonyms, shifted_dates
@@ -18,6 +19,13 @@ from reticent.tables.requirements import unreachable
 from reticent.tables.steward import Job
 from reticent.tables.targeted.verify import join_breaches, projection_terms
 from reticent.tables.verify import Groups, Terms, breaches, group_table
+
+Found = TypeVar("Found")
+#: From the source's columns and each row's person, the columns whose fate is ``redact``.
+Redactor = Callable[[Table, Ints | None], dict[str, Column]]
+
+PARTLY_SUPPRESSED = "Someone has only some of their rows suppressed."
+IN_SEVERAL_GROUPS = "Someone's rows are in several groups."
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,41 @@ class Protected:
     @property
     def k(self) -> int:
         return min(groups.k for groups in self.groups)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """How many groups there are, and the sum of their squared rows."""
+        rows = np.concatenate([groups.rows for groups in self.groups])
+        return len(rows), int(rows @ rows)
+
+    def cell_counts(self, name: str) -> tuple[Ints, int]:
+        """The released rows with each of a quasi-identifier's cells, and its table's rows."""
+        stack, labelled = self.job.source.stack, self.generalized.columns[name]
+        codes, total = labelled.codes, len(self.job.table)
+        if stack:
+            own = stack.part_of_row == stack.part_of(name)
+            codes, total = codes[own[self.generalized.rows]], int(own.sum())
+        return np.bincount(codes, minlength=len(labelled.cells)), total
+
+    def singled_out(self, name: str) -> float:
+        """The share of people who are alone in their group with some value of this column."""
+        job, size = self.job, len(self.table)
+        beside = self.projections[0] if self.projections else self.table
+        known = [*(quasi for quasi in job.having("quasi") if quasi in beside.names), name]
+        alike, _ = group_codes([self.table[column].codes for column in known], size)
+        if not job.people:
+            return float((np.bincount(alike) == 1).sum() / size)
+        owner = job.people.of_row[self.rows]
+        _, holders = group_codes([alike, owner], size)
+        alone = holders[np.bincount(alike[holders])[alike[holders]] == 1]
+        return len(np.unique(owner[alone])) / len(np.unique(owner))
+
+    def on_sample(self, rows: int, work: Callable[[Table], Found]) -> Found:
+        """The result of some work on at most about so many of the job's rows."""
+        table = self.job.table
+        if len(table) > rows:
+            table = table.take(np.random.default_rng(0).choice(len(table), rows, replace=False))
+        return work(table)
 
 
 def generalize_job(
@@ -86,7 +129,7 @@ def assemble(
         elif decision.fate == "pseudonymize":
             columns.append(pseudonyms(job.table[name].take(rows), secret))
         elif decision.fate == "shift-dates":
-            owners = _owners(job).take(rows)
+            owners = job.table[owner_column(job)].take(rows)
             columns.append(shifted_dates(job.table[name].take(rows), owners, secret, max_shift))
         elif decision.fate == "redact":
             columns.append(job.redacted[name].take(rows))
@@ -111,14 +154,14 @@ def _decomposed(joined: Protected, randomness: Randomness) -> Protected:
         tables.append(joined.table.select(n for n in joined.table.names if n in shown).take(order))
         terms = projection_terms(job.terms, tables[-1], target)
         groups += _verified(job, terms, tables[-1], joined.rows[order])
-    _refuse(join_breaches(tables, job.terms, target))
+    refuse_faults(join_breaches(tables, job.terms, target))
     return replace(joined, groups=groups, projections=tables)
 
 
-def _owners(job: Job) -> Column:
+def owner_column(job: Job) -> str:
     if job.key is None or (job.people and job.people.columns != [job.key]):
         raise UsageError("--shift-dates moves each person's dates alike, so it needs --person.")
-    return job.table[job.key]
+    return job.key
 
 
 def _verified(job: Job, terms: Terms, released: Table, rows: Ints) -> list[Groups]:
@@ -141,11 +184,11 @@ def _verified(job: Job, terms: Terms, released: Table, rows: Ints) -> list[Group
         found.append(groups)
     if job.treatment.linked:
         faults += _unlinked(job, found, rows)
-    _refuse(faults)
+    refuse_faults(faults)
     return found
 
 
-def _refuse(faults: Sequence[str]) -> None:
+def refuse_faults(faults: Sequence[str]) -> None:
     if faults:
         raise GuaranteeError(
             f"The result failed its check, so nothing was released. {' '.join(faults)} "
@@ -157,7 +200,7 @@ def _unlinked(job: Job, found: Sequence[Groups], rows: Ints) -> list[str]:
     people = job.table[PERSON].codes
     kept, had = np.bincount(people[rows], minlength=people.max() + 1), np.bincount(people)
     if ((kept > 0) & (kept < had)).any():
-        return ["Someone has only some of their rows suppressed."]
+        return [PARTLY_SUPPRESSED]
     if sum(int(groups.people.sum()) for groups in found) > np.count_nonzero(kept):
-        return ["Someone's rows are in several groups."]
+        return [IN_SEVERAL_GROUPS]
     return []

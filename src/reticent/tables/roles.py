@@ -113,7 +113,7 @@ class _Look:
     def __init__(self, column: Column) -> None:
         self.column = column
         self.name = name_words(column.name)
-        counts = np.bincount(column.codes, minlength=len(column.missing)) * ~column.missing
+        counts = column.counts * ~column.missing
         self.rows, self.distinct = int(counts.sum()), int((counts > 0).sum())
         self.once = int((counts == 1).sum())
         self.sample = self._sampled(counts)
@@ -198,7 +198,7 @@ class _Look:
                 yield "identifier", "nearly every row has a value of its own", 0
         elif column.decimals == 0 and self.rows >= 20:
             low, high = np.nanmin(column.value_numbers), np.nanmax(column.value_numbers)
-            if own == 1 and high - low < 1.2 * self.rows:
+            if own == 1 and high - low < 1.2 * self.rows / column.share:
                 yield "identifier", "it numbers the rows", 0
             if many and low >= 1e6 and len(str(int(low))) == len(str(int(high))):
                 yield "identifier", "its values are long numbers of one length, like codes", 1

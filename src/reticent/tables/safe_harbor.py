@@ -115,4 +115,4 @@ def apply_rule(column: Column, rule: Rule) -> Column:
     already_areas = max(map(len, column.values)) <= 3
     values = zip(column.values, column.value_numbers.tolist(), column.missing, strict=True)
     texts = [value if gone else coarser(value, number) for value, number, gone in values]
-    return Column.from_codes(column.name, texts, column.codes)
+    return Column.from_codes(column.name, texts, column.codes).weighted(column.weights)

@@ -66,6 +66,20 @@ class Source:
     def roles(self) -> dict[str, Suggestion]:
         return {name: suggest_role(table[own]) for name, (table, own) in self.own_names.items()}
 
+    # What follows looks at whole rows, so a source that is not in memory has its own way.
+
+    def find_people(self, roles: Mapping[str, Suggestion], person: str | None) -> People | None:
+        return find_people(self.table, roles, person)
+
+    def links_rows(self, name: str, people: People) -> bool:
+        return links_rows(self.table[name], people)
+
+    def once_each(self, table: Table, name: str, people: People | None) -> Column:
+        return once_each(table[name], people)
+
+    def with_people(self, table: Table, people: People) -> Table:
+        return with_people(table, people.of_row)
+
     def listings(self, hierarchies: Any) -> dict[str, Scheme]:
         own = {name: own for name, (_, own) in self.own_names.items()}
         found = read_hierarchies(hierarchies, list(dict.fromkeys([*own.values(), *own])))
@@ -150,13 +164,13 @@ def plan_job(
         name: replace(roles[name], names_person=max(roles[name].names_person, 2))
         for name in found["pseudonymize"]
     }
-    people = find_people(table, roles | hinted, person)
+    people = source.find_people(roles | hinted, person)
     shown = with_fate(fates, "pseudonymize") + [
         name
         for name in with_fate(fates, "keep")
         if name == person or roles[name].role == "identifier"
     ]
-    linked = people is not None and any(links_rows(table[name], people) for name in shown)
+    linked = people is not None and any(source.links_rows(name, people) for name in shown)
     key = person or person_key(table, roles) or next(iter(found["pseudonymize"]), None)
     key = people.columns[0] if people and len(people.columns) == 1 else key
 
@@ -167,7 +181,9 @@ def plan_job(
     listed = {**choices.schemes, **source.listings(hierarchies)}
     schemes = {
         name: listed.get(name)
-        or choose_scheme(once_each(table[name], people), postcode=roles[name].type == "postcode")
+        or choose_scheme(
+            source.once_each(table, name, people), postcode=roles[name].type == "postcode"
+        )
         for name in with_fate(fates, "quasi")
     }
     for name in rules.keys() & schemes:
@@ -177,7 +193,7 @@ def plan_job(
     treatment = replace(
         treatment, schemes=schemes, models=models, linked=linked, levels=choices.levels
     )
-    table = with_people(table, people.of_row) if people else table
+    table = source.with_people(table, people) if people else table
     given = {name: listed[name] for name in found["sensitive"] if name in listed}
     return Job(source, table, fates, treatment, people, key, rules, schemes | given)
 

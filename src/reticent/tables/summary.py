@@ -10,7 +10,6 @@ import numpy as np
 
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.formats.table import group_codes
 from reticent.privacy.models import Model
 from reticent.tables.protect import Protected
 from reticent.tables.roles import any_word, name_words
@@ -37,18 +36,13 @@ class ColumnLoss:
 
 
 def column_losses(protected: Protected) -> list[ColumnLoss]:
-    stack, rows = protected.job.source.stack, protected.generalized.rows
     losses = []
     for name, labelled in protected.generalized.columns.items():
-        codes, total = labelled.codes, len(protected.job.table)
-        if stack:
-            part = stack.part_of(name)
-            codes, total = codes[stack.part_of_row[rows] == part], (stack.part_of_row == part).sum()
-        counts = np.bincount(codes, minlength=len(labelled.cells))
+        counts, total = protected.cell_counts(name)
         order = np.lexsort((-counts, labelled.losses))
-        middle = order[np.searchsorted(np.cumsum(counts[order]), len(codes) / 2)]
+        middle = order[np.searchsorted(np.cumsum(counts[order]), counts.sum() / 2)]
         typical = int(np.argmax(counts * (labelled.losses == labelled.losses[middle])))
-        loss = (counts @ labelled.losses + total - len(codes)) / total
+        loss = (counts @ labelled.losses + total - counts.sum()) / total
         exact = counts @ labelled.exact() / total
         losses.append(ColumnLoss(name, float(loss), float(exact), labelled.cells[typical]))
     return losses
@@ -56,8 +50,8 @@ def column_losses(protected: Protected) -> list[ColumnLoss]:
 
 def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
     job, losses = protected.job, column_losses(protected)
-    rows_in, rows_out = len(job.table), len(protected.rows)
-    sizes = np.concatenate([groups.rows for groups in protected.groups])
+    rows_in, rows_out = len(job.table), len(protected.table)
+    groups, squares = protected.sizes
     weights = [job.treatment.weights.get(column.name, 1.0) for column in losses]
 
     def mean(figures: Sequence[float]) -> float:
@@ -69,11 +63,11 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         "rows_out": rows_out,
         "rows_suppressed": rows_in - rows_out,
         "k": protected.k,
-        "groups": len(sizes),
+        "groups": groups,
         "loss": math.expm1(mean([math.log1p(column.loss) for column in losses])),
         "mean_cell_loss": mean([column.loss for column in losses]),
         "exact_share": float(np.mean([column.exact for column in losses] or 1)),
-        "discernibility": int(sizes @ sizes + rows_in * (rows_in - rows_out)),
+        "discernibility": squares + rows_in * (rows_in - rows_out),
         "column_loss": {column.name: column.loss for column in losses},
         "columns": {name: decision.fate for name, decision in job.fates.items()},
         **protected.generalized.facts,
@@ -81,7 +75,7 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
     left_out = f"; {rows_in - rows_out:,} of {rows_in:,} are suppressed" * (rows_in > rows_out)
     alike = f" of at least {protected.k:,} people who look alike"
     verdict = (
-        f"Verified: {counted(rows_out, 'row')} in {counted(len(sizes), 'group')}"
+        f"Verified: {counted(rows_out, 'row')} in {counted(groups, 'group')}"
         f"{alike if protected.k > 1 else ', some of just one person'}{left_out}."
     )
     if protected.projections:
@@ -131,22 +125,13 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
             "without a name. Read the text before you release it.",
             "warning",
         )
-    if outside := job.having("keep", "shift-dates"):
-        table, size = protected.table, len(protected.table)
-        beside = protected.projections[0] if protected.projections else table
-        group = table.count([name for name in job.having("quasi") if name in beside.names]).of_row
-        owner = job.people.of_row[protected.rows] if job.people else np.arange(size)
-        for name in outside:
-            alike, _ = group_codes([group, table[name].codes], size)
-            _, holders = group_codes([alike, owner], size)
-            alone = holders[np.bincount(alike[holders])[alike[holders]] == 1]
-            if len(alone):
-                share = len(np.unique(owner[alone])) / len(np.unique(owner))
-                yield Note(
-                    f"{name} singles out {percent(share)} of the people, for anyone who knows it "
-                    "too. If others could know it, move it to --quasi or --drop.",
-                    "warning",
-                )
+    for name in job.having("keep", "shift-dates"):
+        if share := protected.singled_out(name):
+            yield Note(
+                f"{name} singles out {percent(share)} of the people, for anyone who knows it "
+                "too. If others could know it, move it to --quasi or --drop.",
+                "warning",
+            )
 
 
 def _loss_blocks(job: Job, losses: list[ColumnLoss], facts: dict[str, Any]) -> Iterator[Block]:

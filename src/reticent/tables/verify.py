@@ -1,6 +1,6 @@
 """Measure k, l and t on a table as its recipient reads it. Shares no logic with any search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,10 +117,10 @@ class Groups:
         """Each combination's value as diversity counts it: by band, in any case, missing as -1."""
         column = self.table[name]
         if band:
-            alike = np.unique(np.floor(column.value_numbers / band), return_inverse=True)[1]
+            same = np.unique(np.floor(column.value_numbers / band), return_inverse=True)[1]
         else:
-            alike = _alike(column)
-        return np.where(column.missing, -1, alike)[column.codes]
+            same = alike(column)
+        return np.where(column.missing, -1, same)[column.codes]
 
     def distinct_l(self, name: str, band: float | None = None) -> Ints:
         """The number of different values; at most 1 where everyone shares one."""
@@ -154,7 +154,7 @@ class Groups:
         by_number = distance == "ordered" and both.kind != "text"
         place = np.unique(both.value_numbers, return_inverse=True)[1] if by_number else None
         if place is None:
-            place = np.where(both.missing, len(both.values), _alike(both))
+            place = np.where(both.missing, len(both.values), alike(both))
             place = np.unique(place, return_inverse=True)[1]
         own, other = np.split(place[both.codes], [len(ours.values)])
         groups, values, people = self.holders(own[ours.codes])
@@ -193,8 +193,7 @@ class Groups:
         if isinstance(model, KAnonymity):
             return self.people >= model.k
         if isinstance(model, TCloseness):
-            farthest = np.max([self.t(model, whole) for whole in {self, reference or self}], 0)
-            return np.asarray(farthest <= model.t + 100 * ROUNDING)
+            return self.close_to(model, {self, reference or self})
         if isinstance(model, OwnK):
             short = self.table[model.column].numbers > self.people[self.of_combination]
             return np.equal(self._sum(self.of_combination[short]), 0)
@@ -207,6 +206,11 @@ class Groups:
         if isinstance(model, RecursiveDiversity):
             enough &= self.recursive_c(model.column, int(model.l), model.band) < model.c
         return enough
+
+    def close_to(self, model: TCloseness, wholes: Iterable["Groups"]) -> Bools:
+        """Which groups are close to the distribution of every one of these tables."""
+        farthest = np.max([self.t(model, whole) for whole in wholes], 0)
+        return np.asarray(farthest <= model.t + 100 * ROUNDING)
 
     def _guarded(self, model: OwnGuard) -> Bools:
         column, asked = self.table[model.column], self.table[model.levels].numbers
@@ -231,7 +235,7 @@ class Groups:
         return np.bincount(groups, weights, len(self)).astype(np.int64)
 
 
-def _alike(column: Column) -> Ints:
+def alike(column: Column) -> Ints:
     """A number for each value, equal for values that differ only in spelling."""
     if column.kind != "text":
         return np.unique(column.value_numbers, return_inverse=True)[1]
@@ -258,8 +262,13 @@ def breaches(groups: Groups, models: Sequence[Model], reference: Groups | None =
     """One sentence for each model that some group breaks. None holds a value."""
     if not len(groups):
         return ["The table has no rows."]
+    failing = [int((~groups.passes(model, reference)).sum()) for model in models]
+    return shortfalls(models, failing, len(groups))
+
+
+def shortfalls(models: Sequence[Model], failing: Sequence[int], groups: int) -> list[str]:
     return [
-        f"Not every group {model.statement()}: {failing:,} of {len(groups):,} fall short."
-        for model in models
-        if (failing := int((~groups.passes(model, reference)).sum()))
+        f"Not every group {model.statement()}: {count:,} of {groups:,} fall short."
+        for model, count in zip(models, failing, strict=True)
+        if count
     ]

@@ -1,7 +1,7 @@
 """Turn privacy models and grouped counts into the counters and rules that the searches test."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,15 +20,17 @@ class _Rule(NamedTuple):
     numbers: Floats
     #: Each array gives every combination one counter, or -1. The total follows the last counter.
     feeds: list[Ints]
+    #: For closeness to a larger table: its people at each counter.
+    whole: Ints | None = None
 
 
 def build_counters(
-    counts: Counts, models: Sequence[m.Model], person: str | None
+    counts: Counts, models: Sequence[m.Model], person: str | None, whole: Mapping[str, Column]
 ) -> tuple[t.Tally, t.Rules]:
     """One unit for each distinct combination."""
     size = len(counts.rows)
     rules = [
-        _rule(model, counts.distinct, person)
+        _rule(model, counts.distinct, person, whole)
         for model in models
         if not isinstance(model, m.KAnonymity)
     ]
@@ -77,6 +79,9 @@ def build_counters(
     if has_closeness(built):
         bag = t.new_bag(built)
         t.fill(bag, built, tally, np.arange(size, dtype=np.int32))
+        for rule, low in zip(rules, edges, strict=False):
+            if rule.whole is not None:
+                bag.counts[low : low + len(rule.whole)] = rule.whole
         t.refer_to(bag, built)
     return tally, built
 
@@ -96,11 +101,13 @@ def spare_copy(rules: t.Rules) -> t.Rules:
     return rules._replace(**{name: getattr(rules, name).copy() for name in mutable})
 
 
-def _rule(model: m.Model, table: Table, person: str | None) -> _Rule:
+def _rule(model: m.Model, table: Table, person: str | None, whole: Mapping[str, Column]) -> _Rule:
     if isinstance(model, m.Diversity):
         rule = _diversity(model, table[model.column])
         return rule if person else rule._replace(feeds=rule.feeds[:1])
     if isinstance(model, m.TCloseness):
+        if model.column in whole:
+            return _closeness_to(model, table[model.column], whole[model.column])
         return _closeness(model, table[model.column])
     if isinstance(model, m.OwnGuard):
         return _guard(model, table[model.column], table[model.levels])
@@ -146,6 +153,15 @@ def _closeness(model: m.TCloseness, column: Column) -> _Rule:
         count += hierarchy.root
     kind = t.ORDERED if model.distance == "ordered" else t.EQUAL
     return _Rule(kind, (model.t, 0), np.zeros(count), feeds)
+
+
+def _closeness_to(model: m.TCloseness, column: Column, whole: Column) -> _Rule:
+    """The whole table's values are numbered together with the part's, as rows after them."""
+    codes = np.append(column.codes, len(column.values) + np.arange(len(whole.values)))
+    rule = _closeness(model, Column.from_codes("", [*column.values, *whole.values], codes))
+    size, width = len(column), len(rule.numbers)
+    people = np.sum([np.bincount(feed[size:], whole.counts, width) for feed in rule.feeds], axis=0)
+    return rule._replace(feeds=[feed[:size] for feed in rule.feeds], whole=people)
 
 
 def _guard(model: m.OwnGuard, column: Column, levels: Column) -> _Rule:

@@ -106,7 +106,10 @@ class Lattice:
         """The best generalization so far, if any was feasible."""
         if self.best_score == math.inf:
             return None
-        problem, scratch, levels = self.problem, self.scratch, self.best_levels
+        problem, scratch = self.problem, self.scratch
+        levels = np.maximum(
+            self.best_levels, [problem.floors.get(n, 0) for n in problem.hierarchies]
+        )
         evaluate(*self._state, levels, FINAL)
         size = len(problem.counts.rows)
         sample = np.zeros(scratch.into.max() + 1, np.int64)
@@ -121,7 +124,7 @@ class Lattice:
         )
         facts = {
             "levels": dict(zip(problem.hierarchies, levels.tolist(), strict=True)),
-            "optimal": optimal,
+            "optimal": optimal and not any(problem.floors.values()),
             "score": self.best_score if self.space.discernibility else math.expm1(self.best_score),
         }
         group = np.where(scratch.verdict[scratch.into] == PASSES, scratch.into, -1)

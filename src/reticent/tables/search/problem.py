@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from reticent.core.arrays import Floats, Ints
-from reticent.formats.table import Counts
+from reticent.formats.table import Column, Counts
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import Model
 
@@ -30,6 +30,10 @@ class Problem:
     person: str | None = None
     #: Whether all of a person's rows must share a group.
     linked: bool = False
+    #: For ``global``, the lowest level of each column, where ``counts`` tell no finer ones apart.
+    floors: Mapping[str, int] = field(default_factory=dict)
+    #: For a part of a table: the whole one's people by value, for each column under closeness.
+    whole: Mapping[str, Column] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> int:
@@ -40,7 +44,7 @@ class Problem:
         # Numba loads here, so not before the input has been read and found sound.
         from reticent.tables.search.counters import build_counters
 
-        return build_counters(self.counts, self.models, self.person)
+        return build_counters(self.counts, self.models, self.person, self.whole)
 
     @cached_property
     def owner(self) -> Ints | None:
@@ -52,7 +56,8 @@ class Problem:
         """For each column and combination, the lowest node that it may be released under."""
         nodes = np.empty((len(self.hierarchies), len(self.counts.rows)), np.int32)
         for row, (name, hierarchy) in zip(nodes, self.hierarchies.items(), strict=True):
-            row[:] = hierarchy.leaf_of_value[self.counts.distinct[name].codes]
+            lowest = hierarchy.paths[self.floors.get(name, 0), hierarchy.leaf_of_value]
+            row[:] = lowest[self.counts.distinct[name].codes]
             if self.owner is not None:
                 row[:] = enclosing(hierarchy, row, self.owner)[self.owner]
         return nodes

@@ -1,6 +1,5 @@
 """``text redact``: find identifiers in free text, and replace them."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from reticent.api.command import Encoding, Reading, command
@@ -22,8 +21,7 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section, counted
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Key, Names, Option, Seed, split_names
-from reticent.formats.corpus import Corpus, Selection
-from reticent.formats.document import Document, identifier_terms
+from reticent.formats.corpus import Selection
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.text.replacing import Redactor, Style
 from reticent.text.scan import Identifiers, scan
@@ -90,7 +88,7 @@ def text_redact(
             "surrogate, or drop them."
         )
     redactor = Redactor(job.secret, search, replace, max_shift, job.corpus.dates)
-    documents = _with_own_identifiers(job.corpus)
+    documents = job.own_documents()
     scanned = scan(documents, search) if reviewed is None else read_review(documents, reviewed)
     for document, found in job.watched(scanned):
         job.add(document, found, redactor.edits(document, found))
@@ -111,24 +109,6 @@ def text_redact(
     public = {"kinds": search.kinds, "ages_from": ages_from, "reviewed": reviewed is not None}
     manifest = job.manifest("text redact", replace, guarantee(redactor), **public)
     return TextRelease(job, findings, manifest, [job.tally.passages(), left])
-
-
-def _with_own_identifiers(corpus: Corpus) -> Iterator[Document]:
-    """A table's row often says whom its text is about."""
-    for row, document in enumerate(corpus.documents):
-        if row == 0:
-            columns = [corpus.table[n].texts() for n in identifier_columns(corpus) if corpus.table]
-        document.known = [*document.known, *identifier_terms(cells[row] for cells in columns)]
-        yield document
-
-
-def identifier_columns(corpus: Corpus) -> list[str]:
-    if (table := corpus.table) is None:
-        return []
-    from reticent.tables.roles import suggest_role
-
-    hidden = corpus.having("drop", "pseudonymize")
-    return [name for name in hidden if suggest_role(table[name]).role == "identifier"]
 
 
 def _surrogate_notes(redactor: Redactor, *, keyed: bool, by_person: bool) -> Section:

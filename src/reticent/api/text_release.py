@@ -17,8 +17,9 @@ from reticent.core.progress import progress
 from reticent.core.publish import Output, check_targets
 from reticent.core.randomness import Randomness
 from reticent.formats.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
-from reticent.formats.document import TEXT, Document, Edit
+from reticent.formats.document import TEXT, Document, Edit, identifier_terms
 from reticent.formats.document_files import extension, read_terms
+from reticent.formats.table import Table
 from reticent.text.draft import Draft, check_output
 from reticent.text.finding import KINDS, Finding
 from reticent.text.scan import Identifiers, Scanned
@@ -80,6 +81,12 @@ def identifiers(
     )
 
 
+def identifier_columns(table: Table, among: Sequence[str]) -> list[str]:
+    from reticent.tables.roles import suggest_role
+
+    return [name for name in among if suggest_role(table[name]).role == "identifier"]
+
+
 @dataclass
 class TextJob:
     """A source on its way to a release."""
@@ -128,6 +135,15 @@ class TextJob:
         path = None if spans is None else Path(spans)
         return cls(source, selection, corpus, randomness, secret, draft, Tally(), kept, path)
 
+    def own_documents(self) -> Iterator[Document]:
+        """The documents, knowing their rows' identifiers: a row says whom its text is about."""
+        table, hidden = self.corpus.table, self.corpus.having("drop", "pseudonymize")
+        columns = [table[n].texts() for n in identifier_columns(table, hidden)] if table else []
+        for row, document in enumerate(self.corpus.documents):
+            if columns:
+                document.known = identifier_terms(cells[row] for cells in columns)
+            yield document
+
     def watched(self, scanned: Iterable[Scanned]) -> Iterator[Scanned]:
         """The same, with progress. An empty source is an error."""
         progress("Finding")
@@ -157,6 +173,7 @@ class TextJob:
             "columns": corpus.having(TEXT),
             "kept": corpus.having("keep"),
             "pseudonymized": corpus.having("pseudonymize"),
+            "names_kept": corpus.keeps_names,
         }
         return Manifest(command, method, replace(guarantee, not_covered=gaps), fields | public)
 

@@ -231,14 +231,18 @@ def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Documen
     owner = table.find([selection.person], "--person") if selection.person else []
     people = table[owner[0]].texts() if owner else None
     columns, others = corpus.having(TEXT), corpus.having("keep", "pseudonymize")
-    for row in range(len(table)):
-        corpus.done = row / len(table)
-        yield Document(
-            ids[row] if ids else row + 1,
-            {name: cells[name][row] for name in columns},
-            people[row].strip().lower() if people else "",
-            {name: cells[name][row] for name in others},
-        )
+
+    def documents() -> Iterator[Document]:
+        for row in range(len(table)):
+            corpus.done = row / len(table)
+            yield Document(
+                ids[row] if ids else row + 1,
+                {name: cells[name][row] for name in columns},
+                people[row].strip().lower() if people else "",
+                {name: cells[name][row] for name in others},
+            )
+
+    return documents()
 
 
 def as_cell(value: Any) -> str:

@@ -141,23 +141,22 @@ class Draft:
 
     def write(self, path: Path) -> None:
         form = self.corpus.form
+        alone = form != "folder" and len(self) == 1 and len(self.corpus.fates) <= 1
+        if alone and extension(path) in PLAIN:
+            with open_output(path) as file:
+                file.write("".join(next(self.documents()).texts.values()).encode())
+            return
         check_output(form, path)
         if form == "folder":
             # In this order, the files' times say nothing either.
             for number in self._order:
                 (path / self._names[number]).parent.mkdir(parents=True, exist_ok=True)
                 (path / self._names[number]).write_bytes(self._spool[number])
-        elif form == "word" and extension(path) in PLAIN:
-            with open_output(path) as file:
-                file.write(next(self.documents()).texts[TEXT].encode())
-        elif form in ("text", "word"):
+        elif form == "word":
             self._spool.write(path)
         elif extension(path) in JSON_LINES:
             with open_output(path) as file:
                 file.writelines(map(self._spool.__getitem__, self._order))
-        elif extension(path) in PLAIN and len(self) == 1 == len(self.corpus.fates):
-            with open_output(path) as file:
-                file.write("".join(next(self.documents()).texts.values()).encode())
         else:
             from reticent.formats.tables import write_table
 
@@ -175,9 +174,11 @@ def check_output(form: Form, path: Path) -> None:
         raise UsageError("A folder of documents is written as a folder. Drop -o's extension.")
     if form == "text" and suffix not in PLAIN:
         raise UsageError("Plain text is written as plain text. End -o in .txt.")
-    if form == "word" and suffix not in (*PLAIN, ".docx"):
+    if form == "word" and suffix not in PLAIN and path.suffix.lower() != ".docx":
         raise UsageError("End -o in .docx or, for the document's text alone, in .txt.")
-    if form in ("records", "table") and suffix not in (*JSON_LINES, ".txt"):
+    if form in ("records", "table") and suffix in PLAIN:
+        raise UsageError("Several texts are written as a table. End -o in .jsonl or .csv.")
+    if form in ("records", "table") and suffix not in JSON_LINES:
         from reticent.formats.tables import check_writable
 
         check_writable(path)

@@ -17,7 +17,10 @@ from reticent.text.finding import OTHER, PERSON, Finding, merge
 #: Scripts that put no space between words: each character counts as one.
 _UNSPACED = "\u0e01-\u0e30\u3041-\u30fa\u3400-\u9fff"
 _SILENT = "\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff"
-WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]++[{_SILENT}]*+)++|\d+")
+_DIGITS = r"\d\u00b2\u00b3\u00b9\u2070\u2074-\u2079\u2080-\u2089"
+WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_DIGITS}{_UNSPACED}]++[{_SILENT}]*+)++|\d+|[{_DIGITS}]")
+#: The same, with each part of a word such as AnnLeeNotes on its own.
+_PART = re.compile(rf"[A-Z]?[a-z]++(?=[A-Z][a-z])|{WORD.pattern}")
 
 _PLAIN = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
@@ -88,7 +91,7 @@ class Terms:
     def find(self, text: str) -> list[Finding]:
         found = []
         begun: set[tuple[int, str]] = set()
-        for match in WORD.finditer(text):
+        for match in _PART.finditer(text):
             readings = self._readings(match[0])
             if not begun and self._prefixes.isdisjoint(readings):
                 continue

@@ -51,12 +51,12 @@ class Model:
 
     def as_saved(self) -> "Model":
         """The model as its file gives it back: rounded, and with only the columns that it uses."""
-        return classifier_from_json(self._to_json())
+        return classifier_from_json(self.to_json())
 
     def write(self, path: Path) -> None:
-        MODEL.write(path, self._to_json())
+        MODEL.write(path, self.to_json())
 
-    def _to_json(self) -> Json:
+    def to_json(self) -> Json:
         return {
             "target": self.target,
             "classes": list(self.classes),

@@ -198,7 +198,7 @@ def test_markup_in_names_headers_and_cells_stays_text(page, tmp_path):
     page.wait_for_selector("text=Privacy audit")
     page.locator("text=Hierarchy").first.click()
     page.wait_for_selector("dialog td")
-    for place in (".columns", ".released", ".report >> nth=0", ".report >> nth=1", "dialog"):
+    for place in (".columns", ".released", ".terms", ".report", "dialog"):
         assert MARKUP in page.text_content(place)
     assert not page.locator("main img, body script, dialog img, [onerror], [onclick]").count()
 

@@ -1,7 +1,7 @@
 """The command line that does what a call does."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reticent.api.catalog import load_command
@@ -24,6 +24,11 @@ def command_line(name: str, arguments: Mapping[str, Any], output: str | None = N
     return shlex.join(["reticent", *name.split(), *inputs, *written, *options])
 
 
+def as_one(columns: Sequence[str]) -> list[str]:
+    """Columns as one ``a,b``, unless a name holds a comma, and so must stand alone."""
+    return [",".join(columns)] if columns and "," not in "".join(columns) else list(columns)
+
+
 def _words(parameter: Parameter, value: Any) -> list[str]:
     flag = parameter.flag
     if parameter.type is bool:
@@ -31,9 +36,7 @@ def _words(parameter: Parameter, value: Any) -> list[str]:
     if isinstance(value, Mapping):
         value = [f"{name}={setting}" for name, setting in value.items()]
     values = [str(item) for item in as_list(value)]
-    # A name that holds a comma is recognized only when it stands alone.
-    listed = parameter.option.metavar == "COLS" and not any("," in item for item in values)
-    if values and (listed or not parameter.option.repeat):
+    if values and not parameter.option.repeat:
         values = [",".join(values)]
     pairs = ([f"{flag}={item}"] if item.startswith("-") else [flag, item] for item in values)
     return [word for pair in pairs for word in pair]

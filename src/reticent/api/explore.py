@@ -12,7 +12,7 @@ from reticent.formats.table import Table
 
 
 def first_rows(table: Table, count: int) -> list[list[str]]:
-    cells = [column.cells(slice(count)).to_pylist() for column in table.columns]
+    cells = [column.texts() for column in table.take(np.arange(min(count, len(table)))).columns]
     return [list(row) for row in zip(*cells, strict=True)]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from reticent.api.command import Encoding, Reading, TableInput, command
-from reticent.api.command_line import command_line
+from reticent.api.command_line import as_one, command_line
 from reticent.api.results import Product
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.options import Names, Option
@@ -74,7 +74,7 @@ def inspect(
     sensitive = [name for name in roles if roles[name].role == "sensitive" and name not in known]
     arguments = {
         "tables": table if isinstance(table, str | os.PathLike) else "TABLE",
-        "quasi": None if quasi is None else known,
+        "quasi": None if quasi is None else as_one(known),
         "sensitive": sensitive[:1],
         "person": person,
         "encoding": encoding,

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from reticent.api.command_line import command_line
+from reticent.api.explore import first_rows
 from reticent.api.results import Product, Release, Result
 from reticent.core.errors import ReticentError
-from reticent.core.options import as_list
 from reticent.core.progress import progress
 from reticent.formats.table import Table
 from reticent.formats.tables import read_table
 from reticent.report.html import to_unstyled
+from reticent.scale.sources import is_large
 from reticent.web import forms
 from reticent.web.desk import Desk
 from reticent.web.store import file_name
@@ -21,6 +22,13 @@ from reticent.web.worker import Message
 
 #: A larger file is not read just to offer its columns' names.
 _MOST_BYTES_FOR_NAMES = 200 << 20
+_SELDOM_TABLES = (".txt", ".md", ".docx", ".dat")
+_SHOWN_ROWS, _LONGEST_CELL = 8, 200
+
+
+def shown_rows(table: Table) -> Message:
+    rows = [[cell[:_LONGEST_CELL] for cell in row] for row in first_rows(table, _SHOWN_ROWS)]
+    return {"names": table.names, "rows": rows}
 
 
 def list_commands(_: Desk) -> Iterator[Message]:
@@ -35,7 +43,8 @@ def list_columns(desk: Desk, upload: str) -> Iterator[Message]:
     """Nothing where the upload is not one plain table: the names are then typed."""
     path, *others = map(Path, desk.lay_out(upload, "table"))
     with suppress(ReticentError):
-        if not others and path.stat().st_size <= _MOST_BYTES_FOR_NAMES:
+        plain = not others and path.suffix.lower() not in _SELDOM_TABLES
+        if plain and path.stat().st_size <= _MOST_BYTES_FOR_NAMES:
             yield {"columns": read_table(path).names}
 
 
@@ -52,13 +61,17 @@ def run_command(
             returned.return_annotation.check_output(Path(output := file_name(output)), arguments)
     with blaming_fields(command, arguments):
         result: Result = forms.call(command, arguments)
-    downloads = []
+    downloads, sample = [], None
     if isinstance(result, Product):
+        output = output or output_name(result, Path(forms.inputs_of(command, arguments)[-1]))
         with _blaming_output():
-            downloads = desk.save(result, output := output or _output_name(result, arguments))
+            downloads = desk.save(result, output)
+        if isinstance(result.data, Table) and not is_large(result.data):
+            sample = shown_rows(result.data)
     answer = {
         "command": command_line(command, arguments, output),
         "summary": to_unstyled(result.findings),
+        "sample": sample,
         "downloads": downloads,
     }
     yield answer
@@ -89,12 +102,11 @@ def _blaming_output() -> Iterator[None]:
         raise forms.FieldError("output", str(error)) from None
 
 
-def _output_name(result: Product, arguments: Mapping[str, Any]) -> str:
+def output_name(result: Product, source: Path) -> str:
     """Never the input's name, which could identify someone."""
     stem = "safe" if isinstance(result, Release) else "result"
     if isinstance(result.data, Table):
         return f"{stem}.csv"
     if "JSON" in result.output_help:
         return f"{stem}.json"
-    inputs = as_list(next(iter(arguments.values())))
-    return stem + Path(inputs[-1].removesuffix(".gz")).suffix
+    return stem if source.is_dir() else stem + Path(source.name.removesuffix(".gz")).suffix

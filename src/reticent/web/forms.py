@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reticent.api.catalog import COMMANDS, GROUPS, load_command
+from reticent.api.command_line import as_one
 from reticent.api.results import Product
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Parameter, as_list, parameters
@@ -20,7 +21,7 @@ TERMINAL_ONLY = {
     "graph query": _LEDGER,
     "joint": "It connects to other parties, and keeps lasting keys and logs.",
 }
-#: An option that is no upload and names a place is never offered.
+#: An option that is no upload and names a place is never offered as text.
 _PLACE = re.compile(r"\b(FILE|DIR|FOLDER|PATH|URL|DSN|MODEL)\b")
 #: What the help offers to other callers in place of a file.
 _NOT_ON_A_PAGE = re.compile(r"[;,] in Python[^.]*|,? or postgresql://[^.; ]*")
@@ -54,8 +55,24 @@ def offered(function: Callable[..., Any]) -> dict[str, Parameter]:
     return {
         parameter.name: parameter
         for parameter in parameters(function)
-        if parameter.option.reads or not _PLACE.search(parameter.option.metavar or "")
+        if not _names_place(parameter) or _side_file(parameter)
     }
+
+
+def _names_place(parameter: Parameter) -> bool:
+    return not parameter.option.reads and bool(_PLACE.search(parameter.option.metavar or ""))
+
+
+def _side_file(parameter: Parameter) -> str | None:
+    """Where an option asks for one more output, the page has a switch and the name is ours."""
+    stem, _, suffix = (parameter.option.metavar or "").partition(".")
+    wanted = stem == "FILE" and suffix.isalpha() and not parameter.option.reads
+    return f"{parameter.name}.{suffix}" if wanted else None
+
+
+def _needed(parameter: Parameter) -> bool:
+    """Python callers may have another way to give an input, and a page has none."""
+    return parameter.required or (parameter.positional and parameter.option.reads)
 
 
 def describe(name: str) -> dict[str, Any]:
@@ -74,15 +91,18 @@ def describe(name: str) -> dict[str, Any]:
 
 def _field(parameter: Parameter) -> dict[str, Any]:
     option = parameter.option
+    about = _NOT_ON_A_PAGE.sub("", option.help).replace("``", "")
+    if option.reads and "release" in f"{option.metavar} {about}".lower():
+        about += " Choose a release's zip, or its data and manifest together."
     return {
         "name": parameter.name,
         "kind": _kind(parameter),
         "flag": None if parameter.positional else parameter.flag,
-        "help": _NOT_ON_A_PAGE.sub("", option.help).replace("``", ""),
+        "help": about,
         "example": option.metavar,
         "choices": parameter.choices,
         "default": None if parameter.required else parameter.default,
-        "required": parameter.required,
+        "required": _needed(parameter),
     }
 
 
@@ -91,6 +111,8 @@ def _kind(parameter: Parameter) -> str:
         return "key" if parameter.name == "key" else "file"
     if parameter.choices:
         return "choice"
+    if _side_file(parameter):
+        return "switch"
     plain = "lines" if parameter.option.repeat else "text"
     named = {"COL": "column", "COLS": "columns"}.get(parameter.option.metavar or "", plain)
     return {bool: "switch", int: "number", float: "number"}.get(parameter.type, named)
@@ -112,7 +134,7 @@ def arguments_for(name: str, values: Mapping[str, Any], desk: Desk) -> dict[str,
         if (value := values.get(field)) not in (None, "", []):
             reads = parameter.option.reads
             arguments[field] = _files(parameter, value, desk) if reads else _plain(parameter, value)
-        elif parameter.required:
+        elif _needed(parameter):
             raise FieldError(field, "Choose a file." if parameter.option.reads else "Fill this in.")
     if name == "replay":
         if values.get(RECIPE_FILES):
@@ -123,6 +145,9 @@ def arguments_for(name: str, values: Mapping[str, Any], desk: Desk) -> dict[str,
 
 def _files(parameter: Parameter, upload: object, desk: Desk) -> str | list[str]:
     metavar = parameter.option.metavar or ""
+    if metavar != "RECIPE" and any(n.lower().endswith(".toml") for n in desk.names_in(upload)):
+        reason = "A policy names a data source and a ledger, so it works only in a terminal."
+        raise FieldError(parameter.name, f"This takes no TOML file. {reason}")
     if parameter.variadic or parameter.option.repeat:
         return desk.lay_out(upload, parameter.name)
     several = len(desk.names_in(upload)) > 1
@@ -132,11 +157,14 @@ def _files(parameter: Parameter, upload: object, desk: Desk) -> str | list[str]:
 
 
 def _plain(parameter: Parameter, value: Any) -> Any:
+    if side_file := _side_file(parameter):
+        return side_file if value else None
     items = as_list(value) if parameter.option.repeat else [value]
     if not all(isinstance(item, str | int | float) for item in items):
         raise FieldError(parameter.name, "This takes plain words or numbers.")
     if parameter.option.repeat:
-        return [str(item) for item in items]
+        words = [str(item) for item in items]
+        return as_one(words) if parameter.option.metavar == "COLS" else words
     return str(value) if parameter.type is object else parameter.checked(value)
 
 
@@ -149,7 +177,7 @@ def _confine_recipe(path: Path) -> None:
         value = recipe.options.get(parameter.name)
         if value is None or (parameter.name == "key" and value is True):
             continue
-        if parameter.name not in offered(function):
+        if _names_place(parameter):
             raise InputError(f"The recipe sets {parameter.flag}. Replay it in a terminal.")
         if parameter.option.reads and not {str(item) for item in as_list(value)} <= uploaded:
             raise FieldError(
@@ -159,10 +187,15 @@ def _confine_recipe(path: Path) -> None:
             )
 
 
+def inputs_of(name: str, arguments: Mapping[str, Any]) -> list[Any]:
+    given = [arguments.get(p.name) for p in parameters(function_of(name)) if p.positional]
+    return [item for value in given for item in as_list(value)]
+
+
 def call(name: str, arguments: Mapping[str, Any]) -> Any:
-    function, options = function_of(name), dict(arguments)
-    inputs = [options.pop(p.name, None) for p in parameters(function) if p.positional]
-    return function(*(item for value in inputs for item in as_list(value)), **options)
+    function = function_of(name)
+    named = {p.name for p in parameters(function) if not p.positional} & set(arguments)
+    return function(*inputs_of(name, arguments), **{option: arguments[option] for option in named})
 
 
 def field_at_fault(name: str, arguments: Mapping[str, Any], message: str) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import uvicorn
 
+from reticent.core.scratch import private_folder
 from reticent.web.app import Workbench
 from reticent.web.guard import Guard
 from reticent.web.store import Store
@@ -29,7 +30,8 @@ def serve(file: Path | None = None, *, browser: bool = True) -> None:
             cleanup.callback(
                 signal.signal, number, signal.signal(number, lambda *_: stopping.set())
             )
-        root = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reticent-ui-")))
+        # All of it, with the lock by which a later run would know that it was abandoned.
+        root = cleanup.enter_context(private_folder(Path(tempfile.gettempdir()))).parent
         store = Store(root)
         opened = store.adopt(file) if file else None
         workers = {lane: Worker(root, background=lane == "chart") for lane in LANES}

@@ -11,7 +11,7 @@ from typing import Any
 
 from reticent.api.anonymize import anonymize
 from reticent.api.command_line import command_line
-from reticent.api.explore import first_rows, sample_rows, trade_off
+from reticent.api.explore import sample_rows, trade_off
 from reticent.api.inspect import inspect
 from reticent.api.results import Release
 from reticent.core.errors import InputError, ReticentError
@@ -19,21 +19,19 @@ from reticent.core.findings import Note
 from reticent.core.progress import progress
 from reticent.formats.table import Table
 from reticent.formats.tables import read_rows, read_table
-from reticent.report.html import to_unstyled
 from reticent.tables.hierarchy_files import HierarchyFolder, read_hierarchies
 from reticent.web.desk import Desk
-from reticent.web.form_tasks import blaming_fields
+from reticent.web.form_tasks import blaming_fields, shown_rows
 from reticent.web.forms import arguments_for
 from reticent.web.store import file_name
 from reticent.web.worker import Message
 
-SHOWN_ROWS = 8
 #: Where a release took longer than this, the next one is previewed on a sample first.
 SLOW_SECONDS, PREVIEW_ROWS = 0.7, 5_000
 MOST_HIERARCHY_ROWS = 100_000
-_LONGEST_CELL = 200
 #: A guess at the pace, for the first release.
 _ROWS_A_SECOND = 100_000
+_FIGURES = ("method", "k", "rows_in", "rows_out", "mean_cell_loss", "exact_share", "column_loss")
 
 Values = Mapping[str, Any]
 
@@ -70,15 +68,10 @@ def _prepare(desk: Desk, values: Values) -> tuple[_Held, dict[str, Any], dict[st
     return _read(values["tables"], name, *reading), arguments, options
 
 
-def _rows(table: Table) -> Message:
-    rows = [[cell[:_LONGEST_CELL] for cell in row] for row in first_rows(table, SHOWN_ROWS)]
-    return {"names": table.names, "rows": rows}
-
-
 def open_table(desk: Desk, values: Values) -> Iterator[Message]:
     table = _prepare(desk, values)[0].table
     progress("Suggesting roles")
-    yield {**inspect(table).facts, "notes": list(table.notes), "sample": _rows(table)}
+    yield {**inspect(table).facts, "notes": list(table.notes), "sample": shown_rows(table)}
 
 
 def make_release(desk: Desk, values: Values, edited: list[str], output: str) -> Iterator[Message]:
@@ -103,8 +96,12 @@ def make_release(desk: Desk, values: Values, edited: list[str], output: str) -> 
         release = anonymize(held.table, **options)
         downloads = desk.save(release, output) + extras
     held.seconds = time.monotonic() - started
-    summary = to_unstyled(release.findings)
-    yield {**answer, **_outcome(release), "summary": summary, "downloads": downloads}
+    yield {
+        **answer,
+        **_outcome(release),
+        "guarantee": asdict(release.guarantee),
+        "downloads": downloads,
+    }
 
 
 def _outcome(release: Release) -> Message:
@@ -114,11 +111,8 @@ def _outcome(release: Release) -> Message:
         "facts": {name: release.facts[name] for name in _FIGURES},
         "verdict": asdict(findings.verdict),
         "warnings": [note.text for note in notes if note.tone in ("warning", "bad")],
-        "sample": _rows(release.data),
+        "sample": shown_rows(release.data),
     }
-
-
-_FIGURES = ("method", "k", "rows_in", "rows_out", "mean_cell_loss", "exact_share", "column_loss")
 
 
 def _gather(desk: Desk, edited: list[str]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import ReticentError, UsageError
-from reticent.web import form_tasks, table_tasks
+from reticent.web import form_tasks, table_tasks, text_tasks
 from reticent.web.desk import Desk
 from reticent.web.forms import FieldError
 from reticent.web.store import SCRATCH, Store
@@ -24,6 +24,8 @@ TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
     "chart": table_tasks.compare_settings,
     "hierarchy": table_tasks.show_hierarchy,
     "edit": table_tasks.edit_hierarchy,
+    "find": text_tasks.find_identifiers,
+    "export": text_tasks.export_review,
 }
 
 

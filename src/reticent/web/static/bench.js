@@ -2,7 +2,7 @@
 
 import { Activity } from "./activity.js";
 import { TradeOff } from "./chart.js";
-import { Columns } from "./columns.js";
+import { Columns, inPageWords } from "./columns.js";
 import { button, card, count, grid, h, percent, put, report } from "./dom.js";
 import { commandLine, downloadButton, downloads } from "./files.js";
 import { editHierarchy } from "./hierarchy.js";
@@ -23,7 +23,7 @@ export class Bench {
   files = h("div");
   audit = h("div");
   auditButton = button("Attack it and write the reports", () => this.runAudit());
-  summary = h("div");
+  guarantee = h("div");
   columnsError = h("p.error", { role: "alert" });
 
   constructor(source, found) {
@@ -35,9 +35,6 @@ export class Bench {
       this.protection.method.value = method;
       this.changed();
     });
-    this.finish = h("div.stack", {},
-      card("Downloads", this.files, h("div.row.actions", {}, this.auditButton, this.auditing.element)),
-      this.audit, this.summary);
     this.element = h("div.bench", {},
       h("div.stack", {}, card("Columns", this.columnsError, this.columns.element)),
       h("div.stack", {},
@@ -47,7 +44,8 @@ export class Bench {
           h("h3", {}, "Released, in random order"), this.after,
           h("h3", {}, "Your file"), grid(found.sample, "The first rows of your file")),
         card("Trade-off", this.chart.element),
-        this.finish));
+        card("Downloads", this.files, h("div.row.actions", {}, this.auditButton, this.auditing.element)),
+        this.guarantee, this.audit));
     put(this.after, h("p.hint", {}, "They appear once there is a release."));
     this.showFigures({ before: found, rows: found.rows });
     this.changed();
@@ -66,7 +64,7 @@ export class Bench {
     this.protection.draw();
     this.auditButton.disabled = true;
     put(this.files, h("p.hint", {}, "They appear once the release is verified."));
-    for (const stale of [this.verdict, this.audit, this.summary, this.columnsError]) put(stale);
+    for (const stale of [this.verdict, this.audit, this.guarantee, this.columnsError]) put(stale);
     if (this.protection.blank) this.protection.blank.fail("Enter a number.");
     else if (this.protection.keyed && !this.protection.key.upload) this.protection.key.makeKey();
     else this.timer = setTimeout(() => this.make(), SETTLE);
@@ -79,8 +77,8 @@ export class Bench {
 
   blame({ field, message }) {
     const beside = this.protection.fields[field];
-    if (beside && !beside.element.hidden) beside.fail(message);
-    else if (field in this.columns.values || field === "drop") put(this.columnsError, message).scrollIntoView({ block: "nearest" });
+    if (beside && !beside.element.hidden) beside.fail(inPageWords(message));
+    else if (field in this.columns.values || field === "drop") put(this.columnsError, inPageWords(message)).scrollIntoView({ block: "nearest" });
     else return false;
     put(this.verdict, h("p.notice.bad", {}, "Nothing is released. The cause is marked beside its setting."));
     return true;
@@ -102,11 +100,11 @@ export class Bench {
     this.command = answer.command;
     put(this.verdict,
       h(`div.notice.row.${verdict.tone}`, {}, h("span", {}, verdict.text), downloadButton(this.release, "Download release", "primary")),
-      warnings.map((warning) => h("p.notice.warning", {}, warning)));
+      warnings.map((warning) => h("p.notice.warning", {}, inPageWords(warning))));
     this.showFiles([]);
     this.auditButton.disabled = false;
-    put(this.summary, h("section.card", {}, report(answer.summary)));
-    const { k, method, suppress, ...shared } = this.request.values;
+    this.showGuarantee(answer.guarantee);
+    const { k, method, suppress, redact, ...shared } = this.request.values;
     this.chart.show({ ...this.request, values: shared }, { ...facts, k: Number(k) });
   }
 
@@ -122,6 +120,12 @@ export class Bench {
       figure("Highest risk", percent(1 / before.k), facts && percent(1 / facts.k), "of picking a person's row"),
       figure("Detail lost", null, facts && `${sampled ? "≈ " : ""}${percent(facts.mean_cell_loss)}`, facts ? `${percent(facts.exact_share)} of cells stay exact` : "in generalized cells"),
       figure("Rows released", null, kept, sampled ? "of the sample" : `of ${count(rows)}`));
+  }
+
+  showGuarantee({ statement, attacker, not_covered: gaps }) {
+    const rows = [["Checked", [statement]], ["Attacker", [attacker]], ["Not covered", gaps]];
+    put(this.guarantee, card("Guarantee",
+      h("dl.terms", {}, rows.map(([name, lines]) => [h("dt", {}, name), lines.map((line) => h("dd", {}, line))]))));
   }
 
   showFiles(reports) {

@@ -9,14 +9,20 @@ const FATES = [
   ["keep", "Keep as is", "Released with no protection."],
   ["pseudonymize", "Pseudonymize", "Replaced by codes that only the key can repeat."],
   ["shift_dates", "Shift dates", "Each person's dates move by the same secret number of days."],
+  ["redact", "Redact text", "Free text, less the identifiers that were found in it. There is no guarantee."],
   ["drop", "Leave out", "Not released."],
 ];
+const ONLY_FOR = { shift_dates: ["date"], redact: ["text", "category"] };
+
+/** A message with each fate's flag replaced by its name on this page. */
+export const inPageWords = (message) =>
+  FATES.reduce((text, [fate, label]) => text.replaceAll(`--${fate.replace("_", "-")}`, `“${label}”`), message);
 
 export class Columns {
   constructor(columns, { onChange, onHierarchy }) {
     this.onChange = onChange;
     this.rows = columns.map((column) => {
-      const fates = FATES.filter(([fate]) => fate !== "shift_dates" || column.type === "date");
+      const fates = FATES.filter(([fate]) => (ONLY_FOR[fate] ?? [column.type]).includes(column.type));
       const [id, why] = [newId(), newId()];
       const first = column.role === "quasi-identifier" ? "quasi" : "drop";
       const choice = select(fates, first, { id, "aria-describedby": why, onchange: () => this.changed() });

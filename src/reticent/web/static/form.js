@@ -1,7 +1,7 @@
 // Any command's form, drawn from the fields that the server reads off its signature.
 
 import { Activity } from "./activity.js";
-import { capital, card, field, h, put, report, select } from "./dom.js";
+import { button, capital, card, field, grid, h, put, report, select } from "./dom.js";
 import { commandLine, downloads, FileBox } from "./files.js";
 import { job } from "./server.js";
 
@@ -27,7 +27,8 @@ class Form {
 
   constructor(command, { about, fields, saves }) {
     this.command = command;
-    this.data = fields.findLast((each) => each.kind === "file" && !each.flag && each.required)?.name;
+    // A network's columns are those of its table of nodes.
+    this.data = fields.findLast((each) => each.kind === "file" && (each.flag === null || each.name === "nodes"))?.name;
     const all = saves ? [...fields, OUTPUT] : fields;
     for (const each of all) this.controls.set(each.name, control(each, () => this.changed(each.name)));
     const usual = fields.filter((each) => !SELDOM.has(each.name));
@@ -74,9 +75,10 @@ class Form {
   }
 }
 
-function outcome({ summary, audit, downloads: items, command }) {
+function outcome({ sample, summary, audit, downloads: items, command }) {
   return [
     card("Downloads", downloads(items), commandLine(command)),
+    sample && card("Its first rows", grid(sample, "The first rows of the result")),
     h("section.card", {}, report(summary)),
     audit && h("section.card", {}, report(audit)),
   ];
@@ -129,12 +131,19 @@ function columnControl(described, several) {
   const element = h("div.chips", { role: "group" }, input);
   let known = [];
   const chips = () => known.map((column) => h("label.chip", {}, h("input", { type: "checkbox", value: column }), column));
-  const list = () => select([["", "None"], ...known.map((column) => [column, column])], "", { "aria-label": name });
+  const list = () => select([["", described.required ? "Choose one" : "Default"], ...known.map((column) => [column, column])], "", { "aria-label": name });
+  const type = () => {
+    input.value = [...element.querySelectorAll(":checked")].map((each) => each.value).join(",");
+    known = [];
+    put(element, input);
+    input.focus();
+  };
   return {
     element,
     offer(names) {
       known = input.value ? [] : names;
-      if (known.length || !input.isConnected) put(element, known.length ? (several ? chips() : list()) : input);
+      if (known.length) put(element, several ? chips() : list(), button("Type instead", type, "link"));
+      else if (!input.isConnected) put(element, input);
     },
     value() {
       if (!known.length) return input.value.trim();

@@ -1,0 +1,50 @@
+"""The tasks behind the text screen. Offsets count characters, as everywhere in the API."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from reticent.api.command_line import command_line
+from reticent.api.results import Result
+from reticent.api.text_redact import text_redact
+from reticent.core.errors import InputError
+from reticent.report.html import to_unstyled
+from reticent.text.finding import KINDS
+from reticent.web.desk import Desk
+from reticent.web.form_tasks import output_name
+from reticent.web.forms import arguments_for
+from reticent.web.worker import Message
+
+#: About 150 pages, which is more than anybody reviews at one sitting.
+MOST_CHARACTERS = 500_000
+_REVIEW = "review.jsonl"
+
+
+def find_identifiers(desk: Desk, values: Mapping[str, Any]) -> Iterator[Message]:
+    found = text_redact(**arguments_for("text redact", values, desk))
+    if found.facts["characters"] > MOST_CHARACTERS:
+        raise InputError(
+            f"A review is limited to {MOST_CHARACTERS:,} characters. Split the text, or use "
+            "Text redact under More methods."
+        )
+    yield {"texts": found.originals, "lines": found.spans, "kinds": KINDS}
+
+
+def export_review(desk: Desk, values: Mapping[str, Any], lines: list[Any]) -> Iterator[Message]:
+    arguments = arguments_for("text redact", values, desk)
+    review = desk.shelf("review") / _REVIEW
+    review.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    release = text_redact(**arguments, reviewed=review)
+    output = output_name(release, Path(arguments["source"]))
+    downloads = [
+        *desk.save(release, output),
+        desk.download("review", "Review", "Your decisions, for the command. It quotes the text."),
+        *desk.save_reports(Result(release.report_findings())),
+    ]
+    yield {
+        "texts": release.texts,
+        "command": command_line("text redact", {**arguments, "reviewed": _REVIEW}, output),
+        "summary": to_unstyled(release.findings),
+        "downloads": downloads,
+    }

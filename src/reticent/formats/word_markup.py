@@ -63,7 +63,9 @@ _BUILT_IN_STYLE = re.compile(
     re.IGNORECASE,
 )
 #: A measure, a colour, or one of the format's own words.
-_SETTING = re.compile(r"-?[\d.]{1,10}(?:%|[a-z]{2})?|[\dA-Fa-f]{4,6}|[a-z][A-Za-z]{0,30}\d{0,2}")
+_SETTING = re.compile(
+    r"-?[\d.]{1,10}(?:%|[a-z]{2})?|[\dA-Fa-f]{4,6}|[a-z][A-Za-z]{0,30}\d{0,2}(?:Horz|Vert)?"
+)
 _FONT = re.compile(r"[^\W\d_][\w -]{0,30}")
 _LIST_WORDS = re.compile(r"(?!(?:o|Article|Section|Chapter|Part|Appendix)\b)\b[^\W\d_]+|\d{3,}")
 _PAGE_FIELD = re.compile(r"\s*(PAGE|NUMPAGES)\b", re.IGNORECASE)
@@ -176,6 +178,9 @@ class Copier:
             if (header := self._headers.get(old.get(f"{{{LINKS}}}id", ""))) is None:
                 return None
             new = {"r:id": header}
+        elif f"{W}asciiTheme" in old.attrib:
+            # The theme stays behind, so its usual font is named instead.
+            return {"w:ascii": "Calibri", "w:hAnsi": "Calibri"}
         else:
             new = {"w:author": "Author"} if name == "comment" else {}
         for key, value in old.attrib.items():

@@ -120,6 +120,8 @@ def readings(text: str) -> dict[str, Written]:
 
 
 def _roles(text: str, numbers: list[re.Match[str]], named: bool, order: str) -> list[str]:
+    if not numbers:
+        return []
     years = [
         len(token["number"] or token[0]) == 4 or text[: token.start()].endswith(("'", "\u2019"))
         for token in numbers

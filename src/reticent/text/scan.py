@@ -83,7 +83,7 @@ def scan(documents: Iterable[Document], search: Search, *, pool: bool = True) ->
             waiting.append((document, cuts))
             for text, at in zip(document.texts.values(), cuts, strict=True):
                 for start, end in pairwise(at):
-                    yield text[start : end + OVERLAP], known
+                    yield text[max(start - OVERLAP, 0) : end + OVERLAP], known
 
     run = _map_batches if pool and not search.uses_all_cores else map
     results = chain.from_iterable(run(search, _batches(pieces())))
@@ -110,13 +110,15 @@ def _cuts(text: str) -> list[int]:
 
 def _joined(text: str, cuts: list[int], windows: Iterator[list[Finding]]) -> list[Finding]:
     """The windows' findings as the whole text's. A name found in one is found in all."""
-    found = [
-        Finding(at + start, at + end, kind, score, reason)
-        for at, stop in pairwise(cuts)
-        for start, end, kind, score, reason in next(windows)
-        # The next window sees the whole of what starts in the overlap.
-        if at + start < stop
-    ]
+    found = []
+    for low, high in pairwise(cuts):
+        at = max(low - OVERLAP, 0)
+        # The overlaps are only context: a neighbour sees better what lies wholly in them.
+        found += [
+            Finding(at + start, at + end, kind, score, reason)
+            for start, end, kind, score, reason in next(windows)
+            if low < at + end and at + start < high
+        ]
     spelled = {text[f.start : f.end] for f in found if f.kind == PERSON}
     names = {name for whole in spelled for name in _NAME.findall(whole) if name[0].isupper()}
     # As with May or Will, a word that the text also has in lower case needs its context.

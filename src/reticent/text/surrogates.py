@@ -3,7 +3,7 @@
 import hashlib
 import re
 import string
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -49,9 +49,10 @@ _OLD = 90
 class _Pool:
     """Words to choose from. Each value ranks them all, so a new word changes few choices."""
 
-    def __init__(self, words: Iterable[str]) -> None:
+    def __init__(self, words: Mapping[str, float]) -> None:
         self.words = sorted(words)
-        self.folded = set(map(fold, self.words))
+        #: How common each is.
+        self.shares = {fold(word): share for word, share in words.items()}
         digests = b"".join(hashlib.sha256(word.encode()).digest()[:8] for word in self.words)
         self._marks: Words = np.frombuffer(digests, "<u8")
 
@@ -71,8 +72,8 @@ def _pools() -> dict[str, _Pool]:
         "female": _Pool(Provider.first_names_female),
         "male": _Pool(Provider.first_names_male),
         "family": _Pool(Provider.last_names),
-        "place": _Pool(start + end for start in _PLACE_STARTS for end in _PLACE_ENDS),
-        "letter": _Pool(string.ascii_lowercase),
+        "place": _Pool({start + end: 1 for start in _PLACE_STARTS for end in _PLACE_ENDS}),
+        "letter": _Pool(dict.fromkeys(string.ascii_lowercase, 1)),
     }
 
 
@@ -122,7 +123,7 @@ class Surrogates:
         if len(word) == 1:
             pool = "letter"
         elif pool == "name":
-            pool = next((p for p in ("male", "female") if word in pools[p].folded), "family")
+            pool = max(("family", "female", "male"), key=lambda p: pools[p].shares.get(word, 0))
         return pools[pool].choose(keyed(self._key, "word", word), word)
 
     def _word_by_word(self, old: str, pool: str, kept: frozenset[str]) -> str:

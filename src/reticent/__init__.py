@@ -13,6 +13,7 @@ _HOMES = {
     **dict.fromkeys(["Release", "Result"], "api.results"),
     **dict.fromkeys(["ReticentError", "InputError", "UsageError", "GuaranteeError"], "core.errors"),
     "on_progress": "core.progress",
+    "Client": "queries.client",
     "Features": "privacy.features",
     **dict.fromkeys(["Randomizer", "Collector"], "noise.collection"),
     **dict.fromkeys(["TreeClassifier", "BayesClassifier"], "api.estimators"),

@@ -66,10 +66,10 @@ def test_threads_never_overspend(ledger):
 
 
 def test_a_vetoed_answer_costs_nothing_and_leaves_no_memo(ledger):
-    def vet(memos):
+    def vet(answer, memos):
         if memos == [b"first"]:
             raise Refused("No.")
-        return b"first"
+        return answer, b"first"
 
     ask(ledger, "a", "1", Budget(count=1), vet=vet)
     for _ in range(2):

@@ -1,6 +1,7 @@
 """``audit``: check a file's guarantee, attack it, and measure what it lost."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from reticent.api.catalog import AUDITORS, load
@@ -121,6 +122,8 @@ def audit(
 
 def _auditor(subject: Subject, request: AuditRequest) -> str:
     if (manifest := subject.manifest) is None:
+        if isinstance(subject.data, Path) and subject.data.suffix.lower() == ".toml":
+            return "audit_policy"
         if isinstance(subject.data, list) and request.secrets is None:
             return "audit_linked"
         if request.graph or _seems_network(subject, request):

@@ -38,8 +38,9 @@ CREATE TABLE tokens (asker TEXT PRIMARY KEY, digest BLOB NOT NULL);
 CREATE TABLE log (at TEXT, asker TEXT, purpose TEXT, shape TEXT, outcome TEXT, cost TEXT);
 """
 
-#: Sees the memos of all earlier answers, and returns this answer's or raises ``Refused``.
-Vet = Callable[[list[bytes]], bytes]
+#: Sees, under the lock, an answer and the memos of all earlier ones. It returns what may leave of
+#: the answer and its memo, or raises ``Refused``.
+Vet = Callable[[Any, list[bytes]], tuple[Any, bytes]]
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Request:
 @dataclass(frozen=True)
 class Receipt:
     answer: Any
+    cost: Budget
     #: What the asker paid: nothing for an answer that they had already.
     charged: Budget
     #: The most that the asker can still spend, under both caps.
@@ -79,10 +81,11 @@ class Ledger:
     def __init__(self, path: Path, how_to_start: str = "start a new one") -> None:
         self.path = path.resolve()
         self._how_to_start = how_to_start
-        with self._transaction() as db:
+        with self._transaction("DEFERRED") as db:
             self._secret, home = db.execute("SELECT secret, home FROM identity").fetchone()
-            if home != bytes(self.path):
-                self._refuse_copy(Path(os.fsdecode(home)))
+        if home != bytes(self.path):
+            self._refuse_copy(Path(os.fsdecode(home)))
+            with self._transaction() as db:
                 db.execute("UPDATE identity SET home = ?", [bytes(self.path)])
 
     @classmethod
@@ -121,21 +124,21 @@ class Ledger:
                 if receipt := _repeat(db, request, key, cost, caps):
                     return receipt
                 _check(db, request.asker, cost, caps)
-            text = json.dumps(compute(), allow_nan=False)
+            answer = compute()
             with self._transaction() as db:
                 if receipt := _repeat(db, request, key, cost, caps):
                     return receipt
                 _check(db, request.asker, cost, caps)
                 if vet:
-                    memos = [
-                        memo for (memo,) in db.execute("SELECT memo FROM memos ORDER BY rowid")
-                    ]
-                    db.execute("INSERT INTO memos VALUES (?)", [vet(memos)])
+                    memos = db.execute("SELECT memo FROM memos ORDER BY rowid")
+                    answer, memo = vet(answer, [memo for (memo,) in memos])
+                    db.execute("INSERT INTO memos VALUES (?)", [memo])
+                text = json.dumps(answer, allow_nan=False)
                 if key:
                     db.execute("INSERT INTO answers VALUES (?, ?, ?)", [key, _now(), text])
                 _add(db, _EVERYONE, cost)
                 _charge(db, request, key, cost, "answered")
-                return Receipt(json.loads(text), cost, _left(db, request.asker, caps))
+                return Receipt(json.loads(text), cost, cost, _left(db, request.asker, caps))
         except Exception as error:
             self.record(request, "refused" if isinstance(error, Refused) else "failed")
             raise
@@ -147,16 +150,16 @@ class Ledger:
 
     def spent(self, asker: str = _EVERYONE) -> Budget:
         """By one asker, or on the whole data set."""
-        with self._transaction() as db:
+        with self._transaction("DEFERRED") as db:
             return _spent(db, asker)
 
     def left(self, asker: str, caps: Caps) -> Budget:
-        with self._transaction() as db:
+        with self._transaction("DEFERRED") as db:
             return _left(db, asker, caps)
 
     def entries(self, last: int = -1) -> list[Entry]:
         """The log, oldest first."""
-        with self._transaction() as db:
+        with self._transaction("DEFERRED") as db:
             rows = db.execute("SELECT * FROM log ORDER BY rowid DESC LIMIT ?", [last]).fetchall()
         return [Entry._make([*row[:-1], Budget.parse(row[-1])]) for row in reversed(rows)]
 
@@ -235,7 +238,7 @@ def _repeat(
     due = Budget() if paid.fetchone() else cost
     caps.asker.less(_spent(db, request.asker)).check(due, "your")
     _charge(db, request, key, due, "repeated")
-    return Receipt(json.loads(stored[1]), due, _left(db, request.asker, caps), stored[0])
+    return Receipt(json.loads(stored[1]), cost, due, _left(db, request.asker, caps), stored[0])
 
 
 def _check(db: sqlite3.Connection, asker: str, cost: Budget, caps: Caps) -> None:

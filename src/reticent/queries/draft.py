@@ -1,0 +1,194 @@
+"""A first policy. It opens no column, and lists no value, that the steward did not name."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reticent.core.errors import InputError, UsageError
+from reticent.core.findings import Findings, Grid, Note, Section, counted
+from reticent.core.options import Names, split_names, split_settings
+from reticent.formats.postgres import Address
+from reticent.queries import fields
+from reticent.queries.entries import Entries
+from reticent.queries.policy import POLICY
+from reticent.queries.sources import Reader, Source, opened
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The steward's say."""
+
+    person: str | None
+    one_row_each: bool
+    rows_per_person: int | None
+    columns: Names | None
+    bounds: Any
+    categories: Any
+    purposes: Sequence[str]
+    analysts: Sequence[str]
+    budget: float
+
+
+class Draft:
+    def __init__(self, source: Source, wishes: Wishes) -> None:
+        self.source, self.wishes = source, wishes
+        with opened(source) as reader:
+            self.person = wishes.person and _named(reader, wishes.person, "--person")
+            named = split_names(wishes.columns, reader.names)
+            self.open = {_named(reader, name, "--columns") for name in named}
+            self.columns = {name: {"type": reader.type_of(name)} for name in reader.names}
+            for key, separator in [("bounds", ":"), ("categories", ",")]:
+                for name, given in split_settings(getattr(wishes, key), f"--{key}").items():
+                    self._declare(_named(reader, name, f"--{key}"), key, given, separator)
+        if (self.open or wishes.analysts) and not wishes.purposes:
+            raise UsageError("Say what the data may be used for, with --purpose.")
+
+    def _declare(self, name: str, key: str, given: Any, separator: str) -> None:
+        column: dict[str, Any] = self.columns[name]
+        items = [
+            str(item).strip()
+            for item in (given.split(separator) if isinstance(given, str) else given)
+        ]
+        numbers = list(map(_number, items))
+        if None in numbers or column["type"] == "date":
+            column[key] = items
+            column["type"] = "date" if key == "bounds" or column["type"] == "date" else "text"
+        elif key == "categories" and column["type"] == "text":
+            column[key] = items
+        else:
+            is_whole = column["type"] == "integer" and all(type(n) is int for n in numbers)
+            column[key], column["type"] = numbers, "integer" if is_whole else "number"
+        self.open.add(name)
+
+    def check(self) -> None:
+        """Refuse what the steward typed wrongly now, and not at the first question."""
+        for name, column in self.columns.items():
+            fields.read_field(name, Entries(column, "query init", f"columns.{name}", None), ())
+
+    def findings(self) -> Findings:
+        wishes = self.wishes
+        steps = {
+            "Say whose a row is, in [data].": not (self.person or wishes.one_row_each),
+            "Give columns their purposes, and public bounds or categories.": not self.open,
+            "Add analysts.": not wishes.analysts,
+            "Only one row of each person counts. Raise rows_per_person if they have more.": bool(
+                self.person and not wishes.rows_per_person
+            ),
+            "Check each type, the budget, retention and consent. Then audit the policy.": True,
+        }
+        rows = [
+            (n, c["type"], "open" if n in self.open else "closed") for n, c in self.columns.items()
+        ]
+        sections = [
+            Section("Columns", [Grid(rows, ("Column", "Type", "To analysts"))]),
+            Section("Next", [Note(step) for step, due in steps.items() if due]),
+        ]
+        verdict = Note(f"Drafted a policy that opens {counted(len(self.open), 'column')}.")
+        types = {name: column["type"] for name, column in self.columns.items()}
+        return Findings("Policy", verdict, sections, {"columns": types, "open": sorted(self.open)})
+
+    def text(self, path: Path) -> str:
+        top: dict[str, Any] = {"format": f"reticent-{POLICY.name}", "version": POLICY.version}
+        own = [word for word in self.wishes.purposes if word.casefold() not in fields.PURPOSES]
+        top |= {"ledger": path.with_suffix(".ledger").name, "other_purposes": own}
+        budget = {"epsilon": self.wishes.budget, "delta": 1e-5}
+        analyst = {"recipient": "ours", "purposes": self.wishes.purposes, **budget}
+        parts = [
+            _INTRODUCTION + _lines(top),
+            "[data]\n" + self._data(path.parent),
+            "[budget]  # For all analysts together, for good.\n" + _lines(budget),
+            *(f"[analysts.{_key(name)}]\n{_lines(analyst)}" for name in self.wishes.analysts),
+            _ANALYST * (not self.wishes.analysts) + _CONSENT,
+            *(
+                self._column(name)
+                for name in self.columns
+                if name != self.person or name in self.open
+            ),
+        ]
+        return "\n".join(parts)
+
+    def _data(self, folder: Path) -> str:
+        source, wishes = self.source, self.wishes
+        if isinstance(source.place, Address):
+            place = f"{source.place.server}#{source.place.target}"
+        else:
+            place = Path(os.path.relpath(source.place.resolve(), folder.resolve())).as_posix()
+        given = {
+            "source": place,
+            "table": source.table,
+            "encoding": source.encoding,
+            "read": source.read,
+        }
+        text = _lines({key: value for key, value in given.items() if value})
+        if self.person:
+            text += _lines({"person": self.person, "rows_per_person": wishes.rows_per_person or 1})
+        else:
+            text += "person = false\n" if wishes.one_row_each else _PERSON
+        return text + '# collected = "COLUMN"  # The date from which retention runs.\n'
+
+    def _column(self, name: str) -> str:
+        column = self.columns[name]
+        purposes = self.wishes.purposes if name in self.open else []
+        uses = {"purposes": purposes, "recipients": ["ours"], "retention": "indefinitely"}
+        hint = "" if len(column) > 1 else _HINTS.get(column["type"], "# bounds = [LOW, HIGH]\n")
+        return f"[columns.{_key(name)}]\n{_lines(column)}{hint}{_lines(uses)}"
+
+
+def _named(reader: Reader, name: str, flag: str) -> str:
+    try:
+        return reader.require(name)
+    except InputError as error:
+        raise UsageError(f"{flag}: {error}") from None
+
+
+def _number(text: str) -> float | None:
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return None
+
+
+def _lines(content: Mapping[str, Any]) -> str:
+    return "".join(f"{key} = {_toml(value)}\n" for key, value in content.items())
+
+
+def _toml(value: Any) -> str:
+    """JSON's texts, numbers and lists are also TOML's, but for one control character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else _toml(name)
+
+
+_INTRODUCTION = f"""\
+# A column is closed until it has a purpose. Bounds and categories are told to analysts, so take
+# them from what is public, and never from the rows.
+# Purposes: {", ".join(fields.PURPOSES[:6])},
+#   {", ".join(fields.PURPOSES[6:])}.
+# Recipients: {", ".join(fields.RECIPIENTS)}.
+# Retention: {", ".join(fields.RETENTIONS)}.
+"""
+_PERSON = """\
+# Nothing is answered until this says whose a row is. If nobody has two rows: person = false
+# person = "COLUMN"
+# rows_per_person = 1
+"""
+_ANALYST = """\
+# [analysts.NAME]
+# recipient = "ours"
+# purposes = ["develop"]
+# epsilon = 1
+# delta = 1e-5
+
+"""
+_CONSENT = """\
+# [consent]  # Without this, everyone's rows count.
+# source = "consent.csv"  # The person column, and a yes or no column for each purpose.
+"""
+_HINTS = {"text": '# categories = ["A", "B"]\n', "boolean": ""}

@@ -1,0 +1,250 @@
+"""Where rows come from. A database is opened read-only, and is only ever asked for whole columns.
+
+No text of an analyst's reaches it, so no query can touch a file or another table, or make it fail.
+"""
+
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from reticent.core.errors import InputError, ReticentError, suggest
+from reticent.formats import postgres
+from reticent.formats.postgres import Address
+from reticent.formats.tables import read_table
+from reticent.queries import casts
+from reticent.queries.entries import Entries
+from reticent.queries.fields import Field
+from reticent.queries.values import Values
+
+SOURCE_KEYS = ("source", "table", "encoding", "read")
+Engine = Literal["file", "duckdb", "sqlite", "postgres"]
+
+#: A view may rest on the clock or on another server, which no snapshot shows.
+_TRUST_SECONDS = 60
+_TYPES = {
+    "integer": r"u?(tiny|small|big)?int(eger|\d+)?",
+    "number": r"(float|double|real|numeric|decimal).*",
+    "date": r"(date|timestamp).*",
+    "boolean": r"bool(ean)?",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    place: Path | Address
+    #: The name that follows FROM, in a DuckDB or SQLite file and in analysts' queries.
+    table: str
+    encoding: str | None = None
+    read: tuple[str, ...] = ()
+
+    @property
+    def engine(self) -> Engine:
+        return engine_of(self.place)
+
+    def stamp(self) -> object:
+        """Something cheap that changes whenever the rows may have."""
+        if isinstance(self.place, Address):
+            with postgres.connect(self.place) as connection:
+                moment = connection.rows("SELECT pg_current_snapshot()::text")
+            return moment, time.monotonic() // _TRUST_SECONDS
+        states = []
+        for ending in ("", ".wal", "-wal"):
+            with suppress(OSError):
+                state = Path(f"{self.place}{ending}").stat()
+                states.append((state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns))
+        return states
+
+
+@dataclass(frozen=True)
+class Reader:
+    names: Sequence[str]
+    #: Takes columns by the source's own names.
+    fetch: Callable[[list[str], Sequence[Field]], list[Values]]
+    #: The type that a draft proposes for a column.
+    type_of: Callable[[str], str]
+
+    def spelled(self, name: str) -> str | None:
+        alike = [own for own in self.names if own.casefold() == name.casefold()]
+        return name if name in alike else alike[0] if alike else None
+
+    def require(self, name: str) -> str:
+        if (own := self.spelled(name)) is None:
+            raise InputError(f"The source has no column '{name}'." + suggest(name, self.names))
+        return own
+
+    def read(self, fields: Sequence[Field]) -> list[Values]:
+        return self.fetch([self.require(field.name) for field in fields], fields)
+
+
+def engine_of(place: Path | Address) -> Engine:
+    if isinstance(place, Address):
+        return "postgres"
+    if place.is_file():
+        with suppress(OSError), place.open("rb") as file:
+            start = file.read(16)
+            if start == b"SQLite format 3\0":
+                return "sqlite"
+            if start[8:12] == b"DUCK" and b"\0" in start:
+                return "duckdb"
+    return "file"
+
+
+def read_source(entries: Entries, folder: Path) -> Source:
+    text = entries.text("source")
+    place = Address.parse(text) or folder / Path(text).expanduser()
+    if isinstance(place, Address):
+        table = entries.text("table") if place.is_query or not place.target else place.name[-1]
+        place = place if place.target else Address(place.server, table)
+    else:
+        table = place.name.partition(".")[0]
+    read = entries.get("read", [])
+    pairs = [f"{k}={v}" for k, v in read.items()] if isinstance(read, dict) else read
+    if not isinstance(pairs, list):
+        entries.fail("'read' takes settings such as { dates = \"day-first\" }.")
+    if engine_of(place) != "file" and (pairs or "encoding" in entries):
+        entries.fail("'read' and 'encoding' are for table files. Take them out.")
+    table = entries.text("table", table)
+    return Source(place, table, entries.text("encoding", None), tuple(map(str, pairs)))
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[Reader]:
+    """Every failure is an ``InputError``, which is for the steward and never sent to an analyst."""
+    try:
+        with _OPENERS[source.engine](source) as reader:
+            yield reader
+    except ReticentError as error:
+        raise InputError(str(error)) from None
+
+
+@contextmanager
+def _file(source: Source) -> Iterator[Reader]:
+    table = read_table(source.place, source.encoding, source.read or None)
+
+    def fetch(names: list[str], fields: Sequence[Field]) -> list[Values]:
+        return [casts.from_file(table[n], field) for n, field in zip(names, fields, strict=True)]
+
+    def type_of(name: str) -> str:
+        kind = table[name].kind
+        return "integer" if kind == "number" and not table[name].decimals else kind
+
+    yield Reader(table.names, fetch, type_of)
+
+
+@contextmanager
+def _duckdb(source: Source) -> Iterator[Reader]:
+    import duckdb
+
+    sealed = ["enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions"]
+    relation = ".".join(map(quote, source.table.split(".")))
+    try:
+        with duckdb.connect(str(source.place), True, dict.fromkeys(sealed, False)) as db:
+            db.execute("SET TimeZone = 'UTC'")
+            types = {row[0]: row[1] for row in db.execute(f"DESCRIBE {relation}").fetchall()}
+
+            def fetch(names: list[str], fields: Sequence[Field]) -> list[Values]:
+                plain = [_type(types[name]) == "integer" for name in names]
+                sql = _select(names, fields, plain, relation, "TRY_CAST({} AS DOUBLE)")
+                return _cast(db.sql(sql).to_arrow_table().columns, fields)
+
+            yield Reader(list(types), fetch, lambda name: _type(types[name]))
+    except duckdb.Error as error:
+        raise _unreadable(source, isinstance(error, duckdb.CatalogException)) from None
+
+
+@contextmanager
+def _postgres(source: Source) -> Iterator[Reader]:
+    assert isinstance(source.place, Address)
+    relation = f"{source.place.relation} AS source"
+    with postgres.connect(source.place) as connection:
+        schema = connection.schema(f"SELECT * FROM {relation}")
+
+        def fetch(names: list[str], fields: Sequence[Field]) -> list[Values]:
+            types = [schema.field(name).type for name in names]
+            plain = [
+                pa.types.is_integer(kind) or (kind == pa.float64() and field.kind == "number")
+                for kind, field in zip(types, fields, strict=True)
+            ]
+            # A cast to a number could fail on one person's row. A cast to text cannot.
+            sql = _select(names, fields, plain, relation, "CAST({} AS TEXT)")
+            table = pa.Table.from_batches(connection.batches(sql), connection.schema(sql))
+            return _cast(table.columns, fields)
+
+        def type_of(name: str) -> str:
+            found = schema.field(name)
+            is_decimal = b"numeric" in (found.metadata or {}).values()
+            return "number" if is_decimal else _type(str(found.type))
+
+        yield Reader(schema.names, fetch, type_of)
+
+
+@contextmanager
+def _sqlite(source: Source) -> Iterator[Reader]:
+    assert isinstance(source.place, Path)
+    relation = quote(source.table)
+    try:
+        with closing(sqlite3.connect(f"{source.place.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            db.text_factory = lambda data: data.decode(errors="replace")
+            db.execute(f"SELECT * FROM {relation} LIMIT 0")
+            types = dict(db.execute("SELECT name, type FROM pragma_table_xinfo(?)", [source.table]))
+
+            def fetch(names: list[str], fields: Sequence[Field]) -> list[Values]:
+                # Any cell may be of any type, and SQLite's own text for a float drops digits.
+                cell = "iif(typeof({0}) = 'real', printf('%!.17g', {0}), CAST({0} AS TEXT))"
+                rows = db.execute(_select(names, fields, [False] * len(names), relation, cell))
+                parts: list[list[Any]] = [[] for _ in names]
+                while batch := rows.fetchmany(100_000):
+                    for part, cells in zip(parts, zip(*batch, strict=True), strict=True):
+                        part.append(pa.array(cells, pa.large_string()))
+                return _cast([pa.chunked_array(part, pa.large_string()) for part in parts], fields)
+
+            yield Reader(list(types), fetch, lambda name: _type(types[name]))
+    except sqlite3.Error as error:
+        raise _unreadable(source, "no such table" in str(error)) from None
+
+
+_OPENERS = {"file": _file, "duckdb": _duckdb, "sqlite": _sqlite, "postgres": _postgres}
+
+
+def _type(declared: str) -> str:
+    fitting = (kind for kind, form in _TYPES.items() if re.fullmatch(form, declared.lower()))
+    return next(fitting, "text")
+
+
+def _select(
+    names: list[str], fields: Sequence[Field], plain: list[bool], relation: str, as_number: str
+) -> str:
+    forms = [
+        "{}" if is_plain else as_number if field.kind == "number" else "CAST({} AS TEXT)"
+        for field, is_plain in zip(fields, plain, strict=True)
+    ]
+    cells = (
+        f"{form.format(quote(name))} AS c{n}"
+        for n, (form, name) in enumerate(zip(forms, names, strict=True))
+    )
+    return f"SELECT {', '.join(cells)} FROM {relation}"
+
+
+def _cast(arrays: Sequence[Any], fields: Sequence[Field]) -> list[Values]:
+    return [casts.from_database(array, field) for array, field in zip(arrays, fields, strict=True)]
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _unreadable(source: Source, no_table: bool) -> InputError:
+    """The database's own message could quote a row."""
+    if no_table:
+        return InputError(f"{source.place} has no table '{source.table}'. Name it in 'table'.")
+    return InputError(
+        f"Cannot read '{source.table}' in {source.place}: another program is writing the file, "
+        "it is damaged, or a view fails or reaches outside it."
+    )

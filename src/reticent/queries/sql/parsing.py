@@ -1,0 +1,114 @@
+"""The analyst's text as one SELECT's syntax tree, after checks that bound the parser's work."""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+import sqlglot
+from sqlglot import TokenType, exp
+from sqlglot.errors import ParseError, SqlglotError
+
+from reticent.core.errors import UsageError, suggest
+
+MOST_CHARACTERS = 20_000
+_MOST_BRACKETS = 24
+_MOST_PARSED = 50_000
+
+FUNCTIONS = (
+    *("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "MEDIAN"),
+    *("VARIANCE", "VAR_SAMP", "VAR_POP", "STDDEV", "STDDEV_SAMP", "STDDEV_POP"),
+    *("QUANTILE", "QUANTILE_CONT", "QUANTILE_DISC", "PERCENTILE_CONT", "PERCENTILE_DISC"),
+    *("ABS", "FLOOR", "CEIL", "CEILING", "ROUND", "SQRT", "MOD", "LEAST", "GREATEST"),
+    *(
+        "COALESCE",
+        "IFNULL",
+        "NULLIF",
+        "IF",
+        "CAST",
+        "YEAR",
+        "MONTH",
+        "DAY",
+        "EXTRACT",
+        "DATE_TRUNC",
+    ),
+    *("LOWER", "UPPER", "LEFT", "SUBSTR", "SUBSTRING", "LENGTH"),
+)
+_BEFORE_BRACKET = (
+    *FUNCTIONS,
+    *("SELECT", "FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "GROUP", "FILTER", "DISTINCT"),
+    *("AND", "OR", "NOT", "IN", "BETWEEN", "CASE", "WHEN", "THEN", "ELSE"),
+)
+_MARKS = (
+    "(",
+    ")",
+    ",",
+    ".",
+    "*",
+    "+",
+    "-",
+    "/",
+    "//",
+    "%",
+    "=",
+    "==",
+    "<>",
+    "!=",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "::",
+)
+_QUOTED = (TokenType.STRING, TokenType.IDENTIFIER, TokenType.NUMBER)
+_ONE_TABLE = "A query is one SELECT of aggregates from one table, with no subquery, join or UNION."
+
+
+def parse(sql: object) -> exp.Select:
+    if (
+        not isinstance(sql, str)
+        or len(sql) > MOST_CHARACTERS
+        or re.search("[\0\ud800-\udfff]", sql)
+    ):
+        raise UsageError(f"A query is a text of up to {MOST_CHARACTERS:,} characters.")
+    dialect = sqlglot.Dialect.get_or_raise("duckdb")
+    try:
+        tokens = dialect.tokenize(sql)
+        while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+            tokens.pop()
+        _check(tokens)
+        (tree,) = dialect.parser(max_nodes=_MOST_PARSED).parse(tokens, sql)
+    except UsageError:
+        raise
+    except (SqlglotError, ValueError, TypeError, AttributeError, LookupError) as error:
+        near = (
+            error.errors[0].get("highlight")
+            if isinstance(error, ParseError) and error.errors
+            else ""
+        )
+        place = f" near '{near[:40]}'" if near else ""
+        raise UsageError(
+            f"The query is not valid SQL{place}. Check its quotes and brackets."
+        ) from None
+    if not isinstance(tree, exp.Select):
+        raise UsageError(_ONE_TABLE)
+    return tree
+
+
+def _check(tokens: list[Any]) -> None:
+    if [n for n, token in enumerate(tokens) if token.token_type == TokenType.SELECT] != [0]:
+        raise UsageError(_ONE_TABLE)
+    depth = 0
+    for before, token in pairwise(tokens):
+        if token.token_type in _QUOTED:
+            continue
+        if token.token_type == TokenType.JOIN:
+            raise UsageError(_ONE_TABLE)
+        if token.text not in _MARKS and not re.fullmatch(r"\w[\w$ ]*", token.text):
+            raise UsageError(f"A query cannot hold {token.text[:40]}")
+        depth += (token.text == "(") - (token.text == ")")
+        if depth > _MOST_BRACKETS:
+            raise UsageError(f"The query is past the limit of {_MOST_BRACKETS} nested brackets.")
+        name = before.text.upper()
+        if token.text == "(" and name not in (*_MARKS, *_BEFORE_BRACKET):
+            hint = suggest(name, FUNCTIONS) or f" It can use: {', '.join(FUNCTIONS)}."
+            raise UsageError(f"A query cannot use {name[:40]}(...).{hint}")

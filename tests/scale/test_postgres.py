@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scale.large_tables import TINY, limits  # noqa: F401
 
 import reticent
 from reticent.core.errors import InputError
@@ -313,3 +314,23 @@ def test_a_server_that_is_not_there(cli, tmp_path):
     done = cli("inspect", f"postgresql:///db?host={tmp_path}#t")
     assert "does not answer" in done.err
     assert str(tmp_path) not in done.err
+
+
+@pytest.mark.usefixtures("limits")
+def test_a_table_past_memory_is_streamed_both_ways(cli, db):
+    runs = [
+        cli("anonymize", db.address("patients"), "-o", db.address(name), *GLOBAL, *more)
+        for name, more in [("small", []), ("large", ["--memory", TINY])]
+    ]
+    assert ["out of core" in run.out for run in runs] == [False, True]
+    assert sorted(db.sql("TABLE small").splitlines()) == sorted(db.sql("TABLE large").splitlines())
+    assert cli("audit", db.address("large"), "--json").json["checksum_matches"]
+
+
+def test_linked_tables_keep_their_names(cli, db):
+    db.sql("""CREATE TABLE people AS SELECT patient_id, sex FROM patients;
+        CREATE TABLE visits AS SELECT patient_id, zip FROM patients""")
+    words = ["anonymize", db.address("people"), db.address("visits"), "--person", "patient_id"]
+    assert cli(*words, "-o", "safe", "--key", "site.key").code == 0
+    assert sorted(path.name for path in Path("safe").iterdir()) == ["people.csv", "visits.csv"]
+    assert "one table" in cli(*words, "-o", db.address("safe"), "--key", "site.key").err

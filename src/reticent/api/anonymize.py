@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
-from reticent.api.command import Encoding, MemoryLimit, Reading, TableInput, command
+from reticent.api.command import Encoding, MemoryLimit, Reading, SparkMaster, TableInput, command
 from reticent.api.table_release import TableRelease, open_tables
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
@@ -17,6 +17,7 @@ from reticent.formats.table import Table
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, KAnonymity, Model, OwnGuard, OwnK, model_from_terms
 from reticent.scale.sources import is_large, needs_memory, size_note
+from reticent.scale.tables import source_of
 from reticent.tables.generalize import AnyMethod, Metric, Treatment
 from reticent.tables.history import History
 from reticent.tables.protect import Protected, Redactor, assemble
@@ -102,6 +103,7 @@ def anonymize(
     encoding: Encoding = None,
     read: Reading = None,
     memory: MemoryLimit = None,
+    spark: SparkMaster = None,
     key: Key = None,
     seed: Seed = None,
     models: Sequence[Model | Mapping[str, Any]] = (),
@@ -133,9 +135,11 @@ def anonymize(
         "--suppress",
         counts=True,
     )
-    parts = open_tables(tables, encoding, read, memory)
+    parts = open_tables(tables, encoding, read, memory, spark)
     history = history or History()
-    source = _source({name: part.table for name, part in parts.items()}, person, target, history)
+    source = source_of({name: part.table for name, part in parts.items()}, person)
+    if is_large(source.table):
+        _refuse_whole_table_work(source.table, target, history)
     if key and safe_harbor and source.stack:
         raise UsageError("--safe-harbor links tables by random codes, so it takes no --key.")
     if key and not (pseudonymize or shift_dates or source.stack or seed is not None):
@@ -201,19 +205,11 @@ def anonymize(
     return TableRelease(protected, parts, randomness, list(filter(None, notes)), models)
 
 
-def _source(
-    tables: Mapping[str, Table], person: str | None, target: str | None, history: History
-) -> Source:
-    source = Source.of(tables, person)
-    if not is_large(source.table):
-        return source
-    from reticent.scale.tables.people import LargeSource
-
+def _refuse_whole_table_work(table: Table, target: str | None, history: History) -> None:
     if target or history.previous:
-        raise needs_memory("--target" if target else "--previous", source.table)
+        raise needs_memory("--target" if target else "--previous", table)
     if history.latest:
-        raise needs_memory("Keeping to the recipe's [chosen.groups]", source.table)
-    return LargeSource.of(tables, person)
+        raise needs_memory("Keeping to the recipe's [chosen.groups]", table)
 
 
 def _redactor(job: Job) -> Redactor | None:

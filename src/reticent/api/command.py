@@ -46,6 +46,10 @@ MemoryLimit = Annotated[
         secret=True,
     ),
 ]
+SparkMaster = Annotated[
+    str | None,
+    Option("Work on Spark: local[*], spark://HOST:7077 or yarn.", metavar="MASTER", secret=True),
+]
 
 
 def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:

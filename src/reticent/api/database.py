@@ -11,6 +11,7 @@ from reticent.core.publish import Output, publish
 from reticent.formats import postgres_tables
 from reticent.formats.postgres import Address
 from reticent.formats.table import Table
+from reticent.scale.sources import is_large
 
 _BATCH_CELLS = 2_000_000
 _NOT_A_TABLE = "This result cannot be written as one table of a database. Give a file or folder."
@@ -44,8 +45,9 @@ def save_table(
         publish(files, force=force, inputs=product.inputs)
 
 
-def _batches(table: Table) -> Iterator[Any]:
+def _batches(table: Any) -> Iterator[Any]:
     step = _BATCH_CELLS // len(table.columns)
-    for start in range(0, len(table), step):
-        rows = slice(start, start + step)
-        yield pa.record_batch([column.cells(rows) for column in table.columns], names=table.names)
+    for part in (piece.table() for piece in table.pieces()) if is_large(table) else [table]:
+        for start in range(0, len(part), step):
+            cells = [column.cells(slice(start, start + step)) for column in part.columns]
+            yield pa.record_batch(cells, names=table.names)

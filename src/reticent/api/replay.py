@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from reticent.api.catalog import AUDITORS, load_command
-from reticent.api.command import Encoding, MemoryLimit, Reading, command
+from reticent.api.command import Encoding, MemoryLimit, Reading, SparkMaster, command
 from reticent.api.results import Release
 from reticent.api.subject import open_intact
 from reticent.core.errors import InputError, UsageError, suggest
@@ -38,6 +38,7 @@ def replay(
     encoding: Encoding = None,
     read: Reading = None,
     memory: MemoryLimit = None,
+    spark: SparkMaster = None,
     key: Key = None,
     seed: Seed = None,
 ) -> Release:
@@ -57,7 +58,8 @@ def replay(
             "The first release used a key, and without it this one would not match. Pass --key, "
             "or delete the line 'key = true' from the recipe."
         )
-    given = {"encoding": encoding, "read": read, "memory": memory, "key": key, "seed": seed}
+    given = {"encoding": encoding, "read": read, "key": key, "seed": seed}
+    given |= {"memory": memory, "spark": spark}
     options |= {name: value for name, value in given.items() if value is not None}
     if saved.command == "anonymize":
         known.add("models")

@@ -85,6 +85,7 @@ class AuditRequest:
     overlap: ShareLike | None = None
     known: int | None = None
     memory: str | None = None
+    spark: str | None = None
     encoding: str | None = None
     read: Any = None
 

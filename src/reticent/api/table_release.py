@@ -13,6 +13,7 @@ from reticent.core.findings import Section
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.core.recipe import Recipe
+from reticent.formats.postgres import Address
 from reticent.formats.table import Table
 from reticent.formats.tables import check_writable, to_frame, write_table
 from reticent.privacy.models import Model
@@ -32,16 +33,25 @@ def table_name(file: str) -> str:
     return Path(file.removesuffix(".gz")).stem
 
 
+def _file_name(source: Any) -> str | None:
+    if isinstance(source, Address) and not source.is_query:
+        return f"{source.name[-1]}.csv"
+    return Path(source).name if isinstance(source, str | os.PathLike) else None
+
+
 def open_tables(
-    sources: Sequence[Any], encoding: str | None, read: Any, memory: str | None = None
+    sources: Sequence[Any],
+    encoding: str | None,
+    read: Any,
+    memory: str | None = None,
+    spark: str | None = None,
 ) -> dict[str, Part]:
     """Tables by name: a file's stem, a mapping's key, or ``table1``, ``table2``..."""
     if len(sources) == 1 and isinstance(sources[0], Mapping):
         named = [(f"{name}.csv", source) for name, source in sources[0].items()]
     else:
         named = [
-            (Path(s).name if isinstance(s, str | os.PathLike) else f"table{n}.csv", s)
-            for n, s in enumerate(sources, 1)
+            (_file_name(source) or f"table{n}.csv", source) for n, source in enumerate(sources, 1)
         ]
     if not named:
         raise UsageError("Pass a table: a file's path, or a frame.")
@@ -55,7 +65,7 @@ def open_tables(
             check_writable(Path(file))
         except UsageError:
             file = f"{stem}.csv"
-        parts[stem] = Part(open_source(source, encoding, read, memory), Path(file).name)
+        parts[stem] = Part(open_source(source, encoding, read, memory, spark), Path(file).name)
         if len(named) > 1 and is_large(parts[stem].table):
             raise needs_memory("Linking several tables", parts[stem].table)
     return parts

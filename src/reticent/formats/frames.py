@@ -47,8 +47,17 @@ class Origin:
 NUMBERS = Origin(pa.null())
 
 
+def is_spark_frame(frame: Any) -> bool:
+    return type(frame).__module__.startswith("pyspark.sql.") and hasattr(frame, "sparkSession")
+
+
 def read_frame(frame: Any) -> tuple[Sheet, str]:
     """The frame's columns, never its index, and the library that it belongs to."""
+    if is_spark_frame(frame):
+        raise UsageError(
+            "This works in memory, and would collect the Spark DataFrame on the driver. "
+            "If that is what you want, pass frame.toArrow()."
+        )
     libraries = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
     if "pandas" in libraries and hasattr(frame, "columns"):
         layout.check_shape(len(frame), frame.shape[1], "The frame")

@@ -4,8 +4,9 @@ import hashlib
 import json
 import secrets
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -56,6 +57,9 @@ class Reader:
         if not self.names:
             raise InputError(f"There are no columns in {address}.")
         self._note_touched()
+        self.source = str(address)[0].upper() + str(address)[1:]
+        self._ahead: deque[Any] = deque()
+        self._rest = self._stream()
 
     def _note_touched(self) -> None:
         """The server has locked whatever lies behind a view or query."""
@@ -65,7 +69,26 @@ class Reader:
         )
         self._connection.touched.update(identity for (identity,) in held)
 
+    def read_ahead(self, enough: Callable[[int, int], bool]) -> bool:
+        """A query's size is not known. False if it ends before its rows and bytes are enough."""
+        rows = size = 0
+        for batch in self._rest:
+            self._ahead.append(batch)
+            rows, size = rows + len(batch), size + batch.nbytes
+            if enough(rows, size):
+                return True
+        return False
+
     def batches(self) -> Iterator[Any]:
+        """All rows, once."""
+        while self._ahead:
+            yield self._ahead.popleft()
+        yield from self._rest
+
+    def close(self) -> None:
+        self._rest.close()
+
+    def _stream(self) -> Generator[Any, None, None]:
         """NULL is blank. concat spells any value as COPY does; a cast is quicker, for some."""
         columns = [f"c{n}" for n in range(len(self.names))]
         texts = ", ".join(
@@ -110,24 +133,25 @@ class Reader:
         )
 
     def sheet(self) -> Sheet:
-        source = str(self._address)
-        source, batches, rows = source[0].upper() + source[1:], [], 0
+        batches, rows = [], 0
         for batch in self.batches():
             rows += len(batch)
-            layout.check_shape(rows, len(self.names), source)
+            layout.check_shape(rows, len(self.names), self.source)
             batches.append(batch)
         schema = pa.schema([(name, arrow.TEXT) for name in self.names])
         whole = pa.Table.from_batches(batches, schema)
         columns = list(map(frames.from_array, self.names, whole.columns))
         for column, origin in zip(columns, self.origins, strict=True):
             column.origin = origin
-        return Sheet(source, columns, np.arange(1, rows + 1))
+        return Sheet(self.source, columns, np.arange(1, rows + 1))
 
 
 @contextmanager
 def reading(address: Address) -> Iterator[Reader]:
     with snapshot(address) as connection:
-        yield Reader(connection, address)
+        reader = Reader(connection, address)
+        with closing(reader):
+            yield reader
 
 
 @contextmanager

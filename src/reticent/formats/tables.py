@@ -51,11 +51,13 @@ def read_table(source: Any, encoding: str | None = None, read: Any = None) -> Ta
     """A table from a path, an address, a frame or a ``Table``, with the reading options."""
     if isinstance(source, Table):
         return source
-    settings, library = Settings.parse(read, encoding), "pyarrow"
     if address := Address.parse(source):
-        settings.refuse(["encoding", "sheet", "separator", "header"], "a database")
         with postgres_tables.reading(address) as reader:
-            sheet, verbatim = reader.sheet(), not read and reader.is_release
+            return read_table(reader, encoding, read)
+    settings, library = Settings.parse(read, encoding), "pyarrow"
+    if isinstance(source, postgres_tables.Reader):
+        settings.refuse(["encoding", "sheet", "separator", "header"], "a database")
+        verbatim, sheet = not read and source.is_release, source.sheet()
         if not verbatim:
             layout.trim(sheet)
     elif isinstance(source, str | os.PathLike):

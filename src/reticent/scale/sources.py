@@ -3,19 +3,23 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from reticent.core.errors import UsageError
-from reticent.formats import arrow, folders, tables
+from reticent.formats import arrow, folders, postgres_tables, tables
 from reticent.formats.files import MOST_BYTES, read_blocks
-from reticent.formats.layout import MOST_CELLS, check_shape
+from reticent.formats.frames import is_spark_frame
+from reticent.formats.layout import MOST_CELLS, Sheet, check_shape
+from reticent.formats.postgres import Address
 from reticent.formats.settings import Settings
 from reticent.formats.table import Column, Table
-from reticent.scale.engine import Engine, Rows
+from reticent.scale.engine import Engine
 from reticent.scale.memory import OWN_BYTES, Memory
 
 if TYPE_CHECKING:
@@ -25,23 +29,53 @@ if TYPE_CHECKING:
 _ROW_BYTES, _CELL_BYTES, _COPIES = 150, 30, 3
 #: How much of a text file is looked at to judge its size, and how much a packed one grows.
 _HEAD_BYTES, _GROWTH = 1 << 16, 8
+_FOR_FILES = ["encoding", "sheet", "separator", "header"]
 
 
-def open_source(source: Any, encoding: str | None, read: Any, limit: str | None) -> Table:
-    """A table in memory, or a ``LargeTable`` where that would not fit under ``--memory``."""
-    memory = Memory.parse(limit)
-    is_file = isinstance(source, str | os.PathLike) and Path(source).exists()
-    if not isinstance(source, Rows) and not (is_file and _outgrows(Path(source), memory)):
-        return tables.read_table(source, encoding, read)
+def open_source(
+    source: Any, encoding: str | None, read: Any, limit: str | None, spark: str | None = None
+) -> Table:
+    """A table in memory; or a ``LargeTable`` on Spark, or where ``--memory`` would not hold it."""
+    memory, settings = Memory.parse(limit), Settings.parse(read, encoding)
+    if address := Address.parse(source):
+        with postgres_tables.reading(address) as reader:
+            verbatim = not read and reader.is_release
+            if spark or reader.read_ahead(partial(_too_much, memory, len(reader.names))):
+                settings.refuse(_FOR_FILES, "a database")
+                return _survey(_load_table(reader, verbatim, _engine(memory, spark)), settings)
+            return tables.read_table(reader, encoding, read)
+    if is_spark_frame(source):
+        from reticent.scale.spark_frames import from_frame
+        from reticent.scale.survey import Raw
+
+        settings.refuse(_FOR_FILES, "a frame")
+        return _survey(Raw.of(from_frame(source, memory, spark)), settings)
+    if isinstance(source, str | os.PathLike):
+        if (path := Path(source)).exists() and (spark or _outgrows(path, memory)):
+            if not all(map(_streams, tables.list_files(path))):
+                raise _cannot_stream(path, "do without --spark" if spark else "raise --memory")
+            verbatim = not read and tables.is_release(path)
+            return _survey(_read(path, settings, verbatim, _engine(memory, spark)), settings)
+    elif spark and not isinstance(source, Table):
+        raise UsageError("--spark takes files, a database's table or a Spark DataFrame.")
+    return tables.read_table(source, encoding, read)
+
+
+def _engine(memory: Memory, spark: str | None) -> Engine:
+    if spark:
+        from reticent.scale.spark import SparkEngine
+        from reticent.scale.spark_session import context_for
+
+        return SparkEngine(memory, context_for(spark))
     from reticent.scale.local import LocalEngine
-    from reticent.scale.survey import Raw, survey
 
-    settings = Settings.parse(read, encoding)
-    if isinstance(source, Rows):
-        settings.refuse(["encoding", "sheet", "separator", "header"], "a frame")
-        return survey(Raw.of(source), settings)
-    verbatim = not read and tables.is_release(Path(source))
-    return survey(_read(Path(source), settings, verbatim, LocalEngine(memory)), settings)
+    return LocalEngine(memory)
+
+
+def _survey(raw: "Raw", settings: Settings) -> Table:
+    from reticent.scale.survey import survey
+
+    return survey(raw, settings)
 
 
 def is_large(table: Table) -> bool:
@@ -65,9 +99,14 @@ def _outgrows(path: Path, memory: Memory) -> bool:
     files = tables.list_files(path)
     if not all(file.is_file() and _streams(file) for file in files):
         if memory.given and path.is_file() and _COPIES * path.stat().st_size > memory.limit:
-            raise _cannot_stream(path)
+            raise _cannot_stream(path, "raise --memory")
         return False
     rows, cells, size = map(sum, zip(*map(_measure, files), strict=True))
+    return _too_much(memory, cells / max(rows, 1), rows, size)
+
+
+def _too_much(memory: Memory, columns: float, rows: float, size: float) -> bool:
+    cells = rows * columns
     needed = _ROW_BYTES * rows + _CELL_BYTES * cells + _COPIES * size
     return needed > max(memory.limit - OWN_BYTES, memory.limit / 4) or (
         cells > MOST_CELLS / 2 or size > MOST_BYTES / 2
@@ -78,10 +117,10 @@ def _streams(file: Path) -> bool:
     return tables.is_delimited(file) or (tables.is_parquet(file) and file.suffix.lower() != ".gz")
 
 
-def _cannot_stream(path: Path) -> UsageError:
+def _cannot_stream(path: Path, way_out: str) -> UsageError:
     return UsageError(
         f"{path} would have to be read whole: only CSV and Parquet files are read piece by piece. "
-        "Save it as one of those, or raise --memory."
+        f"Save it as one of those, or {way_out}."
     )
 
 
@@ -104,8 +143,6 @@ def _read(path: Path, settings: Settings, verbatim: bool, engine: Engine) -> "Ra
     from reticent.scale.survey import Raw
 
     files = tables.list_files(path)
-    if not all(map(_streams, files)):
-        raise _cannot_stream(path)
     keyed = path.is_dir() and any(folders.keys_of(file, path) for file in files)
     if all(map(tables.is_parquet, files)) and not keyed:
         tables.refuse_for_parquet(settings)
@@ -130,6 +167,24 @@ def _load(path: Path, settings: Settings, verbatim: bool, engine: Engine) -> "Ra
         pa.table(list(map(_packed, columns)), schema.names) for columns in chain([first], blocks)
     )
     return Raw(engine.load(batches, schema), replace(joining.whole), verbatim)
+
+
+def _load_table(reader: postgres_tables.Reader, verbatim: bool, engine: Engine) -> "Raw":
+    from reticent.scale.survey import Raw
+
+    engine.begin("Reading")
+    schema = pa.schema([(f"c{n}", arrow.TEXT) for n in range(len(reader.names))])
+
+    def batches() -> Iterator[Any]:
+        for batch in reader.batches():
+            step = max(len(batch) * engine.memory.batch_bytes // max(batch.nbytes, 1), 1)
+            for start in range(0, len(batch), step):
+                yield pa.table(batch.slice(start, step).columns, schema.names)
+
+    typed = zip(reader.names, reader.origins, strict=True)
+    columns = [Column(name, [], None, origin) for name, origin in typed]
+    sheet = Sheet(reader.source, columns, np.zeros(0, np.int64))
+    return Raw(engine.load(batches(), schema), sheet, verbatim)
 
 
 def _packed(column: Column) -> Any:

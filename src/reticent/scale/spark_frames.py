@@ -1,0 +1,81 @@
+"""A Spark DataFrame in, and one out. Both are sealed and unsealed on the executors."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from reticent.core.errors import InputError, UsageError
+from reticent.formats.layout import check_shape
+from reticent.scale.engine import Batch, Rows
+from reticent.scale.memory import Memory
+from reticent.scale.spark import SparkEngine, SparkRows
+from reticent.scale.spark_session import context_for, reworded
+
+_SEALED = "rows long, sealed binary"
+
+
+def from_frame(frame: Any, memory: Memory, master: str | None = None) -> Rows:
+    """The frame is computed once, so every pass sees the same rows."""
+    if type(frame).__module__.startswith("pyspark.sql.connect") or frame.isStreaming:
+        raise UsageError("This takes a classic DataFrame: not Spark Connect's, and not a stream.")
+    session, names = frame.sparkSession, frame.columns
+    check_shape(0, len(names), "The frame")
+    if len(set(names)) < len(names) or not names:
+        raise InputError("The frame needs columns, each with a name of its own.")
+    engine = SparkEngine(memory, context_for(master) if master else session.sparkContext, session)
+    seal, size = engine.seal, memory.batch_bytes
+
+    def seal_batches(batches: Iterator[Any]) -> Iterator[Any]:
+        with seal.errors():
+            for batch in _joined(batches, size):
+                sealed = seal.close_batch(batch.rename_columns(names).cast(schema))
+                yield pa.record_batch({"rows": [len(batch)], "sealed": [sealed]})
+
+    engine.begin("Reading")
+    with _calling_spark():
+        # Spark would read a name with a dot as a path.
+        frame = frame.toDF(*(f"c{n}" for n in range(len(names))))
+        schema = frame.limit(0).toArrow().rename_columns(names).schema
+        rdd = frame.mapInArrow(seal_batches, _SEALED).rdd.map(lambda row: (row[0], bytes(row[1])))
+    return engine.kept(rdd, schema)
+
+
+def _joined(batches: Iterator[Any], size: int) -> Iterator[Batch]:
+    """Spark's batches are small."""
+    held, filled = [], 0
+    for batch in filter(len, batches):
+        held.append(batch)
+        if (filled := filled + batch.nbytes) >= size:
+            yield pa.Table.from_batches(held)
+            held, filled = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def to_frame(rows: SparkRows) -> Any:
+    """Each use reads the stored rows again, and checks that they are the verified ones."""
+    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+    seal, session = rows.engine.seal, rows.engine.session
+    fields = from_arrow_schema(rows.schema, prefer_timestamp_ntz=True)
+    schema = to_arrow_schema(fields, timezone="UTC")
+
+    def open_batches(batches: Iterator[Any]) -> Iterator[Any]:
+        for batch in batches:
+            for sealed in batch["sealed"]:
+                yield from seal.open_batch(sealed.as_py()).cast(schema).to_batches(10_000)
+
+    with _calling_spark():
+        sealed = session.createDataFrame(rows.sealed(), _SEALED, verifySchema=False)
+        return sealed.mapInArrow(open_batches, fields)
+
+
+@contextmanager
+def _calling_spark() -> Iterator[None]:
+    with reworded(), warnings.catch_warnings():
+        # PySpark checks the version of pandas, which nothing here uses.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        yield

@@ -28,7 +28,8 @@ def write_notes(path, size):
             record = json.dumps({"id": number, "text": text}) + "\n"
             size -= file.write(record if path.suffix == ".jsonl" else text)
             if size <= 0:
-                return path
+                break
+    return path
 
 
 def measure(job, size, command, source, *options):

@@ -98,10 +98,11 @@ def test_a_frame_comes_back_as_a_frame_without_its_rows_identifiers():
     assert release.table.sort_values("n")["a"].tolist() == ["ask [PERSON]", "=[PERSON]"]
     assert list(release.table.columns) == ["a", "b", "n"] and release.table["n"].dtype == "int64"
     assert release.texts[1] == {"a": "=[PERSON]", "b": "[PERSON]"}
+    assert reticent.text_redact(pd.Series(["a@example.com", None])).texts == ["[EMAIL]", ""]
     assert release.originals == ["ask ubbo", "", "=ylva", "vex"]
 
 
-@pytest.mark.parametrize("text", ["Call Ann Qwyrt", "Qwyrt " * 2000, "Qwyrt\0", ""])
+@pytest.mark.parametrize("text", ["Call Ann Qwyrt", "Qwyrt " * 2000, "Qwyrt\0", "", "http://Qwyrt"])
 def test_a_string_is_never_taken_for_a_text_nor_quoted(text):
     with pytest.raises(reticent.InputError, match="text=") as error:
         reticent.text_redact(text)

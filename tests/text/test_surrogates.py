@@ -80,6 +80,7 @@ def test_codes_keep_their_format_whatever_their_punctuation():
     assert re.fullmatch(r"\(\d{3}\) \d{3}-\d{4}", dashed) and re.sub(r"\D", "", dashed) == plain
     assert re.fullmatch(r"[A-Z]{2}-\d\d[a-z]", surrogate("AB-12c", "ID"))
     assert re.fullmatch(r"\d\d (?!Elm )\w+ Street", surrogate("12 Elm Street", "LOCATION"))
+    assert "Court" not in surrogate("12 Court Street", "LOCATION")
     assert re.fullmatch(r"9\d years old", surrogate("103 years old", "AGE"))
 
 

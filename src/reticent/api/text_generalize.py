@@ -145,8 +145,9 @@ def _labels(
         worded = [label(kind, cell, cells.meanings) for cell in cells.cells]
         for row, code in zip(result.rows.tolist(), cells.codes.tolist(), strict=True):
             labels[kind][row] = worded[code]
+        lost = np.where([":" in words for words in worded], cells.losses, 1)
         mentioned = np.array(list(map(bool, values[kind])))[result.rows]
-        losses[COLUMNS[kind]] = float(cells.losses[cells.codes][mentioned].mean())
+        losses[COLUMNS[kind]] = float(lost[cells.codes][mentioned].mean())
     return labels, losses
 
 

@@ -20,6 +20,7 @@ from reticent.formats.corpus import JSON_LINES, Corpus, Selection, form_of, open
 from reticent.formats.document import TEXT, Document, Edit, identifier_terms
 from reticent.formats.document_files import extension, read_terms
 from reticent.formats.table import Table
+from reticent.formats.tables import to_frame
 from reticent.text.draft import Draft, check_output
 from reticent.text.finding import KINDS, Finding
 from reticent.text.scan import Identifiers, Scanned
@@ -118,6 +119,7 @@ class TextJob:
         if (source is None) == (text is None):
             raise UsageError("Pass a file or folder. In Python, pass that, a list, or text=.")
         source = [text] if source is None else source
+        source = source.to_list() if hasattr(source, "to_list") else source
         corpus = open_corpus(source, selection)
         if selection.pseudonymize and key is None:
             raise UsageError(
@@ -131,7 +133,8 @@ class TextJob:
         stored = read_key(key)
         randomness = Randomness(seed, stored)
         secret = stored or randomness.branch("identifiers").words(4).tobytes()
-        draft, kept = Draft(corpus, secret, randomness), Spans(wanted=spans is not None)
+        draft = Draft(corpus, secret, randomness)
+        kept = Spans(wanted=spans is not None, streamed=isinstance(source, str | os.PathLike))
         path = None if spans is None else Path(spans)
         return cls(source, selection, corpus, randomness, secret, draft, Tally(), kept, path)
 
@@ -203,7 +206,15 @@ class TextRelease(Release):
         if (source := arguments.get("source")) is not None:
             check_output(form_of(source, arguments.get("column")), path)
             if spans := arguments.get("spans"):
-                check_targets([path, Path(spans)], force=True, inputs=[Path(source)])
+                check_targets(
+                    [path, Path(spans)], force=arguments.get("force", True), inputs=[Path(source)]
+                )
+
+    @cached_property
+    def table(self) -> Any:
+        """The rows or records as they are saved, in random order."""
+        records = self._job.corpus.form == "records"
+        return to_frame(self._job.draft.table()) if records else super().table
 
     @cached_property
     def texts(self) -> list[Any]:
@@ -239,10 +250,9 @@ class TextRelease(Release):
         private = [Output(spans, self._job.spans.spool.write, private=True)] if spans else []
         return [*super().outputs(path), *private]
 
-    def extra_sections(self) -> list[Section]:
-        sections = [*self._review, left_out_section(self._job.corpus)]
-        return [section for section in sections if section.blocks]
-
     def report_findings(self) -> Findings:
+        """The summary, and what only the report may quote."""
         *sections, guarantee = self.findings.sections
-        return replace(self.findings, sections=[*sections, *self.extra_sections(), guarantee])
+        quoting = [*self._review, left_out_section(self._job.corpus)]
+        sections += [section for section in quoting if section.blocks]
+        return replace(self.findings, sections=[*sections, guarantee])

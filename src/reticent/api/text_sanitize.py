@@ -18,12 +18,12 @@ from reticent.core.findings import Findings, Note, counted
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Key, Option, Seed
 from reticent.core.progress import progress
-from reticent.formats.corpus import Selection
-from reticent.formats.document import Document
+from reticent.formats.corpus import ID, Selection, as_cell
+from reticent.formats.document import TEXT, Document
 from reticent.formats.document_files import read_terms
 from reticent.text.sanitizing import Secrets
 from reticent.text.scan import scan
-from reticent.text.verify import Spelled, beside_the_text
+from reticent.text.verify import Spelled
 
 GUARANTEE = Guarantee(
     "checked",
@@ -90,10 +90,12 @@ def holding(
     """How many documents show a secret, in their text or beside it. Random codes do not count."""
 
     def whole() -> Iterator[Document]:
+        headers: set[str] = set()
         for document in released:
-            fields = {name: v for name, v in document.fields.items() if name not in coded}
-            shown = Document(document.id if named else None, document.texts, fields=fields)
-            texts = [*document.texts.values(), *beside_the_text(shown)]
+            texts = [*document.texts.values(), *[str(document.id)] * named]
+            texts += [as_cell(v) for name, v in document.fields.items() if name not in coded]
+            texts += {*document.texts, *document.fields} - headers - {TEXT, ID}
+            headers.update(document.texts, document.fields)
             yield Document(None, {str(n): text for n, text in enumerate(texts)})
 
     spelled = Spelled(term.text for term in secrets.terms)

@@ -19,6 +19,7 @@ from reticent.formats.document_files import (
     list_folder,
     read_document,
 )
+from reticent.formats.postgres import Address
 from reticent.formats.settings import Settings
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Corpus:
 def form_of(source: Any, column: Names | None) -> Form:
     if isinstance(source, list | tuple):
         return "records"
-    if not isinstance(source, str | os.PathLike) or "://" in str(source)[:20]:
+    if not isinstance(source, str | os.PathLike) or Address.parse(source):
         return "table"
     # Unlike Path's, these do not fail on a whole text passed by mistake.
     if os.path.isdir(source):  # noqa: PTH112
@@ -92,6 +93,8 @@ def open_corpus(source: Any, selection: Selection) -> Corpus:
     settings = Settings.parse(selection.read, selection.encoding)
     corpus = Corpus(form_of(source, selection.column), dates=settings.dates)
     settings.refuse(["decimal", "years"], "free text")
+    if settings.dates == "text":
+        raise UsageError("For free text, --read dates= takes day-first or month-first.")
     if corpus.form == "table":
         corpus.documents = _rows(corpus, source, selection)
         return corpus
@@ -149,7 +152,8 @@ def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Docum
 
 def _in_memory(items: Sequence[Any]) -> Iterator[tuple[int, Mapping[str, Any]]]:
     for number, item in enumerate(items):
-        yield number, item if isinstance(item, Mapping) else {TEXT: item}
+        blank = not isinstance(item, str | Mapping) and str(item) in ("nan", "<NA>")
+        yield number, item if isinstance(item, Mapping) else {TEXT: None if blank else item}
 
 
 def _records(
@@ -165,10 +169,10 @@ def _records(
     spelled: dict[str, str] = {}
     for number, record in records:
         values = {str(name).casefold(): value for name, value in record.items()}
-        if not values.keys() <= spelled.keys():
-            spelled = {str(name).casefold(): str(name) for name in record} | spelled
-            fates = {ID: "pseudonymize"} | named
-            corpus.fates = {name: fates.get(folded, "drop") for folded, name in spelled.items()}
+        for name in () if values.keys() <= spelled.keys() else map(str, record):
+            folded = name.casefold()
+            usual = "pseudonymize" if folded == ID else "drop"
+            corpus.fates[spelled.setdefault(folded, name)] = named.get(folded, usual)
         if values.keys().isdisjoint(columns):
             raise InputError(
                 f"{where} {number} has no '{columns[0]}'. Name its field with --column."

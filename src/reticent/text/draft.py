@@ -28,8 +28,8 @@ IN_MEMORY_BYTES = 32 << 20
 class Spool:
     """Entries by number. Past a size they move to a file with no name, which dies with us."""
 
-    def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+    def __init__(self, *, spills: bool = True) -> None:
+        self._file = SpooledTemporaryFile(IN_MEMORY_BYTES * spills)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._ends = array("q", [0])
 

@@ -19,6 +19,8 @@ COLUMNS = {AGE: "age", DATE: "date", LOCATION: "place"}
 _YEARS = re.compile(r"\D*(\d{1,3})\D*")
 _INFANT = re.compile(r"\D*\d+[\s-]*(?:mo|we?e?k|day)", re.IGNORECASE)
 _OLDEST = 125
+#: A longer list would swamp its sentence, and say little.
+_MOST_PLACES = 4
 _EPOCH = date(1970, 1, 1)
 
 
@@ -85,7 +87,7 @@ def extract(corpus: Sequence[Mentions]) -> dict[str, list[str]]:
 def label(kind: str, cell: str, meanings: Mapping[str, Any]) -> str:
     """A table's cell as it reads in a sentence."""
     parsed = parse_cell(cell)
-    if parsed.kind == "any" or not cell:
+    if parsed.kind == "any" or not cell or len(parsed.values) > _MOST_PLACES:
         return f"[{kind}]"
     if parsed.kind == "range" and kind == DATE:
         words = _period(*(_EPOCH + timedelta(days) for days in (parsed.low, parsed.high)))

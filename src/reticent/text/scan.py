@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from reticent.core.errors import ReticentError
+from reticent.core.progress import progress
 from reticent.formats.document import Document
 from reticent.text.finders import Finder
 from reticent.text.finding import PERSON, Finding, merge
@@ -23,6 +24,7 @@ OVERLAP = 400
 POOL_FROM = 12
 #: What a document costs beyond its characters, so that empty ones fill a batch too.
 _OVERHEAD = 50
+_TITLES = frozenset(["mrs", "miss", "prof", "sir"])
 _NAME = re.compile(r"\b[^\W\d_a-z][^\W\d_]{2,}")
 
 #: A text, and what is known to identify its person.
@@ -112,6 +114,7 @@ def _joined(text: str, cuts: list[int], windows: Iterator[list[Finding]]) -> lis
     """The windows' findings as the whole text's. A name found in one is found in all."""
     found = []
     for low, high in pairwise(cuts):
+        progress("Finding", low / len(text))
         at = max(low - OVERLAP, 0)
         # The overlaps are only context: a neighbour sees better what lies wholly in them.
         found += [
@@ -120,13 +123,13 @@ def _joined(text: str, cuts: list[int], windows: Iterator[list[Finding]]) -> lis
             if low < at + end and at + start < high
         ]
     spelled = {text[f.start : f.end] for f in found if f.kind == PERSON}
-    names = {name for whole in spelled for name in _NAME.findall(whole) if name[0].isupper()}
+    names = {name.lower() for whole in spelled for name in _NAME.findall(whole)} - _TITLES
     # As with May or Will, a word that the text also has in lower case needs its context.
-    names -= {word.capitalize() for word in _lower_case_words(text, cuts)} if names else set()
+    names -= _lower_case_words(text, cuts).difference(*map(str.split, spelled)) if names else set()
     echoes = (
         Finding(*match.span(), PERSON, 0.6, "a name elsewhere in the document")
         for match in (_NAME.finditer(text) if names else ())
-        if match[0] in names
+        if match[0].lower() in names and match[0][0].isupper()
     )
     return merge(chain(found, echoes))
 

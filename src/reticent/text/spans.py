@@ -1,6 +1,7 @@
 """The spans file: where each finding is. Corrected, it goes back in as a review. It is private."""
 
 import json
+import math
 import os
 import re
 from collections import defaultdict, deque
@@ -12,24 +13,28 @@ from reticent.core.errors import InputError, UsageError
 from reticent.formats.corpus import as_cell
 from reticent.formats.document import Document
 from reticent.formats.document_files import json_lines
-from reticent.text.draft import IN_MEMORY_BYTES, Spool, json_line
+from reticent.text.draft import Spool, json_line
 from reticent.text.finding import OTHER, Finding, merge
 from reticent.text.scan import Scanned
 
 VERSION = 1
+#: Of lines and spans that are kept for Python from a file, whose size has no limit.
+_MOST_UNASKED = 150_000
 _KIND = re.compile(r"[A-Za-z][\w -]{0,39}")
 
 
 class Spans:
     """One line for each text. Unless a file of them was asked for, they never touch the disk."""
 
-    def __init__(self, *, wanted: bool) -> None:
-        self._wanted = wanted
-        self._spool: Spool | None = Spool()
+    def __init__(self, *, wanted: bool, streamed: bool) -> None:
+        self._spool: Spool | None = Spool(spills=wanted)
+        self._room = _MOST_UNASKED if streamed and not wanted else math.inf
 
     def add(self, document: Document, found: Sequence[Sequence[Finding]], released_as: Any) -> None:
         for (column, text), findings in zip(document.texts.items(), found, strict=True):
-            if self._spool is None:
+            self._room -= 1 + len(findings)
+            if self._spool is None or self._room < 0:
+                self._spool = None
                 return
             line = {"id": document.id} | ({"column": column} if len(found) > 1 else {})
             line["spans"] = [
@@ -44,11 +49,7 @@ class Spans:
                 for start, end, kind, score, reason in findings
             ]
             line |= {} if released_as is None else {"released_as": released_as}
-            entry = json_line(line | {"version": VERSION})
-            if self._wanted or self._spool.size + len(entry) <= IN_MEMORY_BYTES:
-                self._spool.add(entry)
-            else:
-                self._spool = None
+            self._spool.add(json_line(line | {"version": VERSION}))
 
     @property
     def spool(self) -> Spool:

@@ -15,11 +15,12 @@ from reticent.text.finding import Finding
 SAMPLE = 200_000
 MOST_PASSAGES = 40
 _CONTEXT = 60
+_MOST_FIELDS = 50
 _FATES = {
-    "text": "treated",
-    "keep": "unchanged",
-    "pseudonymize": "pseudonymized",
-    "drop": "dropped",
+    "text": "Treated",
+    "keep": "Unchanged",
+    "pseudonymize": "Pseudonymized",
+    "drop": "Dropped",
 }
 _PLURALS = {"picture or shape": "pictures or shapes"}
 
@@ -107,7 +108,13 @@ def input_section(corpus: Corpus) -> Section:
 
 def _input_blocks(corpus: Corpus) -> Iterator[Block]:
     if corpus.having("keep", "pseudonymize", "drop"):
-        yield Grid([(name, _FATES[fate]) for name, fate in corpus.fates.items()], ("Field", "Fate"))
+        yield Grid(
+            [
+                (words, ", ".join(names[:_MOST_FIELDS]) + ", ..." * (len(names) > _MOST_FIELDS))
+                for fate, words in _FATES.items()
+                if (names := corpus.having(fate))
+            ]
+        )
         yield Note(
             "The order is random. --keep releases a field as it is, and --pseudonymize as a code."
         )

@@ -24,11 +24,10 @@ def _words(text: str) -> frozenset[str]:
 _TITLES = _words("mr mrs ms miss mx dr prof professor doctor sir dame jr sr md rn phd and")
 #: What says the sort of a place or body, and not which one.
 _SORTS = _words("""
-    the of and for at in on de st saint north south east west new upper lower central street road rd
-    avenue ave lane ln drive dr boulevard blvd way court ct place square apt suite unit floor box
-    city town county district state province region hospital clinic medical health center centre
-    care general memorial university college school institute department ministry office police
-    bank company group inc ltd llc plc gmbh corp co
+    the of and for at in on de street road rd st avenue ave lane ln drive dr boulevard blvd way
+    court ct place square apt suite unit floor box city town county district state province region
+    hospital clinic medical health center centre care university college school institute department
+    ministry office police bank company group inc ltd llc plc gmbh corp co
 """)
 _PLACE_STARTS = _words("""
     alder ash birch black bright brook clear cold crane deer elm fair fern glen green hart hazel
@@ -144,7 +143,10 @@ class Surrogates:
         return self._word_by_word(old, "name", _TITLES)
 
     def _place(self, old: str) -> str:
-        return self._word_by_word(old, "place", _SORTS)
+        words = list(filter(str.isalpha, folded_words(old)))
+        # In Court Street, the first word is the name.
+        kept = _SORTS.difference(words[:1]) if _SORTS.issuperset(words) else _SORTS
+        return self._word_by_word(old, "place", kept)
 
     def _email(self, old: str) -> str:
         return self._word_by_word(old.partition("@")[0], "name", frozenset()) + "@example.org"

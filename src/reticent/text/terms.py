@@ -9,7 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress, count
 from typing import NamedTuple
 
 from reticent.text.finding import OTHER, PERSON, Finding, merge
@@ -34,6 +34,7 @@ _ENDINGS = {
 _TYPOS_FROM, _ANY_TYPO_FROM = 5, 7
 _LONGEST_WORD = 40
 _MOST_NAME_WORDS = 5
+_MOST_KNOWN = 1 << 17
 
 Case = Callable[[str], bool] | None
 
@@ -65,7 +66,9 @@ class Terms:
             for words, case in _spellings(term):
                 self._add(words, term.kind, case)
         self._prefixes = {prefix for key in self._keys for prefix in accumulate(key)}
+        #: The readings of the words met so far, and those of them that can begin a key.
         self._known: dict[str, frozenset[str]] = {}
+        self._openers: set[str] = set()
 
     def _add(self, words: list[str], kind: str, case: Case) -> None:
         key = "".join(words)
@@ -78,35 +81,40 @@ class Terms:
 
     def _readings(self, word: str) -> frozenset[str]:
         """The word, its stems, and the terms' words that it resembles."""
-        if (readings := self._known.get(word)) is None:
-            folded = fold(word)
-            readings = stems = _stems(folded)
-            for shared in self._words.keys() & _clues(folded):
-                alike = (w for w in self._words[shared] if stems & _stems(w) or _typo(folded, w))
-                readings = readings.union(alike)
-            if len(self._known) < 1 << 18:
-                self._known[word] = readings
+        folded = fold(word)
+        readings = stems = _stems(folded)
+        for shared in self._words.keys() & _clues(folded):
+            alike = (w for w in self._words[shared] if stems & _stems(w) or _typo(folded, w))
+            readings = readings.union(alike)
         return readings
 
     def find(self, text: str) -> list[Finding]:
+        words = _PART.findall(text)
+        if len(self._known) > _MOST_KNOWN:
+            self._known, self._openers = {}, set()
+        for word in set(words).difference(self._known):
+            self._known[word] = self._readings(word)
+            if not self._prefixes.isdisjoint(self._known[word]):
+                self._openers.add(word)
+        firsts = compress(count(), map(self._openers.__contains__, words))
+        runs = [run for first in firsts for run in self._runs(words, first)]
+        places = list(_PART.finditer(text)) if runs else []
         found = []
-        begun: set[tuple[int, str]] = set()
-        for match in _PART.finditer(text):
-            readings = self._readings(match[0])
-            if not begun and self._prefixes.isdisjoint(readings):
-                continue
-            begun = {
-                (start, longer)
-                for start, so_far in (*begun, (match.start(), ""))
-                for reading in readings
-                if (longer := so_far + reading) in self._prefixes
-            }
-            for start, key in begun:
-                if key in self._keys:
-                    kind, case = self._keys[key]
-                    if case is None or case(text[start : match.end()]):
-                        found.append(Finding(start, match.end(), kind, 1.0, self._reason))
+        for first, last, key in runs:
+            (kind, case), start, end = self._keys[key], places[first].start(), places[last].end()
+            if case is None or case(text[start:end]):
+                found.append(Finding(start, end, kind, 1.0, self._reason))
         return merge(found)
+
+    def _runs(self, words: list[str], first: int) -> Iterator[tuple[int, int, str]]:
+        """Each key that the words spell from the first on, with the last word that it takes."""
+        begun = {""}
+        for last in range(first, len(words)):
+            readings = self._known[words[last]]
+            if not (begun := self._prefixes & {a + b for a in begun for b in readings if b}):
+                return
+            for key in sorted(self._keys.keys() & begun):
+                yield first, last, key
 
 
 def _spellings(term: Term) -> Iterator[tuple[list[str], Case]]:

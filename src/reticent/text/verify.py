@@ -3,10 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import accumulate
 
-from reticent.formats.corpus import as_cell
 from reticent.formats.document import Document
 
 LABEL = re.compile(r"\[(AGE|DATE|LOCATION): [^][]+\]")
@@ -15,6 +14,8 @@ PLACEHOLDER = re.compile(r"\[[A-Z][A-Z_ ]{0,40}(?:: [^][]+)?\]|\*{2,}")
 
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff]")
 _RUN = re.compile(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]+|\d+")
+#: So many terms are quicker to look for one by one.
+_FEW = 500
 _SLICE = re.compile(r".{1,500000}\w*", re.DOTALL)
 
 
@@ -27,34 +28,25 @@ def smallest_group(owned: Iterable[tuple[Document, object]]) -> tuple[int, int]:
     return min(map(len, owners.values()), default=0), len(owners)
 
 
-def beside_the_text(document: Document) -> Iterator[str]:
-    """What else of a document leaves: its path, and its fields with their names."""
-    yield from (str(document.id),) if isinstance(document.id, str) else ()
-    yield from document.texts
-    for name, value in document.fields.items():
-        yield from (name, as_cell(value))
-
-
 class Spelled:
     """Terms as bare letters and digits, which a text spells from a word's start to a word's end."""
 
     def __init__(self, terms: Iterable[str]) -> None:
         self._terms = {"".join(_runs(term)) for term in terms} - {""}
-        self._lengths = defaultdict(set)
-        for term in self._terms:
-            self._lengths[term[0]].add(len(term))
-        self._longest = max(map(len, self._terms), default=1)
+        self._lengths = set(map(len, self._terms))
 
     def occur_in(self, text: str) -> bool:
         runs: list[str] = []
         for part in _SLICE.finditer(text):
-            runs = runs[-self._longest :] + _runs(part[0])
-            letters, edges = "".join(runs), [0, *accumulate(map(len, runs))]
-            ends = set(edges)
+            runs = runs[-max(self._lengths, default=1) :] + _runs(part[0])
+            letters = "".join(runs)
+            if len(self._terms) < _FEW and not any(term in letters for term in self._terms):
+                continue
+            edges = {0, *accumulate(map(len, runs))}
             if any(
-                start + length in ends and letters[start : start + length] in self._terms
-                for start in edges[:-1]
-                for length in self._lengths.get(letters[start], ())
+                start + length in edges and letters[start : start + length] in self._terms
+                for start in edges
+                for length in self._lengths
             ):
                 return True
         return False

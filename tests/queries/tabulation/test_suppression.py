@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from queries.tabulation.tabulation_oracle import Oracle, cells_of, hidden_of, rows_of, run
 
 from reticent import GuaranteeError
-from reticent.queries.tabulation import moves, problem, protect, suppression
+from reticent.queries.tabulation import problem, protect, suppression
 
 
 def random_rows(seed, shape, sums):
@@ -33,8 +33,6 @@ def test_the_pattern_is_safe_and_as_small_as_brute_force_finds(seed, shape, sums
 @pytest.mark.parametrize("sums", [False, True])
 def test_the_heuristic_alone_is_safe(monkeypatch, sums):
     monkeypatch.setattr(suppression, "EXACT_CELLS", 0)
-    monkeypatch.setattr(moves, "_WINDOW_CELLS", 2)
-    monkeypatch.setattr(moves, "_WINDOW_SIDE", 2)
     rows = random_rows(5, (4, 3, 2), sums)
     assert Oracle(rows, sums).safe(hidden_of(run(rows, sum="amount" if sums else None)))
 

@@ -4,7 +4,6 @@ A duty is met when the outsider, and each owner of another cell, is left with a 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from reticent.core.arrays import Bools, Floats, Ints
+from reticent.queries.tabulation.boxes import box_move
 from reticent.queries.tabulation.problem import NOBODY, Duty, Problem, with_margins
 from reticent.queries.tabulation.rules import WHOLE_STEPS
 from reticent.queries.tabulation.solver import Program
@@ -21,7 +21,6 @@ _HIDDEN_COST, _OWNED_COST = 1e-4, 1e-3
 _TINY, _FAR = 1e-9, 1e6
 #: Effort spent on a move in whole numbers. Where it is not enough, more is hidden.
 _DIVES, _SEARCHED_CELLS, _NODES = 16, 150, 200
-_WINDOW_CELLS, _WINDOW_SIDE = 250, 8
 
 
 class Move(NamedTuple):
@@ -47,8 +46,16 @@ class Mover:
         #: What the last failure showed: no move at all, none in whole numbers, or nothing.
         self.failure: Literal["any", "whole", "unknown"] = "unknown"
 
-    def find(self, duty: Duty, owner: int, hidden: Bools, prices: Floats | None) -> Floats | None:
-        """Each cell's change. With ``prices``, cells that are not hidden yet may move too."""
+    def find(
+        self, duty: Duty, owner: int, hidden: Bools, prices: Floats | None = None
+    ) -> tuple[Ints, Floats] | None:
+        """Cells and their changes. With ``prices``, cells that are not hidden yet may move too."""
+        if (changes := self._solve(duty, owner, hidden, prices)) is None:
+            return None
+        moved = np.abs(changes) > _TINY * abs(duty.change)
+        return self.cells[moved], changes[moved]
+
+    def _solve(self, duty: Duty, owner: int, hidden: Bools, prices: Floats | None) -> Floats | None:
         step = max(1, abs(duty.change) / WHOLE_STEPS)
         need, free = abs(duty.change) / step, hidden[self.cells]
         allowed = free | (prices is not None)
@@ -115,7 +122,6 @@ class Cover:
             self._duties[duty.cell].append(duty)
         #: For each cell, the duties that have rested on it, the earliest first.
         self.users: dict[int, dict[Duty, None]] = defaultdict(dict)
-        self._windows: dict[tuple[int, ...], Mover] = {}
 
     @cached_property
     def _anywhere(self) -> Mover:
@@ -125,26 +131,6 @@ class Cover:
     def mover(self) -> Mover:
         """Most moves need no new cell, and a program of the hidden ones is far quicker."""
         return Mover(self.problem, self.hidden)
-
-    def _window(self, cell: int) -> Mover:
-        """Quicker still, where very many are sensitive: the hidden cells of a block around one."""
-        shape = self.problem.shape
-        parts = (self.problem.primary.sum() / _WINDOW_CELLS) ** (1 / len(shape))
-        blocks = [np.arange(n) * max(1, min(round(parts), n // _WINDOW_SIDE)) // n for n in shape]
-        place = zip(blocks, np.unravel_index(cell, shape), strict=True)
-        if (key := tuple(int(block[at]) for block, at in place)) not in self._windows:
-            among = np.zeros(shape, bool)
-            spans = [[*np.flatnonzero(b == at), -1] for b, at in zip(blocks, key, strict=True)]
-            among[np.ix_(*spans)] = True
-            self._windows[key] = Mover(self.problem, among.ravel() & self.hidden)
-        return self._windows[key]
-
-    def _movers(self, duty: Duty, prices: Floats | None) -> Iterator[tuple[Mover, Floats | None]]:
-        if len(self._duties) > 3 * _WINDOW_CELLS:
-            yield self._window(duty.cell), None
-        yield self.mover, None
-        if prices is not None:
-            yield self._anywhere, prices
 
     def evidence(self, hidden: Bools) -> list[tuple[Ints, Floats]]:
         """The moves within these cells, for the verifier to test."""
@@ -182,15 +168,14 @@ class Cover:
         return None
 
     def _find(self, duty: Duty, owner: int, prices: Floats | None) -> Move | None:
-        for mover, offered in self._movers(duty, prices):
-            if (change := mover.find(duty, owner, self.hidden, offered)) is not None:
-                moved = np.abs(change) > _TINY * abs(duty.change)
-                cells, amounts = mover.cells[moved], change[moved]
-                break
-        else:
-            if prices is None:
-                return None
-            cells, amounts = self._through_margins(duty, owner)
+        hidden = self.hidden
+        found = box_move(self.problem, duty, owner, hidden) or self.mover.find(duty, owner, hidden)
+        if found is None and prices is not None:
+            found = self._anywhere.find(duty, owner, hidden, prices)
+            found = found or self._through_margins(duty, owner)
+        if found is None:
+            return None
+        cells, amounts = found
         if not self.hidden[cells].all():
             self.hidden[cells] = True
             self.hide(self.hidden)

@@ -15,7 +15,7 @@ from reticent.queries.tabulation.problem import Problem
 Cost = Literal["cells", "value"]
 
 #: The most sensitive cells with one or two variables, and with more.
-MAX_SENSITIVE = 50_000, 5000
+MAX_SENSITIVE = 50_000, 3000
 #: The search for the optimum runs on tables with up to so many cells to choose from.
 EXACT_CELLS = 600
 #: It ends after so many rounds or pivots, and sooner if only ties are left to settle.

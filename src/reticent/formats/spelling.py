@@ -17,7 +17,7 @@ _DOUBTFUL = "(?s).*[\\pM\u00a0\u2007\u2009\u202f\u200b\u2060\ufeff\uff01-\uff5e]
 
 def respell(sheet: Sheet, settings: Settings) -> None:
     sheet.columns = [
-        column.respelled(numerals.whole if column.origin is NUMBERS else _usual)
+        column.respelled(numerals.whole if column.origin is NUMBERS else usual_letters)
         for column in sheet.columns
     ]
     for family in (numerals, dates, words):
@@ -41,7 +41,7 @@ def _may_need_reading(column: Column) -> bool:
     return bool(data.min(initial=ord("0")) < ord("0") or data.max(initial=0) > ord("9"))
 
 
-def _usual(texts: Texts) -> Texts:
+def usual_letters(texts: Texts) -> Texts:
     if arrow.utf8_of(texts)[0].max(initial=0) < 128:
         return texts
     doubtful = arrow.matches(texts, _DOUBTFUL)

@@ -1,42 +1,150 @@
-"""Every finder behind one door."""
+"""Every finder behind one door: patterns, lists and models, whose findings add up."""
 
 import os
-import re
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, compress
+from pathlib import Path
 
-from reticent.text.finding import DATE, EMAIL, ID, OTHER, PERSON, PHONE, Finding, merge
+import numpy as np
 
-PATTERNS = {
-    EMAIL: r"(?<![\w.])[\w.]+@[\w.]+\w",
-    PHONE: r"\b\d{3}[-. ]\d{3}[-. ]\d{4}\b",
-    DATE: r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{4}\b|\b(?:\d\d? )?[A-Z][a-z]+ (?:\d\d?, )?\d{4}\b",
-    ID: r"\b\d{6,}\b",
-    PERSON: r"\b[A-Z][a-z]+ [A-Z][a-z]+\b",
-}
+from reticent.core.errors import UsageError, suggest
+from reticent.text.finders import crf, harmless, listed, patterns, spreading, tagging
+from reticent.text.finders.neural import Transformer
+from reticent.text.finders.tagging import Opinion
+from reticent.text.finders.tokens import EDGE, Flags, Tokens, split_words
+from reticent.text.finding import KINDS, Finding, merge
+from reticent.text.terms import Term, Terms
+
+#: Characters read at once, and those read on either side of them for context.
+WINDOW, MARGIN = 200_000, 1_000
 
 
 class Finder:
+    """Finds identifiers. Statistically: it misses some, and takes some ordinary words.
+
+    ``deny`` terms are always found. A finding made up of ``allow`` terms alone is dropped.
+    ``model`` adds a file from ``text train``, or a transformer by its folder or hub name.
+    """
+
     def __init__(
         self,
         *,
         allow: Iterable[str] = (),
         deny: Iterable[str] = (),
-        model: str | os.PathLike[str] | None = None,
+        model: str | os.PathLike[str] | crf.Crf | None = None,
+        kinds: Iterable[str] | None = None,
+        ages_from: int = 90,
     ) -> None:
-        self._allow = {term.casefold() for term in allow}
-        self._patterns = {kind: re.compile(pattern) for kind, pattern in PATTERNS.items()}
-        if terms := "|".join(map(re.escape, deny)):
-            self._patterns[OTHER] = re.compile(rf"\b(?:{terms})\b", re.IGNORECASE)
+        self._kinds = _checked_kinds(kinds)
+        self._rules = patterns.rules(ages_from)
+        self._allow = _Phrases(allow)
+        self._deny = Terms(terms, "on the deny list") if (terms := [*map(Term, deny)]) else None
+        self._model = _load(model) if isinstance(model, str | os.PathLike) else model
 
     def find(self, text: str) -> list[Finding]:
         """The findings of one document, in order and not overlapping."""
-        return merge(
-            Finding(*match.span(), kind, 0.9, "pattern")
-            for kind, pattern in self._patterns.items()
-            for match in pattern.finditer(text)
-            if match[0].casefold() not in self._allow
-        )
+        return self.find_all([text])[0]
 
     def find_all(self, texts: Iterable[str]) -> list[list[Finding]]:
-        """The findings of each of many documents."""
-        return [self.find(text) for text in texts]
+        """The findings of each of many documents: far quicker than one at a time."""
+        texts = list(texts)
+        joined = EDGE.join(["", *texts, ""])
+        starts = list(accumulate((len(text) + len(EDGE) for text in texts), initial=len(EDGE)))
+        windows = [self._read(joined, start) for start in range(0, len(joined), WINDOW) if texts]
+        if not windows:
+            return []
+        found, mentions = zip(*windows, strict=True)
+        repeated = spreading.spread(np.concatenate(mentions), starts)
+        results: list[list[Finding]] = [[] for _ in texts]
+        for finding in merge(f for f in chain(*found, repeated) if f.kind in self._kinds):
+            number = bisect_right(starts, finding.start) - 1
+            results[number].append(_moved(finding, -starts[number]))
+        if self._deny:
+            return [merge(f + self._deny.find(t)) for f, t in zip(results, texts, strict=True)]
+        return results
+
+    def _read(self, text: str, start: int) -> tuple[list[Finding], np.ndarray]:
+        """The findings and the possible names that touch one window, at the text's offsets."""
+        first = max(start - MARGIN, 0)
+        tokens = Tokens(EDGE + text[first : start + WINDOW + MARGIN] + EDGE)
+        shift = first - len(EDGE)
+        low, high = start - shift, start + WINDOW - shift
+        allowed = self._allow.cover(tokens)
+        barred = harmless.cover(tokens)
+        found = _without(allowed, tokens, self._find(tokens, barred))
+        found = [finding for finding in found if finding.end > low and finding.start < high]
+        outside = (tokens.ends <= low) | (tokens.starts >= high)
+        mentions = spreading.mentions(tokens, found, shift, allowed | barred | outside)
+        return [_moved(finding, shift) for finding in found], mentions
+
+    def _find(self, tokens: Tokens, barred: Flags) -> list[Finding]:
+        found = self._rules.find(tokens)
+        patterned = tokens.within(finding[:2] for finding in found)
+        for reason, opinion in self._opinions(tokens).items():
+            found += tagging.findings(tokens, opinion, patterned, barred, reason)
+        barred = barred | tokens.within(finding[:2] for finding in found)
+        known = listed.opinion(tokens)
+        return found + tagging.findings(tokens, known, patterned, barred, "in the word lists")
+
+    def _opinions(self, tokens: Tokens) -> dict[str, Opinion]:
+        """Each model's opinion, by the reason that its findings give."""
+        shipped = crf.shipped().chances(tokens)
+        if isinstance(self._model, crf.Crf):
+            own = self._model.chances(tokens)
+            return {"the statistical model": Opinion.of(shipped), "your model": Opinion.of(own)}
+        if self._model:
+            both = tagging.weighed(shipped, self._model.chances(tokens))
+            return {"the statistical model and the transformer": Opinion.of(both)}
+        return {"the statistical model": Opinion.of(shipped)}
+
+
+def _load(model: str | os.PathLike[str]) -> crf.Crf | Transformer:
+    if Path(model).is_file() or Path(model).suffix == ".json":
+        return crf.Crf.read(Path(model))
+    return Transformer(os.fspath(model))
+
+
+def _moved(finding: Finding, by: int) -> Finding:
+    return Finding(finding.start + by, finding.end + by, *finding[2:])
+
+
+def _checked_kinds(kinds: Iterable[str] | None) -> frozenset[str]:
+    chosen = frozenset(KINDS if kinds is None else map(str.upper, kinds))
+    if unknown := min(chosen.difference(KINDS), default=None):
+        raise UsageError(
+            f"--kinds takes {', '.join(KINDS)}; not '{unknown}'.{suggest(unknown, KINDS)}"
+        )
+    return chosen
+
+
+class _Phrases:
+    """Whole terms, whatever their case, accents and punctuation."""
+
+    def __init__(self, terms: Iterable[str]) -> None:
+        self._phrases: set[Sequence[str]] = set()
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)
+        for term in terms:
+            if words := split_words(term):
+                self._phrases.add(words)
+                self._lengths[words[0]].add(len(words))
+
+    def cover(self, tokens: Tokens) -> Flags:
+        """Which tokens are part of a term."""
+        covered = np.zeros(len(tokens), bool)
+        if self._phrases:
+            places = np.flatnonzero(tokens.is_word | tokens.is_edge)
+            words = tuple(tokens.folded[code] for code in tokens.codes[places].tolist())
+            for n, word in enumerate(words):
+                for length in self._lengths.get(word, ()):
+                    if words[n : n + length] in self._phrases:
+                        covered[places[n : n + length]] = True
+        return covered
+
+
+def _without(allowed: Flags, tokens: Tokens, found: list[Finding]) -> list[Finding]:
+    """The findings that have a word that is not allowed. Those stay whole."""
+    others = np.append(0, np.cumsum(tokens.is_word & ~allowed))
+    firsts, afters = tokens.touched(finding[:2] for finding in found)
+    return list(compress(found, others[afters] > others[firsts]))

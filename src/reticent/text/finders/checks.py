@@ -1,0 +1,104 @@
+"""Checksums and numbering plans. Failing one never clears a number: a mistyped one identifies."""
+
+import re
+
+from reticent.text.finders.words import UNITS, any_of
+from reticent.text.finding import PHONE, Finding
+
+#: Whose national numbers are told from other long numbers. Those with a + are, from anywhere.
+_REGIONS = ("US", "GB", "AU", "FR")
+_PHONE_SHAPE = re.compile(r"[+(0].*|(?:\d{3}[-. ])?\d{3}[-. ]\d{4}|1[-. ].*")
+_MEASURE = re.compile(
+    rf"[\d.]+(?:[-/x][\d.]+)*+-?{any_of(UNITS, 's st nd rd th k p h hr hrs am pm')}(?:/\w+)*"
+    r"|\d{1,3}[-/]\d{1,3}|\d{2,3}/\d{2,3}-\d{2,3}/\d{2,3}|\d+00[-/]\d+00"
+    r"|\d{1,3}(?:-\d{1,3})?(?:-[a-z]{3,})+",
+    re.IGNORECASE,
+)
+
+
+def luhn(digits: str) -> bool:
+    doubled = (sum(divmod(int(d) << n % 2, 10)) for n, d in enumerate(reversed(digits)))
+    return sum(doubled) % 10 == 0
+
+
+def is_nhs_number(digits: str) -> bool:
+    return len(digits) == 10 and sum(int(d) * (10 - n) for n, d in enumerate(digits)) % 11 == 0
+
+
+def iban(found: Finding, value: str) -> Finding | None:
+    """Its groups of four run on into the next word, so the checksum says where it ends."""
+    groups = value.split(" ")
+    for count in range(len(groups), 0, -1):
+        code = "".join(groups[:count])
+        number = "".join(str(int(c, 36)) for c in code[4:] + code[:4])
+        if len(code) >= 15 and int(number) % 97 == 1:
+            return found._replace(end=found.start + len(code) + count - 1)
+    if sum(map(str.isdigit, value)) < 10:
+        return None
+    return found._replace(score=0.7, reason="the shape of a bank account")
+
+
+def code(found: Finding, value: str) -> Finding | None:
+    """Letters and digits in one run: an identifier if it has enough digits, and is no measure."""
+    digits = sum(map(str.isdigit, value))
+    lettered = any(map(str.isalpha, value))
+    enough = 3 if lettered and len(value) >= 7 and value.isalnum() else 4 if lettered else 5
+    if digits < enough or (len(value) < 40 and _MEASURE.fullmatch(value)):
+        return None
+    return found if lettered else _classified(found, value)
+
+
+def grouped(found: Finding, value: str) -> Finding | None:
+    """Groups of digits: too few are a list of readings, unless they open as a phone number does."""
+    value = re.split(" ?[a-zA-Z]", value)[0]
+    groups = re.findall(r"\d+", value)
+    digits = sum(map(len, groups))
+    if value[0] in "+(0":
+        return _classified(found, value) if digits >= 7 else None
+    decimals = "." in value and (" " in value or len(groups) == 2)
+    return _classified(found, value) if digits >= 8 and not decimals else None
+
+
+def _classified(found: Finding, value: str) -> Finding:
+    if len(value) > 40:
+        return found
+    digits = re.sub(r"\D", "", value)
+    if value[0] != "+" and 13 <= len(digits) <= 19 and luhn(digits):
+        return found._replace(score=0.99, reason="a card number with a valid checksum")
+    if re.fullmatch(r"\d{3}[- ]\d\d[- ]\d{4}", value):
+        return found._replace(score=0.95, reason="the shape of a social security number")
+    if re.fullmatch(r"\d{3} \d{3} \d{4}", value) and is_nhs_number(digits):
+        return found._replace(score=0.9, reason="an NHS number with a valid checksum")
+    if len(digits) < 7 or not _PHONE_SHAPE.fullmatch(value):
+        return found
+    if _is_phone(value):
+        return found._replace(kind=PHONE, score=0.9, reason="a valid phone number")
+    if value.isdigit():
+        return found
+    return found._replace(kind=PHONE, score=0.75, reason="the shape of a phone number")
+
+
+def _is_phone(value: str) -> bool:
+    import phonenumbers
+
+    regions = _REGIONS[1:] if value.lstrip("(")[0] == "0" else _REGIONS[:1]
+    try:
+        return any(phonenumbers.is_valid_number(phonenumbers.parse(value, r)) for r in regions)
+    except phonenumbers.NumberParseException:
+        return False
+
+
+def has_digits(found: Finding, value: str) -> Finding | None:
+    """What follows a word such as "account" is its number if it has a few digits."""
+    digits = sum(map(str.isdigit, value))
+    return found if digits >= 3 or (digits and len(value) >= 5) else None
+
+
+def ip_address(found: Finding, value: str) -> Finding | None:
+    import ipaddress
+
+    try:
+        ipaddress.ip_address(value)
+    except ValueError:
+        return None
+    return found if any(map(str.isdigit, value)) else None

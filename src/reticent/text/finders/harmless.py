@@ -1,0 +1,40 @@
+"""Words that look like names or numbers and identify nobody. They bar models, never patterns."""
+
+import numpy as np
+
+from reticent.text.finders.lexicon import GIVEN
+from reticent.text.finders.tokens import Flags, Tokens
+from reticent.text.finders.words import AILMENTS, COMMON_EPONYMS, EPONYMS, UNITS
+
+
+def cover(tokens: Tokens) -> Flags:
+    contraction = np.roll(tokens.among("'"), -1) & np.roll(tokens.among("t"), -2)
+    return contraction | _eponyms(tokens) | _doses(tokens)
+
+
+def before(tokens: Tokens, heads: Flags) -> Flags:
+    """The words that a head follows, straight away or after a possessive."""
+    possessive = np.roll(tokens.among("'"), -1)
+    return np.roll(heads, -1) | possessive & (np.roll(heads, -2) | np.roll(heads, -3))
+
+
+def _eponyms(tokens: Tokens) -> Flags:
+    """The name in "Parkinson's disease", but not in "Mr Parkinson's" or "Ann Parkinson's"."""
+    ailments = tokens.among(*AILMENTS.split())
+    named = before(tokens, ailments)
+    eponyms = named & tokens.among(*EPONYMS.split())
+    for head in COMMON_EPONYMS.keys() & tokens.folded:
+        eponyms |= tokens.among(*COMMON_EPONYMS[head].split()) & before(tokens, tokens.among(head))
+    given = (tokens.traits["lists"] & GIVEN > 0)[tokens.codes]
+    titled = tokens.in_role("title", "rank")
+    personal = titled | given & (tokens.is_capital | tokens.is_proper) | np.roll(titled, 1)
+    covered: Flags = eponyms & ~np.roll(personal, 1)
+    return covered
+
+
+def _doses(tokens: Tokens) -> Flags:
+    """The figures of "0.5 mg". Units of one letter are left out, since initials look the same."""
+    units = tokens.among(*(unit for unit in UNITS.split() if len(unit) > 1))
+    figure = tokens.each(map(str.isdigit, tokens.folded))
+    last = figure & np.roll(units & ~tokens.is_capital, -1)
+    return last | figure & np.roll(tokens.among(".", ",", "-"), -1) & np.roll(last, -2)

@@ -1,0 +1,78 @@
+"""Runs patterns. Each is tried only at the tokens that can anchor it, so plain prose is cheap."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from reticent.text.finders.tokens import Tokens
+from reticent.text.finding import Finding
+
+_FARTHEST_BACK = 256
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A pattern, without regard to case. A group named ``it`` is the part to report; a match
+    without that group is text to pass over.
+
+    To keep time linear, a pattern either fails within a bounded length or succeeds.
+    """
+
+    kind: str
+    score: float
+    reason: str
+    #: The tokens at which to try it, as a pattern for the whole token in lower case.
+    anchor: str
+    pattern: str
+    _: KW_ONLY
+    #: What may lie between the match's start and the anchor, as a pattern read backwards.
+    back: str = ""
+    #: Decides on a match: None drops it, and a finding may be an amended one.
+    check: Callable[[Finding, str], Finding | None] | None = None
+
+    @cached_property
+    def _compiled(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        return re.compile(self.pattern, re.IGNORECASE), re.compile(self.back, re.IGNORECASE)
+
+    def find(self, text: str, anchors: list[int]) -> Iterator[Finding]:
+        pattern, back = self._compiled
+        part = pattern.groupindex.get("it", 0)
+        done = 0
+        for start in anchors:
+            if start < done:
+                continue
+            if self.back and (
+                run := back.match(text[max(done, start - _FARTHEST_BACK) : start][::-1])
+            ):
+                start -= run.end()
+            if match := pattern.match(text, start):
+                done = match.end()
+                if match[part] is None:
+                    continue
+                found = Finding(*match.span(part), self.kind, self.score, self.reason)
+                if checked := self.check(found, match[part]) if self.check else found:
+                    yield checked
+
+
+class Rules:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._anchors = [re.compile(rule.anchor) for rule in rules]
+        self._anchored = lru_cache(1 << 16)(self._bits)
+
+    def _bits(self, word: str) -> int:
+        return sum(1 << n for n, anchor in enumerate(self._anchors) if anchor.fullmatch(word))
+
+    def find(self, tokens: Tokens) -> list[Finding]:
+        bits = np.fromiter(map(self._anchored, tokens.folded), np.int64)[tokens.codes]
+        starts, bits = tokens.starts[bits > 0], bits[bits > 0]
+        present = int(np.bitwise_or.reduce(bits))
+        return [
+            found
+            for n, rule in enumerate(self._rules)
+            if present >> n & 1
+            for found in rule.find(tokens.text, starts[bits & 1 << n > 0].tolist())
+        ]

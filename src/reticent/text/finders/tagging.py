@@ -1,0 +1,83 @@
+"""From each token's chances under a model to findings."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reticent.text.finders.crf import Chances
+from reticent.text.finders.tokens import Flags, Tokens
+from reticent.text.finders.words import GRAMMAR
+from reticent.text.finding import KINDS, LOCATION, ORGANIZATION, PERSON, Finding
+
+#: A missed name costs more than a lost word, so less than an even chance is enough.
+THRESHOLD = 0.4
+
+_PHRASES = [KINDS.index(kind) for kind in (PERSON, LOCATION, ORGANIZATION)]
+
+
+class Opinion(NamedTuple):
+    """For each token, the chance that it identifies, and its likeliest kind's place in KINDS."""
+
+    chance: Chances
+    kind: np.ndarray
+
+    @classmethod
+    def of(cls, chances: Chances) -> "Opinion":
+        return cls(chances.sum(1).clip(max=1), chances.argmax(1))
+
+
+def weighed(ours: Chances, theirs: Chances) -> Chances:
+    return (ours + theirs) / 2
+
+
+def findings(
+    tokens: Tokens, opinion: Opinion, patterned: Flags, barred: Flags, reason: str
+) -> list[Finding]:
+    """Runs of likely tokens of one kind, less the barred ones.
+
+    A name or an address may take in what a pattern found. Dates and numbers keep the pattern's
+    exact bounds, which surrogates need.
+    """
+    chance, kind = opinion
+    flagged = (chance >= THRESHOLD) & ~tokens.is_edge & ~barred
+    flagged &= ~tokens.is_break | (kind == KINDS.index(LOCATION))
+    flagged, kind = _with_compounds(tokens, flagged, kind)
+    taken = flagged & patterned & ~np.isin(kind, _PHRASES)
+    runs = _runs(flagged, kind)
+    # Of "about $300" or "9 and 10 May", what the pattern left counts only if it is a figure.
+    figure = ~tokens.is_alphabetic | tokens.in_role("month", "may", "number")
+    flagged &= ~taken & (figure | ~np.isin(runs, runs[taken]))
+    grammar = tokens.in_role(*GRAMMAR)
+    is_name = (kind == KINDS.index(PERSON)) | tokens.is_capital
+    # A run is cut back to its first and last word of substance.
+    solid = np.flatnonzero(flagged & tokens.is_word & (is_name | ~grammar))
+    if not len(solid):
+        return []
+    firsts = np.flatnonzero(np.diff(_runs(flagged, kind)[solid], prepend=0))
+    lasts = np.append(firsts[1:], len(solid)) - 1
+    scores = np.maximum.reduceat(chance[solid], firsts).astype(float).round(2)
+    columns = tokens.starts[solid[firsts]], tokens.ends[solid[lasts]], kind[solid[firsts]], scores
+    return [
+        Finding(start, end, KINDS[n], score, reason)
+        for start, end, n, score in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def _runs(flagged: Flags, kind: np.ndarray) -> np.ndarray:
+    """A number for each run of flagged tokens of one kind, from 1."""
+    return np.cumsum(flagged & ~(np.roll(flagged, 1) & (kind == np.roll(kind, 1))))
+
+
+def _with_compounds(tokens: Tokens, flagged: Flags, kind: np.ndarray) -> tuple[Flags, np.ndarray]:
+    """Take in the other half of "Smith-Jones" or "O'Brien"."""
+    glued = ~tokens.is_spaced
+    joint = tokens.among("-", "'") & glued & np.roll(glued, -1)
+    part = (tokens.is_capital | tokens.is_proper) & ~tokens.among("s", "ll", "ve")
+    part &= tokens.is_alphabetic
+    for step in (1, -1):
+        named = flagged & np.isin(kind, _PHRASES)
+        bridge = joint & np.roll(named, step) & np.roll(part, -step)
+        kind = np.where(bridge, np.roll(kind, step), kind)
+        kind = np.where(np.roll(bridge, step), np.roll(kind, step), kind)
+        flagged = flagged | bridge | np.roll(bridge, step)
+    return flagged, kind

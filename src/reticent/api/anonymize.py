@@ -16,7 +16,7 @@ from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.table import Table
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, KAnonymity, Model, OwnGuard, OwnK, model_from_terms
-from reticent.scale.sources import is_large, needs_memory, size_note
+from reticent.scale.sources import in_one_process, is_large, needs_memory, size_note
 from reticent.scale.tables import source_of
 from reticent.tables.generalize import AnyMethod, Metric, Treatment
 from reticent.tables.history import History
@@ -217,7 +217,7 @@ def _redactor(job: Job) -> Redactor | None:
         return None
     from reticent.api.text_columns import redacted_columns
 
-    return partial(redacted_columns, job.fates, job.source.roles, not is_large(job.table))
+    return partial(redacted_columns, job.fates, job.source.roles, in_one_process(job.table))
 
 
 def _named_models(

@@ -3,28 +3,34 @@
 from dataclasses import replace
 from typing import Any
 
+from reticent.api.audit_sources import open_for_audit
 from reticent.api.subject import AuditRequest, Subject, open_intact
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Note, Section
 from reticent.core.manifest import Manifest
 from reticent.formats.table import Table
-from reticent.formats.tables import read_table
 from reticent.privacy.models import DistinctDiversity, KAnonymity, Model, TCloseness
 from reticent.privacy.utility import RATES_SHAREABLE_FROM
+from reticent.scale.sources import is_large, needs_memory
 from reticent.tables.audit.attacks import attack, read_against_original
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.exposure import risk_section, uniques_section
+from reticent.tables.audit.inference import homogeneity
 from reticent.tables.audit.reading import (
     listed_labels,
     named_like,
     naming_columns,
     with_roles,
-    without_suppressed,
 )
 from reticent.tables.audit.record import Record
 from reticent.tables.audit.verdict import Claims, assumptions, verdict
 from reticent.tables.hierarchy_files import read_hierarchies
 from reticent.tables.verify import Terms
+
+_USED = (
+    *("original", "outside", "others", "quasi", "sensitive", "person", "hierarchies"),
+    *("k", "l", "t", "population", "target", "memory", "spark"),
+)
 
 
 def audit_release(subject: Subject, request: AuditRequest) -> Findings:
@@ -42,11 +48,8 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     if terms:
         claims.check(case, terms.quasi, terms.models)
     claims.check(case, case.quasi, _asked(case, request))
-    if case.original is not None:
-        case = read_against_original(case, record)
-    risk, uniques = risk_section(case, request.population, record), uniques_section(case, record)
-    attack(case, others, record)
-    utility = _utility(case, request, record)
+    examine = _examine_large if is_large(case.release) else _examine
+    case, risk, found = examine(case, others, request, record)
     opening, concerns = verdict(case, claims, record)
     facts = {
         "verdict": opening.text,
@@ -64,17 +67,37 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         Section("Concerns", concerns),
         risk,
         record.section(),
-        *utility,
-        uniques,
+        *found,
         assumptions(case, guessed),
     ]
     return Findings("Privacy audit", opening, sections, facts, bool(claims.broken))
 
 
+def _examine(
+    case: Case, others: list[Case], request: AuditRequest, record: Record
+) -> tuple[Case, Section, list[Section]]:
+    """The case as it was understood, its risk, and the sections that follow the attacks."""
+    if case.original is not None:
+        case = read_against_original(case, record)
+    risk, uniques = risk_section(case, request.population, record), uniques_section(case, record)
+    attack(case, others, record)
+    return case, risk, [*_utility(case, request, record), uniques]
+
+
+def _examine_large(
+    case: Any, _: list[Case], request: AuditRequest, record: Record
+) -> tuple[Case, Section, list[Section]]:
+    risk = risk_section(case, request.population, record)
+    for name in case.sensitive:
+        homogeneity(case, name, record)
+    sampled = None if case.original is None else case.sampled(request.randomness)
+    utility = _utility(sampled, request, record) if sampled else []
+    record.facts["rows_sampled"] = rows = len(sampled.release) if sampled else 0
+    return case, risk, [*utility, case.coverage(rows)]
+
+
 def _refuse_idle_options(request: AuditRequest) -> None:
-    for name in ("secrets", "support", "confidence"):
-        if getattr(request, name) is not None:
-            raise UsageError(f"--{name} is for baskets, and this is a table. Leave it out.")
+    request.allow(*_USED, on="a table")
     if request.target is not None and request.original is None:
         raise UsageError("--target is tested on original rows, so it needs --original.")
     if request.others and request.original is None and request.outside is None:
@@ -91,7 +114,7 @@ def _redacted(manifest: Manifest | None) -> list[str]:
 
 
 def _read(source: Any, request: AuditRequest, what: str, *, ours: bool = False) -> Table:
-    table = read_table(source) if ours else read_table(source, request.encoding, request.read)
+    table = open_for_audit(source, request, ours=ours)
     if not len(table):
         raise InputError(f"{what} has no rows, so there is nothing to audit.")
     return table
@@ -106,7 +129,19 @@ def _open_case(subject: Subject, request: AuditRequest) -> Case:
         for source, what in [(request.original, "--original"), (request.outside, "--outside")]
     )
     labels = listed_labels(read_hierarchies(request.hierarchies, release.names))
-    case = Case(
+    kind: type[Case] = Case
+    if large := next((t for t in (release, original, outside) if t and is_large(t)), None):
+        from reticent.scale.survey import beside
+        from reticent.scale.tables.audit import LargeCase
+
+        if outside or request.others:
+            raise needs_memory("--outside" if outside else "--other", large)
+        kind, release, original = (
+            LargeCase,
+            beside(large, release),
+            original and beside(large, original),
+        )
+    case = kind(
         release,
         request.randomness.generator(),
         labels={**labels, **(manifest.labels if manifest else {})},
@@ -125,6 +160,8 @@ def _open_other(source: Any, case: Case, request: AuditRequest) -> Case:
     subject = open_intact(source)
     manifest, terms = subject.manifest, _terms(subject.manifest)
     table = _read(subject.data, request, "--other", ours=manifest is not None)
+    if is_large(table):
+        raise needs_memory("--other", table)
     known = case.original or case.outside
     assert known is not None
     table = named_like(table, known)
@@ -133,7 +170,7 @@ def _open_other(source: Any, case: Case, request: AuditRequest) -> Case:
         raise UsageError("--other shares no quasi-identifier with the people to look for.")
     labels = manifest.labels if manifest else case.labels
     other = Case(table, case.rng, quasi, case.shared(table, case.sensitive), labels=labels)
-    return other if terms else without_suppressed(other)
+    return other if terms else other.without_suppressed()
 
 
 def _asked(case: Case, request: AuditRequest) -> list[Model]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 
-from reticent.api.command import Encoding, Reading, TableInput, command
+from reticent.api.command import Encoding, MemoryLimit, Reading, SparkMaster, TableInput, command
 from reticent.api.results import RowsRelease
 from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
@@ -15,13 +15,13 @@ from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed
 from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.table import Table
-from reticent.formats.tables import read_table
 from reticent.noise.additive import Shape
 from reticent.noise.geometry import Geometry
 from reticent.noise.job import one_column, plan
 from reticent.noise.perturbation import perturb_geometry, perturb_locally, perturb_with_noise
-from reticent.tables.people import find_people
-from reticent.tables.roles import suggest_role
+from reticent.scale.sources import is_large, needs_memory, open_source, size_note
+from reticent.scale.tables import source_of
+from reticent.tables.people import People
 
 Person = Annotated[str | None, Option("The column that tells whose a row is.", metavar="COL")]
 MaxRows = Annotated[
@@ -84,6 +84,8 @@ def perturb(
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
+    memory: MemoryLimit = None,
+    spark: SparkMaster = None,
     seed: Seed = None,
     key: Key = None,
 ) -> RowsRelease:
@@ -93,25 +95,33 @@ def perturb(
     _check_options(ways, options | {"levels": levels, "dimensions": dimensions, "jitter": jitter})
     if key is not None and seed is None and not method and (epsilon or not person):
         raise UsageError("--key needs --seed, or --privacy and --person: the noise that it fixes.")
-    original = read_table(table, encoding, read)
+    original = open_source(table, encoding, read, memory, spark)
     job = plan(original, columns, keep, bounds, categories)
+    people, notes = _people(original, person, max_rows) if epsilon is not None else (None, [])
+    if is_large(original):
+        from reticent.scale.noise import LargeJob
+
+        if method:
+            raise needs_memory(f"--method {method}", original)
+        job = LargeJob(**vars(job), people=people)  # type: ignore[arg-type]
+        notes.append(Note(size_note(original) + " The attacks took a sample." * bool(privacy)))
     if epsilon is not None:
-        people, notes = whose_rows(original, person, max_rows)
+        owners = people.of_row if people else None
         outcome = perturb_locally(
-            job, epsilon, people, person_gaps(person), max_rows or 1, mechanism, seed, read_key(key)
+            job, epsilon, owners, person_gaps(person), max_rows or 1, mechanism, seed, read_key(key)
         )
     elif privacy is not None:
         share = parse_share(privacy, "--privacy", most=100)
         person = person and one_column(original, person, "--person")
         levels = levels and one_column(original, levels, "--levels")
-        notes = [Note(share.reading)] * bool(share.reading)
+        notes += [Note(share.reading)] * bool(share.reading)
         outcome = perturb_with_noise(
             job, float(share.amount), noise or "gaussian", person, levels, seed, read_key(key)
         )
     else:
         assert method
         share = parse_share("10%" if jitter is None else jitter, "--jitter", most=100)
-        notes = [Note(share.reading)] * bool(share.reading)
+        notes += [Note(share.reading)] * bool(share.reading)
         amount = float(share.amount) * (method == "geometric")
         outcome = perturb_geometry(
             job, method, dimensions, amount, seed, Path(key) if key else None
@@ -143,14 +153,19 @@ def whose_rows(
     table: Table, person: str | None, max_rows: int | None
 ) -> tuple[Ints | None, list[Note]]:
     """Each row's person, by ``--person`` or by an identifier that repeats; else None."""
+    people, notes = _people(table, person, max_rows)
+    return people.of_row if people else np.arange(len(table)) if person else None, notes
+
+
+def _people(
+    table: Table, person: str | None, max_rows: int | None
+) -> tuple[People | None, list[Note]]:
+    source = source_of({"": table}, None)
     if person:
-        people = find_people(table, {}, one_column(table, person, "--person"))
-        return people.of_row if people else np.arange(len(table)), []
-    people = find_people(table, {column.name: suggest_role(column) for column in table.columns})
-    if people:
-        return people.of_row, [
-            Note(f"Rows with the same {' and '.join(people.columns)} are taken for one person's.")
-        ]
+        return source.find_people({}, one_column(table, person, "--person")), []
+    if people := source.find_people(source.roles, None):
+        taken = f"Rows with the same {' and '.join(people.columns)} are taken for one person's."
+        return people, [Note(taken)]
     if max_rows is not None:
         raise UsageError("--max-rows needs --person, the column that tells whose a row is.")
     return None, []

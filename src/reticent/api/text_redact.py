@@ -1,8 +1,10 @@
 """``text redact``: find identifiers in free text, and replace them."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
-from reticent.api.command import Encoding, Reading, command
+from reticent.api.command import Encoding, MemoryLimit, Reading, SparkMaster, command
 from reticent.api.text_release import (
     Allowed,
     Denied,
@@ -21,8 +23,10 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section, counted
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Key, Names, Option, Seed, split_names
-from reticent.formats.corpus import Selection
+from reticent.formats.corpus import Selection, form_of
 from reticent.privacy.keyed import DEFAULT_SHIFT
+from reticent.scale.memory import Memory
+from reticent.scale.sources import is_large, needs_memory, open_source, outgrows
 from reticent.text.replacing import Redactor, Style
 from reticent.text.scan import Identifiers, scan
 from reticent.text.spans import reviewed as read_review
@@ -63,6 +67,8 @@ def text_redact(
     model: Model = None,
     encoding: Encoding = None,
     read: Reading = None,
+    memory: MemoryLimit = None,
+    spark: SparkMaster = None,
     key: Key = None,
     seed: Seed = None,
     text: str | None = None,
@@ -80,6 +86,9 @@ def text_redact(
         )
     selection = Selection(column, keep, pseudonymize, person, encoding, read)
     shifts = replace == "surrogate"
+    source = _opened(source, selection, memory, spark)
+    if is_large(source) and (spans is not None or reviewed is not None):
+        raise needs_memory("--reviewed" if spans is None else "--spans", source)
     job = TextJob.open(source, text, selection, spans=spans, key=key, seed=seed, keyed=shifts)
     groups = job.corpus.form == "folder" and not job.corpus.keeps_names
     if not shifts and (max_shift != DEFAULT_SHIFT or job.corpus.dates or (person and not groups)):
@@ -88,10 +97,16 @@ def text_redact(
             "surrogate, or drop them."
         )
     redactor = Redactor(job.secret, search, replace, max_shift, job.corpus.dates)
-    documents = job.own_documents()
-    scanned = scan(documents, search) if reviewed is None else read_review(documents, reviewed)
-    for document, found in job.watched(scanned):
-        job.add(document, found, redactor.edits(document, found))
+    large = None
+    if is_large(source):
+        from reticent.api.text_large import redact_large
+
+        large = redact_large(job, redactor)
+    else:
+        documents = job.own_documents()
+        scanned = scan(documents, search) if reviewed is None else read_review(documents, reviewed)
+        for document, found in job.watched(scanned):
+            job.add(document, found, redactor.edits(document, found))
 
     attacks, left, success = job.tally.attacked()
     verdict = (
@@ -108,7 +123,25 @@ def text_redact(
     )
     public = {"kinds": search.kinds, "ages_from": ages_from, "reviewed": reviewed is not None}
     manifest = job.manifest("text redact", replace, guarantee(redactor), **public)
-    return TextRelease(job, findings, manifest, [job.tally.passages(), left])
+    return TextRelease(job, findings, manifest, [job.tally.passages(), left], large)
+
+
+def _opened(source: Any, selection: Selection, memory: str | None, spark: str | None) -> Any:
+    """A table, in memory or held by an engine; or a source that the corpus opens itself."""
+    if source is None or form_of(source, selection.column) != "table":
+        if memory or spark:
+            raise UsageError(
+                "--memory and --spark are for tables. Documents and JSON Lines are streamed anyway."
+            )
+        return source
+    # A frame's column is a list of texts, and in memory already.
+    if hasattr(source, "to_list"):
+        return source
+    if isinstance(source, str | os.PathLike) and not (
+        spark or outgrows(Path(source), Memory.parse(memory))
+    ):
+        return source
+    return open_source(source, selection.encoding, selection.reading, memory, spark)
 
 
 def _surrogate_notes(redactor: Redactor, *, keyed: bool, by_person: bool) -> Section:

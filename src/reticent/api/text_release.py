@@ -21,6 +21,7 @@ from reticent.formats.document import TEXT, Document, Edit, identifier_terms
 from reticent.formats.document_files import extension, read_terms
 from reticent.formats.table import Table
 from reticent.formats.tables import to_frame
+from reticent.scale.sources import needs_memory
 from reticent.text.draft import Draft, check_output
 from reticent.text.finding import KINDS, Finding
 from reticent.text.scan import Identifiers, Scanned
@@ -138,10 +139,14 @@ class TextJob:
         path = None if spans is None else Path(spans)
         return cls(source, selection, corpus, randomness, secret, draft, Tally(), kept, path)
 
-    def own_documents(self) -> Iterator[Document]:
-        """The documents, knowing their rows' identifiers: a row says whom its text is about."""
+    def naming_columns(self) -> list[str]:
         table, hidden = self.corpus.table, self.corpus.having("drop", "pseudonymize")
-        columns = [table[n].texts() for n in identifier_columns(table, hidden)] if table else []
+        return identifier_columns(table, hidden) if table else []
+
+    def own_documents(self, naming: Sequence[str] | None = None) -> Iterator[Document]:
+        """The documents, knowing their rows' identifiers: a row says whom its text is about."""
+        table, names = self.corpus.table, self.naming_columns() if naming is None else naming
+        columns = [table[name].texts() for name in names] if table else []
         for row, document in enumerate(self.corpus.documents):
             if columns:
                 document.known = identifier_terms(cells[row] for cells in columns)
@@ -185,9 +190,15 @@ class TextRelease(Release):
     output_help = "Where to write the result: the same kind of file or folder, or another table."
 
     def __init__(
-        self, job: TextJob, findings: Findings, manifest: Manifest, review: Sequence[Section] = ()
+        self,
+        job: TextJob,
+        findings: Findings,
+        manifest: Manifest,
+        review: Sequence[Section] = (),
+        large: Table | None = None,
     ) -> None:
-        self._job, self._review = job, review
+        """``large`` holds the rows where an engine does, and the job's draft is empty."""
+        self._job, self._review, self._large = job, review, large
         corpus, sections = job.corpus, [*findings.sections, input_section(job.corpus)]
         if job.spans_path:
             private = "The spans file quotes the original. Keep it as private as that."
@@ -195,7 +206,7 @@ class TextRelease(Release):
         facts = {**job.tally.facts(), "files_left_out": len(corpus.left_out), **findings.facts}
         super().__init__(
             replace(findings, sections=sections, facts=facts),
-            job.draft if corpus.table is None else job.draft.table(),
+            large or (job.draft if corpus.table is None else job.draft.table()),
             manifest,
             job.randomness,
             original=job.source if corpus.table is None else corpus.table,
@@ -222,6 +233,7 @@ class TextRelease(Release):
 
         With several columns, each is a mapping of column to text.
         """
+        self._need_memory(".texts")
         texts = (document.texts for document in self._job.draft.documents())
         return [dict(own) if len(own) > 1 else next(iter(own.values())) for own in texts]
 
@@ -235,13 +247,19 @@ class TextRelease(Release):
     @cached_property
     def spans(self) -> list[dict[str, Any]]:
         """The lines of the spans file. They quote the original."""
+        self._need_memory(".spans")
         return self._job.spans.lines()
 
     @cached_property
     def originals(self) -> list[str]:
         """For each of ``spans``, the text that its offsets count in. It is read again."""
+        self._need_memory(".originals")
         documents = open_corpus(self._job.source, self._job.selection).documents
         return [text for document in documents for text in document.texts.values()]
+
+    def _need_memory(self, what: str) -> None:
+        if self._large:
+            raise needs_memory(what, self._large)
 
     def outputs(self, path: Path) -> list[Output]:
         spans = self._job.spans_path

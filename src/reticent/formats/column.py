@@ -185,7 +185,9 @@ class Column:
         return Column(self.name, taken, None, self.origin, weights)
 
     def renamed(self, name: str) -> "Column":
-        return Column(name, self.stock, self.picks, self.origin, self.weights)
+        column = Column(name, self.stock, self.picks, self.origin, self.weights)
+        column.share = self.share
+        return column
 
     def weighted(self, weights: Ints | None) -> "Column":
         return Column(self.name, self.stock, self.picks, self.origin, weights)

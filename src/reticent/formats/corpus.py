@@ -47,6 +47,12 @@ class Selection:
     encoding: str | None = None
     read: Any = None
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """``--read`` for a table. Respelled cells would not have the offsets that the file has."""
+        given = {name.lower(): v for name, v in split_settings(self.read, "--read").items()}
+        return {name: v for name, v in given.items() if name != "dates"} | {"cells": "as-is"}
+
 
 @dataclass
 class Corpus:
@@ -216,12 +222,12 @@ def _named_fates(selection: Selection, table: "Table | None" = None) -> dict[str
 
 
 def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Document]:
+    from reticent.formats.table import Table
     from reticent.formats.tables import read_table
 
-    # Respelled cells would not have the offsets that the file has.
-    given = {name.lower(): v for name, v in split_settings(selection.read, "--read").items()}
-    read = {name: value for name, value in given.items() if name != "dates"} | {"cells": "as-is"}
-    table = corpus.table = read_table(source, selection.encoding, read)
+    opened = isinstance(source, Table)
+    table = source if opened else read_table(source, selection.encoding, selection.reading)
+    corpus.table = table
     if not selection.column and TEXT not in map(str.casefold, table.names):
         raise UsageError(
             "This is read as a table, so name its free text with --column. If it is one plain "
@@ -237,7 +243,7 @@ def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Documen
     columns, others = corpus.having(TEXT), corpus.having("keep", "pseudonymize")
 
     def documents() -> Iterator[Document]:
-        for row in range(len(table)):
+        for row in range(len(table.in_memory())):
             corpus.done = row / len(table)
             yield Document(
                 ids[row] if ids else row + 1,

@@ -34,7 +34,9 @@ def read_blocks(path: Path, size: int | None = None) -> Iterator[bytes]:
             stream, total = gzip.GzipFile(fileobj=file) if packed else file, 0
             while block := stream.read(step):
                 total += len(block)
-                check_size(path, stored if packed else total, total, whole=not size)
+                # Against the part read so far, so that a bomb is refused at its start.
+                read = file.tell() if packed and file.seekable() else stored
+                check_size(path, read if packed else total, total, whole=not size)
                 yield block
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is damaged or cut short. Copy or compress it again.") from None

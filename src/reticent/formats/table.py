@@ -59,6 +59,14 @@ class Table:
         """A table of just these columns, that comes out as the same kind of frame."""
         return replace(self, columns=columns)
 
+    def in_memory(self) -> "Table":
+        """Itself. A table whose rows are kept elsewhere refuses."""
+        return self
+
+    def renamed(self, names: Sequence[str]) -> "Table":
+        pairs = zip(self.columns, names, strict=True)
+        return self.with_columns([c if c.name == name else c.renamed(name) for c, name in pairs])
+
     def take(self, rows: Ints) -> "Table":
         return self.with_columns([column.take(rows) for column in self.columns])
 

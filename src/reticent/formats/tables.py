@@ -50,7 +50,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls")
 def read_table(source: Any, encoding: str | None = None, read: Any = None) -> Table:
     """A table from a path, an address, a frame or a ``Table``, with the reading options."""
     if isinstance(source, Table):
-        return source
+        return source.in_memory()
     if address := Address.parse(source):
         with postgres_tables.reading(address) as reader:
             return read_table(reader, encoding, read)

@@ -32,7 +32,7 @@ from reticent.noise.keyed import Keying
 from reticent.noise.methods import randomize
 from reticent.noise.perturbation import LOCAL, unprotected
 from reticent.noise.reweighting import public_bins
-from reticent.noise.verify import faults, local_fields, row_epsilon
+from reticent.noise.verify import Tallies, faults, local_fields, row_epsilon
 from reticent.privacy.utility import cluster_error
 
 _NEEDS_ORIGINAL = "Pass --original to attack it and to measure what was lost."
@@ -46,6 +46,9 @@ class Case:
     original: Table | None = None
     outside: Table | None = None
     others: Sequence[tuple[Table, Manifest]] = ()
+    #: Where the tables above are samples: the whole release's rows, and both tables' tallies.
+    rows: int | None = None
+    tallies: tuple[Tallies, Tallies | None] | None = None
 
 
 def _columns_of(table: Table, names: Sequence[str]) -> Table:
@@ -89,9 +92,13 @@ def _check_local(
 ) -> Findings:
     local, terms = local_fields(fields), case.manifest.guarantee.terms
     epsilon, max_rows = float(terms["epsilon"]), int(terms["max_rows"])
+    reports, truth = case.tallies or (
+        Tallies.of_reports(local, case.release),
+        Tallies.of_values(local, original) if original else None,
+    )
     # Where rows were capped, the release is of a sample that cannot be drawn again.
-    whole = original if original and len(original) == len(case.release) else None
-    found = faults(local, epsilon, max_rows, case.release, whole)
+    whole = truth if truth and truth.rows == reports.rows else None
+    found = faults(local, epsilon, max_rows, reports, whole)
     if unlisted := set(case.release.names) - {*local, *case.manifest.parameters["kept"]}:
         found.append(f"The manifest does not account for '{min(unlisted)}'.")
     facts["epsilon"] = spent = max_rows * row_epsilon(local.values())
@@ -142,7 +149,7 @@ def _no_guarantee(case: Case, found: Sequence[Attack]) -> Note:
         return Note(
             f"This release has no guarantee to check. {_NEEDS_ORIGINAL}", "warning", shareable=True
         )
-    return unprotected(f"A release of {counted(len(case.release), 'row')}", found)
+    return unprotected(f"A release of {counted(case.rows or len(case.release), 'row')}", found)
 
 
 def audit_geometry(case: Case) -> Findings:

@@ -212,8 +212,9 @@ def _field(name: str, content: Mapping[str, Any]) -> Field:
     return field
 
 
-def level_mix(levels: Ints) -> tuple[float, ...]:
-    return tuple((np.bincount(levels, minlength=len(LEVELS)) / len(levels)).tolist())
+def level_mix(levels: Column) -> tuple[float, ...]:
+    counts = np.bincount(read_levels(levels), levels.weights, len(LEVELS))
+    return tuple((counts / levels.total).tolist())
 
 
 def release_fields(manifest: Manifest | None, release: Table) -> dict[str, Field]:
@@ -224,6 +225,6 @@ def release_fields(manifest: Manifest | None, release: Table) -> dict[str, Field
     if not fields or not set(fields) <= set(release.names):
         raise InputError("The release lacks a column that its manifest names. Get both again.")
     if (levels := manifest.parameters.get("levels")) in release.names:
-        mix = level_mix(read_levels(release[levels]))
+        mix = level_mix(release[levels])
         return {n: replace(f, mix=mix) for n, f in fields.items() if isinstance(f, NoisyNumber)}
     return fields

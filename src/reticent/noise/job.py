@@ -1,22 +1,28 @@
 """What ``perturb`` was asked to do, checked against the table, and what came of it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, percent
 from reticent.core.manifest import Manifest
 from reticent.core.options import Names
 from reticent.core.randomness import Randomness
-from reticent.formats.table import Table
+from reticent.formats.table import Column, Table
 from reticent.noise.domains import Bounds, Categories, Domain, Settings, parse_domains
 from reticent.noise.evaluation import attack_facts, attack_section
+from reticent.privacy.aggregates import cap_rows
 
 #: Kept columns that single out more rows than this get a warning.
 _SINGLED_OUT = 0.01
+
+#: Gives the new columns of some rows; and attacks those, knowing the rows that they were.
+Randomizer = Callable[[Table, Randomness], Table]
+Attacker = Callable[[Table, Table, np.random.Generator], Sequence[Attack]]
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,41 @@ class Job:
         if seed is None or key is None:
             return randomness
         return randomness.branch(self.table.digest(settings))
+
+    # What follows goes through the rows, so a table that is not in memory has its own way.
+
+    def capped(self, people: Ints, most: int, randomness: Randomness) -> "Job":
+        """With at most so many rows of each person."""
+        rows = cap_rows(people, most, randomness)
+        return replace(self, table=self.table.take(rows)) if len(rows) < len(people) else self
+
+    def randomized(self, work: Randomizer, names: Sequence[str], randomness: Randomness) -> Table:
+        """``names`` are the columns that the work reads."""
+        return work(self.table.select(names), randomness)
+
+    def attacked(
+        self,
+        attack: Attacker,
+        changed: Table,
+        work: Randomizer,
+        names: Sequence[str],
+        randomness: Randomness,
+    ) -> Sequence[Attack]:
+        return attack(self.table, changed, randomness.generator())
+
+    def rows_where(self, name: str, test: Callable[[Column], Bools]) -> int:
+        return int(test(self.table[name]).sum())
+
+    def singled_out(self) -> int:
+        """The rows that the kept columns alone tell from all others."""
+        return int(np.sum(self.table.count(self.kept).rows == 1))
+
+    def shuffled(self, changed: Table, randomness: Randomness) -> Table:
+        table = self.table
+        columns = {c.name: c for c in (*changed.columns, *table.select(self.kept).columns)}
+        ordered = [columns.pop(name) for name in table.names if name in columns]
+        order = randomness.permutation(len(table))
+        return table.with_columns([*columns.values(), *ordered]).take(order)
 
     def kept_gap(self) -> list[str]:
         return [f"These columns leave unchanged: {', '.join(self.kept)}."] if self.kept else []
@@ -104,21 +145,14 @@ class Outcome:
     facts: Mapping[str, Any] = field(default_factory=dict)
 
     def shuffled(self) -> Table:
-        table = self.job.table
-        columns = {c.name: c for c in (*self.changed.columns, *table.select(self.job.kept).columns)}
-        ordered = [columns.pop(name) for name in table.names if name in columns]
-        order = self.randomness.branch("order").permutation(len(table))
-        return table.with_columns([*columns.values(), *ordered]).take(order)
+        return self.job.shuffled(self.changed, self.randomness.branch("order"))
 
     def summary(self, rows_in: int) -> Findings:
         table, kept = self.job.table, self.job.kept
         fates = dict.fromkeys(table.names, "dropped; --keep releases it unchanged")
         fates |= dict.fromkeys(kept, "unchanged") | dict(self.fates)
         notes = [*map(Note, table.notes), *self.notes]
-        if (
-            kept
-            and (alone := float(np.sum(table.count(kept).rows == 1) / len(table))) > _SINGLED_OUT
-        ):
+        if kept and (alone := self.job.singled_out() / len(table)) > _SINGLED_OUT:
             text = f"The kept columns alone single out {percent(alone)} of the rows."
             notes.append(Note(text, "warning"))
         sections = [Section("Columns", [Grid(list(fates.items())), *notes])]

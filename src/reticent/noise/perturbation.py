@@ -3,17 +3,18 @@
 import hmac
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reticent.core.arrays import Ints
+from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Attack, Note, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.formats.table import Table
+from reticent.core.randomness import Randomness
+from reticent.formats.table import Column, Table
 from reticent.noise import geometry
 from reticent.noise.additive import Noise, Shape, read_levels
 from reticent.noise.domains import Categories, Domain
@@ -30,8 +31,7 @@ from reticent.noise.geometry_attacks import geometry_attacks
 from reticent.noise.job import Job, Outcome
 from reticent.noise.keyed import Keying
 from reticent.noise.methods import randomize
-from reticent.noise.verify import faults, row_epsilon
-from reticent.privacy.aggregates import cap_rows
+from reticent.noise.verify import Tallies, faults, row_epsilon
 
 LOCAL = "local"
 _NAMES = {"response": "randomized response", "unary": "unary encoding", "hashing": "local hashing"}
@@ -54,13 +54,22 @@ def perturb_locally(
     each = epsilon / len(job.columns) / max_rows
     fields = {name: local_field(name, domain, each, oracle) for name, domain in job.domains.items()}
     randomness, notes = job.randomness(seed, key, (fields, max_rows)), []
-    if people is not None and len(rows := cap_rows(people, max_rows, randomness)) < len(people):
-        left_out = counted(len(people) - len(rows), "row")
+    rows_in, job = (
+        len(job.table),
+        job if people is None else job.capped(people, max_rows, randomness),
+    )
+    if len(job.table) < rows_in:
+        left_out = counted(rows_in - len(job.table), "row")
         notes.append(Note(f"Left out {left_out} of people past --max-rows {max_rows}.", "warning"))
-        job = replace(job, table=job.table.take(rows))
-    changed = randomize(job.table, fields, randomness)
-    if found := faults(fields, epsilon, max_rows, changed, job.table, paired=True):
-        raise GuaranteeError(f"{found[0]} Nothing was written.")
+
+    def work(table: Table, randomness: Randomness) -> Table:
+        changed = randomize(table, fields, randomness)
+        tallies = Tallies.of_reports(fields, changed), Tallies.of_values(fields, table)
+        if found := faults(fields, epsilon, max_rows, *tallies, (changed, table)):
+            raise GuaranteeError(f"{found[0]} Nothing was written.")
+        return changed
+
+    changed = job.randomized(work, job.columns, randomness)
     guarantee = Guarantee(
         "by construction",
         f"Local differential privacy with epsilon {epsilon:g} for each person, over "
@@ -89,7 +98,7 @@ def perturb_locally(
         randomness,
         Note(verdict, "good", shareable=True),
         fates,
-        [*notes, *_outside_notes(job.table, job.domains)],
+        [*notes, *_outside_notes(job)],
         facts={"epsilon": max_rows * row_epsilon(fields.values())},
     )
 
@@ -105,8 +114,7 @@ def perturb_with_noise(
 ) -> Outcome:
     bounds = job.bounds
     job.require_domains()
-    chosen = None if levels is None else read_levels(job.table[levels])
-    mix = None if chosen is None else level_mix(chosen)
+    mix = None if levels is None else level_mix(job.table[levels])
     relative = shape == "multiplicative"
     if relative and (levels or any(domain.kind == "date" for domain in bounds.values())):
         raise UsageError("Multiplicative noise takes neither dates nor --levels.")
@@ -119,9 +127,15 @@ def perturb_with_noise(
         raise UsageError("--privacy and --bounds give noise of no usable width.") from None
     randomness = job.randomness(seed, key, fields)
     secret = key or randomness.words(4).tobytes()
-    keying = Keying.of(secret, job.table[person]) if person else None
-    changed = randomize(job.table, fields, randomness, keying, chosen)
-    attacks = noise_attacks(fields, job.table, changed, randomness.generator())
+
+    def work(table: Table, randomness: Randomness) -> Table:
+        keying = Keying.of(secret, table[person]) if person else None
+        chosen = None if levels is None else read_levels(table[levels])
+        return randomize(table, fields, randomness, keying, chosen)
+
+    names = list(dict.fromkeys([*job.columns, *filter(None, [person, levels])]))
+    changed = job.randomized(work, names, randomness)
+    attacks = job.attacked(partial(noise_attacks, fields), changed, work, names, randomness)
     parameters = _parameters(job, fields) | {"privacy": privacy}
     if levels in job.kept:
         parameters["levels"] = levels
@@ -144,7 +158,7 @@ def perturb_with_noise(
             f"Which values are missing{', zero or negative' * relative}.",
         ],
     )
-    notes = _outside_notes(job.table, bounds)
+    notes = _outside_notes(job)
     if levels and levels not in job.kept:
         notes.append(Note(f"Without --keep {levels}, miners assume that all levels are as common."))
     return Outcome(
@@ -262,16 +276,18 @@ def _parameters(job: Job, fields: Mapping[str, Field]) -> dict[str, Any]:
     return {"columns": columns, "kept": list(job.kept)}
 
 
-def _outside_notes(table: Table, domains: Mapping[str, Domain]) -> list[Note]:
+def _outside_notes(job: Job) -> list[Note]:
     notes = []
-    for name, domain in domains.items():
-        column = table[name]
+    for name, domain in job.domains.items():
+        fate = "outside --bounds, and clamped"
         if isinstance(domain, Categories):
-            outside = (domain.read(column) == domain.size - 1) & ~column.missing[column.codes]
             fate = "not in --categories, and counted as missing"
-        else:
-            outside = (column.numbers < domain.low) | (column.numbers > domain.high)
-            fate = "outside --bounds, and clamped"
-        if outside.any():
-            notes.append(Note(f"{name}: {counted(int(outside.sum()), 'value')} {fate}.", "warning"))
+        if outside := job.rows_where(name, partial(_outside, domain)):
+            notes.append(Note(f"{name}: {counted(outside, 'value')} {fate}.", "warning"))
     return notes
+
+
+def _outside(domain: Domain, column: Column) -> Bools:
+    if isinstance(domain, Categories):
+        return np.asarray((domain.read(column) == domain.size - 1) & ~column.missing[column.codes])
+    return (column.numbers < domain.low) | (column.numbers > domain.high)

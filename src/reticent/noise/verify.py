@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -41,40 +42,63 @@ def row_epsilon(fields: Iterable[LocalField]) -> float:
     return sum(math.log1p(worst_odds(field.mechanism) - 1) for field in fields)
 
 
+@dataclass(frozen=True)
+class Tallies:
+    """For each column, how many of some rows support each report, or hold each value."""
+
+    rows: int
+    counts: Mapping[str, Array]
+
+    @classmethod
+    def of_reports(cls, fields: Mapping[str, LocalField], release: Table) -> "Tallies":
+        found = {name: f.mechanism.tally(f.parse(release[name])) for name, f in fields.items()}
+        return cls(len(release), found)
+
+    @classmethod
+    def of_values(cls, fields: Mapping[str, LocalField], original: Table) -> "Tallies":
+        found = {
+            name: np.bincount(field.encode(original[name]), minlength=field.mechanism.size)
+            for name, field in fields.items()
+        }
+        return cls(len(original), found)
+
+    def __add__(self, other: "Tallies") -> "Tallies":
+        both = {name: counts + other.counts[name] for name, counts in self.counts.items()}
+        return Tallies(self.rows + other.rows, both)
+
+
 def faults(
     fields: Mapping[str, LocalField],
     epsilon: float,
     max_rows: int,
-    release: Table,
-    original: Table | None = None,
-    *,
-    paired: bool = False,
+    reports: Tallies,
+    truth: Tallies | None = None,
+    pair: tuple[Table, Table] | None = None,
 ) -> list[str]:
-    """What is wrong, in words. With ``paired``, the two tables have the same order."""
+    """What is wrong, in words. ``pair`` is the release and the original in the same order."""
     found = []
     if (spent := max_rows * row_epsilon(fields.values())) > epsilon:
         found.append(f"The probability tables give an epsilon of {spent:.4g}, not {epsilon:g}.")
     for name, field in fields.items():
-        reports = field.parse(release[name])
-        truth = None if original is None else field.encode(original[name])
-        fits = _counts_fit(field, reports, truth)
-        if paired and truth is not None:
-            fits &= _agreement_fits(field, reports[:50_000], truth[:50_000])
+        shares = truth.counts[name] / truth.rows if truth else None
+        fits = _counts_fit(field, reports.counts[name], reports.rows, shares)
+        if pair:
+            said, true = (table[name].take(np.arange(min(len(table), 50_000))) for table in pair)
+            fits &= _agreement_fits(field, field.parse(said), field.encode(true))
         if not fits:
             found.append(f"'{name}' does not look randomized by its probability table.")
     return found
 
 
-def _counts_fit(field: LocalField, reports: Array, truth: Ints | None) -> bool:
-    oracle, rows = field.mechanism, len(reports)
-    shares = None if truth is None else np.bincount(truth, minlength=oracle.size) / rows
+def _counts_fit(field: LocalField, counts: Array, rows: int, shares: Floats | None) -> bool:
+    oracle = field.mechanism
     if isinstance(field, LocalNumber):
         table = field.mechanism.table() / field.mechanism.total
         # Cumulative counts show a shift that single reports are too thin to show.
-        table, counts = table.cumsum(0)[:-1], oracle.tally(reports).cumsum()[:-1]
+        table, counts = table.cumsum(0)[:-1], counts.cumsum()[:-1]
         least, most = (table.min(1), table.max(1)) if shares is None else [table @ shares] * 2
     else:
-        counts, hit, miss = oracle.tally(reports), float(oracle.hit), float(oracle.miss)
+        hit, miss = float(oracle.hit), float(oracle.miss)
         least, most = (miss, hit) if shares is None else [miss + (hit - miss) * shares] * 2
     return _plausible(counts / rows, np.clip(counts / rows, least, most), rows)
 

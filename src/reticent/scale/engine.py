@@ -6,8 +6,10 @@ rows, and a finished release's, have other names and types.
 """
 
 import pickle
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -28,6 +30,12 @@ Found = TypeVar("Found")
 
 #: The int32 field that says which part a row belongs to, and the int64 field that counts rows.
 PART, ROWS = "part", "rows"
+_ALONE = threading.Lock()
+
+
+def alone() -> AbstractContextManager[Any]:
+    """For the part of a step that must not run in two threads at once."""
+    return _ALONE
 
 
 def split_parts(batch: Batch) -> Iterator[tuple[int, Batch]]:
@@ -120,6 +128,9 @@ class Stream:
 
 
 class Engine(ABC):
+    #: Whether steps run in this process, in threads.
+    in_one_process = False
+
     def __init__(self, memory: Memory) -> None:
         #: What this process, and each of the engine's own, may use.
         self.memory = memory

@@ -24,6 +24,8 @@ Tasks = Callable[[Sequence[str]], Iterable[tuple[int, Task]]]
 
 
 class LocalEngine(Engine):
+    in_one_process = True
+
     def __init__(self, memory: Memory) -> None:
         super().__init__(memory)
         sweep(Path(tempfile.gettempdir()))

@@ -12,6 +12,8 @@ from reticent.formats import arrow
 from reticent.formats.table import Column, Table
 from reticent.scale.engine import ROWS, Batch
 
+_SHORT_TEXT = 30
+
 
 @dataclass(frozen=True)
 class Field:
@@ -24,14 +26,16 @@ class Field:
     inputs: Sequence[str]
     #: From a batch and its number: each cell's row in the list of values, or else the cells.
     read: Callable[[Batch, int], Any]
+    #: The mean length of an unlisted column's cells, or a guess.
+    text_bytes: int = _SHORT_TEXT
 
     @classmethod
-    def stored(cls, name: str, listed: bool) -> "Field":
+    def stored(cls, name: str, listed: bool, text_bytes: int = _SHORT_TEXT) -> "Field":
         def read(batch: Batch, _: int) -> Any:
             cells = whole(batch[name])
             return arrow.to_numpy(cells) if listed else Column("", cells, None)
 
-        return cls(name, listed, [name], read)
+        return cls(name, listed, [name], read, text_bytes)
 
 
 def whole(cells: Any) -> Any:

@@ -37,6 +37,8 @@ def open_source(
 ) -> Table:
     """A table in memory; or a ``LargeTable`` on Spark, or where ``--memory`` would not hold it."""
     memory, settings = Memory.parse(limit), Settings.parse(read, encoding)
+    if isinstance(source, Table):
+        return source
     if address := Address.parse(source):
         with postgres_tables.reading(address) as reader:
             verbatim = not read and reader.is_release
@@ -51,12 +53,12 @@ def open_source(
         settings.refuse(_FOR_FILES, "a frame")
         return _survey(Raw.of(from_frame(source, memory, spark)), settings)
     if isinstance(source, str | os.PathLike):
-        if (path := Path(source)).exists() and (spark or _outgrows(path, memory)):
+        if (path := Path(source)).exists() and (spark or outgrows(path, memory)):
             if not all(map(_streams, tables.list_files(path))):
                 raise _cannot_stream(path, "do without --spark" if spark else "raise --memory")
             verbatim = not read and tables.is_release(path)
             return _survey(_read(path, settings, verbatim, _engine(memory, spark)), settings)
-    elif spark and not isinstance(source, Table):
+    elif spark:
         raise UsageError("--spark takes files, a database's table or a Spark DataFrame.")
     return tables.read_table(source, encoding, read)
 
@@ -80,7 +82,12 @@ def _survey(raw: "Raw", settings: Settings) -> Table:
 
 def is_large(table: Table) -> bool:
     """Asks without importing what only a large table needs."""
-    return hasattr(table, "rows")
+    return isinstance(table, Table) and hasattr(table, "rows")
+
+
+def in_one_process(table: Any) -> bool:
+    """Whether work on it may start a pool of processes, which an engine's own worker must not."""
+    return not is_large(table) or bool(table.engine.in_one_process)
 
 
 def needs_memory(what: str, table: Any) -> UsageError:
@@ -95,7 +102,7 @@ def size_note(table: Any) -> str:
     return f"The table was worked on out of core, within {table.engine.memory} (--memory)."
 
 
-def _outgrows(path: Path, memory: Memory) -> bool:
+def outgrows(path: Path, memory: Memory) -> bool:
     files = tables.list_files(path)
     if not all(file.is_file() and _streams(file) for file in files):
         if memory.given and path.is_file() and _COPIES * path.stat().st_size > memory.limit:

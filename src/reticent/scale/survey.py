@@ -15,7 +15,7 @@ from reticent.formats import arrow, frames, layout, spelling
 from reticent.formats.column import is_missing
 from reticent.formats.layout import Sheet
 from reticent.formats.settings import Settings
-from reticent.formats.table import Column
+from reticent.formats.table import Column, Table
 from reticent.formats.tables import respell
 from reticent.scale import writing  # noqa: F401  (teaches the writers about large tables)
 from reticent.scale.engine import Batch, Rows
@@ -72,8 +72,22 @@ def survey(raw: Raw, settings: Settings) -> LargeTable:
             else _speller(field, before[n], column, raw, settings)
         )
         columns.append(column)
-        fields[column.name] = Field(f"c{n}", share == 1, [field.name], read)
+        length = column.stock.nbytes // max(len(column.stock), 1)
+        fields[column.name] = Field(f"c{n}", share == 1, [field.name], read, length)
     return LargeTable(columns, notes=sheet.all_notes, rows=raw.rows, fields=fields)
+
+
+def beside(large: Table, table: Table) -> LargeTable:
+    """Any table as one that a large table's engine holds."""
+    if isinstance(table, LargeTable):
+        return table
+    assert isinstance(large, LargeTable)
+    batch = pa.table(
+        [c.cells() for c in table.columns], [f"c{n}" for n in range(len(table.columns))]
+    )
+    named = [Column(column.name, [], None, column.origin) for column in table.columns]
+    sheet = Sheet("The table", named, np.zeros(0, np.int64))
+    return survey(Raw(large.engine.load([batch], batch.schema), sheet, verbatim=True), Settings())
 
 
 def _spell(sheet: Sheet, settings: Settings, verbatim: bool) -> None:

@@ -50,14 +50,21 @@ class LargeTable(Table):
     def select(self, names: Iterable[str]) -> Self:
         return replace(self, columns=[self[name] for name in names])
 
+    def renamed(self, names: Sequence[str]) -> Self:
+        fields = {new: self.fields[old] for old, new in zip(self.names, names, strict=True)}
+        return replace(self, columns=Table(self.columns).renamed(names).columns, fields=fields)
+
+    def in_memory(self) -> NoReturn:
+        raise UsageError(
+            f"This works only in memory, and the table is past {self.engine.memory}. "
+            "Save it, and pass the file."
+        )
+
     def take(self, rows: Ints) -> NoReturn:
-        raise self._too_large()
+        self.in_memory()
 
     def count(self, names: Sequence[str]) -> NoReturn:
-        raise self._too_large()
-
-    def _too_large(self) -> UsageError:
-        return UsageError(f"This needs the table in memory, and it is past {self.engine.memory}.")
+        self.in_memory()
 
     def distinct(self, name: str) -> int:
         listed = self.is_listed(name)
@@ -82,8 +89,20 @@ class LargeTable(Table):
 
     @property
     def row_bytes(self) -> int:
-        texts = [column.stock for column in self.columns if not self.is_listed(column.name)]
-        return 4 * len(self.columns) + sum(t.nbytes // len(t) if len(t) else 40 for t in texts)
+        fields = [self.fields[name] for name in self.names]
+        return sum(4 if field.listed else 8 + field.text_bytes for field in fields)
+
+    def measured(self) -> Self:
+        """Knowing how long its unlisted cells are, which decides how many make a part."""
+        texts = self.select(name for name in self.names if not self.is_listed(name))
+
+        def measure(piece: Piece) -> Ints:
+            return np.array([column.stock.nbytes for column in piece.table().columns])
+
+        sizes = np.sum(list(texts.gather(measure)), axis=0) // max(len(self), 1)
+        pairs = zip(texts.names, sizes.tolist(), strict=True)
+        measured = {name: replace(self.fields[name], text_bytes=size) for name, size in pairs}
+        return replace(self, fields={**self.fields, **measured})
 
     def adding(self, column: Column, inputs: Sequence[str], make: Callable[[Piece], Any]) -> Self:
         """With a column that is made from others: its cells, or its rows in a weighted list."""
@@ -129,7 +148,7 @@ class LargeTable(Table):
 
     def over(self, rows: Rows) -> Self:
         """The same columns, read from rows that store them."""
-        fields = {name: Field.stored(f.name, f.listed) for name, f in self.fields.items()}
+        fields = {n: Field.stored(f.name, f.listed, f.text_bytes) for n, f in self.fields.items()}
         columns = [
             _in_order(column) if self.is_listed(column.name) else column for column in self.columns
         ]
@@ -156,22 +175,22 @@ class LargeTable(Table):
     def rewritten(
         self,
         step: Callable[[Piece], Arrays],
-        changed: Sequence[str],
+        changed: Sequence[Column],
         shown: Sequence[str],
         by_part: bool = False,
     ) -> Self:
         """The ``shown`` columns, of which the step returns the ``changed`` ones. Kept."""
         table = self.plain()
-        for name in changed:
-            table = table._with(unlisted(name), Field.stored("", listed=False))
-        table, same = table.select(shown), [name for name in shown if name not in changed]
-        fields = {name: table.fields[name].name for name in changed}
+        for column in changed:
+            table = table._with(column, Field.stored("", listed=False))
+        fields = {column.name: table.fields[column.name].name for column in changed}
+        table, same = table.select(shown), [name for name in shown if name not in fields]
 
         def run(piece: Piece) -> Arrays:
             made = step(piece)
             return {**made, **piece.stored(same), **{f: made[n].cells() for n, f in fields.items()}}
 
-        return table.over(self.map(run, table.types, by_part).keep())
+        return table.over(self.map(run, table.types, by_part).keep()).measured()
 
     def where(self, choose: Callable[[Piece], Bools]) -> Self:
         return self.marked(lambda piece: {CHOSEN: choose(piece)})

@@ -51,6 +51,17 @@ class Tally:
                 if finding.score < self._bar:
                     self._doubt(document, text, finding)
 
+    def absorb(self, other: "Tally") -> None:
+        """Take in the tally of the documents that came next. The sample stays the first one."""
+        if not self.characters:
+            self._values, self._remains = other._values, other._remains
+        self.documents += other.documents
+        self.characters += other.characters
+        self.replaced += other.replaced
+        self.kinds += other.kinds
+        doubts = (other._doubts | self._doubts).items()
+        self._doubts = dict(nsmallest(MOST_PASSAGES, doubts, key=lambda item: item[1]))
+
     def _doubt(self, document: Document, text: str, finding: Finding) -> None:
         start, end, kind, score, reason = finding
         value = text[start : min(end, start + 3 * _CONTEXT)]

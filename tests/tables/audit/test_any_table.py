@@ -220,7 +220,7 @@ def test_any_small_table_can_be_audited_against_any_other(rows):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"support": "1%"}, "for baskets"),
+        ({"support": "1%"}, "does not apply to a table"),
         ({"target": "illness"}, "needs --original"),
         ({"other": "x.csv"}, "add --original or --outside"),
         ({"population": 10}, "less than the number of people"),

@@ -15,7 +15,7 @@ from reticent.scale.hashing import hash_rows, part_of
 from reticent.scale.pieces import Piece
 from reticent.scale.table import CHOSEN, Arrays, LargeTable, merging
 from reticent.tables.generalize import PERSON, person_column
-from reticent.tables.verify import Groups, alike, columns_of, group_table, shortfalls
+from reticent.tables.verify import Groups, alike, group_table, shortfalls
 
 #: What the verifier takes for each distinct row, beside the row itself.
 ROW_BYTES = 200
@@ -32,7 +32,6 @@ class Census:
     k: int
     #: The sum of each group's rows, squared.
     squares: int
-    unique: int
     #: For each model, the groups that break it.
     failing: Ints
 
@@ -40,8 +39,10 @@ class Census:
         sums = {name: value + vars(other)[name] for name, value in vars(self).items()}
         return Census(**{**sums, "k": min(self.k, other.k)})
 
-    def breaches(self, models: Sequence[Model]) -> list[str]:
-        return shortfalls(models, self.failing.tolist(), self.groups)
+    def each(self, models: Sequence[Model]) -> list[list[str]]:
+        """For each model, a sentence if some group breaks it."""
+        pairs = zip(models, self.failing.tolist(), strict=True)
+        return [shortfalls([model], [count], self.groups) for model, count in pairs]
 
 
 def count_rows(table: LargeTable, names: Sequence[str]) -> LargeTable:
@@ -66,24 +67,30 @@ def groups_in(piece: Piece, quasi: Sequence[str]) -> Groups:
 
 
 def distributions(table: LargeTable, models: Sequence[Model]) -> dict[str, Column]:
-    """For each column under t-closeness, how many people hold each value."""
-    found = {}
-    for name in {model.column for model in models if isinstance(model, TCloseness)}:
-        column, people = table[name], table
-        if person_column(table):
-            # Someone who holds a value in two spellings counts once.
-            merged = merging(column, np.where(column.missing, -1, alike(column)))
-            people = count_rows(table.select([name, PERSON]).with_list(merged), [name])
-        found[name] = people.select([name]).plain().recounted()[name]
-    return found
+    """For each column under t-closeness."""
+    names = {model.column for model in models if isinstance(model, TCloseness)}
+    return {name: distribution(table, name) for name in names}
+
+
+def distribution(table: LargeTable, name: str) -> Column:
+    """A column's values, weighted by the people who hold them."""
+    column = table[name]
+    if person_column(table) and table.is_listed(name):
+        # Someone who holds a value in two spellings counts once.
+        merged = merging(column, np.where(column.missing, -1, alike(column)))
+        table = count_rows(table.with_list(merged), [name])
+    return table.select([name]).plain().recounted()[name]
+
+
+def as_whole(column: Column) -> Groups:
+    return group_table(Table([column]), [], [column.name])
 
 
 def passing(groups: Groups, model: Model, wholes: Sequence[Mapping[str, Column]]) -> Bools:
     """Closeness is to each of the whole tables, and never to the part that these groups are."""
     if not isinstance(model, TCloseness):
         return groups.passes(model)
-    references = (group_table(Table([whole[model.column]]), [], [model.column]) for whole in wholes)
-    return groups.close_to(model, references)
+    return groups.close_to(model, (as_whole(whole[model.column]) for whole in wholes))
 
 
 def take_census(
@@ -102,15 +109,10 @@ def take_census(
             int(people.sum()),
             groups.k,
             sum(int(size) ** 2 * int(count) for size, count in zip(*sizes, strict=True)),
-            int((people == 1).sum()),
             np.array([(~passing(groups, model, wholes)).sum() for model in models], np.int64),
         )
 
     return reduce(Census.__add__, by_groups(counts, quasi).gather(measure, by_part=True))
-
-
-def checked_columns(models: Sequence[Model]) -> list[str]:
-    return [name for model in models for name in columns_of(model)]
 
 
 def singled_out(table: LargeTable, known: Sequence[str]) -> int:

@@ -17,7 +17,7 @@ from reticent.scale.engine import PART
 from reticent.scale.hashing import hash_rows
 from reticent.scale.pieces import Piece
 from reticent.scale.table import Arrays, LargeTable
-from reticent.scale.tables.census import by_groups, count_rows, groups_in, passing
+from reticent.scale.tables.census import as_whole, by_groups, count_rows, groups_in, passing
 from reticent.scale.tables.people import by_people
 from reticent.tables.generalize import PERSON, Treatment, person_column
 from reticent.tables.requirements import unreachable
@@ -187,8 +187,7 @@ def _failing(
 def _hopeless(table: LargeTable, treatment: Treatment) -> GuaranteeError:
     for model in treatment.models:
         name = getattr(model, "column", table.names[0])
-        whole = group_table(Table([table[name]]), [], [name])
-        if table.is_listed(name) and (error := unreachable(whole, [model])):
+        if table.is_listed(name) and (error := unreachable(as_whole(table[name]), [model])):
             return error
     return GuaranteeError(
         f"A part of the table that fits in {table.engine.memory} cannot meet the models by itself. "

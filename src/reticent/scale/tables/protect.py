@@ -12,6 +12,7 @@ from reticent.core.randomness import Randomness
 from reticent.formats.table import Column, Table
 from reticent.privacy.models import Diversity, OwnK
 from reticent.scale.draws import sample, shuffled
+from reticent.scale.engine import alone
 from reticent.scale.pieces import Piece
 from reticent.scale.table import Arrays, Found, LargeTable, unlisted
 from reticent.scale.tables.census import (
@@ -144,11 +145,12 @@ def _redacted(table: LargeTable, job: Job, redactor: Redactor) -> LargeTable:
 
     def redact(piece: Piece) -> Arrays:
         rows = Table([piece.column(f"\0{name}").renamed(name) for name in names])
-        return redactor(rows, piece.column(PERSON).codes if person else None)
+        with alone():
+            return redactor(rows, piece.column(PERSON).codes if person else None)
 
     table.engine.begin("Redacting")
     table = by_people(table, _REDACTING_BYTES * table.row_bytes)
-    return table.rewritten(redact, job.having("redact"), shown, by_part=True)
+    return table.rewritten(redact, list(map(unlisted, job.having("redact"))), shown, by_part=True)
 
 
 def _check_kinds(table: LargeTable, names: Sequence[str]) -> None:
@@ -220,7 +222,7 @@ def _verify(
     quasi, models = job.having("quasi"), job.treatment.models
     counts = count_rows(final, [*quasi, *job.treatment.checked_columns])
     census = take_census(counts, quasi, models, [before, distributions(final, models)])
-    faults = [*faults, *census.breaches(models)]
+    faults = [*faults, *(fault for found in census.each(models) for fault in found)]
     if not len(job.table) - suppress <= census.rows == len(final) <= len(job.table):
         faults.append("Rows were lost or repeated.")
     if job.treatment.linked and census.people > final.distinct(PERSON):

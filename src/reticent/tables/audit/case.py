@@ -1,18 +1,21 @@
 """A table under audit: what each column is, whose each row is, and what its labels mean."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.formats.table import Column, Table, group_codes
+from reticent.privacy.cells import ANY
 from reticent.privacy.cover import Cover
 from reticent.privacy.labels import Labels
-from reticent.privacy.models import Diversity, Model
-from reticent.tables.people import People
-from reticent.tables.verify import Groups, group_table
+from reticent.privacy.models import Model
+from reticent.tables.audit.spread import Spread, band_of
+from reticent.tables.people import People, find_people
+from reticent.tables.roles import Suggestion
+from reticent.tables.verify import Groups, breaches, columns_of, group_table
 
 #: A name that no file's column has.
 _PERSON = "\0person"
@@ -49,9 +52,50 @@ class Case:
         return [name for name in self.release.names if name not in [*self.quasi, *self.sensitive]]
 
     def band(self, name: str) -> float | None:
-        """The width by which the guarantee counts a sensitive column's numbers."""
-        bands = (m.band for m in self.models if isinstance(m, Diversity) and m.column == name)
-        return next(bands, None)
+        return band_of(self.models, name)
+
+    # What follows looks at whole rows, so a table that is not in memory has its own way.
+
+    @cached_property
+    def spread(self) -> Spread:
+        return Spread.of(self.groups, self.sensitive, self.models, {})
+
+    @cached_property
+    def spread_before(self) -> Spread:
+        assert self.original is not None
+        sensitive = self.shared(self.original, self.sensitive)
+        before = group_people(self.original, self.quasi, sensitive, self.original_people)
+        return Spread.of(before, sensitive, self.models, {})
+
+    def breaches(self, quasi: Sequence[str], models: Sequence[Model]) -> list[list[str]]:
+        """For each model, a sentence if some group breaks it."""
+        needed = [name for model in models for name in columns_of(model)]
+        same = quasi == self.quasi and set(needed) <= {*self.sensitive}
+        groups = self.groups if same else group_people(self.release, quasi, needed, self.people)
+        return [breaches(groups, [model]) for model in models]
+
+    def find_people(
+        self, table: Table, roles: Mapping[str, Suggestion], person: str | None = None
+    ) -> People | None:
+        return find_people(table, roles, person)
+
+    def without_suppressed(self) -> "Case":
+        """Other tools leave a suppressed row in place, all stars. Such rows are no group."""
+        hidden = np.ones(len(self.release), bool)
+        for column in self.release.select(self.quasi).columns:
+            if column.kind != "text" or ANY not in column.values:
+                return self
+            hidden &= column.codes == column.values.index(ANY)
+        if hidden.all() or not hidden.any():
+            return self
+        rows = np.flatnonzero(~hidden)
+        return replace(
+            self,
+            release=self.release.take(rows),
+            people=self.people and replace(self.people, of_row=self.people.of_row[rows]),
+            places=rows,
+            suppressed=int(hidden.sum()),
+        )
 
     def cover(self, name: str, raw: Table) -> Cover:
         return Cover.of(self.release[name], raw[name], self.labels.get(name))

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from reticent.core.arrays import Floats
+from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import Block, Chart, Grid, Note, Section, counted, percent
-from reticent.privacy.models import TCloseness
 from reticent.tables.audit.case import Case, group_people
 from reticent.tables.audit.lineup import Lineup
 from reticent.tables.audit.record import Record
 from reticent.tables.audit.risk import Population, summarize
+from reticent.tables.audit.spread import Spread
 from reticent.tables.audit.suda import find_uniques
-from reticent.tables.verify import Groups
 
 _SIZES = {
     "1": 1,
@@ -29,23 +28,21 @@ _SETS = 8
 
 
 def risk_section(case: Case, population: int | None, record: Record) -> Section:
-    if population is not None and population < case.groups.people.sum():
+    if population is not None and population < case.spread.people.sum():
         raise UsageError("--population is less than the number of people in the table. Raise it.")
-    sides = {"Release": case.groups}
+    sides = {"Release": case.spread}
     if case.original is not None:
-        sensitive = case.shared(case.original, case.sensitive)
-        before = group_people(case.original, case.quasi, sensitive, case.original_people)
-        sides = {"Original": before, **sides}
-    facts = {title: _measures(case, groups, population) for title, groups in sides.items()}
+        sides = {"Original": case.spread_before, **sides}
+    facts = {title: _measures(spread, population) for title, spread in sides.items()}
     if case.outside is not None and (chances := _outside_chances(case)) is not None:
-        facts["Release"] |= _beyond_sample(case.groups, chances, "outside table")
+        facts["Release"] |= _beyond_sample(case.groups.people, chances, "outside table")
     record.facts |= facts["Release"]
     if "Original" in facts:
         record.facts["before"] = facts["Original"]
 
     columns = {title: _rows(measured) for title, measured in facts.items()}
     rows = [(row, *(side.get(row, "") for side in columns.values())) for row in columns["Release"]]
-    shares = {title: _by_size(groups) for title, groups in sides.items()}
+    shares = {title: _by_size(spread) for title, spread in sides.items()}
     alone = case.original is None
     shareable = record.rates_shareable or (alone and case.outside is None)
     blocks: list[Block] = [
@@ -72,30 +69,34 @@ _SOURCES = {
 }
 
 
-def _measures(case: Case, groups: Groups, population: int | None) -> dict[str, Any]:
-    people = groups.people
-    sensitive = {n: _diversity(case, groups, n) for n in case.shared(groups.table, case.sensitive)}
+def _measures(spread: Spread, population: int | None) -> dict[str, Any]:
+    people, chances = spread.people, 1 / spread.sizes
+    sensitive = {
+        name: {"l": worst.l, "entropy_l": worst.entropy_l, "t": worst.t}
+        for name, worst in spread.sensitive.items()
+    }
     facts = {
-        "rows": int(groups.rows.sum()),
+        "rows": spread.rows,
         "people": int(people.sum()),
-        "groups": len(groups),
-        "k": groups.k,
+        "groups": spread.groups.total(),
+        "k": spread.k,
         "l": min((column["l"] for column in sensitive.values()), default=None),
         "t": max((column["t"] for column in sensitive.values()), default=None),
         "sensitive": sensitive,
-        "unique": int((people == 1).sum()),
-        "prosecutor": asdict(summarize(people, 1 / people)),
-        **_beyond_sample(groups, 1 / people, "table"),
+        "unique": spread.groups[1],
+        "prosecutor": asdict(summarize(people, chances)),
+        **_beyond_sample(people, chances, "table"),
     }
     if population is not None:
-        model = Population.fit(people, max(population, int(people.sum())))
-        facts |= _beyond_sample(groups, model.chances(), "model")
+        each = np.repeat(spread.sizes, people // spread.sizes)
+        model = Population.fit(each, max(population, int(people.sum())))
+        facts |= _beyond_sample(each, model.chances(), "model")
         facts |= {"population_unique": model.unique(), "unique_in_both": model.unique_in_both()}
     return facts
 
 
-def _beyond_sample(groups: Groups, chances: Floats, source: str) -> dict[str, Any]:
-    risk = summarize(groups.people, chances)
+def _beyond_sample(people: Ints, chances: Floats, source: str) -> dict[str, Any]:
+    risk = summarize(people, chances)
     return {"journalist": asdict(risk), "marketer": risk.average, "population_from": source}
 
 
@@ -109,15 +110,6 @@ def _outside_chances(case: Case) -> Floats | None:
         return None
     fitting = np.bincount(lineup.group, lineup.weight[lineup.profile], len(case.groups))
     return 1 / np.maximum(fitting / lineup.sampled, case.groups.people)
-
-
-def _diversity(case: Case, groups: Groups, name: str) -> dict[str, Any]:
-    claimed = (m for m in case.models if isinstance(m, TCloseness) and m.column == name)
-    return {
-        "l": int(groups.distinct_l(name, case.band(name)).min()),
-        "entropy_l": float(groups.entropy_l(name, case.band(name)).min()),
-        "t": max(float(groups.t(next(claimed, TCloseness(name, 1))).max()), 0),
-    }
 
 
 def _rows(facts: dict[str, Any]) -> dict[str, str]:
@@ -140,9 +132,9 @@ def _rows(facts: dict[str, Any]) -> dict[str, str]:
     return rows
 
 
-def _by_size(groups: Groups) -> list[float]:
-    band = np.searchsorted(list(_SIZES.values()), groups.people, "right") - 1
-    return list(100 * np.bincount(band, groups.people, len(_SIZES)) / groups.people.sum())
+def _by_size(spread: Spread) -> list[float]:
+    band = np.searchsorted(list(_SIZES.values()), spread.sizes, "right") - 1
+    return list(100 * np.bincount(band, spread.people, len(_SIZES)) / spread.people.sum())
 
 
 def uniques_section(case: Case, record: Record) -> Section:

@@ -7,13 +7,14 @@ import numpy as np
 
 from reticent.core.arrays import Array, Floats
 from reticent.core.findings import percent
-from reticent.formats.table import group_codes
+from reticent.formats.table import Column, Table, group_codes
 from reticent.privacy import utility
 from reticent.privacy.linkage import sample_rows, standardized
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.lineup import Lineup, cross_count
 from reticent.tables.audit.record import Record
 from reticent.tables.audit.rehearsal import FEWEST, rehearse
+from reticent.tables.verify import group_table
 
 #: An attacker this sure acts on a guess.
 SURE = 0.9
@@ -24,11 +25,9 @@ _GUESSES, _TARGETS = 3, 60_000
 
 def homogeneity(case: Case, name: str, record: Record) -> None:
     """Where a whole group shares a value, finding a person's group is enough."""
-    groups, band = case.groups, case.band(name)
-    group, value, people = groups.holders(groups.classes(name, band))
-    exposed = np.bincount(group, people, len(groups)) * (groups.distinct_l(name, band) == 1)
-    share = np.minimum(exposed, groups.people).sum() / groups.people.sum()
-    baseline = share if len(np.unique(value)) == 1 else 0
+    share = case.spread.sensitive[name].certain / case.spread.people.sum()
+    values = Table([Column(name, case.release[name].dictionary, None)])
+    baseline = share * (group_table(values, [], [name]).distinct_l(name, case.band(name))[0] == 1)
     words = f"Homogeneous group: {name}", "a person's group", "people whose value is certain"
     record.attack("homogeneity", words, share, baseline, public=True, column=name)
     if share > baseline:

@@ -13,7 +13,6 @@ from reticent.privacy.cells import ANY
 from reticent.privacy.labels import read_label
 from reticent.privacy.models import Diversity, TCloseness
 from reticent.tables.audit.case import Case
-from reticent.tables.people import find_people
 from reticent.tables.roles import Suggestion, suggest_role
 from reticent.tables.verify import Terms
 
@@ -49,7 +48,7 @@ def with_roles(
     )
     _require_quasi(case, terms)
     case = _with_people(case, terms, roles, person)
-    return case if terms else without_suppressed(case)
+    return case if terms else case.without_suppressed()
 
 
 def naming_columns(table: Table) -> dict[str, str]:
@@ -81,11 +80,11 @@ def _with_people(
 ) -> Case:
     release, original = case.release, case.original
     keys = [name for name in (terms and terms.person, person) if name in release.names]
-    people, before = find_people(release, roles, str(keys[0]) if keys else None), None
+    people, before = case.find_people(release, roles, str(keys[0]) if keys else None), None
     if original and person in original.names:
-        before = find_people(original, {}, person)
+        before = case.find_people(original, {}, person)
     elif original and not (terms and terms.rows_are_people):
-        before = find_people(original, _suggest_roles(original, case.quasi, None))
+        before = case.find_people(original, _suggest_roles(original, case.quasi, None))
     repeats = before is not None or (terms is not None and not terms.rows_are_people)
     overstate = repeats and people is None and not keys
     return replace(case, people=people, original_people=before, rows_overstate=overstate)
@@ -115,25 +114,6 @@ def _generalized(column: Column) -> bool:
     )
 
 
-def without_suppressed(case: Case) -> Case:
-    """Other tools leave a suppressed row in place, all stars. Such rows are no group."""
-    hidden = np.ones(len(case.release), bool)
-    for column in case.release.select(case.quasi).columns:
-        if column.kind != "text" or ANY not in column.values:
-            return case
-        hidden &= column.codes == column.values.index(ANY)
-    if hidden.all() or not hidden.any():
-        return case
-    rows = np.flatnonzero(~hidden)
-    return replace(
-        case,
-        release=case.release.take(rows),
-        people=case.people and replace(case.people, of_row=case.people.of_row[rows]),
-        places=rows,
-        suppressed=int(hidden.sum()),
-    )
-
-
 def named_like(raw: Table, release: Table) -> Table:
     """An original or outside table, with column names in the release's spelling."""
 
@@ -141,12 +121,7 @@ def named_like(raw: Table, release: Table) -> Table:
         return "".join(filter(str.isalnum, name.casefold()))
 
     free = {loosely(name): name for name in release.names if name not in raw.names}
-    return raw.with_columns(
-        [
-            c if c.name in release.names else c.renamed(free.pop(loosely(c.name), c.name))
-            for c in raw.columns
-        ]
-    )
+    return raw.renamed([n if n in release.names else free.pop(loosely(n), n) for n in raw.names])
 
 
 def listed_labels(listings: Mapping[str, Sequence[Sequence[str]]]) -> dict[str, dict[str, Any]]:

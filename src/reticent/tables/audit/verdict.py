@@ -12,9 +12,8 @@ from reticent.privacy.models import (
     OwnGuard,
     OwnK,
 )
-from reticent.tables.audit.case import Case, group_people
+from reticent.tables.audit.case import Case
 from reticent.tables.audit.record import Record, listed
-from reticent.tables.verify import breaches, columns_of
 
 #: The least k that passes without remark where nobody has asked for one.
 USUAL_K = 5
@@ -46,15 +45,14 @@ class Claims:
     unchecked: dict[str, list[str]] = field(default_factory=dict)
 
     def check(self, case: Case, quasi: Sequence[str], models: Sequence[Model]) -> None:
-        needed = [n for model in models for n in case.shared(case.release, columns_of(model))]
-        same = quasi == case.quasi and set(needed) <= {*case.sensitive}
-        groups = case.groups if same else group_people(case.release, quasi, needed, case.people)
+        # Counting rows for people overstates k and l, so it can refute them but not confirm.
+        kinds = KAnonymity | DistinctDiversity if case.rows_overstate else Model
+        tried = [m for m in models if isinstance(m, kinds) and not isinstance(m, OwnK | OwnGuard)]
+        breaches = dict(zip(tried, case.breaches(quasi, tried), strict=True))
         for model in models:
-            # Counting rows for people overstates k and l, so it can refute them but not confirm.
-            refutable = isinstance(model, KAnonymity | DistinctDiversity) or not case.rows_overstate
             if isinstance(model, OwnK | OwnGuard):
                 self.unchecked.setdefault(_CHOICES, []).append(model.name)
-            elif refutable and (found := breaches(groups, [model])):
+            elif found := breaches.get(model):
                 self.broken += found
             elif case.rows_overstate:
                 self.unchecked.setdefault(_SEVERAL_ROWS, []).append(model.name)
@@ -85,7 +83,7 @@ def verdict(case: Case, claims: Claims, record: Record) -> tuple[Note, list[Note
         words = [f"Not confirmed. No breach was found, but {'; and '.join(claims.gaps)}."]
     else:
         words = [_OPENINGS[bool(claims.held), tone], _standing(case, claims)]
-        if concerns and case.groups.k > 1:
+        if concerns and case.spread.k > 1:
             first = concerns[0].text if concerns[0].shareable else "An attack raised a concern."
             words.append(f"However: {first}")
     words.append(_usefulness(case, record))
@@ -94,7 +92,7 @@ def verdict(case: Case, claims: Claims, record: Record) -> tuple[Note, list[Note
 
 def _usefulness(case: Case, record: Record) -> str:
     if case.original is None:
-        return "To attack it further and measure its loss, add --original." * (case.groups.k > 1)
+        return "To attack it further and measure its loss, add --original." * (case.spread.k > 1)
     if not case.quasi:
         return ""
     utility = record.facts["utility"]
@@ -107,12 +105,12 @@ def _usefulness(case: Case, record: Record) -> str:
 
 
 def _standing(case: Case, claims: Claims) -> str:
-    groups = case.groups
+    groups = case.spread
     unit = ("row", "rows") if case.rows_overstate else ("person", "people")
     if not (known := listed(list(case.quasi))):
         return "No quasi-identifier is released, so everybody is in one group."
     if groups.k == 1:
-        unique = int((groups.people == 1).sum())
+        unique = groups.groups[1]
         share = percent(unique / groups.people.sum())
         return f"Knowing {known} singles out {counted(unique, *unit)} ({share})."
     clauses = [model.statement() for model in claims.held if not isinstance(model, KAnonymity)]
@@ -126,7 +124,7 @@ def _plain_concerns(case: Case, claims: Claims) -> list[Note]:
         Note(f"Column {name} may name people: {reason}. Remove it.", "bad", shareable=True)
         for name, reason in case.identifiers.items()
     ]
-    k, asked = case.groups.k, any(isinstance(model, KAnonymity) for model in claims.held)
+    k, asked = case.spread.k, any(isinstance(model, KAnonymity) for model in claims.held)
     if k == 1:
         text = "Some people are unique, so whoever knows them finds their row."
         concerns.append(Note(text, "bad", shareable=True))

@@ -1,0 +1,67 @@
+"""``text redact`` on a large table: each batch is treated as a small table would be."""
+
+import pickle
+from base64 import b64decode, b64encode
+from dataclasses import replace
+
+import numpy as np
+
+from reticent.api.text_release import TextJob
+from reticent.formats.corpus import ID, open_corpus
+from reticent.formats.document import TEXT
+from reticent.formats.table import Column
+from reticent.scale.draws import Draws, shuffled
+from reticent.scale.engine import alone
+from reticent.scale.pieces import Piece
+from reticent.scale.sources import size_note
+from reticent.scale.table import Arrays, LargeTable, unlisted
+from reticent.text.draft import Draft
+from reticent.text.replacing import Redactor
+from reticent.text.scan import scan
+from reticent.text.spans import Spans
+from reticent.text.summary import Tally
+
+#: Holds each batch's tally, in its first row, so that it is kept with the rows that it counts.
+_TALLY = "\0tally"
+
+
+def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
+    """The released rows. ``job.tally`` is filled."""
+    table, corpus, selection, secret = job.corpus.table, job.corpus, job.selection, job.secret
+    assert isinstance(table, LargeTable)
+    shown, naming = corpus.having(TEXT, "keep", "pseudonymize"), job.naming_columns()
+    ids = [name for name in table.names if name.casefold() == ID]
+    needed = {*shown, *naming, *ids, *table.find(selection.person, "--person")}
+    draws, pool = Draws.of(job.randomness), table.engine.in_one_process
+
+    def treat(piece: Piece) -> Arrays:
+        own, randomness = open_corpus(piece.table(), selection), draws(piece)
+        draft, spans, fresh = (
+            Draft(own, secret, randomness),
+            Spans(wanted=False, streamed=True),
+            replace(redactor),
+        )
+        part = TextJob(None, selection, own, randomness, secret, draft, Tally(), spans, None)
+        with alone():
+            for document, found in scan(part.own_documents(naming), fresh.search, pool=pool):
+                # A row's number in its batch would mislead whoever looks for the passage.
+                document.id = document.id if ids else ""
+                part.add(document, found, fresh.edits(document, found))
+        open_dates = fresh.surrogates.open_dates if fresh.style == "surrogate" else 0
+        tally = b64encode(pickle.dumps((part.tally, open_dates))).decode()
+        first = Column.from_codes(_TALLY, ["", tally], (np.arange(len(piece)) == 0) * 1)
+        return {column.name: column for column in [*draft.table().columns, first]}
+
+    table.engine.begin("Finding")
+    changed = [unlisted(n, table[n].origin if corpus.fates[n] == "keep" else None) for n in shown]
+    read = table.select(name for name in table.names if name in needed)
+    treated = read.rewritten(treat, [*changed, unlisted(_TALLY)], [*shown, _TALLY])
+    for packed in treated.select([_TALLY]).gather(lambda piece: piece.column(_TALLY).values):
+        for tally, open_dates in (pickle.loads(b64decode(text)) for text in packed if text):
+            job.tally.absorb(tally)
+            if open_dates:
+                redactor.surrogates.open_dates += open_dates
+    corpus.notes.append(size_note(table))
+    released = treated.select(shown)
+    # Under one seed and key, two releases would otherwise share their order.
+    return shuffled(released, len(table), job.randomness.branch(released.digest()))

@@ -1,0 +1,134 @@
+"""``perturb`` on a large table. Each batch is randomized once, with draws of its own, and kept."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import numpy as np
+
+from reticent.core.arrays import Bools, Ints
+from reticent.core.findings import Attack, Note, Section
+from reticent.core.randomness import Randomness
+from reticent.formats.table import Column, Table
+from reticent.mining.reading import needed_column
+from reticent.noise.audit import Case
+from reticent.noise.fields import release_fields
+from reticent.noise.job import Attacker, Job, Randomizer
+from reticent.noise.perturbation import LOCAL
+from reticent.noise.verify import Tallies, local_fields
+from reticent.privacy.aggregates import cap_rows
+from reticent.scale.draws import Draws, sample, shuffled
+from reticent.scale.engine import ROWS
+from reticent.scale.pieces import Piece
+from reticent.scale.survey import beside
+from reticent.scale.table import CHOSEN, Arrays, LargeTable, unlisted
+from reticent.scale.tables.people import LargePeople, by_people
+from reticent.tables.generalize import PERSON
+
+SAMPLE_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class LargeJob(Job):
+    table: LargeTable
+    #: Where some have several rows.
+    people: LargePeople | None = None
+
+    def capped(self, people: Ints, most: int, randomness: Randomness) -> Job:
+        assert self.people
+        table, draws = self.people.mark(self.table.select(self._used)), Draws.of(randomness)
+
+        def cap(piece: Piece) -> Arrays:
+            chosen = np.zeros(len(piece), bool)
+            chosen[cap_rows(piece.column(PERSON).codes, most, draws(piece))] = True
+            return {CHOSEN: chosen}
+
+        table.engine.begin("Capping each person's rows")
+        parts = by_people(table, 100 + 4 * table.row_bytes)
+        kept = parts.marked(cap, by_part=True, only=self._used).plain().kept().recounted()
+        # The dropped columns are still named in the summary, and never read.
+        columns = [(kept if name in kept.names else self.table)[name] for name in self.table.names]
+        return replace(self, table=replace(kept, columns=columns))
+
+    @property
+    def _used(self) -> list[str]:
+        return [name for name in self.table.names if name in (*self.columns, *self.kept)]
+
+    def randomized(self, work: Randomizer, names: Sequence[str], randomness: Randomness) -> Table:
+        """With the kept columns too, since the rows' order is the engine's."""
+        draws, read = Draws.of(randomness), list(dict.fromkeys([*self._used, *names]))
+
+        def randomize(piece: Piece) -> Arrays:
+            changed = work(piece.table(names), draws(piece))
+            return {column.name: column for column in changed.columns}
+
+        self.table.engine.begin("Randomizing")
+        return self.table.select(read).rewritten(
+            randomize, list(map(unlisted, self.columns)), self._used
+        )
+
+    def attacked(
+        self,
+        attack: Attacker,
+        changed: Table,
+        work: Randomizer,
+        names: Sequence[str],
+        randomness: Randomness,
+    ) -> Sequence[Attack]:
+        """On a sample that is randomized afresh in the same way, and then forgotten."""
+        rows, seed = sample(self.table.select(names), SAMPLE_ROWS, randomness), Draws.of(randomness)
+
+        def on_sample(table: Table) -> Sequence[Attack]:
+            fresh = Randomness(0, seed.secret)
+            return attack(table, work(table, fresh), fresh.generator())
+
+        self.table.engine.begin("Attacking")
+        return rows.whole(on_sample)
+
+    def rows_where(self, name: str, test: Callable[[Column], Bools]) -> int:
+        if self.table.is_listed(name):
+            column = self.table[name]
+            return int(np.asarray(column.weights)[test(column)].sum())
+        return sum(self.table.select([name]).gather(lambda p: int(test(p.column(name)).sum())))
+
+    def singled_out(self) -> int:
+        counts = self.table.select(self.kept).counted()
+        return len(counts.where(lambda piece: piece.extra(ROWS) == 1))
+
+    def shuffled(self, changed: Table, randomness: Randomness) -> Table:
+        assert isinstance(changed, LargeTable)
+        return shuffled(changed, len(changed), randomness)
+
+
+def sampled_case(case: Case, large: Table) -> tuple[Case, Section]:
+    """An audit's tables as samples, with tallies of all their rows; and words that say so."""
+    release = beside(large, case.release)
+    original = beside(large, case.original) if case.original else None
+    tallies, checked = None, ""
+    if case.manifest.method == LOCAL:
+        fields = local_fields(release_fields(case.manifest, release))
+        release.engine.begin("Verifying")
+        reports = _summed(release.select(fields), partial(Tallies.of_reports, fields))
+        truth = None
+        if original:
+            names = [needed_column(original, name).name for name in fields]
+            values = original.select(names).renamed(list(fields))
+            truth = _summed(values, partial(Tallies.of_values, fields))
+        tallies, checked = (reports, truth), " The reports' frequencies were checked on every row."
+    few = sample(release, SAMPLE_ROWS, case.randomness).collect()
+    before = sample(original, SAMPLE_ROWS, case.randomness).collect() if original else None
+    text = f"The table is past {release.engine.memory} (--memory).{checked}"
+    if before:
+        text += (
+            f" The attacks and measures took {len(few):,} random rows of the release and "
+            f"{len(before):,} of the original, so the whole release gives better estimates than "
+            "they show."
+        )
+    return (
+        replace(case, release=few, original=before, rows=len(release), tallies=tallies),
+        Section("What was sampled", [Note(text, shareable=True)]),
+    )
+
+
+def _summed(table: LargeTable, tally: Callable[[Table], Tallies]) -> Tallies:
+    return reduce(Tallies.__add__, table.gather(lambda piece: tally(piece.table())))

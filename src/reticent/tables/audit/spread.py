@@ -1,0 +1,86 @@
+"""What an audit needs to know of all of a table's groups. Those of its parts add up."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reticent.core.arrays import Ints
+from reticent.privacy.models import Diversity, Model, TCloseness
+from reticent.tables.verify import Groups
+
+
+@dataclass(frozen=True)
+class Variety:
+    """A sensitive column's worst groups."""
+
+    l: int
+    entropy_l: float
+    t: float
+    #: The people whose group alone gives their value away.
+    certain: int
+
+    def __add__(self, other: "Variety") -> "Variety":
+        fewest = min(self.l, other.l), min(self.entropy_l, other.entropy_l)
+        return Variety(*fewest, max(self.t, other.t), self.certain + other.certain)
+
+
+@dataclass(frozen=True)
+class Spread:
+    #: How many groups hold each number of people.
+    groups: Counter[int]
+    rows: int
+    sensitive: Mapping[str, Variety]
+
+    @classmethod
+    def of(
+        cls,
+        groups: Groups,
+        sensitive: Sequence[str],
+        models: Sequence[Model],
+        wholes: Mapping[str, Groups],
+    ) -> "Spread":
+        """``wholes`` has each sensitive column's distribution, where these groups are a part."""
+        sizes, counts = np.unique(groups.people, return_counts=True)
+        return cls(
+            Counter(dict(zip(sizes.tolist(), counts.tolist(), strict=True))),
+            int(groups.rows.sum()),
+            {name: _variety(groups, name, models, wholes.get(name)) for name in sensitive},
+        )
+
+    def __add__(self, other: "Spread") -> "Spread":
+        both = {name: own + other.sensitive[name] for name, own in self.sensitive.items()}
+        return Spread(self.groups + other.groups, self.rows + other.rows, both)
+
+    @property
+    def k(self) -> int:
+        return min(self.groups)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.array(sorted(self.groups))
+
+    @property
+    def people(self) -> Ints:
+        """For each of ``sizes``, the people in groups of it."""
+        return np.array([size * count for size, count in sorted(self.groups.items())])
+
+
+def band_of(models: Sequence[Model], name: str) -> float | None:
+    """The width by which a guarantee counts a sensitive column's numbers."""
+    return next((m.band for m in models if isinstance(m, Diversity) and m.column == name), None)
+
+
+def _variety(groups: Groups, name: str, models: Sequence[Model], whole: Groups | None) -> Variety:
+    band = band_of(models, name)
+    claimed = (m for m in models if isinstance(m, TCloseness) and m.column == name)
+    distinct = groups.distinct_l(name, band)
+    group, _, people = groups.holders(groups.classes(name, band))
+    exposed = np.bincount(group, people, len(groups)) * (distinct == 1)
+    return Variety(
+        int(distinct.min()),
+        float(groups.entropy_l(name, band).min()),
+        max(float(groups.t(next(claimed, TCloseness(name, 1)), whole).max()), 0),
+        int(np.minimum(exposed, groups.people).sum()),
+    )

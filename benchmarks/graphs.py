@@ -61,6 +61,26 @@ def speed(data):
     print_table(["Tool", "Edits", "Method s", "Command s"], rows)
 
 
+def bound_on_adding(network, k):
+    """No method adds fewer edges: any s nodes need their whole rise, less their s(s-1)/2 pairs.
+
+    The sum of the s largest rises is the least, over t, of s t plus the rises' excess over t. For
+    each t, runs of the sorted degrees make that excess least.
+    """
+    degrees = np.sort(network.degrees)[::-1][:600]
+    t = np.arange(degrees[0])
+    least = np.full((len(degrees) + 1, len(t)), np.inf)
+    least[0] = 0
+    for start in range(len(degrees) - k + 1):
+        rises = degrees[start] - degrees[start : start + 2 * k - 1, None]
+        excess = least[start] + np.cumsum(np.maximum(rises - t, 0), 0)[k - 1 :]
+        ends = least[start + k : start + 2 * k]
+        np.minimum(ends, excess, out=ends)
+    excess = least[-2 * k :].min(0)
+    bounds = [int((s * t + excess).min()) - s * (s - 1) // 2 for s in range(1, 300)]
+    return max(*bounds, fewest_edits(network, k, "add"))
+
+
 def edits(data):
     rows = []
     for case in json.loads((data / "degree_bounds.json").read_text())["graphs"]:
@@ -73,7 +93,7 @@ def edits(data):
                 edits_of(protect(network, Treatment("degree", k, way), Randomness()))
                 for way in ("add", "remove", "both")
             ]
-            figures = [f"{n:,}" for n in (greedy, fewest_edits(network, k, "add"), *made)]
+            figures = [f"{n:,}" for n in (greedy, bound_on_adding(network, k), *made)]
             rows.append([case["file"].split(".")[0], k, *figures, f"{1 - made[0] / greedy:.1%}"])
     print_table(
         ["Graph", "k", "Greedy add", "Bound on add", "add", "remove", "both", "add saves"], rows

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -52,17 +53,12 @@ def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     data, notes = read_utf8(path, settings.encoding)
     texts, lines = content_lines(data)
     del data
-    if not len(lines):
-        raise InputError(f"{path} holds no edges.")
     separator = settings.separator or separator_of(texts)
     head = rows_of(texts, separator)
     header = _find_header(head, lines, settings.header, path)
-    start = _first_edge(head) if header is None else header + 1
-    if titles := start - (header is not None):
-        notes.append(f"Skipped {counted(titles, 'line')} of title.")
+    if (start := _first_edge(head) if header is None else header + 1) >= len(lines):
+        raise InputError(f"{path} holds no edges.")
     ends = (0, 1) if header is None else _ends_under(head[header])
-    if start >= len(lines):
-        raise InputError(f"{path} holds no line with two node names.")
     # Only spaces can also stand inside a name, so only there must the width be even.
     width = len(head[start]) if separator == " " and start < len(head) else None
     batches = [
@@ -71,18 +67,19 @@ def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     ]
     del texts
     first, second = (_coded([batch[n] for batch in batches]) for n in (0, 1))
+    if header is None and settings.header is None and _starts_with_header(first, second, path):
+        header, start = start, start + 1
+    if header is not None:
+        names = [head[header][end] for end in ends]
+        edges = ~(_rows_naming(first, names[0]) & _rows_naming(second, names[1]))
+        first, second = first.take(edges), second.take(edges)
+        if not settings.header and _could_be_edge(head[header]) and _recur(names, first, second):
+            return read(path, replace(settings, header=0))
+        notes.append(f"Took line {lines[header]} for a header.")
+    if titles := start - (header is not None):
+        notes.append(f"Skipped {counted(titles, 'line')} of title.")
     if any(len(row) > 2 for row in head[start:]):
         notes.append("Read two columns. The others, such as weights, are ignored and never leave.")
-    if header is not None:
-        unwanted = _rows_naming(first, head[header][ends[0]])
-        unwanted &= _rows_naming(second, head[header][ends[1]])
-    else:
-        unwanted = np.zeros(len(first), bool)
-        unwanted[0] = settings.header is None and _starts_with_header(first, second, path)
-    if header is not None or unwanted[0]:
-        notes.append(f"Took line {lines[start if header is None else header]} for a header.")
-    if unwanted.any():
-        first, second = first.take(~unwanted), second.take(~unwanted)
     return first, second, notes
 
 
@@ -154,7 +151,7 @@ def _find_header(head: list[list[str]], lines: Ints, given: int | None, path: Pa
         # A frame's index has no name.
         if named_ends(row) or (n == 0 and len(row) > 2 and not row[0] and all(row[1:])):
             return n
-        if sum(cell.isdecimal() for cell in row[:2]) == 2:
+        if n >= _first_edge(head) and len(row) == len(head[-1]) and all(row[:2]):
             break
     return None
 
@@ -167,7 +164,7 @@ def _ends_under(header: Row) -> tuple[int, int]:
 def _first_edge(head: list[list[str]]) -> int:
     """Titles are the lines at the top that have another shape than the rest."""
     widths = [len(row) if all(row[:2]) else 0 for row in head]
-    usual = sorted(widths)[len(widths) // 2]
+    usual = sorted(widths)[len(widths) // 2] if widths else 0
     numeric = [all(cell.isdecimal() for cell in row[:2]) and len(row) > 1 for row in head]
     for n, width in enumerate(widths[:5]):
         if numeric[n] or width == usual or (width > 1 and not any(numeric)):
@@ -182,9 +179,9 @@ def _two_cells(
     starts, cells = arrow.to_numpy(rows.offsets), rows.values
     widths = np.diff(starts)
     wrong = widths <= max(ends) if width is None else widths != max(width, 2)
-    if width and width > 2 and not wrong.any():
-        third = cells.take(arrow.from_numpy(starts[:-1] + max(ends) + 1 - (max(ends) + 1 == width)))
-        wrong = ~arrow.matches(third, r"[-+.]?\d.*") & (max(ends) + 1 < width)
+    if width and width > 2 and ends == (0, 1) and not wrong.any():
+        third = cells.take(arrow.from_numpy(starts[:-1] + 2))
+        wrong = ~arrow.matches(third, r"[-+.]?\d.*")
     if wrong.any():
         raise InputError(
             f"{path}, line {lines[wrong.argmax()]} is not two node names like the rest. Write one "
@@ -205,12 +202,21 @@ def _rows_naming(column: Column, name: str) -> Bools:
     return column.for_rows(arrow.to_numpy(pc.equal(column.stock, arrow.scalar(name))))
 
 
+def _could_be_edge(row: Row) -> bool:
+    """As "user1 user2" could."""
+    return all(re.fullmatch(_NUMBER, cell) for cell in row[2:])
+
+
+def _recur(names: Row, *columns: Column, since: int = 0) -> bool:
+    return any(_rows_naming(column, name)[since:].any() for column in columns for name in names)
+
+
 def _starts_with_header(first: Column, second: Column, path: Path) -> bool:
     """Whether a first line in no known wording is a header. Its names then never come again."""
     names = [column.cells(slice(0, 1))[0].as_py() for column in (first, second)]
-    if len(first) < 3 or any(re.fullmatch(_NUMBER, name) for name in names):
+    if len(first) < 3 or all(re.fullmatch(_NUMBER, name) for name in names):
         return False
-    if any(_rows_naming(column, name)[1:].any() for column in (first, second) for name in names):
+    if _recur(names, first, second, since=1):
         return False
     for pattern in (_NUMBER, r".*\d.*", r".*@.*"):
         unlike = [~arrow.matches(c.stock, f"|{pattern}") for c in (first, second)]

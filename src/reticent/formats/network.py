@@ -14,6 +14,7 @@ from reticent.core.findings import counted
 from reticent.formats import arrow
 from reticent.formats.arrow import Texts
 from reticent.formats.column import encode, is_missing
+from reticent.formats.spelling import usual_letters
 from reticent.formats.table import Column, Table
 
 MOST_NODES, MOST_EDGES = 50_000_000, 200_000_000
@@ -112,7 +113,7 @@ def from_columns(first: Column, second: Column, source: str, *, as_is: bool) -> 
         raise InputError(f"{source} is past the limit of {MOST_EDGES:,} edges.")
     names, codes = encode(pa.concat_arrays([first.stock, second.stock]), None)
     if not as_is:
-        names, codes = encode(whole_numbers(names), codes)
+        names, codes = encode(usual_names(names), codes)
         _refuse_two_spellings(names, source)
     tails, heads = (
         column.for_rows(part)
@@ -135,23 +136,23 @@ def from_columns(first: Column, second: Column, source: str, *, as_is: bool) -> 
     }
     notes = [text.format(counted(int(n), noun)) for text, (n, noun) in skipped.items() if n]
     if not len(network):
-        raise InputError(f"{source} holds no edge between two different nodes.")
+        raise InputError(f"{source} holds no edge between two different, named nodes.")
     if not linked.all():
         network = network.renumbered(np.where(linked, np.cumsum(linked) - 1, -1))
     return replace(network, names=arrow.select(names, linked), notes=notes)
 
 
-def whole_numbers(names: Texts) -> Texts:
-    """A frame with a blank in one column writes that column's 7 as 7.0."""
-    return pc.replace_substring_regex(names, r"^(\d+)\.0$", r"\1")
+def usual_names(names: Texts) -> Texts:
+    """Names that look the same are the same. And a frame with a blank writes 7 as 7.0."""
+    return pc.replace_substring_regex(usual_letters(names), r"^(\d+)\.0$", r"\1")
 
 
 def _refuse_two_spellings(names: Texts, source: str) -> None:
     """One person under two names would count twice towards k."""
-    lowered = pc.utf8_lower(pc.utf8_normalize(names, "NFC"))
+    lowered = pc.utf8_lower(pc.utf8_rtrim(names, "."))
     if twice := len(names) - pc.count_distinct(lowered).as_py():
         raise InputError(
-            f"{source} has {counted(twice, 'name')} that only letter case or Unicode form sets "
+            f"{source} has {counted(twice, 'name')} that only letter case or a full stop sets "
             "apart from another. Spell each person one way, or pass --read cells=as-is if they "
             "are different people."
         )

@@ -17,7 +17,7 @@ from reticent.formats import arrow, edge_lists, graphml
 from reticent.formats.arrow import Texts
 from reticent.formats.files import open_output, read_blocks
 from reticent.formats.layout import check_shape
-from reticent.formats.network import Network, from_columns, whole_numbers
+from reticent.formats.network import Network, from_columns, usual_names
 from reticent.formats.settings import Settings
 from reticent.formats.table import Column, Table
 from reticent.formats.tables import check_writable, read_table, write_table
@@ -106,8 +106,10 @@ def _as_frame(columns: Any, rows: Ints) -> Any:
 
 
 def places(names: Texts, among: Texts) -> Ints:
-    """Where each name is among the others, or -1."""
-    found = pc.index_in(whole_numbers(names), whole_numbers(among))
+    """Where each name is among the others, as it is or else in its usual spelling; or -1."""
+    found = pc.index_in(names, among)
+    if found.null_count:
+        found = pc.coalesce(found, pc.index_in(usual_names(names), usual_names(among)))
     return arrow.to_numpy(found.fill_null(arrow.from_numpy(np.array([-1], np.int32))[0]))
 
 

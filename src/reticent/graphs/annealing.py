@@ -109,12 +109,13 @@ def anneal(
     members: Ints,
     bounds: Ints,
     extra: Ints,
+    focus: Ints,
     costs: Floats,
     weights: tuple[float, float, float],
     state: Words,
     found: Ints,
 ) -> None:
-    """Offer each member of a random group its best swap into a group nearby, until work is done.
+    """Offer members of the groups in ``focus`` their best swap into a group nearby.
 
     ``extra`` is 1 for the larger groups. It picks the row of ``costs``: 0 to 2 between groups, and
     3 or 4 within one.
@@ -123,7 +124,7 @@ def anneal(
     rows, tally = np.zeros((2, len(extra)), np.int32), np.zeros(len(extra), np.int32)
     ends, beside = np.zeros((2, bounds[1] + 2), np.int32), np.zeros(len(group), np.int32)
     while work > 0:
-        a = below(state, len(extra))
+        a = focus[below(state, len(focus))]
         ours = members[bounds[a] : bounds[a + 1]]
         _load(lists, group, ours, tally, found[0], ends[0], rows[0])
         for n in range(len(ours)):

@@ -14,7 +14,7 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.formats import arrow
-from reticent.formats.network import Network, whole_numbers
+from reticent.formats.network import Network
 from reticent.formats.networks import places
 from reticent.privacy.aggregates import noisy_counts
 
@@ -29,8 +29,12 @@ def version(network: Network) -> str:
     return digest.hexdigest()
 
 
+def _find(network: Network, name: str) -> int:
+    return int(places(arrow.from_list([name]), network.labels)[0])
+
+
 def _linked(network: Network, name: str) -> Ints:
-    node = int(places(arrow.from_list([name]), network.labels)[0])
+    node = _find(network, name)
     return network.neighbours(node) if node >= 0 else np.zeros(0, np.int32)
 
 
@@ -38,7 +42,7 @@ def neighbours(network: Network, name: str, most: int, digest: Callable[[str], b
     """Always the same ones, by a keyed hash, so that asking again or together shows no others."""
     names: list[str] = network.labels.take(arrow.from_numpy(_linked(network, name))).to_pylist()
     # An edge has one rank from both its ends, however the asker spelled the name.
-    own = whole_numbers(arrow.from_list([name]))[0].as_py()
+    own = network.labels[_find(network, name)].as_py()
     return sorted(sorted(names, key=lambda other: digest(json.dumps(sorted([own, other]))))[:most])
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from reticent.core.arrays import Bools, Ints
 from reticent.formats.network import Network, pair_keys
 from reticent.graphs.degree_plan import Edits, plan_degrees
+from reticent.graphs.degree_search import improve
 
 #: After so many plans, ``both`` only adds, which must come to an end.
 _FREE_ROUNDS = 20
@@ -24,12 +25,14 @@ def equalize_degrees(
     network: Network, k: int, edits: Edits, generator: np.random.Generator
 ) -> Network:
     """The edited graph. Only ``remove`` can leave nodes with no edge, and then k or more."""
-    editor = Editor(network, k, edits, generator)
-    slack = _best_slack(network, k, edits)
+    adding = edits == "add"
+    editor = (
+        _start_adding(network, k, generator) if adding else Editor(network, k, edits, generator)
+    )
     for attempt in count():
         if attempt == _FREE_ROUNDS and edits == "both":
             editor.edits = "add"
-        if not editor.plan(0 if attempt else slack):
+        if not editor.plan():
             break
         for way in (-1, 1):
             editor.pair(way)
@@ -37,16 +40,27 @@ def equalize_degrees(
     return editor.result()
 
 
-def _best_slack(network: Network, k: int, edits: Edits) -> int:
-    if edits != "add":
-        return 0
+def _start_adding(network: Network, k: int, generator: np.random.Generator) -> "Editor":
+    """Only adding costs so many edges that several first plans are worth trying."""
 
-    def needed(slack: int) -> int:
-        editor = Editor(network, k, edits, np.random.default_rng(0))
-        editor.plan(slack)
-        return int(editor.needs.sum()) - editor.pair(1)
+    def paired(targets: Ints, first: Ints, second: Ints) -> Editor:
+        editor = Editor(network, k, "add", generator)
+        editor.aim(targets)
+        for node in np.unique(first).tolist():
+            editor.edit(node, second[first == node], 1)
+        editor.pair(1)
+        return editor
 
-    return min((0, k // 2, k, 2 * k, 4 * k), key=needed)
+    def edges(editor: Editor) -> int:
+        return int(editor.needs.sum() + (editor.degrees.sum() - network.degrees.sum()) // 2)
+
+    none = np.zeros(0, np.int64)
+    plans = (plan_degrees(network.degrees, k, "add", slack) for slack in (0, k, 2 * k, 4 * k))
+    best = min((paired(plan, none, none) for plan in plans), key=edges)
+    targets, first, second = improve(network, best.targets, k, generator)
+    best = min(best, paired(targets, first, second), paired(targets, none, none), key=edges)
+    best.spread(1)
+    return best
 
 
 class Editor:
@@ -65,13 +79,16 @@ class Editor:
     def needs(self) -> Ints:
         return self.targets - self.degrees
 
-    def plan(self, slack: int) -> bool:
+    def plan(self) -> bool:
         """Choose the targets. False where the degrees are anonymous already."""
         floor = int(self.edits != "remove")
-        self.targets = plan_degrees(np.maximum(self.degrees, floor), self.k, self.edits, slack)
+        self.aim(plan_degrees(np.maximum(self.degrees, floor), self.k, self.edits))
+        return bool(self.needs.any())
+
+    def aim(self, targets: Ints) -> None:
+        self.targets = targets
         #: How many nodes are to have each degree.
         self.classes = np.bincount(self.targets, minlength=self.targets.max() + 2)
-        return bool(self.needs.any())
 
     def neighbours(self, node: int) -> Ints:
         original = self.network.neighbours(node)
@@ -103,25 +120,24 @@ class Editor:
         nodes = np.flatnonzero(needs > 0)
         return nodes[np.argsort(-needs[nodes], kind="stable")]
 
-    def pair(self, way: int) -> int:
+    def pair(self, way: int) -> None:
         """The neediest node takes the next neediest, as in Havel and Hakimi's construction."""
-        waiting, made = self._needy(way), 0
+        waiting = self._needy(way)
         while len(waiting) > 1:
             node, waiting = int(waiting[0]), waiting[1:]
             chosen = waiting[self.possible(node, waiting, way)][: self.need(node, way)]
             self.edit(node, chosen, way)
-            made += len(chosen)
             needs = self.need(waiting, way)
             waiting = waiting[np.argsort(-needs, kind="stable")[: np.count_nonzero(needs)]]
-        return made
 
     def spread(self, way: int) -> None:
-        for node in self._needy(way).tolist():
+        needy = self._needy(way)
+        for at, node in enumerate(needy.tolist()):
             for pool in self._pools(node, way):
                 if self.need(node, way) <= 0:
                     break
                 self._take_free(node, pool[self.possible(node, pool, way)], way)
-            while self.need(node, way) > 0 and self._detour(node, way):
+            while self.need(node, way) > 0 and self._detour(node, needy[at : at + 5], way):
                 pass
             if (left := int(self.need(node, way))) > 0:
                 self._force(node, left, way)
@@ -156,10 +172,10 @@ class Editor:
         np.add.at(self.classes, self.targets[chosen], 1)
         self.edit(node, chosen, way)
 
-    def _detour(self, node: int, way: int) -> bool:
+    def _detour(self, node: int, others: Ints, way: int) -> bool:
         """Serve two needs that cannot meet: take back an edit x-y, and make node-x and y-other."""
-        needy = [n for n in self._needy(way)[:5].tolist() if n != node or self.need(n, way) > 1]
-        made = ((x, y) for x, others in self.toggled.items() for y in others)
+        needy = others[self.need(others, way) > (others == node)].tolist()
+        made = ((x, y) for x, toggled in self.toggled.items() for y in toggled)
         pairs = np.array(list(islice(made, _DETOURS)), np.int64).reshape(-1, 2)
         pairs = pairs[self.network.has(*pairs.T) == (way < 0)]
         pairs = pairs[self.possible(node, pairs[:, 0], way)]
@@ -173,7 +189,8 @@ class Editor:
 
     def _force(self, node: int, wanted: int, way: int) -> None:
         """Those who need the edit come first, and then those in the largest classes."""
-        pool = self._shuffled[self.possible(node, self._shuffled, way)]
+        pool = self._shuffled if way > 0 else self.generator.permutation(self.neighbours(node))
+        pool = pool[self.possible(node, pool, way)]
         order = np.lexsort((-self.classes[self.targets[pool]], -np.sign(self.need(pool, way))))
         self.edit(node, pool[order[:wanted]], way)
 

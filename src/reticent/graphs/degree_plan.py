@@ -25,7 +25,8 @@ def plan_degrees(degrees: Ints, k: int, edits: Edits, slack: int = 0) -> Ints:
     reaching = np.searchsorted(-falling, -np.arange(falling[0] + 2), "right")
     place = {"add": 0.0, "both": 0.5, "remove": 1.0}[edits]
     targets = degrees.copy()
-    targets[order] = _plan(falling, np.append(0, np.cumsum(falling)), reaching, k, place, slack)
+    sums = np.append(0, np.cumsum(falling))
+    targets[order] = _plan(falling, sums, reaching, k, place, slack)
     return targets
 
 

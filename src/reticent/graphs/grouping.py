@@ -12,7 +12,7 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Groups, Network
+from reticent.formats.network import Groups, Network, unpack
 from reticent.graphs.annealing import anneal
 from reticent.graphs.communities import community_levels
 from reticent.graphs.sample import draw
@@ -20,7 +20,7 @@ from reticent.graphs.utility import mean_path
 
 #: Work is counted in neighbours read. Each node is offered so many swaps, within a limit.
 OFFERS, MOST_WORK = 200, 2e9
-STAGES = 24
+STAGES, THINNINGS = 24, 8
 HEAT = 25.0, 0.5
 #: What an edge past the cap costs, from the first stage to the last.
 PENALTY = 3.0, 30.0
@@ -31,35 +31,71 @@ LIKE_DEGREES, MOST_STEERED = 0.4, 300_000
 
 def choose_groups(network: Network, k: int, cap: Fraction, randomness: Randomness) -> Ints:
     """Each node's group. Sizes are k or more, and differ by at most one."""
-    generator, count = randomness.generator(), network.size // k
-    members = np.lexsort((network.degrees, *community_levels(network, generator)))
-    bounds = np.arange(count + 1) * network.size // count
-    sizes = np.diff(bounds)
-    group = np.empty(network.size, np.int32)
-    group[members] = np.repeat(np.arange(count), sizes)
-    if count == 1:
-        return group
-    least, like = int(sizes.min()), LIKE_DEGREES
-    full = OFFERS * 2 * len(network) * least
-    work = min(full, MOST_WORK) / STAGES
-    state = generator.integers(1, 2**62, 1).astype(np.uint64)
-    scratch = np.zeros((2, np.sort(network.degrees)[-least - 1 :].sum() + 1, 2), np.int32)
-    wanted = mean_path(network, generator) if len(network) <= MOST_STEERED else 0
-    # A search that is cut short cannot afford to melt the communities that it starts from.
-    hottest = max(HEAT[0] * work * STAGES / full, 2 * HEAT[1])
-    heats = np.geomspace(hottest, HEAT[1], STAGES)
-    schedule = zip(heats, np.geomspace(*PENALTY, STAGES), strict=True)
-    for stage, (heat, penalty) in enumerate(schedule):
-        progress("Grouping", stage / STAGES)
-        costs = _costs(least, cap, penalty, len(network))
-        weights = heat, like / network.degrees.mean(), work
-        anneal(network.lists, group, members, bounds, sizes - least, costs, weights, state, scratch)
-        if wanted and stage < STAGES - 1:
-            sample = draw(Groups.of(network, group), randomness)
-            ratio = mean_path(sample, generator, 4 * 2 * len(network)) / wanted
-            like *= 1.2 if ratio > 1.06 else 1 / 1.2 if ratio < 1.02 else 1
-            like = min(like, 4 * LIKE_DEGREES)
-    return group
+    search = Search(network, k, cap, randomness)
+    if len(search.sizes) > 1:
+        search.cool()
+        search.thin()
+    return search.group
+
+
+class Search:
+    def __init__(self, network: Network, k: int, cap: Fraction, randomness: Randomness) -> None:
+        self.network, self.cap, self.randomness = network, cap, randomness
+        self.generator, count = randomness.generator(), network.size // k
+        self.members = np.lexsort((network.degrees, *community_levels(network, self.generator)))
+        self.bounds = np.arange(count + 1) * network.size // count
+        self.sizes = np.diff(self.bounds)
+        self.group = np.empty(network.size, np.int32)
+        self.group[self.members] = np.repeat(np.arange(count), self.sizes)
+        self.least, self.like = int(self.sizes.min()), LIKE_DEGREES
+
+    def run(self, focus: Ints, heat: float, penalty: float, work: float) -> None:
+        network, least = self.network, self.least
+        anneal(
+            network.lists,
+            self.group,
+            self.members,
+            self.bounds,
+            self.sizes - least,
+            focus,
+            _costs(least, self.cap, penalty, len(network)),
+            (heat, self.like / network.degrees.mean(), work),
+            self.generator.integers(1, 2**62, 1).astype(np.uint64),
+            np.zeros((2, np.sort(network.degrees)[-least - 1 :].sum() + 1, 2), np.int32),
+        )
+
+    def cool(self) -> None:
+        network, full = self.network, OFFERS * 2 * len(self.network) * self.least
+        work = min(full, MOST_WORK)
+        wanted = mean_path(network, self.generator) if len(network) <= MOST_STEERED else 0
+        # A search that is cut short cannot afford to melt the communities that it starts from.
+        heats = np.geomspace(max(HEAT[0] * work / full, 2 * HEAT[1]), HEAT[1], STAGES)
+        for stage, penalty in enumerate(np.geomspace(*PENALTY, STAGES)):
+            progress("Grouping", stage / STAGES)
+            if wanted and stage:
+                sample = draw(Groups.of(network, self.group), self.randomness)
+                ratio = mean_path(sample, self.generator, 8 * len(network)) / wanted
+                self.like *= 1.2 if ratio > 1.06 else 1 / 1.2 if ratio < 1.02 else 1
+                self.like = min(self.like, 4 * LIKE_DEGREES)
+            self.run(np.arange(len(self.sizes)), heats[stage], penalty, work / STAGES)
+
+    def thin(self) -> None:
+        """Work on the blocks still above the cap: capping them hides less than regrouping does."""
+        for attempt in range(1, THINNINGS + 1):
+            blocks = Groups.of(self.network, self.group)
+            crowded = np.union1d(*unpack(blocks.keys[blocks.counts > most_shown(blocks, self.cap)]))
+            if not len(crowded):
+                return
+            volume = np.bincount(self.group, self.network.degrees)[crowded].sum()
+            work = min(OFFERS / 10 * volume * self.least, MOST_WORK / STAGES)
+            self.run(crowded.astype(np.int64), HEAT[1], PENALTY[1] * 3.0**attempt, work)
+
+
+def most_shown(groups: Groups, cap: Fraction) -> Ints:
+    """The highest count that each block may show."""
+    pairs = groups.pairs
+    room = np.unique(pairs)
+    return np.array([math.floor(cap * n) for n in room.tolist()])[np.searchsorted(room, pairs)]
 
 
 def _costs(size: int, cap: Fraction, penalty: float, edges: int) -> Floats:

@@ -18,7 +18,7 @@ from reticent.formats.network import Groups, Network
 from reticent.graphs.degree import equalize_degrees
 from reticent.graphs.degree_plan import Edits
 from reticent.graphs.edits import edit_at_random
-from reticent.graphs.grouping import choose_groups
+from reticent.graphs.grouping import choose_groups, most_shown
 from reticent.graphs.regrouping import Test, regroup
 from reticent.graphs.utility import mean_clustering
 
@@ -145,9 +145,7 @@ def protect(
 
 
 def _capped(groups: Groups, cap: Fraction) -> Groups:
-    room, block = np.unique(groups.pairs, return_inverse=True)
-    most = np.array([math.floor(cap * pairs) for pairs in room.tolist()])
-    counts = np.minimum(groups.counts, most[block])
+    counts = np.minimum(groups.counts, most_shown(groups, cap))
     return Groups(groups.members, groups.keys[counts > 0], counts[counts > 0])
 
 

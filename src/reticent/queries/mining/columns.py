@@ -11,8 +11,7 @@ from reticent.core.errors import UsageError
 from reticent.mining.attributes import MAX_BINS, Attribute, Evidence
 from reticent.mining.bayes import Bayes
 from reticent.mining.tree import Split, Tree
-from reticent.queries.casts import _NO as NO
-from reticent.queries.casts import _YES as YES
+from reticent.queries.casts import NO, YES
 from reticent.queries.fields import Field
 from reticent.queries.rows import Rows
 from reticent.queries.values import shown

@@ -13,10 +13,10 @@ from reticent.formats.word_markup import Copier
 from reticent.formats.word_package import Package, pack
 
 _HEADERS = "header", "footer"
-_SINGLE_PARTS = "footnotes", "endnotes", "comments", "styles", "numbering", "settings"
+_SINGLE_PARTS = "footnotes", "endnotes", "comments", "numbering", "settings", "styles"
 _GAPS = {"w:tab": "\t", "w:ptab": "\t", "w:br": "\n", "w:cr": "\n"}
 _AUTHORS = "creator", "lastModifiedBy"
-_STOCK_AUTHOR = re.compile(r"(?i).*\b(?:author|user|admin\w*|owner|unknown|python-docx)\b.*|.{0,2}")
+_STOCK_AUTHOR = re.compile(r"(?i)\b(?:author|user|admin\w*|owner|unknown|python-docx)\b")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -47,9 +47,10 @@ class WordFile:
         properties = package.xml(top["core-properties"]) if "core-properties" in top else ()
         named = {e.text or "" for e in properties if e.tag.rpartition("}")[2] in _AUTHORS}
         #: Who wrote, changed or commented on it. The new file does not say.
-        self.authors = sorted(a for a in copier.authors | named if not _STOCK_AUTHOR.fullmatch(a))
+        self.authors = sorted(a for a in copier.authors | named if not _STOCK_AUTHOR.search(a))
         #: How many things of each kind the new file lacks.
         self.losses: Counter[str] = copier.losses
+        self.elements = sum(1 for root in self._parts.values() for _ in root.iter())
         self._pieces = [piece for root in self._parts.values() for piece in _pieces(root)]
         self.text = "".join(text for _, text in self._pieces)
 

@@ -87,6 +87,9 @@ class Copier:
         self.authors: set[str] = set()
 
     def part(self, root: Element) -> Element | None:
+        """The styles come last, since only those in use are kept."""
+        if root.tag == f"{W}styles":
+            _drop_unused(root, set(self._styles))
         self._fields, self._in_instructions = [], 0
         holder = Element("")
         self._copy(root, holder)
@@ -131,7 +134,7 @@ class Copier:
             for box in boxes:
                 self._copy_children(box, parent)
         elif name == "tbl" and new.find("w:tr") is None:
-            parent.remove(new)
+            del parent[-1]
         elif name in ("tc", "hdr", "ftr") and not (len(new) and new[-1].tag == "w:p"):
             SubElement(new, "w:p")
 
@@ -198,6 +201,17 @@ class Copier:
         if name == "lvlText":
             return _LIST_WORDS.sub("", value)
         return value if (_FONT if name == "rFonts" else _SETTING).fullmatch(value) else None
+
+
+def _drop_unused(styles: Element, used: set[str]) -> None:
+    by_id = {style.get(f"{W}styleId"): style for style in styles.findall(f"{W}style")}
+    waiting = [*used, *(id_ for id_, style in by_id.items() if style.get(f"{W}default"))]
+    kept = set()
+    while waiting:
+        if (style := by_id.pop(waiting.pop(), None)) is not None:
+            kept.add(style)
+            waiting += [e.get(f"{W}val") for e in style if e.tag[len(W) :] in _STYLE_REFERENCES]
+    styles[:] = [child for child in styles if child in kept or child.tag != f"{W}style"]
 
 
 def _text_boxes(shape: Element) -> list[Element]:

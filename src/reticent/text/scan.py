@@ -1,9 +1,13 @@
 """Run a finder over a stream of documents, on every core once the job is large enough."""
 
 import multiprocessing
+import os
 import re
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice, pairwise
@@ -78,14 +82,15 @@ def scan(documents: Iterable[Document], search: Search, *, pool: bool = True) ->
     """In the documents' order. Only a few batches are held at once."""
     waiting: deque[tuple[Document, list[list[int]]]] = deque()
 
-    def pieces() -> Iterator[Piece]:
+    def pieces() -> Iterator[tuple[Piece, int]]:
         for document in documents:
             known = tuple(Term(*term) for term in document.known)
             cuts = [_cuts(text) for text in document.texts.values()]
+            weight = _OVERHEAD + (document.word.elements if document.word else 0)
             waiting.append((document, cuts))
             for text, at in zip(document.texts.values(), cuts, strict=True):
                 for start, end in pairwise(at):
-                    yield text[max(start - OVERLAP, 0) : end + OVERLAP], known
+                    yield (text[max(start - OVERLAP, 0) : end + OVERLAP], known), weight
 
     run = _map_batches if pool and not search.uses_all_cores else map
     results = chain.from_iterable(run(search, _batches(pieces())))
@@ -141,11 +146,11 @@ def _lower_case_words(text: str, cuts: list[int]) -> set[str]:
     return set(filter(str.islower, words))
 
 
-def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+def _batches(weighed: Iterable[tuple[Piece, int]]) -> Iterator[list[Piece]]:
     batch, size = [], 0
-    for piece in pieces:
+    for piece, weight in weighed:
         batch.append(piece)
-        size += len(piece[0]) + _OVERHEAD
+        size += len(piece[0]) + weight
         if size >= BATCH // 2:
             yield batch
             batch, size = [], 0
@@ -166,7 +171,8 @@ def _map_batches(
     if (cores := loky.cpu_count()) == 1:
         yield from map(search, chain(ahead, batches))
         return
-    pool, running = loky.ProcessPoolExecutor(cores), deque()  # type: ignore[var-annotated]
+    pool = loky.ProcessPoolExecutor(cores, initializer=_die_with, initargs=(os.getpid(),))
+    running: deque[Future[list[list[Finding]]]] = deque()
     try:
         for batch in chain(ahead, batches):
             running.append(pool.submit(search, batch))
@@ -181,3 +187,15 @@ def _map_batches(
         ) from None
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _die_with(parent: int) -> None:
+    """A killed job would otherwise leave its workers waiting for ever, with text in memory."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

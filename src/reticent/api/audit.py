@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from reticent.api.catalog import AUDITORS, load
-from reticent.api.command import Encoding, MemoryLimit, Reading, command
+from reticent.api.command import Encoding, MemoryLimit, Reading, SparkMaster, command
 from reticent.api.results import Release, Result, guarantee_section
 from reticent.api.subject import AuditRequest, Subject, open_together
 from reticent.core.errors import InputError, ReticentError
@@ -70,6 +70,7 @@ def audit(
         Option("Members of a network whom the attacker has matched. Default: 150.", least=1),
     ] = None,
     memory: MemoryLimit = None,
+    spark: SparkMaster = None,
     encoding: Encoding = None,
     read: Reading = None,
     seed: Seed = None,
@@ -98,6 +99,7 @@ def audit(
         overlap=overlap,
         known=known,
         memory=memory,
+        spark=spark,
         encoding=encoding,
         read=read,
     )

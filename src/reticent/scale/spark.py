@@ -9,6 +9,8 @@ import itertools
 import math
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from importlib.metadata import version
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from reticent.core.errors import GuaranteeError, InputError
+from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.progress import progress
 from reticent.formats import arrow, parquet
 from reticent.scale.engine import PART, ROWS, Batch, Engine, Found, Rows, Schema, Step, split_parts
@@ -119,14 +121,21 @@ class SparkEngine(Engine):
         """``work`` holds lists of values and secrets, and Spark writes a large task to disk."""
         from pyspark import cloudpickle
 
-        seal = self.seal
+        seal, release = self.seal, _release()
         shipped = self.context.broadcast(seal.close(cloudpickle.dumps(work)))
 
         def task(index: int, items: Iterator[Any]) -> Iterator[Any]:
             with seal.errors():
+                if _release() != release:
+                    raise UsageError(f"Install Reticent {release} on every worker of Spark's.")
                 yield from pickle.loads(seal.open(shipped.value))(index, items)
 
         return rdd.mapPartitionsWithIndex(task)
+
+
+@cache
+def _release() -> str:
+    return version("reticent")
 
 
 def _row_group(path: Path, group: int, size: int, names: Sequence[str]) -> Iterator[Batch]:

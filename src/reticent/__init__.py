@@ -14,6 +14,7 @@ _HOMES = {
     **dict.fromkeys(["ReticentError", "InputError", "UsageError", "GuaranteeError"], "core.errors"),
     "on_progress": "core.progress",
     "Client": "queries.client",
+    "Finder": "text.finders",
     "Features": "privacy.features",
     **dict.fromkeys(["Randomizer", "Collector"], "noise.collection"),
     **dict.fromkeys(["TreeClassifier", "BayesClassifier"], "api.estimators"),

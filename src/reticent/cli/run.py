@@ -34,7 +34,7 @@ def run(name: str, words: list[str]) -> int:
     if table:
         check_table(returned_type(function), table, force, input_values(function, given))
     elif "output" in files:
-        returned_type(function).check_output(files["output"], given)
+        returned_type(function).check_output(files["output"], given | {"force": force})
     elif issubclass(returned := returned_type(function), Product):
         returned.check_no_output(given)
 

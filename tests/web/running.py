@@ -30,13 +30,16 @@ class Running:
         self.process.terminate()
         return self.process.communicate(timeout=60)[0]
 
-    def raw(self, method, path, body=None, **headers):
+    def begin(self, method, path, body=None, **headers):
+        """A response to read as it comes. Closing it hangs up."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         named = {name.replace("_", "-"): value for name, value in headers.items()}
-        connection.request(method, path, body, named)
-        response = connection.getresponse()
-        response.body = response.read()
-        connection.close()
+        connection.request(method, path, body, {**named, "Connection": "close"})
+        return connection.getresponse()
+
+    def raw(self, *request, **headers):
+        with self.begin(*request, **headers) as response:
+            response.body = response.read()
         return response
 
     def ask(self, method, path, body=None, **headers):

@@ -74,6 +74,8 @@ def test_every_release_has_a_form_and_a_test():
 def test_a_form_asks_for_all_that_its_command_needs(workbench, command):
     fields = workbench.job("form", command=command)["fields"]
     needed = {p.name for p in parameters(load_command(command)) if p.required or p.positional}
+    withheld = {p.name for p in parameters(load_command(command))} - {f["name"] for f in fields}
+    assert withheld <= {"spark"}, "If it can name no place, add its metavar to forms._TYPED."
     assert needed == {field["name"] for field in fields if field.get("required")}
     assert not [f["help"] for f in fields if "Python" in f["help"] or "://" in f["help"]]
 
@@ -142,6 +144,11 @@ def test_no_path_or_address_gets_through_a_form_a_recipe_or_a_policy(workbench, 
                 "replay", recipe=workbench.upload(files / "r.toml"), inputs=table
             )
             assert answer["field"] == "recipe_files"
+        master = address.replace("postgresql", "spark")
+        assert "no field" in workbench.run("anonymize", tables=table, spark=master)["error"]
+        Recipe("anonymize", {"spark": master}).write(files / "r.toml")
+        answer = workbench.run("replay", recipe=workbench.upload(files / "r.toml"), inputs=table)
+        assert "in a terminal" in answer["error"]
         assert "TOML" in workbench.run("audit", files=workbench.upload(files / "r.toml"))["error"]
         assert not select.select([database], [], [], 0)[0]
     values = {"table": table, "columns": BODY}

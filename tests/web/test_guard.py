@@ -3,13 +3,10 @@ import os
 import signal
 import socket
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 from web.running import Running, eventually
-
-from reticent.web.worker import Worker
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 ROUTES = [
@@ -63,6 +60,17 @@ def test_it_listens_on_loopback_alone(workbench):
     assert [socket.inet_ntoa(int(h, 16).to_bytes(4, sys.byteorder)) for h in ours] == ["127.0.0.1"]
 
 
+def stuck_job(running, root):
+    """Reading a pipe that nobody writes to blocks as a kernel does."""
+    upload = running.new_upload()
+    os.mkfifo(root / upload / "t.csv")
+    request = json.dumps({"values": {"tables": upload}})
+    bearer = f"Bearer {running.token}"
+    job = running.begin("POST", "/api/jobs/table/open", request, Authorization=bearer)
+    assert any(b"Reading" in line for line in job)
+    return job
+
+
 @linux
 @pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL", "Quit"])
 def test_nothing_outlasts_it(tmp_path, examples, how):
@@ -72,6 +80,7 @@ def test_nothing_outlasts_it(tmp_path, examples, how):
         assert root.stat().st_mode & 0o777 == 0o700
         assert list(root.glob("*/patients.csv"))
         assert running.raw("GET", f"/?token={running.token}").status == 200
+        jobs = [stuck_job(running, root)] if how in ("SIGTERM", "SIGKILL") else []
         children = running.children()
         if how == "Quit":
             running.ask("POST", "quit")
@@ -79,6 +88,8 @@ def test_nothing_outlasts_it(tmp_path, examples, how):
             running.process.send_signal(getattr(signal, how))
         # The pipe closes only once every process that shares it has ended.
         said = running.process.communicate(timeout=60)[0]
+        for job in jobs:
+            job.close()
     finally:
         running.process.kill()
     assert children
@@ -111,26 +122,12 @@ def test_the_browser_gets_a_ticket_that_works_once(tmp_path):
 
 
 @linux
-def test_a_job_that_never_reports_is_killed_and_its_worker_replaced(tmp_path):
-    upload, stuck, later = "a" * 32, "b" * 32, "c" * 32
-    for folder in (upload, stuck, later):
-        (tmp_path / folder).mkdir()
-    # Reading a pipe that nobody writes to blocks as a kernel does.
-    os.mkfifo(tmp_path / upload / "t.csv")
-    worker, stop, messages = Worker(tmp_path, background=False), threading.Event(), []
-    try:
-        worker.start()
-        first = worker._process
-        request = {"values": {"tables": upload}}
-        worker.run(
-            {"task": "open", "folder": stuck, "request": request}, lambda _: stop.set(), stop
-        )
-        assert first.exitcode == -signal.SIGKILL
-        job = {"task": "catalog", "folder": later, "request": {}}
-        worker.run(job, messages.append, threading.Event())
-        assert messages[-1]["answer"]["groups"]
-    finally:
-        worker.close()
+def test_a_job_that_never_reports_is_killed_on_hanging_up_and_its_worker_replaced(workbench):
+    job = stuck_job(workbench, next(workbench.temporary.iterdir()))
+    before = set(workbench.children())
+    job.close()
+    eventually(lambda: before - set(workbench.children()), seconds=30)
+    assert workbench.job("catalog", lane="table")["groups"]
 
 
 def test_a_missing_file_or_extra_is_a_plain_error(cli, monkeypatch):

@@ -138,12 +138,13 @@ class _JobResponse(Response):
         headers = [(b"content-type", b"application/x-ndjson")]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         messages.put_nowait({"folder": self.job["folder"]})
-        tasks = asyncio.gather(asyncio.to_thread(run), watch())
+        running, watching = loop.run_in_executor(None, run), asyncio.create_task(watch())
         try:
             while message := await messages.get():
                 line = json.dumps(message).encode() + b"\n"
                 await send({"type": "http.response.body", "body": line, "more_body": True})
             await send({"type": "http.response.body"})
-            await tasks
+            await running
         finally:
             stop.set()
+            watching.cancel()

@@ -78,7 +78,7 @@ _SHELVES = {
     "result": ("Result", "Not a checked release, so it may reveal people."),
     "recipe": ("Recipe", "Treats next month's file alike. It may hold raw values."),
     "report": ("Steward's report", "Everything found, with figures from the original."),
-    "board": ("Shareable report", "Nothing beyond what the audited file shows."),
+    "board": ("Shareable report", "Nothing beyond what the release itself shows."),
 }
 
 

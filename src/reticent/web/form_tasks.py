@@ -9,12 +9,14 @@ from typing import Any
 from reticent.api.command_line import command_line
 from reticent.api.explore import first_rows
 from reticent.api.results import Product, Release, Result
+from reticent.api.table_release import TableFolder
 from reticent.core.errors import ReticentError
 from reticent.core.progress import progress
 from reticent.formats.table import Table
 from reticent.formats.tables import read_table
 from reticent.report.html import to_unstyled
 from reticent.scale.sources import is_large
+from reticent.tables.hierarchy_files import HierarchyFolder
 from reticent.web import forms
 from reticent.web.desk import Desk
 from reticent.web.store import file_name
@@ -109,4 +111,6 @@ def output_name(result: Product, source: Path) -> str:
         return f"{stem}.csv"
     if "JSON" in result.output_help:
         return f"{stem}.json"
-    return stem if source.is_dir() else stem + Path(source.name.removesuffix(".gz")).suffix
+    if source.is_dir() or isinstance(result.data, TableFolder | HierarchyFolder):
+        return stem
+    return stem + Path(source.name.removesuffix(".gz")).suffix

@@ -21,8 +21,8 @@ TERMINAL_ONLY = {
     "graph query": _LEDGER,
     "joint": "It connects to other parties, and keeps lasting keys and logs.",
 }
-#: An option that is no upload and names a place is never offered as text.
-_PLACE = re.compile(r"\b(FILE|DIR|FOLDER|PATH|URL|DSN|MODEL)\b")
+#: The metavars of what may be typed. Any other could be a path, a host or a hub's model.
+_TYPED = re.compile(r"COLS?(=.+)?|\[\w+=\]COL|NAME(=VALUE)?|SHARE|SIZE|KINDS|1%\|N|\w,\w")
 #: What the help offers to other callers in place of a file.
 _NOT_ON_A_PAGE = re.compile(r"[;,] in Python[^.]*|,? or postgresql://[^.; ]*")
 #: For ``replay``, the upload with the files that the recipe's own options name.
@@ -55,12 +55,13 @@ def offered(function: Callable[..., Any]) -> dict[str, Parameter]:
     return {
         parameter.name: parameter
         for parameter in parameters(function)
-        if not _names_place(parameter) or _side_file(parameter)
+        if not _may_name_place(parameter) or _side_file(parameter)
     }
 
 
-def _names_place(parameter: Parameter) -> bool:
-    return not parameter.option.reads and bool(_PLACE.search(parameter.option.metavar or ""))
+def _may_name_place(parameter: Parameter) -> bool:
+    free = parameter.type is object and not (parameter.choices or parameter.option.reads)
+    return free and not _TYPED.fullmatch(parameter.option.metavar or "")
 
 
 def _side_file(parameter: Parameter) -> str | None:
@@ -177,7 +178,7 @@ def _confine_recipe(path: Path) -> None:
         value = recipe.options.get(parameter.name)
         if value is None or (parameter.name == "key" and value is True):
             continue
-        if _names_place(parameter):
+        if _may_name_place(parameter):
             raise InputError(f"The recipe sets {parameter.flag}. Replay it in a terminal.")
         if parameter.option.reads and not {str(item) for item in as_list(value)} <= uploaded:
             raise FieldError(

@@ -129,7 +129,7 @@ def _settle(root: Path, background: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "setpgid"):
         os.setpgid(0, 0)
-        os.nice(10 * background)
+        os.nice(5 * background)
     os.environ["TMPDIR"] = tempfile.tempdir = str(root)
     os.environ["HF_HUB_OFFLINE"] = "1"
     threading.Thread(target=_outlive, args=(root,), daemon=True).start()

@@ -45,7 +45,7 @@ export class Bench {
           h("h3", {}, "Your file"), grid(found.sample, "The first rows of your file")),
         card("Trade-off", this.chart.element),
         card("Downloads", this.files, h("div.row.actions", {}, this.auditButton, this.auditing.element)),
-        this.guarantee, this.audit));
+        this.audit, this.guarantee));
     put(this.after, h("p.hint", {}, "They appear once there is a release."));
     this.showFigures({ before: found, rows: found.rows });
     this.changed();
@@ -117,7 +117,7 @@ export class Bench {
     const kept = facts && (sampled ? percent(facts.rows_out / rows) : count(facts.rows_out));
     put(this.figures,
       figure("Unique people", percent(before.unique_share), unique, "on the generalized columns"),
-      figure("Highest risk", percent(1 / before.k), facts && percent(1 / facts.k), "of picking a person's row"),
+      figure("Highest risk", percent(1 / before.k), facts && percent(1 / facts.k), "of being picked out by them"),
       figure("Detail lost", null, facts && `${sampled ? "≈ " : ""}${percent(facts.mean_cell_loss)}`, facts ? `${percent(facts.exact_share)} of cells stay exact` : "in generalized cells"),
       figure("Rows released", null, kept, sampled ? "of the sample" : `of ${count(rows)}`));
   }

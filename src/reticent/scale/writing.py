@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reticent.core.errors import UsageError
@@ -37,13 +39,17 @@ def typed_rows(table: LargeTable) -> Rows:
 def _common_types(table: LargeTable) -> dict[str, tuple[Any, int]]:
     """The best type and padding that fit every batch of each column."""
 
+    # A type's spelling can depend on the other values, so some sampled ones join each batch.
+    some = {c.name: c.take(np.arange(0, len(c), 1 + len(c) // 2000)).cells() for c in table.columns}
+
     def fitting(piece: Piece) -> dict[str, list[tuple[Any, int]]]:
-        columns = (
-            Column(c.name, c.stock.unique(), None, c.origin)
-            for c in piece.table().columns
-            if arrow.lengths(c.stock).any()
-        )
-        return {c.name: [(v.type, padding) for v, padding in frames.typings(c)] for c in columns}
+        found = {}
+        for column in piece.table().columns:
+            texts = pa.concat_arrays([some[column.name], column.stock.unique()])
+            if arrow.lengths(texts).any():
+                typings = frames.typings(Column(column.name, texts, None, column.origin))
+                found[column.name] = [(values.type, padding) for values, padding in typings]
+        return found
 
     common: dict[str, list[tuple[Any, int]]] = {}
     for found in table.gather(fitting) if table.columns else ():

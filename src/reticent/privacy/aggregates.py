@@ -45,7 +45,9 @@ def noisy_counts(counts: Ints, sensitivity: int, epsilon: float) -> NoisyCounts:
     enable_features("contrib")
     space = vector_domain(atom_domain(T="i64")), l1_distance(T="i64")
     measurement = make_laplace(*space, scale=scale)
-    values = np.array(measurement(counts.ravel().tolist()), np.int64).reshape(counts.shape)
+    values = np.array(
+        measurement(np.ascontiguousarray(counts.ravel(), np.int64)), np.int64
+    ).reshape(counts.shape)
     return NoisyCounts(values, scale, measurement.map(sensitivity))
 
 

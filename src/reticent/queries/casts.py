@@ -15,8 +15,8 @@ from reticent.queries.fields import Field
 from reticent.queries.values import CALENDAR, Values, Words, codes_of, days_of, find
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_YES = ["1", "true", "t", "yes", "y", "opt-in"]
-_NO = ["0", "false", "f", "no", "n", "opt-out"]
+YES = ["1", "true", "t", "yes", "y", "opt-in"]
+NO = ["0", "false", "f", "no", "n", "opt-out"]
 
 
 def from_file(column: Column, field: Field) -> Values:
@@ -54,8 +54,8 @@ _NAN = arrow.from_numpy(np.array([np.nan]))[0]
 
 def _parse(texts: Texts, kind: str) -> Floats:
     if kind == "boolean":
-        found = find(pc.utf8_lower(texts), arrow.from_list(_NO + _YES))
-        return np.where(found < 0, np.nan, found >= len(_NO))
+        found = find(pc.utf8_lower(texts), arrow.from_list(NO + YES))
+        return np.where(found < 0, np.nan, found >= len(NO))
     if kind == "date":
         days = parse_dates(texts)
         return np.array(list(map(days_of, texts.to_pylist()))) if days is None else days

@@ -112,6 +112,8 @@ class Session:
         vet: Vet | None = None,
     ) -> Receipt:
         """``shape`` is logged, so it holds no literal. ``question`` is JSON, and holds them all."""
+        if not self.fields:
+            raise Refused(f"The policy opens no column to you for the purpose {self.purpose}.")
         fields = [self.field(name) for name in sorted(set(columns))]
         rows = self.store.rows(self.policy, self.purpose, [field.name for field in fields])
         terms = [(f.name, f.kind, f.whole, f.bounds, f.categories) for f in fields]
@@ -128,11 +130,11 @@ class Session:
             yield
         except Exception as error:
             if not self._logged:
-                request = Request(self.analyst.name, f"({task})", purpose=self.purpose)
-                self.ledger.record(
-                    request, "refused" if isinstance(error, ReticentError) else "failed"
-                )
+                self.record(task, "refused" if isinstance(error, ReticentError) else "failed")
             raise
+
+    def record(self, task: str, outcome: str) -> None:
+        self.ledger.record(Request(self.analyst.name, f"({task})", purpose=self.purpose), outcome)
 
     def facts(self, receipt: Receipt) -> dict[str, Any]:
         """What every answer says of its cost. Null is no limit, or an answer without noise."""

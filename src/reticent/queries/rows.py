@@ -1,5 +1,6 @@
 """The rows that may count for a purpose: read once, and again whenever the source changes."""
 
+import math
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -83,7 +84,6 @@ class Store:
         self._consents: dict[str, Bools] = {}
 
     def rows(self, policy: Policy, purpose: str, names: Sequence[str]) -> Rows:
-        """A row is left out if any of these columns is past its retention."""
         fields = {name: policy.fields[name] for name in sorted(names)}
         person = Field(policy.person, "text") if policy.person else None
         collected = Field(policy.collected, "date") if policy.collected else None
@@ -95,9 +95,9 @@ class Store:
             kept = np.ones(count, bool) if owners is None else owners.codes >= 0
             if policy.consent and purpose not in policy.consent.not_needed_for:
                 kept &= self._consenting(policy.consent, purpose, owners)
-        if collected and (days := [field.days for field in fields.values() if field.days]):
+        if collected and (days := _retention(policy, purpose, names)) < math.inf:
             dates: Any = columns[collected].values
-            kept &= dates >= time.time() // 86400 - min(days)
+            kept &= dates >= time.time() // 86400 - days
         digests = [columns[field].digest for field in [*always, *fields.values()]]
         version = " ".join([*digests, str(count), digest(np.packbits(kept))])
         values = {name: columns[field].values for name, field in fields.items()}
@@ -122,6 +122,14 @@ class Store:
             with opened(consent.source) as reader:
                 self._consents[purpose] = _opted_in(reader, consent, purpose, owners)
         return self._consents[purpose]
+
+
+def _retention(policy: Policy, purpose: str, names: Sequence[str]) -> float:
+    """The shortest of the columns used, and of the person. A row lasts as long as some column."""
+    days = {name: field.days or math.inf for name, field in policy.fields.items()}
+    used = [days[n] for n in days if n in names or n.casefold() == (policy.person or "").casefold()]
+    of_purpose = [days[name] for name, field in policy.fields.items() if purpose in field.purposes]
+    return min([*used, max(of_purpose, default=0)])
 
 
 def _load(source: Source, declared: list[Field], wanted: list[Field]) -> dict[Field, Loaded]:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ import pyarrow as pa
 
 from reticent.core.errors import InputError, ReticentError, suggest
 from reticent.formats import postgres
+from reticent.formats.arrow import TEXT
 from reticent.formats.postgres import Address
 from reticent.formats.tables import read_table
 from reticent.queries import casts
@@ -28,6 +30,7 @@ Engine = Literal["file", "duckdb", "sqlite", "postgres"]
 
 #: A view may rest on the clock or on another server, which no snapshot shows.
 _TRUST_SECONDS = 60
+_BATCH = 10_000
 _TYPES = {
     "integer": r"u?(tiny|small|big)?int(eger|\d+)?",
     "number": r"(float|double|real|numeric|decimal).*",
@@ -64,6 +67,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Reader:
+    table: str
     names: Sequence[str]
     #: Takes columns by the source's own names.
     fetch: Callable[[list[str], Sequence[Field]], list[Values]]
@@ -76,7 +80,9 @@ class Reader:
 
     def require(self, name: str) -> str:
         if (own := self.spelled(name)) is None:
-            raise InputError(f"The source has no column '{name}'." + suggest(name, self.names))
+            raise InputError(
+                f"The table {self.table} has no column '{name}'." + suggest(name, self.names)
+            )
         return own
 
     def read(self, fields: Sequence[Field]) -> list[Values]:
@@ -135,7 +141,7 @@ def _file(source: Source) -> Iterator[Reader]:
         kind = table[name].kind
         return "integer" if kind == "number" and not table[name].decimals else kind
 
-    yield Reader(table.names, fetch, type_of)
+    yield Reader(source.table, table.names, fetch, type_of)
 
 
 @contextmanager
@@ -154,7 +160,7 @@ def _duckdb(source: Source) -> Iterator[Reader]:
                 sql = _select(names, fields, plain, relation, "TRY_CAST({} AS DOUBLE)")
                 return _cast(db.sql(sql).to_arrow_table().columns, fields)
 
-            yield Reader(list(types), fetch, lambda name: _type(types[name]))
+            yield Reader(source.table, list(types), fetch, lambda name: _type(types[name]))
     except duckdb.Error as error:
         raise _unreadable(source, isinstance(error, duckdb.CatalogException)) from None
 
@@ -182,7 +188,7 @@ def _postgres(source: Source) -> Iterator[Reader]:
             is_decimal = b"numeric" in (found.metadata or {}).values()
             return "number" if is_decimal else _type(str(found.type))
 
-        yield Reader(schema.names, fetch, type_of)
+        yield Reader(source.table, schema.names, fetch, type_of)
 
 
 @contextmanager
@@ -191,23 +197,36 @@ def _sqlite(source: Source) -> Iterator[Reader]:
     relation = quote(source.table)
     try:
         with closing(sqlite3.connect(f"{source.place.resolve().as_uri()}?mode=ro", uri=True)) as db:
-            db.text_factory = lambda data: data.decode(errors="replace")
             db.execute(f"SELECT * FROM {relation} LIMIT 0")
             types = dict(db.execute("SELECT name, type FROM pragma_table_xinfo(?)", [source.table]))
 
             def fetch(names: list[str], fields: Sequence[Field]) -> list[Values]:
+                db.text_factory = bytes
                 # Any cell may be of any type, and SQLite's own text for a float drops digits.
-                cell = "iif(typeof({0}) = 'real', printf('%!.17g', {0}), CAST({0} AS TEXT))"
-                rows = db.execute(_select(names, fields, [False] * len(names), relation, cell))
+                rows = db.execute(_select(names, fields, [False] * len(names), relation, "{}"))
                 parts: list[list[Any]] = [[] for _ in names]
-                while batch := rows.fetchmany(100_000):
-                    for part, cells in zip(parts, zip(*batch, strict=True), strict=True):
-                        part.append(pa.array(cells, pa.large_string()))
-                return _cast([pa.chunked_array(part, pa.large_string()) for part in parts], fields)
+                cells = chain.from_iterable(rows)
+                while batch := list(islice(cells, _BATCH * len(names))):
+                    for n, (part, field) in enumerate(zip(parts, fields, strict=True)):
+                        part.append(_sqlite_cells(batch[n :: len(names)], field))
+                kinds = [pa.float64() if field.kind == "number" else TEXT for field in fields]
+                return _cast(list(map(pa.chunked_array, parts, kinds)), fields)
 
-            yield Reader(list(types), fetch, lambda name: _type(types[name]))
+            yield Reader(source.table, list(types), fetch, lambda name: _type(types[name]))
     except sqlite3.Error as error:
         raise _unreadable(source, "no such table" in str(error)) from None
+
+
+def _sqlite_cells(cells: list[Any], field: Field) -> Any:
+    with suppress(pa.ArrowException, TypeError):
+        return pa.array(cells, pa.float64() if field.kind == "number" else TEXT)
+    # A text among numbers, or bytes that are not UTF-8.
+    texts = [
+        c.decode(errors="replace") if type(c) is bytes else c if c is None else str(c)
+        for c in cells
+    ]
+    array = pa.array(texts, TEXT)
+    return pa.array(casts.from_database(array, field)) if field.kind == "number" else array
 
 
 _OPENERS = {"file": _file, "duckdb": _duckdb, "sqlite": _sqlite, "postgres": _postgres}

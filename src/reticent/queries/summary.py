@@ -40,7 +40,7 @@ def answer_findings(facts: Mapping[str, Any]) -> Findings:
         cost = amounts({**facts, "count": None})
         verdict = Note(
             f"{rows}, differentially private for each person at {cost}. Each range in brackets "
-            "holds the true value at least 95% of the time.",
+            "holds the value without noise at least 95% of the time.",
             "good",
             shareable=True,
         )

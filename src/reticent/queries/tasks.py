@@ -20,6 +20,7 @@ TASKS = {
 def run(session: Session, task: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """An option that is None takes its default."""
     if task not in TASKS:
+        session.record("an unknown task", "refused")
         raise UsageError(f"There is no such task. The tasks are: {', '.join(TASKS)}.")
     function = getattr(importlib.import_module(f"reticent.queries.{TASKS[task]}"), task)
     declared = {parameter.name: parameter for parameter in parameters(function)}
@@ -37,6 +38,7 @@ def run(session: Session, task: str, options: Mapping[str, Any]) -> dict[str, An
 def describe(session: Session) -> dict[str, Any]:
     """What the policy opens to this analyst. It reads no row, and so is free."""
     policy = session.policy
+    session.record("describe", "answered")
     return {
         "table": policy.source.table,
         "person": policy.person,

@@ -77,6 +77,9 @@ def places(values: Values, listed: Sequence[Any]) -> Ints:
         return np.full(len(values), -1)
     if isinstance(values, Words):
         return values.spread(find(values.texts, arrow.from_list(listed)), -1)
+    if listed[0] % 1 == 0 and (np.diff(listed) == 1).all():
+        held = (values >= listed[0]) & (values <= listed[-1]) & (values == np.floor(values))
+        return np.where(held, values - listed[0], -1).astype(np.int64)
     order = np.argsort(listed)
     ordered = np.array(listed, np.float64)[order]
     nearest = np.searchsorted(ordered, values).clip(max=len(order) - 1)

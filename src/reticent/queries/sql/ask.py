@@ -68,6 +68,8 @@ def _private(
     notes = []
     if session.policy.person:
         notes.append(f"At most {counted(limits.rows, 'row')} of each person counted.")
+    if plan.counts_people and statement.keys and session.policy.person and noisy:
+        notes.append(f"As a person, each counted in at most {counted(limits.groups, 'group')}.")
     if plan.domains:
         notes.append("Values outside the policy's bounds counted as the nearest bound.")
     if thresholded:

@@ -278,7 +278,7 @@ RULES: Rules = {
     exp.Min: (lambda s, t: _quantile(s, t, t.this, 0.0), ""),
     exp.Max: (lambda s, t: _quantile(s, t, t.this, 1.0), ""),
     exp.Median: (lambda s, t: _quantile(s, t, t.this, 0.5), ""),
-    exp.Quantile: (lambda s, t: _quantile(s, t, t.this, t.args["quantile"]), "quantile"),
+    exp.Quantile: (lambda s, t: _quantile(s, t, t.this, t.args.get("quantile")), "quantile"),
     **dict.fromkeys(
         [exp.PercentileCont, exp.PercentileDisc],
         (lambda s, t: _quantile(s, t, t.this, t.expression), _TWO),

@@ -16,6 +16,7 @@ from reticent.queries.sql.scope import Scope, alike, only
 
 MOST_AGGREGATES = 32
 MOST_KEYS = 8
+MOST_RESULTS = 64
 
 
 class Ordering(NamedTuple):
@@ -95,7 +96,8 @@ def _rebuild(tree: exp.Select, table: str, scope: Scope) -> Statement:
         if name in outputs:
             raise UsageError(f"Two results are named '{name}'. Rename one with AS.")
         outputs[name] = node
-    aliases = {name.casefold(): node for name, node in outputs.items()}
+    given = {item.alias for item in tree.expressions}
+    aliases = {name.casefold(): node for name, node in outputs.items() if name in given}
     # As in SQL, a column hides an alias of its name everywhere but in ORDER BY.
     late = replace(scope, aliases={n: v for n, v in aliases.items() if not _is_column(scope, n)})
 
@@ -154,8 +156,13 @@ def _check(statement: Statement) -> None:
     aggregates = statement.aggregates
     if not aggregates:
         raise UsageError("Rows never leave. Ask for aggregates, such as COUNT(*) or AVG(...).")
-    if len(aggregates) > MOST_AGGREGATES or len(statement.keys) > MOST_KEYS:
-        raise UsageError(f"A query has at most {MOST_AGGREGATES} aggregates and {MOST_KEYS} keys.")
+    for parts, most, name in [
+        (aggregates, MOST_AGGREGATES, "aggregates"),
+        (statement.keys, MOST_KEYS, "keys"),
+        (statement.outputs, MOST_RESULTS, "results"),
+    ]:
+        if len(parts) > most:
+            raise UsageError(f"A query has at most {most} {name}.")
     known = {*statement.keys, *aggregates}
     for node in (node for result in statement.results for node in result.walk(known)):
         if node.op == "column" and node not in known:

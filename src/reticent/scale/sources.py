@@ -20,7 +20,7 @@ from reticent.formats.postgres import Address
 from reticent.formats.settings import Settings
 from reticent.formats.table import Column, Table
 from reticent.scale.engine import Engine
-from reticent.scale.memory import OWN_BYTES, Memory
+from reticent.scale.memory import LEAST_BYTES, OWN_BYTES, Memory
 
 if TYPE_CHECKING:
     from reticent.scale.survey import Raw
@@ -68,7 +68,7 @@ def _engine(memory: Memory, spark: str | None) -> Engine:
         from reticent.scale.spark import SparkEngine
         from reticent.scale.spark_session import context_for
 
-        return SparkEngine(memory, context_for(spark))
+        return SparkEngine(memory, context_for(spark, memory))
     from reticent.scale.local import LocalEngine
 
     return LocalEngine(memory)
@@ -103,7 +103,10 @@ def needs_memory(what: str, table: Any) -> UsageError:
 def size_note(table: Any) -> str:
     if not table.engine.in_one_process:
         return "The table was worked on by Spark."
-    return f"The table was worked on out of core, within {table.engine.memory} (--memory)."
+    memory, least = table.engine.memory, Memory(OWN_BYTES + LEAST_BYTES)
+    if memory.limit < least.limit:
+        return f"The table was worked on out of core, within {least}: the least that this takes."
+    return f"The table was worked on out of core, within {memory} (--memory)."
 
 
 def outgrows(path: Path, memory: Memory) -> bool:

@@ -1,8 +1,6 @@
 """A Spark DataFrame in, and one out. Both are sealed and unsealed on the executors."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -25,7 +23,9 @@ def from_frame(frame: Any, memory: Memory, master: str | None = None) -> Rows:
     check_shape(0, len(names), "The frame")
     if len(set(names)) < len(names) or not names:
         raise InputError("The frame needs columns, each with a name of its own.")
-    engine = SparkEngine(memory, context_for(master) if master else session.sparkContext, session)
+    engine = SparkEngine(
+        memory, context_for(master, memory) if master else session.sparkContext, session
+    )
     seal, size = engine.seal, memory.batch_bytes
 
     def seal_batches(batches: Iterator[Any]) -> Iterator[Any]:
@@ -35,7 +35,7 @@ def from_frame(frame: Any, memory: Memory, master: str | None = None) -> Rows:
                 yield pa.record_batch({"rows": [len(batch)], "sealed": [sealed]})
 
     engine.begin("Reading")
-    with _calling_spark():
+    with reworded():
         # Spark would read a name with a dot as a path.
         frame = frame.toDF(*(f"c{n}" for n in range(len(names))))
         schema = frame.limit(0).toArrow().rename_columns(names).schema
@@ -68,14 +68,6 @@ def to_frame(rows: SparkRows) -> Any:
             for sealed in batch["sealed"]:
                 yield from seal.open_batch(sealed.as_py()).cast(schema).to_batches(10_000)
 
-    with _calling_spark():
+    with reworded():
         sealed = session.createDataFrame(rows.sealed(), _SEALED, verifySchema=False)
         return sealed.mapInArrow(open_batches, fields)
-
-
-@contextmanager
-def _calling_spark() -> Iterator[None]:
-    with reworded(), warnings.catch_warnings():
-        # PySpark checks the version of pandas, which nothing here uses.
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-        yield

@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from reticent.core.errors import ReticentError, UsageError, import_extra
 from reticent.core.progress import progress
+from reticent.scale.memory import Memory
 from reticent.scale.spark_sealing import Seal
 
 _MASTER = re.compile(r"local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|yarn|(spark|k8s)://[^\s@]+")
@@ -43,7 +45,10 @@ def reworded(seal: Seal | None = None) -> Iterator[None]:
         ConnectionError,
     )
     try:
-        yield
+        with warnings.catch_warnings():
+            # PySpark checks the version of pandas, which nothing here uses.
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            yield
     except failures as error:
         message = _message(error)
         if own := seal and seal.open_error(message):
@@ -60,7 +65,7 @@ def _message(error: Exception) -> str:
         return "was shut down"
 
 
-def context_for(master: str) -> Any:
+def context_for(master: str, memory: Memory) -> Any:
     """This process's Spark context, which is started if there is none."""
     if not _MASTER.fullmatch(master):
         raise UsageError("--spark takes a master: local[*], spark://HOST:7077, yarn or k8s://URL.")
@@ -72,6 +77,7 @@ def context_for(master: str) -> Any:
     progress("Starting Spark")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     settings = _SETTINGS | (_LOOPBACK if _ON_THIS_MACHINE.fullmatch(master) else {})
+    settings["spark.driver.memory"] = f"{max(memory.limit >> 21, 1024)}m"
     conf = pyspark.SparkConf().setMaster(master).setAppName("Reticent").setAll(settings.items())
     with reworded():
         context = pyspark.SparkContext(conf=conf, gateway=_gateway(pyspark, conf))

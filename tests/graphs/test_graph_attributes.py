@@ -91,3 +91,12 @@ def test_a_node_with_two_rows_is_refused(tmp_path):
     (tmp_path / "n.csv").write_text("id,vote\n1,a\n1,b\n2,a\n")
     with pytest.raises(InputError, match="repeats"):
         reticent.graph_anonymize(nx.path_graph(20), nodes=tmp_path / "n.csv", sensitive="vote")
+
+
+def test_an_attribute_is_interpreted_only_if_it_is_named():
+    graph = cliques(lambda n: f"0{1 + n % 2}/03/2020")
+    assert reticent.graph_anonymize(graph, quasi="age").facts["k"] == 10
+    with pytest.raises(InputError, match="dates="):
+        reticent.graph_anonymize(graph, sensitive="secret")
+    release = reticent.graph_anonymize(graph, sensitive="secret", read="dates=day-first")
+    assert set(histograms(release, "secret")[0]) == {"2020-03-01", "2020-03-02"}

@@ -23,7 +23,7 @@ _USUAL_K = 10
 _REHEARSED = (
     "The files do not say who is who. So the attacks, and the measures that follow people "
     "(edits, communities, PageRank), come from the same method and settings run again on the "
-    "original. The other figures are this file's."
+    "original, without attributes. The other figures are this file's."
 )
 _ITS_OWN_TRUTH = (
     "Nothing says who is who, so the attacker is taken to know this graph's own structure. "

@@ -9,7 +9,7 @@ from reticent.api.command import Encoding, Reading, command
 from reticent.api.graph_release import GraphRelease, Published, breaches, refuse
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
-from reticent.core.options import Key, Names, Option, Seed
+from reticent.core.options import Key, Names, Option, Seed, split_settings
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
@@ -23,6 +23,8 @@ from reticent.graphs.summary import summarize
 if TYPE_CHECKING:
     from reticent.api.graph_attributes import Attributes
 
+#: What of ``--read`` is for the attributes, and not for the edges.
+_VALUE_SETTINGS = "decimal", "dates", "years"
 _OWN_OPTIONS = {
     "cluster": {"max_density", "clustering", "nodes", "quasi", "sensitive", "l", "entropy_l", "t"},
     "degree": {"edits"},
@@ -90,9 +92,13 @@ def graph_anonymize(
     treatment = Treatment(method, k, edits or "both", cap, share, clustering)
 
     progress("Reading")
-    network, randomness = read_network(edges, encoding, read), Randomness(seed, read_key(key))
+    of_edges = split_settings(read, "--read")
+    of_values = {
+        n: of_edges.pop(n) for n in _VALUE_SETTINGS if n in of_edges and (quasi or sensitive)
+    }
+    network, randomness = read_network(edges, encoding, of_edges), Randomness(seed, read_key(key))
     if nodes is not None:
-        network = with_attributes(network, read_table(nodes))
+        network = with_attributes(network, read_table(nodes, encoding, {"cells": "as-is"}))
     if key is not None:
         # Two releases that shared their draws would share their numbering.
         digest = hashlib.sha256(network.keys.tobytes()).hexdigest()
@@ -101,7 +107,9 @@ def graph_anonymize(
     if (quasi or sensitive) and network.size >= k:
         from reticent.api.graph_attributes import choose_attributes
 
-        attributes = choose_attributes(network.attributes, quasi, sensitive, k, models, randomness)
+        attributes = choose_attributes(
+            network.attributes, quasi, sensitive, k, models, of_values, randomness
+        )
 
     outcome = protect(network, treatment, randomness, attributes.test() if attributes else None)
     manifest = treatment.manifest()

@@ -13,6 +13,7 @@ from reticent.core.manifest import Manifest
 from reticent.core.options import Names
 from reticent.core.randomness import Randomness
 from reticent.formats import network
+from reticent.formats.networks import interpreted
 from reticent.formats.table import Column, Table, group_codes
 from reticent.graphs.regrouping import Test
 from reticent.privacy.models import KAnonymity, Model, model_from_terms
@@ -78,6 +79,7 @@ def choose_attributes(
     sensitive: Names | None,
     k: int,
     asked: Mapping[str, Any],
+    read: Mapping[str, Any],
     randomness: Randomness,
 ) -> Attributes:
     """``asked`` holds the options that name models for the sensitive attributes."""
@@ -86,6 +88,7 @@ def choose_attributes(
     known, secret = table.find(quasi, "--quasi"), table.find(sensitive, "--sensitive")
     if both := [name for name in known if name in secret]:
         raise UsageError(f"{both[0]} is in both --quasi and --sensitive. Choose one.")
+    table = interpreted(table.select([*known, *secret]), read)
     named = [model for name in secret for model in sensitive_models(name, **asked)]
     models = fit_models(named, table, secret, {}, {})
     columns, labels = [], dict[str, Mapping[str, Any]]()

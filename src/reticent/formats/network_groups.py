@@ -76,7 +76,15 @@ def read_groups(path: Path) -> Groups:
         return _from_records(read_table(path, read={"cells": "as-is"}))
     except ReticentError:
         raise
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError):
+    except (
+        KeyError,
+        IndexError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ):
         raise InputError(
             f"{path} is damaged: its groups and counts do not fit together. Get it again."
         ) from None

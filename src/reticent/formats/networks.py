@@ -97,12 +97,12 @@ def read_network(source: Any, encoding: str | None = None, read: Any = None) -> 
     if nodes is None or len(nodes.columns) == 1:
         return network
     rows = places(network.labels, nodes.columns[0].cells())
-    return replace(network, attributes=read_table(_as_frame(nodes.columns[1:], rows)))
+    return replace(network, attributes=Table(nodes.columns[1:]).take(rows))
 
 
-def _as_frame(columns: Any, rows: Ints) -> Any:
-    """As a frame, attributes are spelled as any table's cells are."""
-    return pa.table({column.name: column.take(rows).cells() for column in columns})
+def interpreted(attributes: Table, read: Any) -> Table:
+    """Attributes stay as they were written until named. Then they are read as a table's cells."""
+    return read_table(pa.table({c.name: c.cells() for c in attributes.columns}), read=read)
 
 
 def places(names: Texts, among: Texts) -> Ints:

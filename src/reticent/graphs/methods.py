@@ -95,6 +95,7 @@ class Treatment:
                 if self.cap < 1
                 else "A full block discloses all its edges",
                 "Whoever knows some of a block's edges, or members' degrees, learns of the rest",
+                *["The mean clustering, which is given to two places"] * self.clustering,
                 _TWO_RELEASES,
             ],
             {"k": self.k, "max_density": float(self.cap)},

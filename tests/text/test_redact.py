@@ -102,6 +102,11 @@ def test_a_frame_comes_back_as_a_frame_without_its_rows_identifiers():
     assert release.originals == ["ask ubbo", "", "=ylva", "vex"]
 
 
+def test_the_person_column_counts_as_an_identifier_whatever_its_name():
+    frame = pd.DataFrame({"w": ["zork"], "text": ["ask zork"]})
+    assert "zork" not in reticent.text_redact(frame, person="w", replace="surrogate").text
+
+
 @pytest.mark.parametrize("text", ["Call Ann Qwyrt", "Qwyrt " * 2000, "Qwyrt\0", "", "http://Qwyrt"])
 def test_a_string_is_never_taken_for_a_text_nor_quoted(text):
     with pytest.raises(reticent.InputError, match="text=") as error:

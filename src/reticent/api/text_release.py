@@ -141,7 +141,10 @@ class TextJob:
 
     def naming_columns(self) -> list[str]:
         table, hidden = self.corpus.table, self.corpus.having("drop", "pseudonymize")
-        return identifier_columns(table, hidden) if table else []
+        if not table:
+            return []
+        person = table.find([self.selection.person], "--person") if self.selection.person else []
+        return list(dict.fromkeys([*identifier_columns(table, hidden), *person]))
 
     def own_documents(self, naming: Sequence[str] | None = None) -> Iterator[Document]:
         """The documents, knowing their rows' identifiers: a row says whom its text is about."""

@@ -28,10 +28,11 @@ from reticent.text.verify import Spelled
 GUARANTEE = Guarantee(
     "checked",
     "No secret term occurs as whole words, in any letter case, accents, spacing or punctuation. "
-    "Nor does an English inflection, a form with initials, or a spelling one letter off.",
+    "The common variants that were looked for are gone too: endings, initials and single typos.",
     "Reads or searches the text for the secret terms.",
     [
         "Synonyms, translations, descriptions, and a term inside a longer word.",
+        "Irregular inflections, typos in short words, and look-alike letters of other scripts.",
         "Guessing a term from what stands around its gap, or from an ordinary word that was "
         "removed for resembling it.",
         "Identifiers that are not among the terms: text redact looks for those.",

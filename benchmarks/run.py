@@ -30,6 +30,10 @@ PEERS = {
     "masks": "speed",
     "noise": "speed",
     "baskets": "pyfim mlxtend",
+    "text": "speed",
+    "graphs": "speed",
+    "queries": "speed",
+    "query_mining": "speed",
     "joint": "sums comparisons intersect million",
     "joint_mining": "id3 ridge paillier",
 }
@@ -52,25 +56,27 @@ def peer_rows(script, data):
             yield [job, peer, seconds(ours), seconds(theirs), shown, verdict]
 
 
-def in_process(words):
+def in_process(job):
     """The seconds that the function and its saving take, once everything is loaded."""
+    job.start_ledger()
     started = time.perf_counter()
     with redirect_stdout(None), redirect_stderr(io.StringIO()):
-        assert main(words) == 0
+        assert main([*job.words, "--force"]) == 0
     return time.perf_counter() - started
 
 
 def command_row(job, scratch):
     """Small, usual and tenfold inputs. The first run is untimed, since it may compile."""
-    measured, words = [], [*job.words, "--force"]
+    measured = []
     for size in (min(SMALL, job.usual // 10), job.usual, 10 * job.usual):
         (folder := scratch / str(size)).mkdir(exist_ok=True)
         job.prepare(folder, size)
         with chdir(folder):
             if not measured:
-                in_process(words)
-            took, megabytes = time_process([*RETICENT, *words], runs=1)
-            function = in_process(words)
+                in_process(job)
+            job.start_ledger()
+            took, megabytes = time_process([*RETICENT, *job.words, "--force"], runs=1)
+            function = in_process(job)
         measured.append((took, function, megabytes))
     cells = [f"{seconds(a)} / {seconds(b)} / {c:,.0f}" for a, b, c in measured]
     growth = f"{measured[2][1] / measured[1][1]:.1f}"

@@ -1,8 +1,11 @@
 """What holds for every command: bad files get a clear error, and no output holds a marker."""
 
 import gzip
+import os
 import random
 import shutil
+import subprocess
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -16,8 +19,9 @@ from reticent.core.options import parameters
 
 SIZE = 300
 SEED = "8675309123"
-#: These read no file of their own, or wait for other parties. Their families test them.
-APART = {"joint init", "joint keygen", "joint run", "joint answer"}
+#: These read no data, or wait for other parties. Their families test them.
+APART = {f"joint {name}" for name in ("init", "keygen", "run", "answer")}
+APART |= {f"query {name}" for name in ("describe", "budget", "token", "serve")}
 EVERY_INPUT = [
     pytest.param(job, name, id=f"{job.title}: {name}") for job in JOBS for name in job.inputs
 ]
@@ -36,6 +40,7 @@ def start(cli, made, tmp_path, monkeypatch):
     def copy(job):
         job.prepare(made, SIZE)
         monkeypatch.chdir(shutil.copytree(made, tmp_path / f"{MARKER}_folder"))
+        job.start_ledger()
         (tmp_path / "temporary").mkdir()
         monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
         monkeypatch.setattr(tempfile, "tempdir", None)
@@ -99,3 +104,13 @@ def test_nothing_shareable_holds_a_marker_a_path_or_the_seed(cli, start, tmp_pat
     for name, text in {**shown, "progress": done.err}.items():
         assert MARKER.lower() not in text.lower(), name
         assert SEED not in text, name
+
+
+def test_input_past_a_limit_is_refused_within_little_memory_and_time(tmp_path):
+    script = Path(__file__).with_name("past_limits.py")
+    environment = {**os.environ, "PYTHONPATH": str(script.parent.parent)}
+    done = subprocess.run(
+        [sys.executable, script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+    assert done.stdout.count("ok |") > 3 * len(EVERY_INPUT)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reticent.api.catalog import GROUPS
 from reticent.cli.main import main
+from reticent.privacy.ledger import Ledger
 
 from . import generated
 from .generated import table
@@ -15,6 +16,28 @@ USUAL = 100_000
 HEIGHT = "--columns height --bounds height=140:210"
 SPLIT = "north.csv south.csv"
 SUMS = "--bounds age=0:100 --max-rows 10000000"
+ASK = "policy.toml --as ann --purpose develop"
+POLICY = f"""format = "reticent-policy"
+version = 1
+ledger = "study.ledger"
+data = {{ source = "people.csv", person = "id", rows_per_person = 1 }}
+budget = {{ epsilon = 100 }}
+analysts.ann = {{ recipient = "ours", purposes = ["develop"], epsilon = 100 }}
+
+[columns]
+age = {{ bounds = [18, 91], purposes = ["develop"] }}
+height = {{ bounds = [140, 210], purposes = ["develop"] }}
+sex = {{ categories = ["F", "M"], purposes = ["develop"] }}
+insured = {{ categories = ["no", "yes"], purposes = ["develop"] }}
+diagnosis = {{ categories = {generated.ILLS}, purposes = ["develop"] }}
+"""
+GRAPH_POLICY = """format = "reticent-graph-policy"
+version = 1
+graph = "edges.txt"
+ledger = "study.ledger"
+budget = { lookups = 10, epsilon = 100 }
+askers.ann = { lookups = 10, epsilon = 100 }
+"""
 
 
 @dataclass(frozen=True)
@@ -25,6 +48,8 @@ class Job:
     usual: int = USUAL
     #: Whether the data that it writes may hold one person's value, since it hides something else.
     passes_values: bool = False
+    #: A file that it reads by way of a policy.
+    behind: str | None = None
 
     @property
     def command(self):
@@ -36,7 +61,13 @@ class Job:
 
     @property
     def inputs(self):
-        return [word for word in self.words if word in FILES]
+        return [word for word in (*self.words, self.behind) if word in FILES]
+
+    def start_ledger(self):
+        """In the current folder, with nothing spent and no answer stored."""
+        if self.behind:
+            Path("study.ledger").unlink(missing_ok=True)
+            Ledger.create(Path("study.ledger"))
 
     def prepare(self, folder, size):
         for name in self.inputs:
@@ -75,6 +106,15 @@ FILES = {
     "baskets.txt": generated.baskets,
     "items.txt": typed("\n".join(generated.ITEMS[:50]) + "\n"),
     "secrets.txt": typed("item1 item4\nitem2 item3 item0\n"),
+    "notes.jsonl": generated.notes,
+    "letters.csv": table("id name age sex notes"),
+    "labelled.jsonl": generated.labelled,
+    "terms.txt": typed(f"{generated.MARKER}\nblood tests -> checks\n"),
+    "edges.txt": generated.edges,
+    "groups.csv": "graph anonymize edges.txt -o groups.csv",
+    "graph.toml": typed(GRAPH_POLICY),
+    "policy.toml": typed(POLICY),
+    "firms.csv": table("id region job income"),
     "north.card": "joint init --as north",
     "south.card": "joint init --as south",
     "terms.toml": "joint agree intersect north.card south.card --on id -o terms.toml",
@@ -115,6 +155,35 @@ JOBS = [
         "baskets randomize baskets.txt --items items.txt --length 6 --epsilon 5 -o out.txt",
     ),
     Job("baskets anonymize", "baskets anonymize baskets.txt --k 5 --m 2 -o out.txt"),
+    Job("text redact", "text redact notes.jsonl -o out.jsonl", 10_000),
+    Job(
+        "text redact --column",
+        "text redact letters.csv --column notes --replace surrogate -o out.csv",
+        10_000,
+    ),
+    Job("text generalize", "text generalize notes.jsonl -o out.jsonl", 10_000),
+    Job("text sanitize", "text sanitize notes.jsonl --secrets terms.txt -o out.jsonl", 10_000),
+    Job("text train", "text train labelled.jsonl -o out.json", 500),
+    Job("text evaluate", "text evaluate labelled.jsonl", 500),
+    Job("graph anonymize", "graph anonymize edges.txt -o out.csv"),
+    Job("graph anonymize --method degree", "graph anonymize edges.txt --method degree -o out.txt"),
+    Job("graph sample", "graph sample groups.csv -o out.txt"),
+    Job(
+        "graph query",
+        "graph query graph.toml --as ann --statistic degrees --epsilon 1",
+        behind="edges.txt",
+    ),
+    Job("query init", "query init people.csv --person id -o out.toml"),
+    *(
+        Job(" ".join(line.split()[:2]), line, behind="people.csv")
+        for line in [
+            f"query ask {ASK} --epsilon 1 'SELECT sex, AVG(age) FROM people GROUP BY sex'",
+            f"query learn {ASK} --epsilon 1 --target insured -o out.json",
+            f"query itemsets {ASK} --epsilon 1 --columns sex,diagnosis,insured --top 10",
+            f"query places {ASK} --epsilon 1 --lat age --lon height",
+        ]
+    ),
+    Job("tabulate", "tabulate firms.csv --rows job --cols region --sum income -o out.csv"),
     Job("joint agree", "joint agree intersect north.card south.card --on id -o out.toml"),
     Job("joint check", "joint check terms.toml --as north --offline"),
     Job("joint local intersect", f"joint local intersect {SPLIT} --on id -o out.csv"),

@@ -3,6 +3,8 @@
 One person in each file holds the ``MARKER``, so that tests can search outputs for it.
 """
 
+import json
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -57,7 +59,7 @@ def people(count, seed=0):
             "notes": joined(
                 *("Dr. ", name, " was seen on ", day, " for a cough and mild fever. "),
                 *(
-                    "The dose stays at 20 mg twice a day, and blood tests are due. Call ",
+                    "The dose stays at 20 mg twice a day and blood tests are due. Call ",
                     phone,
                     ".",
                 ),
@@ -80,3 +82,31 @@ def baskets(path, count):
     ends = np.cumsum([0, *rng.integers(2, 10, count)])
     items = pa.ListArray.from_arrays(ends, marked(skewed(rng, ITEMS, ends[-1]), MARKER))
     path.write_text("\n".join(" ".join(dict.fromkeys(b)) for b in items.to_pylist()) + "\n")
+
+
+def write_lines(records, path):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def notes(path, count):
+    table = people(count).select(["id", "name", "notes"])
+    write_lines(table.rename_columns(["id", "author", "text"]).to_pylist(), path)
+
+
+def labelled(path, count):
+    def spans(row):
+        start = row["notes"].index(row["name"])
+        return [{"start": start, "end": start + len(row["name"]), "kind": "PERSON"}]
+
+    rows = people(count).select(["name", "notes"]).to_pylist()
+    write_lines(({"text": row["notes"], "spans": spans(row)} for row in rows), path)
+
+
+def edges(path, count):
+    """Ten edges a node: most within circles of fifty, and the rest to a few hubs."""
+    rng, nodes = np.random.default_rng(0), max(count // 10, 60)
+    first = rng.integers(nodes, size=count)
+    near = np.minimum(first // 50 * 50 + rng.integers(50, size=count), nodes - 1)
+    second = np.where(rng.random(count) < 0.8, near, (nodes * rng.random(count) ** 3).astype(int))
+    lines = joined(marked(joined("n", first), MARKER), " n", second)
+    path.write_text("\n".join(lines.to_pylist()) + "\n")

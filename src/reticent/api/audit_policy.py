@@ -36,6 +36,9 @@ def _audit(session: Session, request: AuditRequest) -> Findings:
     for target in _targets(session, request):
         known = _known(session, target, request)
         outcome = attacks.attack(session, target, known, request.randomness)
+        if outcome is None:
+            blocks.append(Note(f"Not attacked: {target.name}, since nobody stands out.", "warning"))
+            continue
         what = (
             f"{target.name} to within 1%" if target.kind == "number" else f"a fact of {target.name}"
         )
@@ -51,6 +54,11 @@ def _audit(session: Session, request: AuditRequest) -> Findings:
                     "baseline": outcome.baseline,
                 }
             )
+    if not results:
+        raise UsageError(
+            "Nobody stands out by the columns that the attacker knows, so there is nobody to "
+            "attack. Name others with --quasi and --sensitive."
+        )
     verdict = _verdict(policy, results)
     budget = summary.amounts(attacks.pooled_budget(session).facts())
     assumed = [

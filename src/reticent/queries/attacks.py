@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from reticent.core.errors import UsageError
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.formats.table import group_codes
@@ -59,7 +58,8 @@ def pooled_budget(session: Session) -> Budget:
 
 def attack(
     session: Session, target: Field, known: Sequence[Field], randomness: Randomness
-) -> Outcome:
+) -> Outcome | None:
+    """None where nobody stands alone by the known columns."""
     names = [field.name for field in [target, *known]]
     rows = session.store.rows(session.policy, session.purpose, names)
     rows = rows.take(~is_null(rows.values(target.name)))
@@ -69,10 +69,7 @@ def attack(
         combination[rows.people != rows.people[first][combination]], minlength=len(first)
     )
     if not len(alone := np.flatnonzero(shared == 0)):
-        raise UsageError(
-            "Nobody stands out by the columns that the attacker knows, so there is nobody to "
-            "attack. Name more with --quasi."
-        )
+        return None
     victims = randomness.generator().permutation(alone)[:VICTIMS]
     select, secrets = _secrets(target, rows, quote(session.policy.source.table))
     truths = np.bincount(combination, secrets)[victims]

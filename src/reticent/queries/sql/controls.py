@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from reticent.core.arrays import Ints
 from reticent.privacy.budget import Refused
 from reticent.queries.policy import Controls
 from reticent.queries.rows import Rows
@@ -13,7 +14,7 @@ from reticent.queries.sql.groups import observed_groups, selected
 from reticent.queries.sql.history import Figure, History
 from reticent.queries.sql.nodes import Node
 from reticent.queries.sql.statement import Statement
-from reticent.queries.values import Words, digest, is_null, to_list
+from reticent.queries.values import digest, is_null, to_list
 
 #: Each is checked against the whole history, while the ledger is locked.
 MOST_GROUPS = 500
@@ -45,18 +46,8 @@ class Controlled:
 
     def compute(self, rows: Rows) -> dict[str, Any]:
         self._groups = groups = observed_groups(self._statement, selected(self._statement, rows))
-        # People are numbered in the order of their ids, whatever the order of the rows.
-        owners = None if rows.owners is None else rows.owners.in_order()
-        self._owner = np.arange(rows.total) if owners is None else owners.codes
-        self._size = rows.total if owners is None else len(owners.texts)
-        ids = (
-            np.array([self._size * 1.0])
-            if owners is None
-            else Words(owners.texts, owners.codes[:0])
-        )
-        self._versions = {"": digest(ids)} | {
-            name: self._digest(rows, name) for name in self._audited
-        }
+        self._owner, self._size, people = _numbered(rows)
+        self._versions = {"": people} | {name: self._digest(rows, name) for name in self._audited}
         calls = self._statement.aggregates
         self._passing = np.ones(len(groups), bool)
         self._figures = [
@@ -65,7 +56,7 @@ class Controlled:
         return {"keys": groups.keys, "estimates": [[to_list(aggregate(c, groups))] for c in calls]}
 
     def _digest(self, rows: Rows, name: str) -> str:
-        values: Any = np.nan_to_num(rows.columns[name], nan=np.inf)  # type: ignore[arg-type]
+        values = np.nan_to_num(np.asarray(rows.columns[name]), nan=np.inf)
         order = np.lexsort((values, self._owner))
         return digest(np.concatenate([self._owner[order], values[order]]))
 
@@ -114,3 +105,11 @@ class Controlled:
             least = self._controls.min_people
             raise Refused(f"A query must cover {least} people, and leave out none or as many.")
         history.admit([figures[group] for figures in self._figures])
+
+
+def _numbered(rows: Rows) -> tuple[Ints, int, str]:
+    """Each row's person in the order of their ids, how many there are, and a hash of who."""
+    if rows.owners is None:
+        return np.arange(rows.total), rows.total, str(rows.total)
+    owners = rows.owners.in_order()
+    return owners.codes, len(owners.texts), digest(owners[:0])

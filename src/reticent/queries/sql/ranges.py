@@ -149,11 +149,11 @@ def _possible(node: Node, tests: list[Node], fields: Mapping[str, Field]) -> Any
         return [0.0, 1.0]
     if node.op == "column" and fields[node.value].categories:
         return fields[node.value].categories
-    lists = [_listed(arg, tests, fields) for arg in node.args]
+    lists: Any = [_listed(arg, tests, fields) for arg in node.args]
     if node.op in ("if", "coalesce") and None not in lists:
-        return set().union(*lists[-2:])  # type: ignore[arg-type]
-    if lists and None not in lists and 0 < math.prod(map(len, lists)) <= MOST_LISTED:  # type: ignore[arg-type]
-        mixes = zip(*product(*lists), strict=True)  # type: ignore[arg-type]
+        return set().union(*lists[-2:])
+    if lists and None not in lists and 0 < math.prod(map(len, lists)) <= MOST_LISTED:
+        mixes = zip(*product(*lists), strict=True)
         with np.errstate(all="ignore"):
             args = [from_list(mix, arg.kind) for mix, arg in zip(mixes, node.args, strict=True)]
             return to_list(apply(node, *args))

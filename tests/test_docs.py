@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import reticent
+from reticent.api.catalog import COMMANDS
+
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
@@ -39,3 +42,17 @@ def test_examples_run(page, tmp_path):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_site_builds_strictly_and_lists_every_command(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    reference = (tmp_path / "api" / "index.html").read_text("utf-8")
+    assert all(f"usage: reticent {name} " in reference for name in COMMANDS)
+
+
+def test_type_checkers_see_every_public_name():
+    stub = Path(reticent.__file__).with_suffix(".pyi").read_text()
+    declared = {name: home for home, name in re.findall(r"reticent\.(\S+) import (\w+) as", stub)}
+    assert declared == reticent._HOMES

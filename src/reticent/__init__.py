@@ -13,6 +13,8 @@ _HOMES = {
     **dict.fromkeys(["Release", "Result"], "api.results"),
     **dict.fromkeys(["ReticentError", "InputError", "UsageError", "GuaranteeError"], "core.errors"),
     "on_progress": "core.progress",
+    "trade_off": "api.explore",
+    "command_line": "api.command_line",
     "Client": "queries.client",
     "Finder": "text.finders",
     "Features": "privacy.features",

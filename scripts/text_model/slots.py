@@ -174,7 +174,8 @@ class Writer:
             case "Words":
                 return " ".join(self.fill("Word")[0] for _ in range(between(1, 3))), None
             case "new_drug":
-                return self.misspell(choice(self.lists["drug"] + self.lists["brand_drug"])), None
+                stem = choice(self.lists["drug"] + self.lists["brand_drug"])[: between(3, 5)]
+                return stem + choice(self.lists["drug_ending"]), None
             case "coinage":
                 ending = choice(["ex", "ify", "ia", "tech", "soft", "ly", "ora", "ix", "Hub", "on"])
                 return self.fill("Word")[0][:5] + ending, ORGANIZATION

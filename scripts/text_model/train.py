@@ -15,6 +15,7 @@ from slots import Writer
 from reticent.text.finders import training
 from reticent.text.finders.crf import SHIPPED
 from reticent.text.finders.labels import Labelled, Span, read_labelled
+from reticent.text.finders.lexicon import FAMILY, GIVEN, is_ordinary, look_up
 from reticent.text.finders.tokens import split_words
 from reticent.text.finders.words import ROLES
 from reticent.text.finding import (
@@ -31,12 +32,12 @@ from reticent.text.finding import (
 SETS = ("tab", "asq_phi", "wnut17")
 GENERATED = 7000
 #: The shares of documents that are learned again in lower case, and in capitals.
-LOWER, UPPER = 0.3, 0.03
+LOWER, UPPER = 0.3, 0.06
 #: The share of sentences with a pronoun that are learned again with a name in its place.
 RENAMED = 0.8
 PRONOUN = re.compile(r"\b(?:he|she|him|they|them|me|someone|the (?:applicant|patient))\b", re.I)
 #: Patterns tell emails, phones and the like apart, so the model learns them as one kind.
-LEARNED = (PERSON, LOCATION, ORGANIZATION, DATE, AMOUNT, DEMOGRAPHIC, OTHER)
+LEARNED = (PERSON, LOCATION, ORGANIZATION, DATE, AMOUNT, DEMOGRAPHIC)
 
 
 def read_sets(data):
@@ -79,14 +80,24 @@ def simplified(document):
             return ORGANIZATION
         return span.kind if span.kind in LEARNED else ID
 
-    return document._replace(spans=[span._replace(kind=kind(span)) for span in document.spans])
+    # Spans of no kind of ours are too few and too varied to learn.
+    spans = [span._replace(kind=kind(span)) for span in document.spans if span.kind != OTHER]
+    return document._replace(spans=spans)
+
+
+def ordinary(words):
+    """Less any that could be a name which nobody labelled. Endings are too short to be one."""
+    words = sorted(words)
+    traits = look_up(words)
+    plain = is_ordinary(traits) & (traits["lists"] & (GIVEN | FAMILY) == 0)
+    return {word for word, keep in zip(words, plain, strict=True) if keep or word[0] == "-"}
 
 
 def fit(labelled):
     writer = Writer(seed=0)
     labelled = [*map(simplified, labelled)]
     documents = [*labelled, *(writer.document() for _ in range(GENERATED))]
-    allowed = training.vocabulary(documents)
+    allowed = ordinary(training.vocabulary(documents))
     documents += renamed(labelled, writer)
     return training.train([*documents, *recased(documents, random.Random(0))], allowed)
 

@@ -49,14 +49,14 @@ def code(found: Finding, value: str) -> Finding | None:
 
 
 def grouped(found: Finding, value: str) -> Finding | None:
-    """Groups of digits: too few are a list of readings, unless they open as a phone number does."""
+    """Groups of digits: a list of readings if few, or with decimals, or else an identifier."""
     value = re.split(" ?[a-zA-Z]", value)[0]
     groups = re.findall(r"\d+", value)
-    digits = sum(map(len, groups))
+    if "." in value and (" " in value or len(groups) == 2) and value[0] not in "+(":
+        return None
     if value[0] in "+(0":
-        return _classified(found, value) if digits >= 7 else None
-    decimals = "." in value and (" " in value or len(groups) == 2)
-    return _classified(found, value) if digits >= 8 and not decimals else None
+        return _classified(found, value) if sum(map(len, groups)) >= 7 else None
+    return _classified(found, value) if sum(len(g) for g in groups if len(g) > 1) >= 8 else None
 
 
 def _classified(found: Finding, value: str) -> Finding:
@@ -68,7 +68,7 @@ def _classified(found: Finding, value: str) -> Finding:
     if re.fullmatch(r"\d{3}[- ]\d\d[- ]\d{4}", value):
         return found._replace(score=0.95, reason="the shape of a social security number")
     if re.fullmatch(r"\d{3} \d{3} \d{4}", value) and is_nhs_number(digits):
-        return found._replace(score=0.9, reason="an NHS number with a valid checksum")
+        return found._replace(score=0.95, reason="an NHS number with a valid checksum")
     if len(digits) < 7 or not _PHONE_SHAPE.fullmatch(value):
         return found
     if _is_phone(value):

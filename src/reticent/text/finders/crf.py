@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 
 import numpy as np
@@ -106,7 +106,7 @@ class _Tables:
         aspects, places = describe(tokens)
         size, padded = len(tokens), np.pad(places, REACH, "edge")
         columns = {
-            aspect: np.array([known.get(value, 0) for value in aspects[aspect]])[padded]
+            aspect: np.fromiter(map(known.get, aspects[aspect], repeat(0)), np.intp)[padded]
             for aspect, known in self.codes.items()
         }
         total = np.zeros((size, len(self.steps)), np.float32)

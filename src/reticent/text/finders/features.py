@@ -94,7 +94,7 @@ def _aspects(
     group = f"C{capital_group}" if as_proper and capital_group else f"l{lower_group}"
     return Aspects(
         word=folded,
-        ending=folded[-3:] if len(folded) > 5 and frequency < 4 else "",
+        ending=f"-{folded[-3:]}" if len(folded) > 5 and frequency < 4 else "",
         role=ROLES.get(folded, form),
         form=form,
         look=f"{form}:{_meaning(lists, sense, sureness, capitals)}",

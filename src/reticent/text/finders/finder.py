@@ -95,7 +95,7 @@ class Finder:
             own = self._model.chances(tokens)
             return {"the statistical model": Opinion.of(shipped), "your model": Opinion.of(own)}
         if self._model:
-            both = tagging.weighed(shipped, self._model.chances(tokens))
+            both = self._model.vote(tokens, shipped)
             return {"the statistical model and the transformer": Opinion.of(both)}
         return {"the statistical model": Opinion.of(shipped)}
 

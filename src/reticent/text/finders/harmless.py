@@ -4,12 +4,15 @@ import numpy as np
 
 from reticent.text.finders.lexicon import GIVEN
 from reticent.text.finders.tokens import Flags, Tokens
-from reticent.text.finders.words import AILMENTS, COMMON_EPONYMS, EPONYMS, UNITS
+from reticent.text.finders.words import AILMENTS, COMMON_EPONYMS, DRUG_ENDINGS, EPONYMS, UNITS
+
+_DRUG_ENDINGS = tuple(DRUG_ENDINGS.split())
 
 
 def cover(tokens: Tokens) -> Flags:
     contraction = np.roll(tokens.among("'"), -1) & np.roll(tokens.among("t"), -2)
-    return contraction | _eponyms(tokens) | _doses(tokens)
+    drug = tokens.each(word.endswith(_DRUG_ENDINGS) and len(word) > 7 for word in tokens.folded)
+    return contraction | drug | _eponyms(tokens) | _doses(tokens)
 
 
 def before(tokens: Tokens, heads: Flags) -> Flags:
@@ -25,7 +28,7 @@ def _eponyms(tokens: Tokens) -> Flags:
     eponyms = named & tokens.among(*EPONYMS.split())
     for head in COMMON_EPONYMS.keys() & tokens.folded:
         eponyms |= tokens.among(*COMMON_EPONYMS[head].split()) & before(tokens, tokens.among(head))
-    given = (tokens.traits["lists"] & GIVEN > 0)[tokens.codes]
+    given = tokens.trait("lists") & GIVEN > 0
     titled = tokens.in_role("title", "rank")
     personal = titled | given & (tokens.is_capital | tokens.is_proper) | np.roll(titled, 1)
     covered: Flags = eponyms & ~np.roll(personal, 1)

@@ -1,6 +1,7 @@
 """Labelled documents, and how well findings match their labels."""
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,7 +51,7 @@ def kind_of(label: str) -> str:
 
 def read_labelled(source: Any, encoding: str | None = None) -> list[Labelled]:
     """The documents of a JSON Lines file, or of the same records in Python."""
-    if isinstance(source, str | Path):
+    if isinstance(source, str | os.PathLike):
         lines = enumerate(re.split("\r\n?|\n", read_text(Path(source), encoding)), 1)
         documents = [_parse(line, f"{source}, line {n}") for n, line in lines if line.strip()]
     else:

@@ -64,6 +64,11 @@ def look_up(folded: Sequence[str]) -> NDArray[np.void]:
     return traits
 
 
+def is_ordinary(traits: NDArray[np.void]) -> NDArray[np.bool_]:
+    """Which words are known, and mostly written in lower case."""
+    return (traits["capitals"] > 0) & (traits["capitals"] < MOSTLY_CAPITAL)
+
+
 @cache
 def _load() -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
     with np.load(DATA / "lexicon.npz") as stored:

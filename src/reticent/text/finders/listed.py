@@ -18,14 +18,18 @@ _RUN_TOGETHER = re.compile(r"([A-Z][a-z]{2,})(?:[A-Z]{1,2}[a-z]{2,}){1,2}\d*")
 
 def opinion(tokens: Tokens) -> Opinion:
     """A word that is hardly ever anything but a name or a town, or a full name of listed parts."""
-    lists, sense, sureness, capitals = (
-        tokens.traits[name][tokens.codes] for name in ("lists", "sense", "sureness", "capitals")
-    )
+    lists, sense, capitals = map(tokens.trait, ("lists", "sense", "capitals"))
+    sureness = tokens.trait("sureness")
     is_given, is_family, is_place = (sense == SENSES.index(s) for s in ("given", "family", "place"))
     personal = ~before(tokens, tokens.among(*AILMENTS.split()))
     free = personal & tokens.each(len(word) > 2 and word not in ROLES for word in tokens.folded)
     proper = free & np.isin(capitals, (5, 6))
     name = proper & (is_given | is_family) & (sureness == 2) & (lists & (GIVEN | FAMILY) > 0)
+    # "with Will and Hope": a capital that neither a sentence nor a heading accounts for.
+    lower = tokens.each(map(str.islower, tokens.words))
+    stray = tokens.each(map(str.istitle, tokens.words)) & np.roll(lower, 1)
+    wordlike = free & is_given & (sureness == 2) & (lists & GIVEN > 0) | tokens.among("will")
+    name |= wordlike & stray & ~np.roll(tokens.is_capital, -1)
     town = proper & is_place & (sureness > 0) & (lists & (TOWN | REGION) > 0)
     town &= lists & COUNTRY == 0
 

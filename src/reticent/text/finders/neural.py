@@ -15,6 +15,7 @@ from reticent.text.finding import KINDS
 WINDOW, OVERLAP = 512, 64
 #: Word pieces in one batch, padding included.
 _BATCH = 2048
+_VOTE = 0.45
 #: A label of newswire models for events, products and the like, which identify nobody.
 _IGNORED = (OUTSIDE, "MISC")
 
@@ -53,7 +54,17 @@ class Transformer:
         positions = getattr(config, "max_position_embeddings", WINDOW + 2) - 2
         self._width = min(WINDOW, self._tokenizer.model_max_length, positions)
 
-    def chances(self, tokens: Tokens) -> Chances:
+    def vote(self, tokens: Tokens, ours: Chances) -> Chances:
+        """Both models' chances together. Either is enough if it is sure.
+
+        The transformer has no say against a kind that it never learned, nor in text without
+        case, which most are blind in.
+        """
+        heard = ~tokens.is_caseless[:, None] & np.isin(KINDS, self._kinds)
+        both: Chances = np.where(heard, _VOTE * ours, ours) + _VOTE * self._chances(tokens)
+        return both
+
+    def _chances(self, tokens: Tokens) -> Chances:
         """For each token, the chance of each of ``KINDS``, from the word's first piece."""
         chances = np.zeros((len(tokens), len(KINDS)), np.float32)
         # Of two windows, the one in which a token has more context on its poorer side wins.

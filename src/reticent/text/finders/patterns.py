@@ -50,6 +50,10 @@ NETWORK = (
     ),
     Rule(ID, 0.8, "a user name", "@", r"(?<![\w@])@[^\W\d]\w++(?:\.\w++)*+"),
     Rule(ID, 0.5, "a user name", r"(?!covid)[a-z]{5,}\d{2,}", r"(?-i:[a-z]+)\d+"),
+    Rule(
+        ID, 0.8, "a user's folder", "home|users",
+        r"(?<=[/\\])[a-z]++[/\\](?P<it>\w[\w.-]*+)(?=[/\\])",
+    ),
     Rule(URL, 1.0, "a web address", "https?|s?ftp|www", rf"(?:[a-z]{{3,5}}://|www\.)\w{_PATH}"),
     Rule(
         URL, 0.85, "a domain name", _DOMAINS,
@@ -72,9 +76,10 @@ _ID_CUES = any_of(
 _PHONE_CUES = any_of("phone telephone tel fax mobile cell call pager bleep ext extension ph")
 _LINK = rf"(?:[\s:#.=-]{{1,4}}+(?:(?:no|nr|number|id|is|was|on|at|me|us){_END})?){{1,4}}"
 _RUN = rf"[^\W_]++(?:(?:{_DASH}|[/_])[^\W_]++)*+"
+_SHORT_RUN = rf"[^\W_]++(?:(?:{_DASH}|[/_])[^\W_]++){{0,8}}+"
 _GAP = rf"(?:{_SP}|{_DASH}|\.)"
 _AREA = r"\(\d{1,5}\)"
-_GROUPS = rf"(?:{_AREA}|\d++)(?:{_GAP}?{_AREA}|(?:{_GAP}|(?<=\)))\d{{2,}}+){{1,7}}"
+_GROUPS = rf"(?:{_AREA}|\d++)(?:{_GAP}?{_AREA}|(?:{_GAP}|(?<=\)))\d++){{1,9}}"
 _EXTENSION = r"(?: ?(?:x|ext\.?) ?\d{1,6})?"
 
 NUMBERS = (
@@ -93,14 +98,13 @@ NUMBERS = (
     ),
     Rule(
         ID, 0.65, "a long number in groups", r"\d+|[+(]",
-        rf"(?<![\d][.,/:])(?:\+ ?\d{{1,3}}{_SP}?\d?{_SP}?)?{_GROUPS}{_EXTENSION}"
-        rf"(?![\d/:]\d){_NO_UNIT}",
+        rf"(?<!\d[.,/:])\+?{_GROUPS}{_EXTENSION}(?![/:]\d){_NO_UNIT}",
         check=checks.grouped,
     ),
     Rule(PHONE, 0.85, "a phone number", r"\+", r"\+\d{8,15}\b"),
     Rule(
         ID, 0.92, "a number after a word such as 'account'", f"{_ID_CUES}|#",
-        rf"(?:#|[a-z]++{_LINK})(?P<it>(?:(?-i:[A-Z]{{1,3}}) )?{_RUN}"
+        rf"(?:#|[a-z]++{_LINK})(?P<it>(?:(?-i:[A-Z]{{1,3}}) )?(?=[\w/-]{{0,30}}\d){_SHORT_RUN}"
         rf"(?: (?-i:[A-Z]{{3}})\b(?<=\d\d ...))?){_NO_UNIT}",
         check=checks.has_digits,
     ),
@@ -151,7 +155,10 @@ DATES = (
         DATE, 0.75, "a day, a word and a year", r"\d\d?",
         rf"{_DAY}\.? (?:de )?(?:{_NAME}|(?<=de ){_LETTER}{{4,10}}) (?:de )?{_YEAR}{_END}{_NO_UNIT}",
     ),
-    Rule(DATE, 0.75, "a span of years", _YEAR, rf"{_YEAR}{_DASH}{_YEAR}{_END}{_NO_UNIT}"),
+    Rule(
+        DATE, 0.75, "a month or a span of years in figures", _YEAR,
+        rf"{_YEAR}{_DASH}(?:{_YEAR}|0\d|1[012]){_END}{_NO_UNIT}",
+    ),
     Rule(DATE, 0.6, "a day of the week", any_of(words.WEEKDAYS), "[a-z]++"),
 )  # fmt: skip
 
@@ -173,9 +180,13 @@ def _ages(least: int) -> tuple[Rule, ...]:
     anchor = rf"\d{{1,3}}[a-z]{{0,5}}|{any_of(*_TENS, *_ONES)}"
     cued = rf"[a-z]++(?: of|:| is)? {{0,3}}(?P<it>{_COUNT})\b{_NO_UNIT}(?! ?(?:week|month|day))"
     stated = rf"(?:s?he is|s?he was|s?he's|i am|i'm|who is) (?P<it>{_COUNT})(?=[.,;]\s| and| now)"
+    late = (
+        r"(?:died at|in (?:his|her|their|my)(?: early| mid| late)?) (?P<it>\d{2,3})s?\b(?![:.]\d)"
+    )
     return (
         Rule(AGE, 0.95, "an age", anchor, rf"(?P<it>{_COUNT}){_OLD}", check=check),
         Rule(AGE, 0.9, "an age", "aged?|turn(?:ed|s|ing)", cued, check=check),
+        Rule(AGE, 0.8, "an age", "died|in", late, check=check),
         Rule(AGE, 0.7, "an age", "s?he|i|who", stated, check=check),
     )
 
@@ -187,7 +198,7 @@ _FLAT = r"(?:apt|apartment|suite|ste|flat)\b\.? ?#?\d{1,5}[a-z]?\b"
 PLACES = (
     Rule(
         LOCATION, 0.93, "a street address", r"\d{1,6}[a-z]?",
-        rf"\w++,?(?: {_STREET_WORD}){{1,4}} {any_of(words.STREETS)}\b(?!\.? {_CAPITAL}{_LETTER}+'s)"
+        rf"\d++[a-z]?,?(?: {_STREET_WORD}){{1,4}} {any_of(words.STREETS)}\b(?!\.? {_CAPITAL}{_LETTER}+'s)"
         rf"(?:\.?,? {_FLAT})?",
     ),
     Rule(LOCATION, 0.9, "a flat's number", "apt|apartment|suite|ste|flat", _FLAT + _NO_UNIT),
@@ -234,7 +245,7 @@ OTHERS = (
     ),
     Rule(
         PERSON, 0.95, "a name after a title", any_of(words.TITLES, "miss professor"),
-        rf"(?-i:[A-Z][a-z]++|mrs?|dr)(?:\.{_SP}?|{_SP})"
+        rf"(?-i:[A-Z][a-z]++|mrs?|dr|MRS|DR)(?:\.{_SP}?|{_SP})"
         rf"(?:{_INITIALS}{{0,3}}{_PARTICLES}(?!{any_of(words.TITLES)}\b){_NAME}|{_INITIALS}{{1,3}}(?<=\.))",
     ),
 )  # fmt: skip

@@ -61,9 +61,12 @@ class Rules:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
         self._anchors = [re.compile(rule.anchor) for rule in rules]
+        self._any = re.compile("|".join(rule.anchor for rule in rules))
         self._anchored = lru_cache(1 << 16)(self._bits)
 
     def _bits(self, word: str) -> int:
+        if not self._any.fullmatch(word):
+            return 0
         return sum(1 << n for n, anchor in enumerate(self._anchors) if anchor.fullmatch(word))
 
     def find(self, tokens: Tokens) -> list[Finding]:

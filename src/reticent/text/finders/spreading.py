@@ -4,50 +4,56 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from reticent.text.finders.lexicon import COUNTRY, MOSTLY_CAPITAL
 from reticent.text.finders.tokens import Flags, Tokens
-from reticent.text.finders.words import GRAMMAR
-from reticent.text.finding import PERSON, Finding
+from reticent.text.finders.words import GRAMMAR, ROLES
+from reticent.text.finding import KINDS, LOCATION, ORGANIZATION, PERSON, Finding
 
 _NOT_NAMES = GRAMMAR - {"modal"} | {"title", "rank", "suffix", "particle", "kin", "human"}
 #: Without a capital, a word this common is more likely itself than a name: "will", "long".
 _TOO_COMMON = 7
+#: A word of a place or an organization stands for the whole only if it is rarer than this.
+_TELLING = 5
 
-_MENTION = np.dtype([("start", "i8"), ("end", "i8"), ("word", "i8"), ("score", "f8")])
+_MENTION = np.dtype(
+    [("start", "i8"), ("end", "i8"), ("word", "i8"), ("score", "f4"), ("kind", "u1")]
+)
 
 
 def mentions(tokens: Tokens, found: Sequence[Finding], offset: int, barred: Flags) -> np.ndarray:
     """The tokens that could be a name, each with the score of the name that holds it, or 0."""
-    scores = np.zeros(len(tokens))
-    names = [finding for finding in found if finding.kind == PERSON]
-    for name, first, after in zip(names, *tokens.touched(n[:2] for n in names), strict=True):
-        scores[first:after] = name.score
-    possible = (
-        tokens.is_alphabetic & (tokens.ends - tokens.starts > 1) & ~tokens.in_role(*_NOT_NAMES)
-    )
-    rare = (tokens.traits["frequency"] < _TOO_COMMON)[tokens.codes]
-    possible &= tokens.is_capital | tokens.is_proper | rare & (tokens.is_caseless | (scores > 0))
-    chosen = np.flatnonzero(possible & ~barred)
+    scores, kinds = np.zeros(len(tokens)), np.zeros(len(tokens), np.uint8)
+    for kind in (ORGANIZATION, LOCATION, PERSON):
+        names = [finding for finding in found if finding.kind == kind]
+        for name, first, after in zip(names, *tokens.touched(n[:2] for n in names), strict=True):
+            scores[first:after], kinds[first:after] = name.score, KINDS.index(kind)
+    frequency, capitals, lists = map(tokens.trait, ("frequency", "capitals", "lists"))
+    proper = tokens.is_proper & (capitals != MOSTLY_CAPITAL)
+    telling = proper & (frequency < _TELLING) & (lists & COUNTRY == 0)
+    telling &= tokens.each(len(word) > 2 and word not in ROLES for word in tokens.folded)
+    scores[(kinds != KINDS.index(PERSON)) & ~telling] = 0
+
+    possible = tokens.is_capital | proper
+    possible |= (frequency < _TOO_COMMON) & (tokens.is_caseless | (scores > 0))
+    possible &= tokens.is_alphabetic & (tokens.ends - tokens.starts > 1)
+    chosen = np.flatnonzero(possible & ~barred & ~tokens.in_role(*_NOT_NAMES))
     rows = np.empty(len(chosen), _MENTION)
     rows["start"], rows["end"] = tokens.starts[chosen] + offset, tokens.ends[chosen] + offset
     rows["word"] = np.fromiter(map(hash, tokens.folded), np.int64)[tokens.codes[chosen]]
-    rows["score"] = scores[chosen]
+    rows["score"], rows["kind"] = scores[chosen], kinds[chosen]
     return rows
 
 
 def spread(rows: np.ndarray, document_starts: Sequence[int]) -> Iterator[Finding]:
     """The mentions of a word that is part of a name elsewhere in the same document."""
     keys = rows["word"] ^ np.searchsorted(document_starts, rows["start"], "right")
-    named = rows["score"] > 0
-    if not named.any():
+    named = np.flatnonzero(rows["score"])
+    if not len(named):
         return
-    names, which = np.unique(keys[named], return_inverse=True)
-    best = np.zeros(len(names))
-    np.maximum.at(best, which, rows["score"][named])
+    surest_first = named[np.argsort(-rows["score"][named], kind="stable")]
+    names, firsts = np.unique(keys[surest_first], return_index=True)
     places = np.searchsorted(names, keys).clip(max=len(names) - 1)
-    repeated = (names[places] == keys) & ~named
-    for (start, end, *_), score in zip(
-        rows[repeated].tolist(), best[places[repeated]], strict=True
-    ):
-        yield Finding(
-            start, end, PERSON, round(0.9 * float(score), 2), "a name found elsewhere here"
-        )
+    repeated = (names[places] == keys) & (rows["score"] == 0)
+    sources = rows[surest_first[firsts[places[repeated]]]].tolist()
+    for (start, end, *_), (*_, score, kind) in zip(rows[repeated].tolist(), sources, strict=True):
+        yield Finding(start, end, KINDS[kind], round(0.9 * score, 2), "found elsewhere in the text")

@@ -26,10 +26,6 @@ class Opinion(NamedTuple):
         return cls(chances.sum(1).clip(max=1), chances.argmax(1))
 
 
-def weighed(ours: Chances, theirs: Chances) -> Chances:
-    return (ours + theirs) / 2
-
-
 def findings(
     tokens: Tokens, opinion: Opinion, patterned: Flags, barred: Flags, reason: str
 ) -> list[Finding]:
@@ -44,6 +40,8 @@ def findings(
     flagged, kind = _with_compounds(tokens, flagged, kind)
     taken = flagged & patterned & ~np.isin(kind, _PHRASES)
     runs = _runs(flagged, kind)
+    # A name that adds nothing to a pattern would only put its own kind on it.
+    flagged &= np.isin(runs, runs[flagged & ~patterned])
     # Of "about $300" or "9 and 10 May", what the pattern left counts only if it is a figure.
     figure = ~tokens.is_alphabetic | tokens.in_role("month", "may", "number")
     flagged &= ~taken & (figure | ~np.isin(runs, runs[taken]))

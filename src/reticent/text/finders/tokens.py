@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from reticent.text.finders.lexicon import MOSTLY_CAPITAL, fold, look_up
+from reticent.text.finders.lexicon import fold, is_ordinary, look_up
 from reticent.text.finders.words import ROLES
 
 #: Stands around each document, as wide as the CRF looks, so that none sees into the next.
@@ -54,6 +54,11 @@ class Tokens:
     def among(self, *words: str) -> Flags:
         return self.each(map(frozenset(words).__contains__, self.folded))
 
+    def trait(self, name: str) -> NDArray[np.uint8]:
+        """One of the lexicon's traits, for each token."""
+        values: NDArray[np.uint8] = self.traits[name][self.codes]
+        return values
+
     def in_role(self, *roles: str) -> Flags:
         return self.among(*(word for word, role in ROLES.items() if role in roles))
 
@@ -80,9 +85,7 @@ class Tokens:
     @cached_property
     def is_proper(self) -> Flags:
         """Where a word is no ordinary word of English."""
-        capitals = self.traits["capitals"][self.codes]
-        proper: Flags = (capitals == 0) | (capitals >= MOSTLY_CAPITAL)
-        return proper
+        return ~is_ordinary(self.traits)[self.codes]
 
     @cached_property
     def is_edge(self) -> Flags:

@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,25 +14,34 @@ from reticent.core.progress import progress
 from reticent.text.finders.crf import JOINER, OUTSIDE, Crf
 from reticent.text.finders.features import TEMPLATES, VOCABULARY, describe, parts
 from reticent.text.finders.labels import Labelled
-from reticent.text.finders.lexicon import MOSTLY_CAPITAL, look_up
+from reticent.text.finders.lexicon import is_ordinary, look_up
 from reticent.text.finders.tokens import EDGE, Tokens, split_words
 from reticent.text.finding import PERSON
 
 #: A word or an ending must be in this many documents, outside any label, to enter a vocabulary.
 LEAST_DOCUMENTS = 3
 MOST_WORDS = 20_000
+MOST_CHARACTERS = 20_000_000
 ROUNDS = 70
+SETTINGS = {"c1": 0.2, "c2": 3, "max_iterations": ROUNDS, "feature.possible_transitions": True}
 
 _BATCH = 500
 
 
-def vocabulary(documents: Sequence[Labelled], barred: Iterable[str] = ()) -> set[str]:
+def check_size(documents: Sequence[Labelled]) -> None:
+    if sum(len(document.text) for document in documents) > MOST_CHARACTERS:
+        raise InputError(
+            f"Training takes at most {MOST_CHARACTERS:,} characters. Give it a sample."
+        )
+
+
+def vocabulary(documents: Sequence[Labelled]) -> set[str]:
     """The words and endings that a model may hold.
 
     Each is used outside the labels of several documents, and is never part of a labelled name.
-    A word is also one that the lexicon knows as ordinary English.
+    Nor is it a name or a town of the word lists, unless it is also an ordinary word.
     """
-    names = {*barred, *labelled_names(documents)}
+    names = labelled_names(documents)
     counts: dict[str, Counter[str]] = {aspect: Counter() for aspect in VOCABULARY}
     for tokens, labels in _batches(documents):
         aspects, places = describe(tokens)
@@ -45,9 +54,9 @@ def vocabulary(documents: Sequence[Labelled], barred: Iterable[str] = ()) -> set
         sorted((v for v, n in c.items() if n >= LEAST_DOCUMENTS and v), key=lambda v: (-c[v], v))
         for c in counts.values()
     )
-    capitals = look_up(words)["capitals"]
-    ordinary = [word for word, c in zip(words, capitals, strict=True) if 0 < c < MOSTLY_CAPITAL]
-    return {*ordinary[:MOST_WORDS], *endings[:MOST_WORDS]} - names
+    traits = look_up(words)
+    is_name = (traits["lists"] > 0) & ~is_ordinary(traits)
+    return {*list(compress(words, ~is_name))[:MOST_WORDS], *endings[:MOST_WORDS]} - names
 
 
 def labelled_names(documents: Iterable[Labelled]) -> set[str]:
@@ -56,8 +65,8 @@ def labelled_names(documents: Iterable[Labelled]) -> set[str]:
     return set(split_words(" ".join(names)))
 
 
-def train(documents: Sequence[Labelled], allowed: set[str], sparsity: float = 0.1) -> Crf:
-    """A model whose only words are among ``allowed``. More ``sparsity`` makes it smaller."""
+def train(documents: Sequence[Labelled], allowed: set[str]) -> Crf:
+    """A model whose only words are among ``allowed``."""
     trainer = _Trainer(verbose=False)
     seen: set[str] = set()
     for tokens, labels in _batches(documents):
@@ -68,9 +77,7 @@ def train(documents: Sequence[Labelled], allowed: set[str], sparsity: float = 0.
                 seen.update(labels[first:after])
     if OUTSIDE not in seen or len(seen) == 1:
         raise InputError("Training needs both labelled and unlabelled words. Check the spans.")
-    trainer.set_params(
-        {"c1": sparsity, "c2": 0.5, "max_iterations": ROUNDS, "feature.possible_transitions": True}
-    )
+    trainer.set_params(SETTINGS)
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "model"))
         trainer.train(path)

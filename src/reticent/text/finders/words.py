@@ -18,6 +18,11 @@ UNITS = (
     "bpm kcal cal calories hz khz mhz rpm gy cgy cells copies cfu tablets tabs steps ms kb mb gb "
     "px ft miu"
 )
+#: Stems of generic drug names that end no person's name.
+DRUG_ENDINGS = (
+    "umab imab tinib flozin gliptin glutide xaban sartan astatin opril april olol azole mycin "
+    "cillin oxacin cycline dipine azepam oxetine triptan parin profen setron thiazide"
+)
 CURRENCY_CODES = (
     "usd eur gbp chf jpy cny inr cad aud nzd sek nok dkk pln czk huf ron bgn rub uah try trl brl "
     "mxn zar dem frf ats itl nlg"

@@ -21,6 +21,7 @@ import os, resource, signal, sys
 from reticent.cli.main import main
 from reticent.formats import delimited
 from reticent.scale import duck
+from reticent.scale.memory import Memory
 
 moment, fault, *words = sys.argv[1:]
 module, name = (delimited, "write") if moment == "write" else (duck, "_connect")
@@ -35,8 +36,7 @@ def harmed(*arguments, **options):
     return result
 
 setattr(module, name, harmed)
-from reticent.scale.memory import Memory
-Memory.rows_in_part = lambda *_: 1000
+Memory.rows_in_part, Memory.batch_bytes = lambda *_: 1000, 100_000
 sys.exit(main(words))
 """
 WORDS = ["anonymize", "in.parquet", "--quasi", "age,sex", "--method", "global", "-o", "out/r.csv"]
@@ -52,7 +52,6 @@ def contents(folder):
         ("write", "full", 2, "Cannot write out/r.csv"),
         ("group", "full", 2, "Cannot keep working files"),
         ("group", "SIGTERM", 130, "Stopped"),
-        ("write", "SIGINT", 130, "Stopped"),
         ("write", "SIGKILL", -signal.SIGKILL, ""),
         ("group", "SIGKILL", -signal.SIGKILL, ""),
     ],

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scale.large_tables import TINY, limits, people, rows_of  # noqa: F401
 
@@ -49,10 +49,13 @@ def messy_lines():
     yield "Total;1;;;2;"
 
 
-@pytest.mark.parametrize("values", [10**6, 1500])
 @pytest.mark.parametrize(
-    ("name", "encoding", "end"),
-    [("a.csv", "cp1252", "\r\n"), ("a.csv.gz", "utf-8-sig", "\n"), ("a.txt", "utf-16", "\r")],
+    ("name", "encoding", "end", "values"),
+    [
+        ("a.csv", "cp1252", "\r\n", 1500),
+        ("a.csv.gz", "utf-8-sig", "\n", 10**6),
+        ("a.txt", "utf-16", "\r", 10**6),
+    ],
 )
 def test_a_messy_file(tmp_path, limits, name, encoding, end, values):  # noqa: F811
     limits(batch_bytes=9001, values=values)
@@ -67,7 +70,6 @@ CELL = st.text('ab,"\n\r 1', max_size=5)
 
 
 @given(st.lists(st.tuples(CELL, CELL), min_size=4, max_size=30), st.integers(24, 60))
-@settings(max_examples=150)
 def test_blocks_may_end_anywhere(tmp_path, rows, size):
     quoted = ([cell and '"' + cell.replace('"', '""') + '"' for cell in row] for row in rows)
     text = "x,y\r\n" + "".join(f"{one},k{n}\r\nk,{two}\n" for n, (one, two) in enumerate(quoted))

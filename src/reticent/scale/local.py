@@ -18,6 +18,8 @@ from reticent.scale.memory import Memory
 from reticent.scale.spill import Place, Spill
 
 Done = TypeVar("Done")
+#: However narrow its fields, work on a row takes about so much.
+_ROW_BYTES = 100
 #: Computes one batch, of only the named fields, in whichever thread calls it.
 Task = Callable[[], Batch]
 Tasks = Callable[[Sequence[str]], Iterable[tuple[int, Task]]]
@@ -37,7 +39,7 @@ class LocalEngine(Engine):
         def tasks(names: Sequence[str]) -> Iterator[tuple[int, Task]]:
             size = self.memory.batch_bytes
             batches = (batch for path in paths for batch in parquet.batches(path, size, names))
-            for number, batch in enumerate(batches):
+            for number, batch in enumerate(_merged(batches, size)):
                 yield number, partial(batch.select, names)
 
         rows = sum(parquet.describe(path)[0].num_rows for path in paths)
@@ -45,7 +47,7 @@ class LocalEngine(Engine):
 
     def spilled(self, batches: Iterable[Batch], schema: Schema, spill: Spill) -> "LocalRows":
         places, rows = [], 0
-        for batch in filter(len, batches):
+        for batch in _merged(filter(len, batches), self.memory.batch_bytes):
             places.append(spill.add(batch))
             rows += len(batch)
 
@@ -132,6 +134,21 @@ class LocalRows(Rows):
         for done, result in enumerate(self.engine.each(jobs), 1):
             progress(self.engine.stage, done / self._size if self._size else None)
             yield result
+
+
+def _merged(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+    """Small batches joined, in order: each has a fixed cost, and some files have thousands."""
+    held: list[Batch] = []
+    weight = 0
+    for batch in batches:
+        own = max(batch.nbytes, _ROW_BYTES * len(batch))
+        if held and (weight + own > size or batch.schema != held[0].schema):
+            yield pa.concat_tables(held).combine_chunks()
+            held, weight = [], 0
+        held.append(batch)
+        weight += own
+    if held:
+        yield pa.concat_tables(held).combine_chunks()
 
 
 def _scatter(spill: Spill, batch: Batch) -> list[tuple[int, Place]]:

@@ -32,8 +32,8 @@ class Memory:
         return cls(int(float(match[1]) * 1024 ** ("kmgt".index(match[2].lower()) + 1)))
 
     def __str__(self) -> str:
-        size, unit = (2**30, "GB") if self.limit >= 2**30 else (2**20, "MB")
-        return f"{self.limit / size:.3g} {unit}"
+        power = min(max((self.limit.bit_length() - 1) // 10, 1), 4)
+        return f"{self.limit / 1024**power:.4g} {'KMGT'[power - 1]}B"
 
     @property
     def spare(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from reticent.core.arrays import Ints, Words
+from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
 from reticent.core.randomness import Randomness
 from reticent.formats.table import Column, Table
@@ -84,12 +84,18 @@ def _search_bytes(posed: LargeTable, treatment: Treatment) -> int:
 
 
 def _too_many(table: LargeTable) -> UsageError:
-    why = f"it has more than {_MOST_ROWS:,} rows"
-    if len(table) <= _MOST_ROWS:
-        what = "people with several rows" if person_column(table) else "sensitive values"
-        why = f"its {what} are too many for {table.engine.memory}. Raise --memory"
+    if len(table) > _MOST_ROWS:
+        why = f"it has more than {_MOST_ROWS:,} rows."
+    elif person_column(table):
+        why = (
+            f"its people with several rows are too many for {table.engine.memory}. If each row is "
+            "a different person's, name a column that tells them apart with --person. Or raise "
+            "--memory."
+        )
+    else:
+        why = f"its sensitive values are too many for {table.engine.memory}. Raise --memory."
     return UsageError(
-        f"This table cannot be searched whole: {why}. --method local and mondrian work part by "
+        f"This table cannot be searched whole: {why} --method local and mondrian work part by "
         "part, where there are quasi-identifiers."
     )
 
@@ -172,8 +178,7 @@ def _pose_counts(
     of_row = problem.counts.of_row.astype(np.int32)
 
     def combination_of(rows: Table, size: int) -> Ints:
-        hashes: Words = hash_rows(rows, size, salt)
-        return of_row[index.find(hashes)]
+        return of_row[index.find(hash_rows(rows, size, salt))]
 
     return problem, combination_of
 

@@ -104,7 +104,7 @@ def speed(data):
     harness.print_table(["Ours", "Theirs", "Reticent (s)", "diffprivlib (s)", "Ratio"], rows)
 
 
-def recall(data, runs=3):
+def recall(data, runs=2):
     rows, epsilons = [], (0.1, 0.3, 1, 3)
     for name in ("groceries.csv", "retail.dat", "BMS-WebView-1.dat", "mushroom.dat"):
         lines = (
@@ -134,7 +134,7 @@ def recall(data, runs=3):
 PARTS = {
     "speed": speed,
     "accuracy": accuracy,
-    "census": lambda data: accuracy(data, "Census KDD", 2),
+    "census": lambda data: accuracy(data, "Census KDD", 1),
     "recall": recall,
 }
 

@@ -11,7 +11,6 @@ from reticent.core.findings import Findings, Grid, Note, Section, counted
 from reticent.formats.table import Column, Table
 from reticent.formats.tables import check_writable
 from reticent.mining.model import classifier_from_json
-from reticent.mining.wording import model_rules
 from reticent.privacy.cells import set_cell
 from reticent.queries.mining import options as o
 from reticent.queries.options import Epsilon, RowsPerPerson
@@ -60,8 +59,7 @@ def query_learn(
     facts = run_task(
         policy, analyst, "learn", purpose, epsilon=epsilon, rows_per_person=rows_per_person, **given
     )
-    learned = classifier_from_json(facts["model"])
-    rules = model_rules(learned)
+    learned, rules = classifier_from_json(facts["model"]), facts["rules"]
     found = f"Learned {counted(len(rules), 'rule')} for {learned.target}"
     facts = {**facts, "model": model, "rules": [f"{then} {when}" for then, when in rules]}
     findings = _findings("Model", found, [_section("Rules", rules)], facts)

@@ -152,6 +152,19 @@ def test_without_noise_itemsets_are_the_true_top(unlimited, rows):
     assert list(found.values()) == [n for _, n in true.most_common(16)]
 
 
+def test_rows_as_baskets_are_counted_within_the_stated_error(unlimited, rows):
+    items = zip("good=" + rows["good"], "shop=" + rows["shop"], strict=True)
+    true = Counter(c for row in items for n in (1, 2) for c in itertools.combinations(row, n))
+    within = []
+    for epsilon in (math.inf, *np.linspace(1, 2, 20).tolist()):
+        facts = reticent.query_itemsets(
+            unlimited, epsilon=epsilon, columns="good,shop", **ASK
+        ).facts
+        errors = (abs(line["count"] - true[tuple(line["items"])]) for line in facts["itemsets"])
+        within.append([error <= facts["error"] for error in errors])
+    assert all(within[0]) and np.mean(within) > 0.9
+
+
 def test_without_noise_places_and_moves_are_the_true_ones(unlimited, rows):
     options = {"place": "shop", "time": "hour", "top": 3}
     facts = reticent.query_places(unlimited, epsilon="inf", **options, **ASK).facts

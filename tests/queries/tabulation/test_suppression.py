@@ -119,6 +119,13 @@ def test_the_audit_solves_for_the_same_ranges_as_brute_force():
         assert [found["low"], found["high"]] == ends
 
 
+def test_a_margin_of_many_zeros_can_hide_an_empty_cell():
+    rows = rows_of([[[9, 0], [9, 9]], [[9, 9], [9, 9]]])
+    rows = [(place, who, 50 * (place[:2] != ("x0", "x0"))) for place, who, _ in rows]
+    release = run(rows, sum="amount", sensitive="c")
+    assert ("x0", "x0", "x1") in hidden_of(release) and release.audit().facts["guarantee_holds"]
+
+
 LABELS = st.sampled_from(["p", "q", "r", "Total", ""])
 AMOUNTS = st.sampled_from([0, 0, 1, 2, 7, 50, 10**9, -3, 0.25])
 

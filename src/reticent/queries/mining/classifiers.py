@@ -16,6 +16,7 @@ from reticent.queries.mining.options import MAX_DEPTH
 from reticent.queries.mining.purse import Purse
 
 _FOR_SIZE, _FOR_LEAVES = Fraction(1, 50), Fraction(1, 5)
+_FOR_TRUST, _TRUSTS = Fraction(1, 10), (1, 0.6, 0.35, 0.2, 0.1, 0.05)
 #: A tree grows while an average leaf has this many rows for each unit of noise.
 _ROWS_A_LEAF = 200
 #: Gini's impurity is scored in whole numbers, in steps of one in this many.
@@ -97,7 +98,8 @@ def private_tree(examples: Examples, per_person: int, purse: Purse, depth: int |
 
 def private_bayes(examples: Examples, per_person: int, purse: Purse) -> Bayes:
     counts = np.hstack([examples.counts(evidence) for evidence in examples.evidence])
-    noisy = purse.counts(counts.astype(np.int64), per_person * len(examples.evidence), purse.left)
+    sensitivity = per_person * len(examples.evidence)
+    noisy = purse.counts(counts.astype(np.int64), sensitivity, 1 - _FOR_TRUST)
     sizes = np.array([attribute.size for attribute in examples.attributes])
     found = np.split(noisy.values, np.cumsum(sizes)[:-1], axis=1)
     # Each table gives the classes' totals, and one with fewer bins gives them with less noise.
@@ -111,4 +113,14 @@ def private_bayes(examples: Examples, per_person: int, purse: Purse) -> Bayes:
         attributes.append(attribute)
         # Rows that favour no class, as many as the noise could hide, keep a rare bin from deciding.
         tables.append(np.maximum(table, 0) + 3 * noisy.scale * (totals / totals.sum())[:, None])
-    return Bayes.from_counts(attributes, totals, tables)
+    return _tempered(Bayes.from_counts(attributes, totals, tables), examples, per_person, purse)
+
+
+def _tempered(model: Bayes, examples: Examples, per_person: int, purse: Purse) -> Bayes:
+    """Columns that repeat each other outvote the prior. Trust them as far as gets most right."""
+    columns = zip(examples.evidence, model.attributes, model.chances, strict=True)
+    votes = sum(np.log(chances.T + 1e-300)[e.coarsened(a).codes] for e, a, chances in columns)
+    guesses = ((np.log(model.prior) + trust * votes).argmax(1) for trust in _TRUSTS)
+    right = np.array([(guess == examples.labels).sum() for guess in guesses])
+    trust = _TRUSTS[purse.chooser(per_person, _FOR_TRUST)(right)]
+    return replace(model, chances=[chances**trust for chances in model.chances])

@@ -15,6 +15,7 @@ from reticent.formats.table import group_codes
 from reticent.mining.attributes import MAX_BINS, Examples
 from reticent.mining.model import Model
 from reticent.mining.reading import MAX_CLASSES
+from reticent.mining.wording import model_rules
 from reticent.privacy.aggregates import cap_rows
 from reticent.privacy.cells import range_cell
 from reticent.queries.fields import Field
@@ -101,16 +102,19 @@ def learn(
         rows = rows.take(rows.codes(goal.name) >= 0).bounded(most)
         evidence = [evidence_of(rows, attribute) for attribute in attributes]
         examples = Examples(evidence, rows.codes(goal.name), classes, np.ones(len(rows)))
-        part = with_spellings(
+        part = (
             private_tree(examples, most, purse, depth)
             if model == "tree"
-            else private_bayes(examples, most, purse),
-            [field.name for field in offered if field.kind == "boolean"],
+            else private_bayes(examples, most, purse)
         )
         about = {"learned_from": "private queries"}
         if np.isfinite(purse.epsilon):
             about["guarantee"] = f"Differential privacy for each person, epsilon {purse.epsilon:g}."
-        return {"model": Model(goal.name, classes, [part], about=about).to_json()}
+        spelled = with_spellings(part, [f.name for f in offered if f.kind == "boolean"])
+        return {
+            "model": Model(goal.name, classes, [spelled], about=about).to_json(),
+            "rules": model_rules(Model(goal.name, classes, [part]).as_saved()),
+        }
 
     used = [goal, *(field for field in offered if binned[field])]
     question = {"depth": depth, "rows": most}

@@ -66,18 +66,19 @@ class Problem:
 
     def threats(self, duty: Duty, owners: frozenset[int]) -> frozenset[int]:
         """Those of these owners whom the duty is against."""
-        if self.empty[duty.cell] or not (owners := owners - {NOBODY}):
+        if not (owners := owners - {NOBODY}) or self.empty[cells := self.within(duty.cell)].all():
             return frozenset()
         # Nothing hides a cell from its owner, or lets a margin fall below someone's own part.
-        inside = set(self.owners[self.within(duty.cell)].tolist())
+        inside = set(self.owners[cells].tolist())
         return owners - inside if duty.change < 0 or len(inside) == 1 else owners
 
     def within(self, cell: int) -> Ints:
-        """The inner cells that can carry a change of this one."""
+        """The inner cells that can carry a change of this one: empty ones only if no others can."""
         place = zip(np.unravel_index(cell, self.shape), self.shape, strict=True)
         spans = [np.arange(at) if at == length - 1 else np.array([at]) for at, length in place]
         cells: Ints = np.ravel(np.ravel_multi_index(np.ix_(*spans), self.shape))
-        return np.compress(self.usable[cells] & (self.empty[cells] == self.empty[cell]), cells)
+        cells = np.compress(self.usable[cells], cells)
+        return cells if self.empty[cells].all() else np.compress(~self.empty[cells], cells)
 
 
 def with_margins(inner: Array) -> Array:

@@ -18,8 +18,8 @@ Cost = Literal["cells", "value"]
 MAX_SENSITIVE = 50_000, 3000
 #: The search for the optimum runs on tables with up to so many cells to choose from.
 EXACT_CELLS = 600
-#: It ends after so many rounds or pivots, and sooner if only ties are left to settle.
-_ROUNDS, _PIVOTS, _PIVOTS_FOR_TIES = 100, 20_000, 1000
+#: It ends after so many tests of a duty, or pivots, and sooner if only ties are left to settle.
+_TESTS, _PIVOTS, _PIVOTS_FOR_TIES = 2000, 10_000, 1000
 _TIES, _SLACK = 0.5, 1e-5
 
 
@@ -55,8 +55,9 @@ def _search(cover: Cover, prices: Floats, cost: Cost, best: Bools) -> tuple[Bool
         total = float(prices @ best)
         return master.bound > (total // 1 - 1 + _TIES if cost == "cells" else total) - _SLACK
 
-    for step in range(_ROUNDS):
-        progress("Searching for the least suppression", max(step / _ROUNDS, master.work / _PIVOTS))
+    rounds = min(_TESTS // len(cover.problem.duties), 100)
+    for step in range(rounds):
+        progress("Searching for the least suppression", max(step / rounds, master.work / _PIVOTS))
         if (proposal := master.propose()) is None or master.bound > prices @ best - _SLACK:
             break
         cover.hide(proposal)

@@ -2,7 +2,7 @@ import io
 import zipfile
 
 import pytest
-from formats.word_files import letter, package, paragraph, part, run, unpacked
+from formats.word_files import field, instruction, letter, package, paragraph, part, run, unpacked
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -76,3 +76,73 @@ def test_damaged_and_oversized_files_are_refused(data, message, monkeypatch):
     monkeypatch.setattr(word_package, "MOST_ELEMENTS", 1000)
     with pytest.raises(InputError, match=message):
         WordFile(data, "x")
+
+
+def with_parts(body, **parts):
+    """Each part is given as its role's root and content."""
+    linked = [(name, name.rstrip("12"), f"{name}.xml") for name in parts]
+    return package(body, linked, {f"word/{name}.xml": part(*p) for name, p in parts.items()})
+
+
+def style(name, content):
+    return f'<w:style w:styleId="{name}">{content}</w:style>'
+
+
+SECRET = paragraph(run("Zorblat"))
+HIDING = "styles", style("a", "<w:rPr><w:vanish/></w:rPr>") + style("b", '<w:basedOn w:val="a"/>')
+RANGE = '<w:commentRangeStart w:id="4"/>'
+UNSEEN = {
+    "character style": with_parts(
+        paragraph(run("Zorblat", '<w:rStyle w:val="b"/>')), styles=HIDING
+    ),
+    "paragraph style": with_parts(
+        paragraph('<w:pPr><w:pStyle w:val="a"/></w:pPr>', run("Zorblat")), styles=HIDING
+    ),
+    "hidden field": package(
+        paragraph(field(instruction("REF a"), "")).replace(
+            '<w:fldChar w:fldCharType="end"/>',
+            '<w:rPr><w:vanish/></w:rPr><w:t>Zorblat</w:t><w:fldChar w:fldCharType="end"/>',
+        )
+    ),
+    "font": package(paragraph(run("a", '<w:rFonts w:ascii="Zorblat Sans" w:cs="Arial zorblat"/>'))),
+    "list label": with_parts(
+        "", numbering=("numbering", '<w:lvl><w:lvlText w:val="%1Zorblat_zorblat 20-19"/></w:lvl>')
+    ),
+    "footnote": with_parts(
+        "", footnotes=("footnotes", f'<w:footnote w:id="4">{SECRET}</w:footnote>')
+    ),
+    "comment": with_parts(
+        paragraph(RANGE, '<w:del><w:r><w:commentReference w:id="4"/></w:r></w:del>'),
+        comments=("comments", f'<w:comment w:id="4">{SECRET}</w:comment>'),
+    ),
+    "header of no section": with_parts("", header=("hdr", SECRET)),
+    **{
+        f"{kind} footer": with_parts(
+            f'<w:sectPr><w:footerReference w:type="{kind}" r:id="footer"/></w:sectPr>',
+            footer=("ftr", SECRET),
+        )
+        for kind in ("first", "even")
+    },
+}
+
+
+@pytest.mark.parametrize("place", UNSEEN)
+def test_what_word_does_not_show_is_left_behind(place):
+    saved = unpacked(WordFile(UNSEEN[place], "x").rewritten([])).lower()
+    assert not any(trace in saved for trace in ("zorblat", "20-19", "commentrange", "footer"))
+
+
+def test_what_word_does_show_stays():
+    shown = run("a", '<w:rStyle w:val="a"/><w:vanish w:val="0"/><w:rFonts w:ascii="Courier New"/>')
+    section = '<w:sectPr><w:headerReference w:type="first" r:id="header"/><w:titlePg/></w:sectPr>'
+    word = WordFile(
+        with_parts(paragraph(shown) + section, styles=HIDING, header=("hdr", SECRET)), "x"
+    )
+    assert word.text == "a\nZorblat\n" and "Courier New" in unpacked(word.rewritten([]))
+
+
+def test_an_author_counts_beside_a_stock_word(tmp_path):
+    authors = "<c><creator>Ubbo Vex (Admin)</creator><lastModifiedBy>Microsoft Office User</lastModifiedBy></c>"  # noqa: E501
+    data = package(paragraph(run("vex is an office user")), more={"core.xml": authors})
+    (tmp_path / "a.docx").write_bytes(data)
+    assert reticent.text_redact(tmp_path / "a.docx").text == "[PERSON] is an office user\n"

@@ -11,12 +11,17 @@ from xml.etree.ElementTree import Element, SubElement
 from reticent.formats.document import Edit, edited
 from reticent.formats.word_markup import Copier
 from reticent.formats.word_package import Package, pack
+from reticent.formats.word_styles import hiding
+from reticent.formats.word_unseen import drop_unseen
 
 _HEADERS = "header", "footer"
 _SINGLE_PARTS = "footnotes", "endnotes", "comments", "numbering", "settings", "styles"
 _GAPS = {"w:tab": "\t", "w:ptab": "\t", "w:br": "\n", "w:cr": "\n"}
 _AUTHORS = "creator", "lastModifiedBy"
-_STOCK_AUTHOR = re.compile(r"(?i)\b(?:author|user|admin\w*|owner|unknown|python-docx)\b")
+_STOCK_AUTHOR = re.compile(
+    r"\b(?:author|user|admin(?:istrator)?|owner|unknown|python-docx|microsoft|office|windows)\b",
+    re.IGNORECASE,
+)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -37,19 +42,23 @@ class WordFile:
             **{names[id_]: part for id_, _, part in headers},
             **{role: single[role] for role in _SINGLE_PARTS if role in single},
         }
-        copier = Copier(names)
+        styles = package.xml(single["styles"]) if "styles" in single else Element("")
+        copier = Copier(names, hiding(styles))
         self._parts: dict[str, Element] = {}
         for part, source in sources.items():
-            if (root := copier.part(package.xml(source))) is None:
+            if (root := copier.part(styles if part == "styles" else package.xml(source))) is None:
                 raise package.damaged()
             self._parts[part] = root
         _use_todays_layout(self._parts.setdefault("settings", Element("w:settings")))
         properties = package.xml(top["core-properties"]) if "core-properties" in top else ()
         named = {e.text or "" for e in properties if e.tag.rpartition("}")[2] in _AUTHORS}
         #: Who wrote, changed or commented on it. The new file does not say.
-        self.authors = sorted(a for a in copier.authors | named if not _STOCK_AUTHOR.search(a))
+        self.authors = sorted(
+            _STOCK_AUTHOR.sub("", name).strip() for name in copier.authors | named
+        )
         #: How many things of each kind the new file lacks.
         self.losses: Counter[str] = copier.losses
+        self.losses += Counter({"unused header or note": drop_unseen(self._parts)})
         self.elements = sum(1 for root in self._parts.values() for _ in root.iter())
         self._pieces = [piece for root in self._parts.values() for piece in _pieces(root)]
         self.text = "".join(text for _, text in self._pieces)

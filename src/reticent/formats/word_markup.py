@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement
 
-from reticent.formats.word_package import LINKS, MAIN
+from reticent.formats import word_styles as styles
+from reticent.formats.word_package import LINKS, OFF, W
 
-W = f"{{{MAIN}}}"
 _ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
 
 
@@ -54,30 +54,23 @@ _LOSSES = {
     **dict.fromkeys(["oMath", "oMathPara"], "equation"),
     "sym": "symbol",
 }
-_STYLE_REFERENCES = _words("pStyle rStyle tblStyle basedOn next link numStyleLink styleLink")
-_BUILT_IN_STYLE = re.compile(
-    r"normal(?: table)?|default paragraph font|no (?:list|spacing)|(?:heading|toc) \d|title|"
-    r"subtitle|header|footer|caption|quote|strong|emphasis|hyperlink|body text|table grid|"
-    r"list(?: paragraph| bullet| number)?(?: \d)?|"
-    r"(?:footnote|endnote|annotation) (?:text|reference)",
-    re.IGNORECASE,
-)
 #: A measure, a colour, or one of the format's own words.
 _SETTING = re.compile(
     r"-?[\d.]{1,10}(?:%|[a-z]{2})?|[\dA-Fa-f]{4,6}|[a-z][A-Za-z]{0,30}\d{0,2}(?:Horz|Vert)?"
 )
-_FONT = re.compile(r"[^\W\d_][\w -]{0,30}")
-_LIST_WORDS = re.compile(r"(?!(?:o|Article|Section|Chapter|Part|Appendix)\b)\b[^\W\d_]+|\d{3,}")
+#: What a list's label may show beside its counters, such as ``%1``: signs, and a few stock words.
+_LABEL_PART = re.compile(r"%\d|^o$|\b(?:Article|Section|Chapter|Part|Appendix)\b|\W")
 _PAGE_FIELD = re.compile(r"\s*(PAGE|NUMPAGES)\b", re.IGNORECASE)
-_OFF = "0", "false", "off"
 
 
 class Copier:
     """Makes the new parts of one file, whose tags are spelled ``w:name``."""
 
-    def __init__(self, headers: Mapping[str, str]) -> None:
+    def __init__(self, headers: Mapping[str, str], hiding: set[str]) -> None:
         #: The new name of each header and footer, by its old id.
         self._headers = headers
+        #: The styles that hide text, and whether the present paragraph has one.
+        self._hiding, self._in_hidden = hiding, False
         self._styles: dict[str, str] = {}
         #: For each field that is open: its instruction, until its result begins, and then None.
         self._fields: list[list[str] | None] = []
@@ -89,7 +82,7 @@ class Copier:
     def part(self, root: Element) -> Element | None:
         """The styles come last, since only those in use are kept."""
         if root.tag == f"{W}styles":
-            _drop_unused(root, set(self._styles))
+            styles.drop_unused(root, set(self._styles))
         self._fields, self._in_instructions = [], 0
         holder = Element("")
         self._copy(root, holder)
@@ -104,8 +97,12 @@ class Copier:
             self._copy_children(old[0] if len(old) else old, parent)
         elif name in _LOSSES:
             self._lose(old, name)
-        elif not ours or self._is_gone(old, name):
+        elif not ours:
             return
+        elif self._is_gone(old, name):
+            # A field that begins or ends in a hidden run must still be followed.
+            for mark in old.findall(f"{W}fldChar"):
+                self._follow_field(mark, "fldChar", Element(""))
         elif name in ("fldChar", "instrText"):
             self._follow_field(old, name, parent)
         elif name == "fldSimple" and (page := _PAGE_FIELD.match(old.get(f"{W}instr", ""))):
@@ -127,6 +124,8 @@ class Copier:
         if (attributes := self._attributes(old, name)) is None:
             return
         new = SubElement(parent, f"w:{name}", attributes)
+        if name == "p":
+            self._in_hidden = styles.setting(old, "pPr/pStyle") in self._hiding
         self._copy_children(old, new)
         if name == "p":
             # A text box becomes plain paragraphs, after the one that it was anchored in.
@@ -140,13 +139,18 @@ class Copier:
 
     def _is_gone(self, old: Element, name: str) -> bool:
         """Hidden runs and deleted rows: whoever checked the document did not see them."""
-        if name not in ("r", "tr"):
-            return False
-        mark = old.find(f"{W}rPr/{W}vanish" if name == "r" else f"{W}trPr/{W}del")
-        if mark is None or mark.get(f"{W}val") in _OFF or old.find(f"{W}fldChar") is not None:
-            return False
-        self.losses["hidden passage" if name == "r" else "tracked deletion"] += 1
-        return True
+        if name == "tr" and styles.setting(old, "trPr/del"):
+            self.losses["tracked deletion"] += 1
+            return True
+        if name == "r" and self._is_hidden(old):
+            self.losses["hidden passage"] += 1
+            return True
+        return False
+
+    def _is_hidden(self, run: Element) -> bool:
+        if (own := styles.setting(run, "rPr/vanish")) is not None:
+            return own not in OFF
+        return self._in_hidden or styles.setting(run, "rPr/rStyle") in self._hiding
 
     def _lose(self, old: Element, name: str) -> None:
         boxes = _text_boxes(old) if name in ("drawing", "pict") else []
@@ -194,24 +198,14 @@ class Copier:
 
     def _value(self, name: str, attribute: str, value: str) -> str | None:
         """Styles are numbered anew, since people name them after clients and cases."""
-        if name == "name" and _BUILT_IN_STYLE.fullmatch(value):
+        if name == "name" and styles.BUILT_IN.fullmatch(value):
             return value
-        if name == "name" or name in _STYLE_REFERENCES or attribute == "styleId":
+        if name == "name" or name in styles.REFERENCES or attribute == "styleId":
             return self._styles.setdefault(value, f"Style{len(self._styles) + 1}")
         if name == "lvlText":
-            return _LIST_WORDS.sub("", value)
-        return value if (_FONT if name == "rFonts" else _SETTING).fullmatch(value) else None
-
-
-def _drop_unused(styles: Element, used: set[str]) -> None:
-    by_id = {style.get(f"{W}styleId"): style for style in styles.findall(f"{W}style")}
-    waiting = [*used, *(id_ for id_, style in by_id.items() if style.get(f"{W}default"))]
-    kept = set()
-    while waiting:
-        if (style := by_id.pop(waiting.pop(), None)) is not None:
-            kept.add(style)
-            waiting += [e.get(f"{W}val") for e in style if e.tag[len(W) :] in _STYLE_REFERENCES]
-    styles[:] = [child for child in styles if child in kept or child.tag != f"{W}style"]
+            return "".join(_LABEL_PART.findall(value))
+        allowed = styles.COMMON_FONT if name == "rFonts" and attribute != "hint" else _SETTING
+        return value if allowed.fullmatch(value) else None
 
 
 def _text_boxes(shape: Element) -> list[Element]:

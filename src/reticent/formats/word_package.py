@@ -18,6 +18,9 @@ MOST_DEPTH = 100
 _SCHEMAS = "http://schemas.openxmlformats.org"
 MAIN = f"{_SCHEMAS}/wordprocessingml/2006/main"
 LINKS = f"{_SCHEMAS}/officeDocument/2006/relationships"
+W = f"{{{MAIN}}}"
+#: How a switch is turned off.
+OFF = "0", "false", "off"
 _WORD_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml"
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _DAMAGE = (

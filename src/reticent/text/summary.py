@@ -22,7 +22,10 @@ _FATES = {
     "pseudonymize": "Pseudonymized",
     "drop": "Dropped",
 }
-_PLURALS = {"picture or shape": "pictures or shapes"}
+_PLURALS = {
+    "picture or shape": "pictures or shapes",
+    "unused header or note": "unused headers or notes",
+}
 
 
 class Tally:

@@ -84,7 +84,8 @@ def test_a_live_folder_is_not_swept(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-def test_a_steps_error_passes_through_duckdb():
+def test_a_steps_error_passes_through_duckdb(monkeypatch):
+    monkeypatch.setattr(Memory, "batch_bytes", 1)
     batch = pa.table({"c0": [1, 2]})
 
     def fail(batch, number):

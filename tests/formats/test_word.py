@@ -142,7 +142,8 @@ def test_what_word_does_show_stays():
 
 
 def test_an_author_counts_beside_a_stock_word(tmp_path):
-    authors = "<c><creator>Ubbo Vex (Admin)</creator><lastModifiedBy>Microsoft Office User</lastModifiedBy></c>"  # noqa: E501
+    last = "<lastModifiedBy>Microsoft Office User</lastModifiedBy>"
+    authors = f"<c><creator>Ubbo Vex (Admin)</creator>{last}</c>"
     data = package(paragraph(run("vex is an office user")), more={"core.xml": authors})
     (tmp_path / "a.docx").write_bytes(data)
     assert reticent.text_redact(tmp_path / "a.docx").text == "[PERSON] is an office user\n"

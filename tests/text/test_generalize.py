@@ -4,7 +4,9 @@ import random
 import re
 from collections import Counter, defaultdict
 from datetime import date, timedelta
+from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import reticent
@@ -97,3 +99,29 @@ def test_audit_counts_again(cli, tmp_path):
     k = cli("text", "generalize", "in.jsonl", "-o", "out.csv", "--json").json["k"]
     assert cli("audit", "out.csv", "--k", k).code == 0
     assert cli("audit", "out.csv", "--k", k + 1).code == 1
+
+
+def test_no_label_names_an_address_or_a_place_that_few_mention():
+    places = ["12 Qwyrt Street"] * 4 + ["Reykjavik", "Boston", "Seattle"] + ["Boston"] * 3
+    texts = reticent.text_generalize([f"She lives in {p}." for p in places], k=3).texts
+    assert {shown(text).get("LOCATION") for text in texts} == {None, "Boston"}
+
+
+@pytest.mark.parametrize("form", [list, pa.Table.from_pylist])
+def test_an_identifier_that_repeats_makes_k_count_people(form):
+    records = [
+        {"patient_id": f"P{n // 5}", "text": f"She is aged {30 + n // 5}."} for n in range(30)
+    ]
+    release = reticent.text_generalize(form(records), k=3)
+    people = defaultdict(set)
+    for record, text in zip(records, release.texts, strict=True):
+        people[text].add(record["patient_id"])
+    assert min(map(len, people.values())) >= 3 and "patient_id" in repr(release)
+
+
+def test_audit_counts_people_by_their_kept_file_names(cli):
+    Path("in/notes").mkdir(parents=True)
+    for name in ("a.txt", "a.md", "b.txt"):
+        Path("in/notes", name).write_text("a cough")
+    cli("text", "generalize", "in", "-o", "out", "--k", 2, "--person", "file", "--keep", "names")
+    assert cli("audit", "out", "--json").json["k"] == 2

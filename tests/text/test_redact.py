@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -193,3 +194,26 @@ def test_the_report_lists_the_least_certain_passages():
         tally.add(Document(n, {"text": f"{n:03} left"}), [[Finding(0, 3, "ID", n / 500, "why")]])
     shown = [row[-1] for row in tally.passages().blocks[1].rows]
     assert shown == [f"«{n:03}» left" for n in range(MOST_PASSAGES)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "options"),
+    [
+        ({"name": "Ubbo Qwyrt"}, {}),
+        ({"id": "Ubbo Qwyrt"}, {}),
+        ({"patient": {"ward": "cough", "surname": "Qwyrt"}}, {}),
+        ({"name": [{"given": ["Ubbo"], "family": "Qwyrt"}]}, {}),
+        ({"w": "qwyrt"}, {"person": "w", "replace": "surrogate"}),
+    ],
+)
+def test_a_record_loses_its_own_identifiers_as_a_row_does(fields, options):
+    text = reticent.text_redact([{"text": "a cough, qwyrt", "topic": "cough", **fields}], **options)
+    assert "qwyrt" not in text.text and "cough" in text.text
+
+
+def test_a_key_in_the_folder_is_not_released_and_no_file_is_lost(cli):
+    Path("in").mkdir()
+    for name in (b"M\xfcller.txt", b"M\xf6ller.txt"):
+        Path("in", os.fsdecode(name)).write_text("a cough")
+    assert cli("text", "redact", "in", "-o", "out", "--key", "in/key").code == 0
+    assert [path.read_text() for path in Path("out").iterdir()] == ["a cough"] * 2

@@ -81,3 +81,30 @@ def test_audit_confirms_only_with_the_terms(cli):
     assert cli("audit", "out.docx", "--json").json["guarantee_holds"] is None
     assert cli("audit", "out.docx", "--secrets", "terms.txt", "--json").json["guarantee_holds"]
     assert cli("audit", "out.docx", "--secrets", "others.txt").code == 1
+
+
+@pytest.mark.parametrize("kept", [["a\nHIV"], {"a": {"b\tHIV": 1}}, {"HIV": []}])
+def test_a_kept_field_is_checked_at_any_depth(kept):
+    with pytest.raises(reticent.GuaranteeError, match="--keep"):
+        reticent.text_sanitize([{"text": "a", "b": kept}], secrets=["HIV"], keep="b")
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "1. gout\n2) flu",
+        "gout, flu",
+        "gout;flu;",
+        "gout\tflu",
+        "gout => x\nflu \u2192 y",
+        "- gout\r* flu",
+    ],
+)
+def test_terms_as_people_list_them(listed, tmp_path):
+    (tmp_path / "terms.txt").write_text(listed)
+    text = sanitized("has gout and flu", tmp_path / "terms.txt")
+    assert "gout" not in text and "flu" not in text and " and " in text
+
+
+def test_a_number_is_not_a_list():
+    assert sanitized("1,250,000 or 250", ["1,250,000"]) == "[REDACTED] or 250"

@@ -64,3 +64,13 @@ print(reticent.text_sanitize(texts, secrets=["falcon"]).texts == alone, "joblib"
     environment = os.environ | {"LOKY_MAX_CPU_COUNT": "2"}
     run = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
     assert (run.stdout.split(), run.stderr) == (["started", "False", "True", "True"], "")
+
+
+def test_a_name_is_followed_in_lower_case_and_into_other_columns(monkeypatch):
+    monkeypatch.setattr(scan, "BATCH", 100)
+    texts = {"a": "qwyrt, " + "so " * 400 + "Dr will qwyrt", "b": "ask QWYRT, who will know"}
+    ((_, found),) = scan.scan([Document(0, texts)], Marked(), pool=False)
+    spelled = [
+        [t[f.start : f.end] for f in own] for t, own in zip(texts.values(), found, strict=True)
+    ]
+    assert spelled == [["qwyrt", "will qwyrt"], ["QWYRT"]]

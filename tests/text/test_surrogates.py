@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reticent
+from reticent.formats.document import Document, edited
 from reticent.text.dates import read_date
 from reticent.text.finding import KINDS, Finding
 from reticent.text.replacing import Redactor
+from reticent.text.scan import scan
 from reticent.text.surrogates import Surrogates
 
 
@@ -118,10 +120,15 @@ def test_an_open_date_follows_its_document_or_the_option_or_is_tagged():
 
 
 def test_a_redactor_travels_and_treats_a_text_alike_in_any_batch():
+    def treated(redactor, documents):
+        scanned = scan(documents, redactor.search)
+        return [edited(d.texts["text"], redactor.edits(d, found)[0]) for d, found in scanned]
+
     redactor = Redactor(b"hidden", style="surrogate")
     texts = ["Seen on 2020-01-05.", "ask qwyrt", ""]
-    whole, kinds = redactor(texts, ["a", "b", "c"], [["", "Qwyrt", ""]])
+    documents = [Document(0, {"text": t}, t[:1], known=[("Qwyrt", "PERSON")]) for t in texts]
+    whole = treated(redactor, documents)
     sent = pickle.loads(pickle.dumps(redactor))
-    assert [sent([t], [w], [["Qwyrt"]])[0][0] for t, w in zip(texts, "ABC", strict=True)] == whole
-    assert kinds == {"DATE": 1, "PERSON": 1} and "qwyrt" not in whole[1]
+    assert [treated(sent, [document])[0] for document in documents] == whole
+    assert "2020-01-05" not in whole[0] and "[" not in whole[0] and "qwyrt" not in whole[1]
     assert "hidden" not in repr(redactor)

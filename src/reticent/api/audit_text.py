@@ -11,7 +11,7 @@ from reticent.api.text_sanitize import holding
 from reticent.core.errors import InputError
 from reticent.core.findings import Findings, Grid, Note, Section, Tone, counted, percent
 from reticent.core.manifest import Manifest
-from reticent.formats.corpus import Selection, as_cell, form_of, open_corpus
+from reticent.formats.corpus import Selection, as_cell, form_of, open_corpus, person_of
 from reticent.formats.document import Document, edited
 from reticent.formats.document_files import read_terms
 from reticent.text.attacks import Value, search_attack, survivors, values_of
@@ -78,7 +78,7 @@ def _check_groups(release: Reader, manifest: Manifest, k: int | None, outcome: _
     def owner(number: int, document: Document) -> object:
         if terms.get("person") in document.fields:
             return as_cell(document.fields[terms["person"]]).strip().lower()
-        return str(document.id).partition("/")[0].lower() if terms.get("person") else number
+        return person_of(str(document.id), terms["person"]) if terms.get("person") else number
 
     least, groups = smallest_group((d, owner(n, d)) for n, d in enumerate(release()))
     outcome.facts |= {"k": least, "groups": groups}

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from reticent.api.command import Encoding, Reading, command
-from reticent.api.text_release import (
+from reticent.api.text_known import repeated_people
+from reticent.api.text_options import (
     Allowed,
     Denied,
     Kept,
@@ -17,16 +18,16 @@ from reticent.api.text_release import (
     SpansFile,
     TextColumns,
     TextInput,
-    TextJob,
-    TextRelease,
     identifiers,
 )
+from reticent.api.text_release import TextJob, TextRelease
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Key, Option, Seed
 from reticent.core.progress import progress
 from reticent.formats.corpus import Selection
+from reticent.formats.document import Document
 from reticent.formats.table import Column, Table
 from reticent.privacy.models import KAnonymity
 from reticent.privacy.schemes import Scheme, choose_scheme
@@ -70,7 +71,7 @@ def text_generalize(
     scanned = job.watched(scan(job.own_documents(), search))
     corpus = [Mentions(item, job.corpus.dates, places) for item in scanned]
 
-    names = [m.document.person if person else str(n) for n, m in enumerate(corpus)]
+    person, names = _owners(job, [mentions.document for mentions in corpus])
     owners = Column.from_texts("", names).codes
     unit = ("person", "people") if person else ("document", "documents")
     if (count := int(owners.max()) + 1) < k:
@@ -79,7 +80,7 @@ def text_generalize(
             "documents, or use text redact."
         )
     shown_as = _person_shown(job, person)
-    values = extract(corpus)
+    values = extract(corpus, names, k if listing is None else 1)
     labels, losses = _labels(job, values, People([], owners), k, listing, linked=bool(shown_as))
     for row, mentions in enumerate(corpus):
         own, cells = ({kind: by[kind][row] for kind in COLUMNS} for by in (values, labels))
@@ -109,10 +110,21 @@ def text_generalize(
     return TextRelease(job, findings, manifest, [job.tally.passages(), left])
 
 
+def _owners(job: TextJob, documents: Sequence[Document]) -> tuple[str | None, list[str]]:
+    """What tells whose a document is, if anything does, and each one's owner."""
+    if job.selection.person:
+        return job.selection.person, [document.person for document in documents]
+    if people := repeated_people(job.corpus, documents):
+        by = " and ".join(people.columns)
+        job.corpus.notes.append(f"k counts people, told apart by {by}. --person names another.")
+        return by, list(map(str, people.of_row.tolist()))
+    return None, list(map(str, range(len(documents))))
+
+
 def _person_shown(job: TextJob, person: str | None) -> str | None:
-    """The released field that links a person's documents, or "folder" if their paths do."""
+    """The released field that links a person's documents, or what in their paths does."""
     if person and job.corpus.form == "folder":
-        return "folder"
+        return person if job.corpus.keeps_names else "folder"
     released = job.corpus.having("keep", "pseudonymize")
     return next((name for name in released if name.casefold() == str(person).casefold()), None)
 
@@ -173,7 +185,7 @@ def _guarantee(k: int, unit: str, terms: Mapping[str, Any]) -> Guarantee:
         "Comparing this release with another about the same people.",
     ]
     if not terms["counts_people"]:
-        gaps.append("A person with several documents: without --person, k counts documents.")
+        gaps.append("A person with several documents: nothing told whose each is (see --person).")
     return Guarantee(
         "checked",
         f"Every set of age, date and place labels is shown by at least {k} {unit}.",

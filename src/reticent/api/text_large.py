@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reticent.api.text_known import naming_columns
 from reticent.api.text_release import TextJob
 from reticent.formats.corpus import ID, open_corpus
 from reticent.formats.document import TEXT
@@ -29,7 +30,10 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
     """The released rows. ``job.tally`` is filled."""
     table, corpus, selection, secret = job.corpus.table, job.corpus, job.selection, job.secret
     assert isinstance(table, LargeTable)
-    shown, naming = corpus.having(TEXT, "keep", "pseudonymize"), job.naming_columns()
+    shown, naming = (
+        corpus.having(TEXT, "keep", "pseudonymize"),
+        naming_columns(corpus, selection.person),
+    )
     ids = [name for name in table.names if name.casefold() == ID]
     needed = {*shown, *naming, *ids, *table.find(selection.person, "--person")}
     draws, pool = Draws.of(job.randomness), table.engine.in_one_process

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from reticent.api.command import Encoding, command
 from reticent.api.results import Product, Result
-from reticent.api.text_release import Allowed, Denied, Model, identifiers
+from reticent.api.text_options import Allowed, Denied, Model, identifiers
 from reticent.core.errors import UsageError
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
 from reticent.core.options import Names, Option, split_names

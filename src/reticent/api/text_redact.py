@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from reticent.api.command import Encoding, MemoryLimit, Reading, SparkMaster, command
-from reticent.api.text_release import (
+from reticent.api.text_options import (
     Allowed,
     Denied,
     Kept,
@@ -15,10 +15,9 @@ from reticent.api.text_release import (
     SpansFile,
     TextColumns,
     TextInput,
-    TextJob,
-    TextRelease,
     identifiers,
 )
+from reticent.api.text_release import TextJob, TextRelease
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section, counted
 from reticent.core.manifest import Guarantee

@@ -1,92 +1,32 @@
-"""What the commands that release text share: their options, their input, and their result."""
+"""What the commands that release text share: the job, and its result."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from reticent.api.results import Release
+from reticent.api.text_known import knowing, naming_columns
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Note, Section
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.core.options import Names, Option
 from reticent.core.progress import progress
 from reticent.core.publish import Output, check_targets
 from reticent.core.randomness import Randomness
 from reticent.formats.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
-from reticent.formats.document import TEXT, Document, Edit, identifier_terms
-from reticent.formats.document_files import extension, read_terms
+from reticent.formats.document import TEXT, Document, Edit
+from reticent.formats.document_files import extension
 from reticent.formats.table import Table
 from reticent.formats.tables import to_frame
 from reticent.scale.sources import needs_memory
 from reticent.text.draft import Draft, check_output
-from reticent.text.finding import KINDS, Finding
-from reticent.text.scan import Identifiers, Scanned
+from reticent.text.finding import Finding
+from reticent.text.scan import Scanned
 from reticent.text.spans import Spans
 from reticent.text.summary import Tally, input_section, left_out_section
-
-TextInput = Annotated[
-    Any,
-    Option(
-        "Plain text, a Word document, a folder of them, JSON Lines, or a table.",
-        metavar="FILE|DIR",
-        reads=True,
-    ),
-]
-TextColumns = Annotated[
-    Names | None,
-    Option("The columns or fields of free text. Default: text.", metavar="COLS", repeat=True),
-]
-Kept = Annotated[
-    Names | None,
-    Option(
-        "Fields that leave unchanged, or 'names' for a folder's. Others are dropped or replaced.",
-        metavar="COLS",
-        repeat=True,
-    ),
-]
-Pseudonymized = Annotated[
-    Names | None, Option("Fields that leave as keyed hashes.", metavar="COLS", repeat=True)
-]
-Person = Annotated[
-    str | None,
-    Option(
-        "The field that tells whose a text is; for documents, 'file' or 'folder'.", metavar="COL"
-    ),
-]
-SpansFile = Annotated[
-    str | os.PathLike[str] | None,
-    Option("Also write where each finding is. Keep it private.", metavar="FILE.jsonl", secret=True),
-]
-Allowed = Annotated[Any, Option("Terms to leave alone, one a line.", metavar="FILE", reads=True)]
-Denied = Annotated[Any, Option("Terms to replace always, one a line.", metavar="FILE", reads=True)]
-Model = Annotated[
-    str | os.PathLike[str] | None,
-    Option("A model from text train, or a transformer to add.", metavar="MODEL|DIR", reads=True),
-]
-
-
-def identifiers(
-    allow: Any, deny: Any, model: Any, kinds: Sequence[str] = (), ages_from: int | None = None
-) -> Identifiers:
-    if unknown := [kind for kind in kinds if kind.upper() not in KINDS]:
-        raise UsageError(f"--kinds takes {', '.join(KINDS)}; not '{unknown[0]}'.")
-    return Identifiers(
-        tuple(read_terms(allow, "--allow")),
-        tuple(read_terms(deny, "--deny")),
-        None if model is None else os.fspath(model),
-        tuple(kind.upper() for kind in kinds) or None,
-        Identifiers.ages_from if ages_from is None else ages_from,
-    )
-
-
-def identifier_columns(table: Table, among: Sequence[str]) -> list[str]:
-    from reticent.tables.roles import suggest_role
-
-    return [name for name in among if suggest_role(table[name]).role == "identifier"]
 
 
 @dataclass
@@ -139,21 +79,11 @@ class TextJob:
         path = None if spans is None else Path(spans)
         return cls(source, selection, corpus, randomness, secret, draft, Tally(), kept, path)
 
-    def naming_columns(self) -> list[str]:
-        table, hidden = self.corpus.table, self.corpus.having("drop", "pseudonymize")
-        if not table:
-            return []
-        person = table.find([self.selection.person], "--person") if self.selection.person else []
-        return list(dict.fromkeys([*identifier_columns(table, hidden), *person]))
-
     def own_documents(self, naming: Sequence[str] | None = None) -> Iterator[Document]:
-        """The documents, knowing their rows' identifiers: a row says whom its text is about."""
-        table, names = self.corpus.table, self.naming_columns() if naming is None else naming
-        columns = [table[name].texts() for name in names] if table else []
-        for row, document in enumerate(self.corpus.documents):
-            if columns:
-                document.known = identifier_terms(cells[row] for cells in columns)
-            yield document
+        """The documents, knowing the identifiers that their rows or records hold."""
+        if naming is None:
+            naming = naming_columns(self.corpus, self.selection.person)
+        return knowing(self.corpus, naming)
 
     def watched(self, scanned: Iterable[Scanned]) -> Iterator[Scanned]:
         """The same, with progress. An empty source is an error."""

@@ -4,21 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 from reticent.api.command import Encoding, Reading, command
-from reticent.api.text_release import (
-    Kept,
-    Pseudonymized,
-    SpansFile,
-    TextColumns,
-    TextInput,
-    TextJob,
-    TextRelease,
-)
+from reticent.api.text_options import Kept, Pseudonymized, SpansFile, TextColumns, TextInput
+from reticent.api.text_release import TextJob, TextRelease
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Note, counted
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Key, Option, Seed
 from reticent.core.progress import progress
-from reticent.formats.corpus import ID, Selection, as_cell
+from reticent.formats.corpus import ID, Selection, leaves
 from reticent.formats.document import TEXT, Document
 from reticent.formats.document_files import read_terms
 from reticent.text.sanitizing import Secrets
@@ -94,7 +87,10 @@ def holding(
         headers: set[str] = set()
         for document in released:
             texts = [*document.texts.values(), *[str(document.id)] * named]
-            texts += [as_cell(v) for name, v in document.fields.items() if name not in coded]
+            for name in document.fields.keys() - coded:
+                # Not as JSON, where the n of a line break would join the next word.
+                inner = list(leaves(document.fields[name], name))
+                texts += {text for path, cell in inner for text in (*path[1:], cell)}
             texts += {*document.texts, *document.fields} - headers - {TEXT, ID}
             headers.update(document.texts, document.fields)
             yield Document(None, {str(n): text for n, text in enumerate(texts)})

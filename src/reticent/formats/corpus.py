@@ -146,14 +146,18 @@ def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Docum
             corpus.left_out.append((name.as_posix(), str(error).replace(str(path), "It")))
             continue
         if selection.person:
-            own_folder = selection.person == "folder" and len(name.parts) > 1
-            stem = Path(name.name.removesuffix(".gz")).stem
-            document.person = (name.parts[0] if own_folder else stem).lower()
+            document.person = person_of(name.as_posix(), selection.person)
             document.known = [*document.known, *identifier_terms([document.person])]
         if document.word:
             corpus.losses += document.word.losses
         corpus.done = number / len(paths)
         yield document
+
+
+def person_of(path: str, person: str) -> str:
+    """Whose a file is under ``--person file`` or ``folder``, by its path within the folder."""
+    *folders, name = path.lower().split("/")
+    return folders[0] if folders and person == "folder" else Path(name.removesuffix(".gz")).stem
 
 
 def _in_memory(items: Sequence[Any]) -> Iterator[tuple[int, Mapping[str, Any]]]:
@@ -186,20 +190,14 @@ def _records(
         texts = {spelled.get(name, name): values.get(name) for name in columns}
         if not all(text is None or isinstance(text, str) for text in texts.values()):
             raise InputError(f"{where} {number}: the text is not a string. Correct it.")
-        document = Document(
+        fields = {spelled[name]: value for name, value in values.items() if name not in columns}
+        yield Document(
             values.get(ID, number),
             {name: whole_characters(text or "") for name, text in texts.items()},
             as_cell(values.get(person)).strip().lower() if person else "",
-            {
-                spelled[name]: value
-                for name, value in values.items()
-                if corpus.fates[spelled[name]] not in ("drop", TEXT)
-            },
+            {name: value for name, value in fields.items() if corpus.fates[name] != "drop"},
+            withheld={name: v for name, v in fields.items() if corpus.fates[name] != "keep"},
         )
-        own = identifier_terms([as_cell(values.get(ID)).lower(), document.person])
-        lowered = "\n".join(document.texts.values()).lower() if own else ""
-        document.known = [(value, kind) for value, kind in own if kind == "ID" and value in lowered]
-        yield document
     for name in [*named, *filter(None, [person])] if spelled else ():
         if name not in spelled:
             raise UsageError(f"No record has the field '{name}'.{suggest(name, spelled)}")
@@ -260,3 +258,16 @@ def as_cell(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def leaves(value: Any, name: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Every plain value within a field, as a cell, with the keys that lead to it."""
+    waiting: list[tuple[tuple[str, ...], Any]] = [((name,), value)]
+    while waiting:
+        path, value = waiting.pop()
+        if isinstance(value, Mapping) and value:
+            waiting += [((*path, str(key)), inner) for key, inner in value.items()]
+        elif isinstance(value, list | tuple) and value:
+            waiting += [(path, inner) for inner in value]
+        else:
+            yield path, as_cell(value)

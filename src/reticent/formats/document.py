@@ -12,7 +12,9 @@ TEXT = "text"
 LONGEST_KNOWN = 200
 #: An identifier without these is taken for a name, whose parts count on their own too.
 _CODE = re.compile(r"[\d@/]")
-_NOBODY = frozenset(["na", "n/a", "nan", "null", "no", "none", "unknown", "not known"])
+_NOBODY = frozenset(
+    ["na", "n/a", "nan", "null", "yes", "no", "true", "false", "none", "unknown", "not known"]
+)
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 #: Put this text in the place of the characters from start to end.
@@ -32,6 +34,8 @@ class Document:
     #: Values that identify its people, each with its kind.
     known: Sequence[tuple[str, str]] = ()
     word: "WordFile | None" = None
+    #: A record's fields that do not leave as they are.
+    withheld: Mapping[str, Any] = field(default_factory=dict)
 
 
 def identifier_terms(values: Iterable[str]) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ PLAIN = ".txt", ".text", ".md", ".log", ""
 WORD = ".docx", ".docm", ".dotx"
 MOST_LINE_BYTES = 256 << 20
 _BLOCK = 1 << 20
+_LIST_NUMBER = re.compile(r"^\s*\(?\d{1,4}[.)]\s+(?=\S)")
+_OWN_FILE = re.compile(rb'\s*{\s*"format": "reticent-')
 
 
 def extension(path: Path) -> str:
@@ -29,6 +32,8 @@ def read_document(path: Path, name: str, encoding: str | None, notes: list[str])
         raise InputError(
             f"{path} is PDF or RTF, whatever its name. Save it as .docx or plain text."
         )
+    if _OWN_FILE.match(data):
+        raise InputError(f"{path} is a key or another of Reticent's own files. Name a document.")
     notes += [note for note in guessed if note not in notes]
     return Document(name, {TEXT: data.decode()})
 
@@ -100,12 +105,12 @@ def _lines(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
 
 
 def read_terms(source: Any, flag: str) -> list[str]:
-    """A file with one term a line, or a list. Blank lines are skipped."""
+    """A file with one term a line, or a list. Blank lines and numbering are skipped."""
     if isinstance(source, str | os.PathLike):
         if not os.path.exists(source):  # noqa: PTH110
             raise InputError(
                 f"{flag} takes a file with one term a line, and there is none at the path given. "
                 "In Python, pass terms as a list."
             )
-        source = read_text(Path(source)).splitlines()
+        source = [_LIST_NUMBER.sub("", line) for line in read_text(Path(source)).splitlines()]
     return list(dict.fromkeys(filter(None, (str(term).strip() for term in source or ()))))

@@ -107,7 +107,9 @@ class Draft:
             same = old.suffix.lower() in ((".docx",) if document.word else PLAIN)
             return str(old) + suffix * (not same)
         folder = f"{pseudonym(self._secret, document.person)}/" * bool(document.person)
-        return folder + pseudonym(self._secret, f"file\0{old}") + suffix
+        # Names in another encoding than the system's must not all read as "?", and collide.
+        spelled = f"file\0{old}".encode(errors="backslashreplace").decode()
+        return folder + pseudonym(self._secret, spelled) + suffix
 
     def documents(self) -> Iterator[Document]:
         """Read back from the bytes that will be saved, in the source's order."""

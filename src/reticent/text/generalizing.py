@@ -18,6 +18,8 @@ COLUMNS = {AGE: "age", DATE: "date", LOCATION: "place"}
 
 _YEARS = re.compile(r"\D*(\d{1,3})\D*")
 _INFANT = re.compile(r"\D*\d+[\s-]*(?:mo|we?e?k|day)", re.IGNORECASE)
+#: A place with one is an address or a postcode.
+_DIGIT = re.compile(r"\d")
 _OLDEST = 125
 #: A longer list would swamp its sentence, and say little.
 _MOST_PLACES = 4
@@ -50,8 +52,10 @@ class Mentions:
             return day.when.isoformat()
         if finding.kind == LOCATION and self._places is not None:
             return self._places.get(fold(written), "")
+        if finding.kind != LOCATION or _DIGIT.search(written):
+            return ""
         # One spelling for all, or a rare one would point at its document.
-        return " ".join(WORD.findall(written)).title() if finding.kind == LOCATION else ""
+        return " ".join(WORD.findall(written)).title()
 
     def of(self, kind: str) -> list[str]:
         return [
@@ -76,12 +80,18 @@ class Mentions:
         ]
 
 
-def extract(corpus: Sequence[Mentions]) -> dict[str, list[str]]:
-    """For each kind, each document's value: its first, or of places the corpus's commonest."""
-    spread = Counter(place for mentions in corpus for place in set(mentions.of(LOCATION)))
+def extract(
+    corpus: Sequence[Mentions], owners: Sequence[object], least: int
+) -> dict[str, list[str]]:
+    """For each kind, each document's value: its first, or of places the corpus's commonest.
+
+    A label lists its places, so one counts only if ``least`` owners mention it.
+    """
+    mentioned = {(p, own) for m, own in zip(corpus, owners, strict=True) for p in m.of(LOCATION)}
+    spread = Counter(place for place, _ in mentioned)
     values = {kind: [next(iter(m.of(kind)), "") for m in corpus] for kind in (AGE, DATE)}
     places = [max(m.of(LOCATION), key=spread.__getitem__, default="") for m in corpus]
-    return values | {LOCATION: places}
+    return values | {LOCATION: [place * (spread[place] >= least) for place in places]}
 
 
 def label(kind: str, cell: str, meanings: Mapping[str, Any]) -> str:

@@ -1,16 +1,15 @@
 """What takes a finding's place: a tag, a mask, or a surrogate."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from reticent.formats.document import TEXT, Document, Edit, edited, identifier_terms
+from reticent.formats.document import Document, Edit
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.text.finding import Finding
-from reticent.text.scan import Identifiers, scan
+from reticent.text.scan import Identifiers
 
 if TYPE_CHECKING:
     from reticent.text.surrogates import Surrogates
@@ -57,29 +56,3 @@ class Redactor:
             person = document.person or "\0".join(["", *document.texts.values()])
             return [self.surrogates.edits(text, findings, person) for text, findings in pairs]
         return [masks(*pair) if self.style == "mask" else tags(pair[1]) for pair in pairs]
-
-    def __call__(
-        self,
-        texts: Sequence[str],
-        people: Sequence[str] | None = None,
-        identifiers: Sequence[Sequence[str]] = (),
-    ) -> tuple[list[str], Counter[str]]:
-        """A batch, redacted in this process, and how many findings of each kind it had.
-
-        ``identifiers`` are columns beside the texts: each row's values are removed from its text.
-        """
-        documents = (
-            Document(
-                row,
-                {TEXT: text},
-                people[row].strip().lower() if people else "",
-                known=identifier_terms(column[row] for column in identifiers),
-            )
-            for row, text in enumerate(texts)
-        )
-        redacted: list[str] = []
-        kinds: Counter[str] = Counter()
-        for document, found in scan(documents, self.search, pool=False):
-            redacted.append(edited(document.texts[TEXT], self.edits(document, found)[0]))
-            kinds.update(finding.kind for finding in found[0])
-        return redacted, kinds

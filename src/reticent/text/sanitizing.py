@@ -1,5 +1,6 @@
 """Remove a user's secret terms from text, in every spelling that ``terms`` knows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +13,7 @@ from reticent.text.terms import Term, Terms, fold
 
 SECRET = "SECRET"
 BLANK = "[REDACTED]"
-_ARROW = "->"
+_ARROW = re.compile("[-=]+>|[\u2013\u2014]>|[\u2192\u21d2]")
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Secrets:
             raise InputError("--secrets lists no term. Write one a line.")
         terms, stand_ins = [], {SECRET: BLANK}
         for number, line in enumerate(lines, 1):
-            term, _, instead = map(str.strip, line.partition(_ARROW))
+            term, instead, *_ = map(str.strip, [*_ARROW.split(line, 1), ""])
             if not 0 < len(fold(term)) <= LONGEST_KNOWN:
                 raise InputError(
                     f"--secrets: term {number} must have from 1 to {LONGEST_KNOWN} letters or "

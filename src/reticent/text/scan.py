@@ -1,35 +1,26 @@
 """Run a finder over a stream of documents, on every core once the job is large enough."""
 
-import multiprocessing
-import os
-import re
-import threading
-import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Protocol
 
-from reticent.core.errors import ReticentError
 from reticent.core.progress import progress
 from reticent.formats.document import Document
+from reticent.text.echoes import with_echoes
 from reticent.text.finders import Finder
-from reticent.text.finding import PERSON, Finding, merge
+from reticent.text.finding import Finding, merge
 from reticent.text.terms import Term, Terms
+from reticent.text.workers import map_batches
 
 #: Characters handed to a finder at once. A longer text is cut into windows, which overlap.
 BATCH = 100_000
 OVERLAP = 400
-#: Fewer batches than this are done before a pool could start.
-POOL_FROM = 12
 #: What a document costs beyond its characters, so that empty ones fill a batch too.
 _OVERHEAD = 50
-_TITLES = frozenset(["mrs", "miss", "prof", "sir"])
-_NAME = re.compile(r"\b[^\W\d_a-z][^\W\d_]{2,}")
 
 #: A text, and what is known to identify its person.
 Piece = tuple[str, tuple[Term, ...]]
@@ -92,18 +83,15 @@ def scan(documents: Iterable[Document], search: Search, *, pool: bool = True) ->
                 for start, end in pairwise(at):
                     yield (text[max(start - OVERLAP, 0) : end + OVERLAP], known), weight
 
-    run = _map_batches if pool and not search.uses_all_cores else map
+    run = map_batches if pool and not search.uses_all_cores else map
     results = chain.from_iterable(run(search, _batches(pieces())))
     for first in results:
         document, cuts = waiting.popleft()
         windows = chain([first], results)
-        yield (
-            document,
-            [
-                next(windows) if len(at) == 2 else _joined(text, at, windows)
-                for text, at in zip(document.texts.values(), cuts, strict=True)
-            ],
-        )
+        found = [next(windows) if len(at) == 2 else _joined(at, windows) for at in cuts]
+        if sum(map(len, cuts)) > 2:
+            found = with_echoes(list(document.texts.values()), found)
+        yield document, found
 
 
 def _cuts(text: str) -> list[int]:
@@ -115,11 +103,11 @@ def _cuts(text: str) -> list[int]:
     return [*cuts, len(text)]
 
 
-def _joined(text: str, cuts: list[int], windows: Iterator[list[Finding]]) -> list[Finding]:
-    """The windows' findings as the whole text's. A name found in one is found in all."""
+def _joined(cuts: list[int], windows: Iterator[list[Finding]]) -> list[Finding]:
+    """The windows' findings as the whole text's."""
     found = []
     for low, high in pairwise(cuts):
-        progress("Finding", low / len(text))
+        progress("Finding", low / cuts[-1])
         at = max(low - OVERLAP, 0)
         # The overlaps are only context: a neighbour sees better what lies wholly in them.
         found += [
@@ -127,23 +115,7 @@ def _joined(text: str, cuts: list[int], windows: Iterator[list[Finding]]) -> lis
             for start, end, kind, score, reason in next(windows)
             if low < at + end and at + start < high
         ]
-    spelled = {text[f.start : f.end] for f in found if f.kind == PERSON}
-    names = {name.lower() for whole in spelled for name in _NAME.findall(whole)} - _TITLES
-    # As with May or Will, a word that the text also has in lower case needs its context.
-    names -= _lower_case_words(text, cuts).difference(*map(str.split, spelled)) if names else set()
-    echoes = (
-        Finding(*match.span(), PERSON, 0.6, "a name elsewhere in the document")
-        for match in (_NAME.finditer(text) if names else ())
-        if match[0].lower() in names and match[0][0].isupper()
-    )
-    return merge(chain(found, echoes))
-
-
-def _lower_case_words(text: str, cuts: list[int]) -> set[str]:
-    words: set[str] = set()
-    for start, end in pairwise(cuts):
-        words.update(text[start:end].split())
-    return set(filter(str.islower, words))
+    return merge(found)
 
 
 def _batches(weighed: Iterable[tuple[Piece, int]]) -> Iterator[list[Piece]]:
@@ -156,46 +128,3 @@ def _batches(weighed: Iterable[tuple[Piece, int]]) -> Iterator[list[Piece]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _map_batches(
-    search: Callable[[list[Piece]], list[list[Finding]]], batches: Iterator[list[Piece]]
-) -> Iterator[list[list[Finding]]]:
-    ahead = list(islice(batches, POOL_FROM))
-    if len(ahead) < POOL_FROM or multiprocessing.current_process().daemon:
-        yield from map(search, chain(ahead, batches))
-        return
-    # Unlike multiprocessing, loky neither forks threads nor runs the user's script again.
-    from joblib.externals import loky
-
-    if (cores := loky.cpu_count()) == 1:
-        yield from map(search, chain(ahead, batches))
-        return
-    pool = loky.ProcessPoolExecutor(cores, initializer=_die_with, initargs=(os.getpid(),))
-    running: deque[Future[list[list[Finding]]]] = deque()
-    try:
-        for batch in chain(ahead, batches):
-            running.append(pool.submit(search, batch))
-            if len(running) > 3 * cores:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    except loky.BrokenProcessPool:
-        raise ReticentError(
-            "A worker process was killed, perhaps for lack of memory. LOKY_MAX_CPU_COUNT=1 in the "
-            "environment runs without workers."
-        ) from None
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def _die_with(parent: int) -> None:
-    """A killed job would otherwise leave its workers waiting for ever, with text in memory."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()

@@ -9,7 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import accumulate, compress, count
+from itertools import accumulate, chain, compress, count
 from typing import NamedTuple
 
 from reticent.text.finding import OTHER, PERSON, Finding, merge
@@ -32,6 +32,7 @@ _ENDINGS = {
 }  # fmt: skip
 #: Shorter words resemble too many others. Below the second length, the first letter must agree.
 _TYPOS_FROM, _ANY_TYPO_FROM = 5, 7
+_SEPARATOR = re.compile(r"[;\t|]|,(?!\d)|(?<!\d),")
 _LONGEST_WORD = 40
 _MOST_NAME_WORDS = 5
 _MOST_KNOWN = 1 << 17
@@ -62,7 +63,7 @@ class Terms:
         self._keys: dict[str, tuple[str, Case]] = {}
         #: The terms' words, by their stems and by what is left when a letter is dropped.
         self._words: dict[str, set[str]] = defaultdict(set)
-        for term in terms:
+        for term in chain.from_iterable(map(_listed, terms)):
             for words, case in _spellings(term):
                 self._add(words, term.kind, case)
         self._prefixes = {prefix for key in self._keys for prefix in accumulate(key)}
@@ -115,6 +116,12 @@ class Terms:
                 return
             for key in sorted(self._keys.keys() & begun):
                 yield first, last, key
+
+
+def _listed(term: Term) -> list[Term]:
+    """A line or a cell may be a list, whose entries count on their own too."""
+    entries = _SEPARATOR.split(term.text)
+    return [term, *(Term(e, term.kind) for e in entries if len(entries) > 1 and len(fold(e)) > 2)]
 
 
 def _spellings(term: Term) -> Iterator[tuple[list[str], Case]]:

@@ -198,5 +198,5 @@ def large(_data):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (speed, edits, attack, samples, other_samples, large)}
     options = arguments(__doc__, parts)
-    for name in options.only if options.only != list(parts) else ["speed"]:
+    for name in options.only:
         parts[name](options.data / "graphs")

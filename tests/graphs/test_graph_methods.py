@@ -141,7 +141,18 @@ def test_an_impossible_k_names_one_that_works(method):
 @given(small_graphs(), st.integers(2, 6), st.sampled_from(["add", "remove", "both"]))
 def test_degrees_become_anonymous_by_the_allowed_edits(graph, k, edits):
     assume(k <= len(graph))
-    network = network_of(graph)
+    check_equalized(network_of(graph), k, edits)
+
+
+@pytest.mark.parametrize("edits", ["remove", "both"])
+def test_the_same_where_edits_must_be_forced(edits):
+    rng = np.random.default_rng(0)
+    for seed in range(60):
+        network = read_network(nx.gnp_random_graph(14, rng.uniform(0.2, 0.9), seed=seed))
+        check_equalized(network, int(rng.integers(2, 8)), edits)
+
+
+def check_equalized(network, k, edits):
     edited = equalize_degrees(network, k, edits, np.random.default_rng(0))
     before, after = pairs(network), pairs(edited)
     assert min(Counter(edited.degrees.tolist()).values()) >= k

@@ -57,7 +57,7 @@ def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     head = rows_of(texts, separator)
     header = _find_header(head, lines, settings.header, path)
     if (start := _first_edge(head) if header is None else header + 1) >= len(lines):
-        raise InputError(f"{path} holds no edges.")
+        raise InputError(f"{path} holds no edges. Give two node names a line.")
     ends = (0, 1) if header is None else _ends_under(head[header])
     # Only spaces can also stand inside a name, so only there must the width be even.
     width = len(head[start]) if separator == " " and start < len(head) else None

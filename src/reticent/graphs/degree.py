@@ -18,7 +18,10 @@ from reticent.graphs.degree_search import improve
 
 #: After so many plans, ``both`` only adds, which must come to an end.
 _FREE_ROUNDS = 20
+#: After so many, no node seems free to take up an odd end.
+_PATIENT_ROUNDS = 3
 _DETOURS = 200
+_WAYS = {"add": [1], "remove": [-1], "both": [-1, 1]}
 
 
 def equalize_degrees(
@@ -34,7 +37,9 @@ def equalize_degrees(
             editor.edits = "add"
         if not editor.plan():
             break
-        for way in (-1, 1):
+        if attempt >= _PATIENT_ROUNDS and editor.edits == "both":
+            editor.make_even()
+        for way in _WAYS[editor.edits]:
             editor.pair(way)
             editor.spread(way)
     return editor.result()
@@ -89,6 +94,13 @@ class Editor:
         self.targets = targets
         #: How many nodes are to have each degree.
         self.classes = np.bincount(self.targets, minlength=self.targets.max() + 2)
+
+    def make_even(self) -> None:
+        """Degrees must have an even sum. Shifting the smallest class of odd size gives one."""
+        if self.targets.sum() % 2:
+            odd = np.flatnonzero(self.classes % 2)
+            degree = odd[self.classes[odd].argmin()]
+            self.aim(self.targets + (self.targets == degree) * (-1 if degree > 1 else 1))
 
     def neighbours(self, node: int) -> Ints:
         original = self.network.neighbours(node)

@@ -175,3 +175,13 @@ def _check_years(found: _Dates, sheet: Sheet, settings: Settings) -> None:
             "its century open. Pass --read years=1930 to read them as 1930 to 2029 or, if it is "
             "no date, --read dates=text."
         )
+
+
+def respell_one(text: str, settings: Settings) -> str | None:
+    """By the settings alone: None where they leave the day or the century open."""
+    parts = None if settings.dates == "text" else _split(text)
+    if parts is None or (len(parts.year) == 2 and settings.years is None):
+        return None
+    if parts.open and parts.first != parts.second and not (settings.dates or parts.dotted):
+        return None
+    return _spell(parts, settings.dates or "day-first", settings.years)

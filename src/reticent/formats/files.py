@@ -76,7 +76,7 @@ def utf8_blocks(
         if encoding is None and block.isascii() and b"\0" not in block:
             yield block
             continue
-        name = encoding or _detect(block)
+        name = encoding or detect_encoding(block)
         if encoding is None and not str(name).lower().startswith("utf"):
             notes.append(f"Read as {name}. If accents look wrong, pass --encoding.")
         yield from _decoded(chain([block], blocks), path, name)
@@ -99,7 +99,7 @@ def _decoded(blocks: Iterable[bytes], path: Path, name: str | None) -> Iterator[
         raise InputError(f"{path} is not {name} text. Name its encoding with --encoding.") from None
 
 
-def _detect(data: bytes) -> str | None:
+def detect_encoding(data: bytes) -> str | None:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB

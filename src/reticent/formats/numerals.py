@@ -125,3 +125,19 @@ def whole(texts: Texts) -> Texts:
     if all(arrow.matches(part, r"(?:-?\d+\.0)?").all() for part in (texts[:32], texts)):
         return pc.replace_substring(texts, ".0", "")
     return texts
+
+
+def respell_each(texts: Texts, style: str | None, unit: str | None) -> Texts:
+    """No text's spelling depends on another. With no style, one with a comma stays as it is."""
+    if unit:
+        mark = re.escape(unit)
+        texts = pc.replace_substring_regex(texts, rf"^([-(]?){mark} ?| ?{mark}$", r"\1")
+    written = arrow.matches(texts, _STYLES[style or "point"])
+    if style is None:
+        written = written & ~arrow.matches(texts, ".*,.*", written)
+    return arrow.put(texts, written, _plain(arrow.select(texts, written), style or "point"))
+
+
+def unit_of(text: str) -> str | None:
+    found = _UNIT.search(text[:80])
+    return (found[1] or found[2]) if found else None

@@ -17,7 +17,7 @@ from reticent.text.finders.crf import SHIPPED
 from reticent.text.finders.labels import Labelled, Span, read_labelled
 from reticent.text.finders.lexicon import FAMILY, GIVEN, is_ordinary, look_up
 from reticent.text.finders.tokens import split_words
-from reticent.text.finders.words import ROLES
+from reticent.text.finders.words import PARTICLES, ROLES
 from reticent.text.finding import (
     AMOUNT,
     DATE,
@@ -87,7 +87,7 @@ def simplified(document):
 
 def ordinary(words):
     """Less any that could be a name which nobody labelled. Endings are too short to be one."""
-    words = sorted(words)
+    words = sorted(words.difference(PARTICLES.split()))
     traits = look_up(words)
     plain = is_ordinary(traits) & (traits["lists"] & (GIVEN | FAMILY) == 0)
     return {word for word, keep in zip(words, plain, strict=True) if keep or word[0] == "-"}

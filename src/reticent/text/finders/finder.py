@@ -58,7 +58,7 @@ class Finder:
         found, mentions = zip(*windows, strict=True)
         repeated = spreading.spread(np.concatenate(mentions), starts)
         results: list[list[Finding]] = [[] for _ in texts]
-        for finding in merge(f for f in chain(*found, repeated) if f.kind in self._kinds):
+        for finding in merge(chain(*found, repeated)):
             number = bisect_right(starts, finding.start) - 1
             results[number].append(_moved(finding, -starts[number]))
         if self._deny:
@@ -84,9 +84,10 @@ class Finder:
         patterned = tokens.within(finding[:2] for finding in found)
         for reason, opinion in self._opinions(tokens).items():
             found += tagging.findings(tokens, opinion, patterned, barred, reason)
+        found = [finding for finding in found if finding.kind in self._kinds]
         barred = barred | tokens.within(finding[:2] for finding in found)
-        known = listed.opinion(tokens)
-        return found + tagging.findings(tokens, known, patterned, barred, "in the word lists")
+        known = tagging.findings(tokens, listed.opinion(tokens), patterned, barred, "a listed name")
+        return found + [finding for finding in known if finding.kind in self._kinds]
 
     def _opinions(self, tokens: Tokens) -> dict[str, Opinion]:
         """Each model's opinion, by the reason that its findings give."""

@@ -12,7 +12,12 @@ _DRUG_ENDINGS = tuple(DRUG_ENDINGS.split())
 def cover(tokens: Tokens) -> Flags:
     contraction = np.roll(tokens.among("'"), -1) & np.roll(tokens.among("t"), -2)
     drug = tokens.each(word.endswith(_DRUG_ENDINGS) and len(word) > 7 for word in tokens.folded)
-    return contraction | drug | _eponyms(tokens) | _doses(tokens)
+    given = (tokens.trait("lists") & GIVEN > 0) & (tokens.is_capital | tokens.is_proper)
+    titled = tokens.in_role("title", "rank")
+    # "Mr Parkinson's disease" and "Ann Gasparin" name people.
+    personal = np.roll(given | titled, 1) | np.roll(titled, 2)
+    covered: Flags = contraction | _doses(tokens) | (drug | _eponyms(tokens)) & ~personal
+    return covered
 
 
 def before(tokens: Tokens, heads: Flags) -> Flags:
@@ -22,17 +27,13 @@ def before(tokens: Tokens, heads: Flags) -> Flags:
 
 
 def _eponyms(tokens: Tokens) -> Flags:
-    """The name in "Parkinson's disease", but not in "Mr Parkinson's" or "Ann Parkinson's"."""
+    """The name in "Parkinson's disease" or "Foley catheter"."""
     ailments = tokens.among(*AILMENTS.split())
     named = before(tokens, ailments)
     eponyms = named & tokens.among(*EPONYMS.split())
     for head in COMMON_EPONYMS.keys() & tokens.folded:
         eponyms |= tokens.among(*COMMON_EPONYMS[head].split()) & before(tokens, tokens.among(head))
-    given = tokens.trait("lists") & GIVEN > 0
-    titled = tokens.in_role("title", "rank")
-    personal = titled | given & (tokens.is_capital | tokens.is_proper) | np.roll(titled, 1)
-    covered: Flags = eponyms & ~np.roll(personal, 1)
-    return covered
+    return eponyms
 
 
 def _doses(tokens: Tokens) -> Flags:

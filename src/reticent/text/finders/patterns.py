@@ -27,7 +27,11 @@ _SP = r"[ \xa0\u202f]"
 _DASH = r"[-\u2010-\u2013]"
 _END = r"(?![^\W_])"
 _DIGITS = r"\d+"
-_NO_UNIT = rf"(?!{_SP}?(?:%|{any_of(words.UNITS)}(?![\w:.]\w|\w|:))|[.,]\d{{1,3}}\b)"
+# Short numbers yield to any unit. Long ones and dates yield only to those that can be nothing
+# else, since an "M" or a "Ms" after a date of birth is no unit.
+_DOSE = rf"{_SP}?(?:%|{any_of('mg mcg ml iu unit units meq mmol kg')}\b(?!:))"
+_UNIT = rf"{_DOSE}|{_SP}?(?-i:{any_of(words.UNITS, 'U Hz cGy mmHg')})\b(?!:|\.\w)|[.,]\d{{1,3}}\b"
+_NO_UNIT, _NO_DOSE = f"(?!{_UNIT})", f"(?!{_DOSE})"
 _LETTER = rf"(?:[^\W\d_]|[{MARKS}])"
 _CAPITAL = "(?-i:[{}])".format("".join(filter(str.isupper, map(chr, range(0x530)))))
 _NAME = rf"{_CAPITAL}{_LETTER}{{1,40}}+(?:[-'\u2019]{_LETTER}{{2,40}}+){{0,3}}"
@@ -93,24 +97,24 @@ NUMBERS = (
     ),
     Rule(
         ID, 0.7, "a long number or code", r"\D*+\d.*",
-        rf"(?P<it>(?<!\d\.){_RUN}{_NO_UNIT})|{_RUN}",
+        rf"(?<=\d\.)\d++|\d{{1,6}}(?:[-/]\d{{1,6}})?(?:{_UNIT})|(?P<it>{_RUN})",
         back=rf"(?:(?:{_DASH}|[/_])[^\W_]+)+", check=checks.code,
     ),
     Rule(
         ID, 0.65, "a long number in groups", r"\d+|[+(]",
-        rf"(?<!\d[.,/:])\+?{_GROUPS}{_EXTENSION}(?![/:]\d){_NO_UNIT}",
+        rf"(?<!\d[.,/:])\+?{_GROUPS}{_EXTENSION}(?![/:]\d){_NO_DOSE}",
         check=checks.grouped,
     ),
     Rule(PHONE, 0.85, "a phone number", r"\+", r"\+\d{8,15}\b"),
     Rule(
         ID, 0.92, "a number after a word such as 'account'", f"{_ID_CUES}|#",
         rf"(?:#|[a-z]++{_LINK})(?P<it>(?:(?-i:[A-Z]{{1,3}}) )?(?=[\w/-]{{0,30}}\d){_SHORT_RUN}"
-        rf"(?: (?-i:[A-Z]{{3}})\b(?<=\d\d ...))?){_NO_UNIT}",
+        rf"(?: (?-i:[A-Z]{{3}})\b(?<=\d\d ...))?){_NO_DOSE}",
         check=checks.has_digits,
     ),
     Rule(
         PHONE, 0.93, "a number after a word such as 'phone'", _PHONE_CUES,
-        rf"[a-z]++{_LINK}(?P<it>\+?\(?\d(?:[-. ()]{{0,2}}\d){{3,16}}+{_EXTENSION}){_END}{_NO_UNIT}",
+        rf"[a-z]++{_LINK}(?P<it>\+?\(?\d(?:[-. ()]{{0,2}}\d){{3,16}}+{_EXTENSION}){_END}{_NO_DOSE}",
     ),
 )  # fmt: skip
 
@@ -118,7 +122,7 @@ _MONTH_WORDS = any_of(words.MONTHS, words.SHORT_MONTHS)
 _MONTH = rf"(?:{any_of(words.MONTHS)}|{any_of(words.SHORT_MONTHS)}\.?)(?![^\W\d])"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?:1[89]|20)\d\d"
-_THEN_YEAR = rf"(?:,?{_S}(?:of )?|[,/-]?)(?:{_YEAR}|['\u2019]\d\d){_END}{_NO_UNIT}"
+_THEN_YEAR = rf"(?:,?{_S}(?:of )?|[,/-]?)(?:{_YEAR}|['\u2019]\d\d){_END}{_NO_DOSE}"
 _TIME = r"(?:(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[-+]\d\d:?\d\d| ?[ap]m\b)?)?"
 _DATE_CUES = "in on since until till by from of last next this early late mid during before after"
 
@@ -126,7 +130,7 @@ DATES = (
     Rule(
         DATE, 0.97, "a date in figures", r"\d{1,4}",
         rf"(?<!\d[-/.])(?:{_YEAR}([-/.])[01]?\d\1[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\2(?:{_YEAR}|\d\d)"
-        rf"|[01]?\d/{_YEAR}){_TIME}(?!\d|[/.]\d){_NO_UNIT}",
+        rf"|[01]?\d/{_YEAR}){_TIME}(?!\d|[/.]\d){_NO_DOSE}",
     ),
     Rule(
         DATE, 0.97, "a date", r"\d\d?(?:st|nd|rd|th)?|\d\d?[a-z]{3}\d+",
@@ -198,8 +202,8 @@ _FLAT = r"(?:apt|apartment|suite|ste|flat)\b\.? ?#?\d{1,5}[a-z]?\b"
 PLACES = (
     Rule(
         LOCATION, 0.93, "a street address", r"\d{1,6}[a-z]?",
-        rf"\d++[a-z]?,?(?: {_STREET_WORD}){{1,4}} {any_of(words.STREETS)}\b(?!\.? {_CAPITAL}{_LETTER}+'s)"
-        rf"(?:\.?,? {_FLAT})?",
+        rf"\d++[a-z]?,?(?: {_STREET_WORD}){{1,4}} {any_of(words.STREETS)}\b"
+        rf"(?!\.? {_NAME}'s)(?:\.?,? {_FLAT})?",
     ),
     Rule(LOCATION, 0.9, "a flat's number", "apt|apartment|suite|ste|flat", _FLAT + _NO_UNIT),
     Rule(
@@ -215,7 +219,7 @@ PLACES = (
     ),
     Rule(
         LOCATION, 0.94, "a postcode", r"\d{5}",
-        rf"(?!ID){_STATE},? (?P<it>\d{{5}}(?:-\d{{4}})?)\b{_NO_UNIT}", back=r" ,?[a-z]{2}\b",
+        rf"(?!ID){_STATE},? (?P<it>\d{{5}}(?:-\d{{4}})?)\b{_NO_DOSE}", back=r" ,?[a-z]{2}\b",
     ),
     Rule(
         LOCATION, 0.94, "a postcode", "zip|zipcode|postcode|postal",

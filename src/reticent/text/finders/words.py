@@ -4,7 +4,7 @@ MONTHS = "january february march april may june july august september october no
 SHORT_MONTHS = "jan feb mar apr jun jul aug sep sept oct nov dec"
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 TITLES = "mr mrs ms mx dr prof mme mlle messrs"
-PARTICLES = "van von der den de del della di da dos das du la le el al bin ibn ben ter zu mac"
+PARTICLES = "van von der den de del della di da dos das du la le el al bin ibn ben ten ter zu mac"
 STREETS = (
     "street st road rd avenue ave lane ln drive boulevard blvd terrace crescent highway hwy "
     "parkway pkwy"

@@ -11,12 +11,13 @@ from joint.joint_stage import rehearse, rows_of, table, together
 
 from reticent import joint
 from reticent.api.joint import joint_answer, joint_check, joint_run
-from reticent.core.errors import GuaranteeError, InputError
+from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.joint.net.identity import read_card, read_identity
 from reticent.joint.tasks.ballots import read_ballots
 from reticent.joint.tasks.registry import task_of
 from reticent.joint.terms.agreement import read_agreement
 from reticent.joint.terms.log import RunLog
+from reticent.joint.terms.schema import Field
 
 SAMPLES = Path(__file__).parent / "samples"
 FUEL = {"north": [10, 20], "south": [1.5], "east": [300, 400]}
@@ -187,3 +188,18 @@ def test_files_of_the_first_release_still_open(tmp_path):
     ballots = read_ballots(SAMPLES / "ballots.json")
     left, right = (ballots.unseal(agreement, identity, 2)[1] for identity in identities)
     assert (left ^ right).tolist() == [[1, 75]]
+
+
+def test_the_terms_show_every_column_that_takes_part(agree):
+    agree("pool", "--columns", "town", "--alias", "north:town=diagnosis")
+    assert "north's column diagnosis is used as town" in str(
+        joint_check("deal.toml", name="north", offline=True)
+    )
+    agree("itemsets", "--support", "1%", "--columns", "diagnosis", "--min-count", "0")
+    terms = " ".join(str(joint_check("deal.toml", name="north", offline=True)).split())
+    assert "--columns diagnosis --min-count 0" in terms
+
+
+def test_categories_typed_as_one_text_are_not_read_letter_by_letter():
+    with pytest.raises(UsageError, match="as a list"):
+        Field.from_dict({"name": "vote", "categories": "yes,no"})

@@ -7,8 +7,8 @@ import pytest
 from joint.joint_stage import ThreadStage, rehearse, rows_of, table
 
 from reticent.core.errors import GuaranteeError, UsageError
-from reticent.joint.errors import BoundsError
-from reticent.joint.tasks import tally
+from reticent.joint.errors import BoundsError, CheatingError
+from reticent.joint.tasks import tally, texts
 from reticent.joint.tasks.ballots import Ballots, seal
 
 RNG = np.random.default_rng(4)
@@ -167,3 +167,20 @@ def test_tally_rehearses_on_every_row():
     found = figures(rehearse("tally", *SITES, dealer=True), "column")
     assert found["sex", "count of F"] == (SEX == "F").sum()
     assert found["pay", "sum"] == pytest.approx(PAY.sum(), rel=1e-14)
+
+
+KINDS = table(id=range(21), kind="a" * 12 + "b" * 8 + "c")
+
+
+def test_a_small_group_cannot_be_taken_from_a_total_that_a_party_has():
+    pay = table(id=range(21), pay=range(21))
+    found = figures(rehearse("stats", KINDS, pay, on="id", by="kind", statistics="sum"), "kind")
+    assert found == {("a", "sum"): 66, ("b", "sum"): None, ("c", "sum"): None}
+    counts = rehearse("count", KINDS, pay, on="id", by="kind", register=True, observers="o")
+    assert rows_of(counts) == [("a", "12"), ("b", "*"), ("c", "*")]
+
+
+def test_a_length_that_cannot_be_is_refused(monkeypatch):
+    monkeypatch.setattr(texts, "amax", lambda widths: widths[0] + 2**40)
+    with pytest.raises(CheatingError, match="do not fit"):
+        rehearse("pool", *SITES)

@@ -96,6 +96,7 @@ def _terms(request: Request) -> Section:
         ("Task", request.task),
         ("Parties", ", ".join(request.parties)),
         ("Fingerprint", spaced(request.fingerprint)),
+        *((field.name, field.words) for field in request.totals.fields),
     ]
     notes = [
         f"{request.holder} learns, over all parties together, {request.totals.opens}. Small "

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from reticent.core.findings import Grid, Note, Section, counted
+from reticent.core.options import as_list
 from reticent.joint.net.identity import spaced
+from reticent.joint.tasks.registry import stored_options
 from reticent.joint.tasks.task import Task
 from reticent.joint.terms.agreement import Agreement
 from reticent.joint.terms.log import RunLog
@@ -17,8 +19,14 @@ def describe(agreement: Agreement, task: Task, me: int | None = None) -> list[Se
     if agreement.budget:
         rows.append(("Noise", f"epsilon {task.noise():g} a run, of {agreement.budget:g} in all"))
     for field in agreement.fields:
-        kind = ", ".join(field.categories) or field.to_dict()["bounds"].replace(":", " to ")
-        rows.append((field.name, kind + (f" (held by {field.holder})" if field.holder else "")))
+        rows.append((field.name, field.words))
+    rows.append(("Options", _options(task)))
+    # An alias decides which of a party's own columns takes part, whatever the task calls it.
+    rows += [
+        ("Alias", f"{member.name}'s column {own} is used as {agreed}")
+        for member in agreement.members
+        for agreed, own in member.aliases.items()
+    ]
     parties = [
         (m.name, m.role, m.card.address or "connects outward", m.card.fingerprint)
         for m in agreement.members
@@ -41,6 +49,16 @@ def history(agreement: Agreement, log: RunLog) -> Section:
     if every.runs:
         text += " Results of several runs can be combined to learn more than each one shows."
     return Section("Earlier runs", [Note(text, "warning" if this.runs else "plain")])
+
+
+def _options(task: Task) -> str:
+    """All of them, since the task's one sentence cannot name every column and threshold."""
+    words = []
+    for name, value in stored_options(task).items():
+        if value is not False and name != "model":
+            given = "" if value is True else " " + ",".join(map(str, as_list(value)))
+            words.append(f"--{name.replace('_', '-')}{given}")
+    return " ".join(words) or "none"
 
 
 def _revealed(agreement: Agreement, task: Task, me: int | None) -> list[str]:

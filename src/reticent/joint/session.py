@@ -28,7 +28,7 @@ from reticent.joint.terms.agreement import Agreement, read_agreement
 from reticent.joint.terms.log import RunLog
 
 #: Raised with every change to what travels, so that unlike releases refuse each other.
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 WAIT = 600.0
 
 

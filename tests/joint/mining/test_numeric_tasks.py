@@ -68,6 +68,13 @@ def test_a_rare_category_gets_no_coefficient(split):
         mined("regress", data, split, 2, target="y", dealer=True)
 
 
+def test_a_category_must_have_enough_people_once_some_are_held_out():
+    data = {"y": Y, "kind": ["few"] * 5 + ["p", "q", "p"] * 48 + ["q"] * 2}
+    assert mined("regress", data, "rows", 2, target="y", dealer=True).facts["coefficients"]
+    with pytest.raises(GuaranteeError, match="fewer than 5 people"):
+        mined("regress", data, "rows", 2, target="y", dealer=True, holdout="50%")
+
+
 def test_ridge_and_too_few_people():
     result = mined("regress", named(X, y=Y), "rows", 2, target="y", ridge=30.5, dealer=True)
     assert fitted(result) == expected(Ridge(30.5).fit(X, Y))

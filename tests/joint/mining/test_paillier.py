@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +98,15 @@ def test_stored_files_still_open_and_damage_shows(tmp_path):
     path.write_text(json.dumps({**content, "ciphertexts": [content["ciphertexts"][0][:-1]]}))
     with pytest.raises(InputError, match="damaged"):
         joint_decrypt(path, key=key)
+
+
+def test_a_party_sees_the_columns_and_a_strangers_file_is_not_added(total, tmp_path):
+    parts = [table(pay=[1]), table(pay=[2])]
+    total("sum", parts, bounds="pay=0:9")
+    request = tmp_path / "k.request.json"
+    sealed = [joint_encrypt(request, name=name, data=parts[0]) for name in "aba"]
+    assert "pay 0 to 9" in " ".join(str(sealed[0]).split())
+    for parties in ([], ["c"]):
+        sealed[2].data = replace(sealed[2].data, parties=parties)
+        with pytest.raises(InputError, match="none of the request's parties"):
+            joint_add(request, *sealed)

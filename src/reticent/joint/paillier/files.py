@@ -64,6 +64,8 @@ class Request:
         count = -(-self.totals.size // self.key.slots(self.width))
         if any(p.request != self.fingerprint or len(p.ciphertexts) != count for p in parts):
             raise InputError("A file was encrypted for another request. Encrypt it for this one.")
+        if not all(part.parties and set(part.parties) <= set(self.parties) for part in parts):
+            raise InputError("A file is from none of the request's parties. Leave it out.")
         seen = Counter(party for part in parts for party in part.parties)
         if wrong := [f"{name} {seen[name]} times" for name in self.parties if seen[name] != 1]:
             raise GuaranteeError(f"A total needs each party once, and has {', '.join(wrong)}.")

@@ -34,6 +34,10 @@ class Totals(Protocol):
         """What the key holder can read, in plain words."""
 
     @property
+    def fields(self) -> Sequence[Field]:
+        """The columns that are read."""
+
+    @property
     def size(self) -> int:
         """How many numbers each party encrypts."""
 
@@ -101,6 +105,7 @@ class ItemsetCounts:
     support: str
     opens = "the number of baskets, and the count of every itemset up to the length, rare or not"
     largest = 1
+    fields = ()
 
     @property
     def size(self) -> int:

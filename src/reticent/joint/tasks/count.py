@@ -21,6 +21,7 @@ from reticent.joint.tasks.figures import (
     large_enough,
     noise_caveats,
     ring_for,
+    shown_cells,
 )
 from reticent.joint.tasks.filters import Filter
 from reticent.joint.tasks.holding import Holding
@@ -161,7 +162,9 @@ class Count(KeyedTask):
         totals = [run.noisy(stack(counts), 1, epsilon)]
         if sums:
             totals.append(run.noisy(stack(sums), self._sensitivity(run.agreement), epsilon))
-        shown = large_enough(totals[0], self.min_count)
+        # On a whole register the groups add up to its size, which everyone is told.
+        whole = self.register and self.by and not self.where
+        shown = (shown_cells if whole else large_enough)(totals[0], self.min_count)
         opened = run.open("totals", stack([shown.to_int(), *(t.kept(shown) for t in totals)], 1))
         return None if opened is None else self._outcome(run, opened, epsilon)
 

@@ -161,7 +161,8 @@ class Stats(Task):
 
     def caveats(self, agreement: Agreement) -> list[str]:
         return [
-            "The party that holds the groups knows who is in each, and can choose them."
+            "The party that holds the groups knows who is in each, and can choose them. One that "
+            "holds a column can tell much from a group's figures about who is in it."
             if self.on
             else "A learner can take its own rows from a total, and has the total of all the "
             "others. The smallest count includes its own rows.",

@@ -12,7 +12,7 @@ from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.figures import WITHHELD, large_enough, shown_cells
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.run import Run, noise_reach
-from reticent.joint.tasks.samples import Sample
+from reticent.joint.tasks.samples import CrossedSample, Sample
 from reticent.joint.terms.agreement import Agreement
 from reticent.joint.terms.schema import Field
 
@@ -110,7 +110,8 @@ class Summary:
             for name in (name for name in wanted if name in ("mean", "variance")):
                 bottom = count if name == "mean" else abs(count * (count - 1))
                 tops[name] = (tops[name] * (2 * _FINER) + bottom) // (bottom * 2)
-        shown = large_enough(count, least)
+        # A party that holds all the values has their total, from which to take the shown groups.
+        shown = (shown_cells if isinstance(sample, CrossedSample) else large_enough)(count, least)
         hidden = stack([tops[name] for name in ["count"] * counted + wanted], 1).kept(
             shown[:, None]
         )

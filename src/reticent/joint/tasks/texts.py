@@ -9,6 +9,7 @@ from reticent.joint.engine.ordering import amax
 from reticent.joint.engine.secret import concatenate, stack
 from reticent.joint.engine.shared import Shared
 from reticent.joint.engine.shuffling import shuffle
+from reticent.joint.errors import CheatingError
 from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import Opening
 
@@ -30,8 +31,12 @@ def encoded(texts: Sequence[str]) -> list[bytes]:
 def agree_width(run: Run, entries: Sequence[bytes]) -> int:
     """Words for the longest entry of all, without showing whose it is."""
     own = -(-max(map(len, entries), default=1) // _WORD_BYTES)
-    widths = run.party.inputs(own, bounds=(1, MAX_TEXT_BYTES // _WORD_BYTES + 1), shape=())
-    return int(run.open(LENGTH.label, amax(stack(widths))))
+    most = MAX_TEXT_BYTES // _WORD_BYTES + 1
+    widths = run.party.inputs(own, bounds=(1, most), shape=())
+    # It sizes what this party allocates, and a peer's share alone can make it anything.
+    if not own <= (width := int(run.open(LENGTH.label, amax(stack(widths))))) <= most:
+        raise CheatingError("A party sent shares that do not fit. Check that all run one release.")
+    return width
 
 
 def share_texts(run: Run, entries: Sequence[bytes], holder: int, count: int, width: int) -> Shared:

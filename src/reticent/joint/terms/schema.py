@@ -40,6 +40,8 @@ class Field:
     def from_dict(cls, content: Mapping[str, Any]) -> "Field":
         name, holder = content["name"].strip(), content.get("holder", "").strip()
         if "categories" in content:
+            if isinstance(content["categories"], str):
+                raise UsageError(f'Write the categories of {name} as a list, such as ["a", "b"].')
             categories = tuple(category.strip() for category in content["categories"])
             if not 0 < len(set(map(folded, categories))) == len(categories) <= MAX_CATEGORIES:
                 raise UsageError(f"List 1 to {MAX_CATEGORIES:,} distinct categories for {name}.")
@@ -56,6 +58,12 @@ class Field:
         bounds = f"{self.spell(self.low)}:{self.spell(self.high)}"
         kind = {"categories": list(self.categories)} if self.categories else {"bounds": bounds}
         return {"name": self.name, **({"holder": self.holder} if self.holder else {}), **kind}
+
+    @property
+    def words(self) -> str:
+        """For a party to read."""
+        kind = ", ".join(self.categories) or f"{self.spell(self.low)} to {self.spell(self.high)}"
+        return kind + f" (held by {self.holder})" * bool(self.holder)
 
     def spell(self, steps: int) -> str:
         return f"{Decimal(f'{steps}e-{self.decimals}'):f}"

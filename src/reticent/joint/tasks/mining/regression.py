@@ -15,7 +15,6 @@ from reticent.formats.table import Table
 from reticent.joint.engine.secret import concatenate, stack
 from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.mining.arithmetic import Matrix, SharedArithmetic
-from reticent.joint.tasks.mining.base import Own
 from reticent.joint.tasks.mining.encoding import attribute_of, classes_of, features_of
 from reticent.joint.tasks.mining.exact import exact_regression, regression_ring
 from reticent.joint.tasks.mining.people import ROWS, People
@@ -101,7 +100,12 @@ class LinearTask(Learner):
             rare += [name] * (min(counts.values(), default=self.least) < self.least)
         return replace(task, unlisted=split_names(rare) or None)
 
-    def mine(self, people: People, own: Own) -> Outcome | None:
+    def parted(self, people: People) -> tuple[People, People, Any]:
+        training, tested, count = super().parted(people)
+        self._refuse_rare(training)
+        return training, tested, count
+
+    def _refuse_rare(self, people: People) -> None:
         """The coefficient of a category of one person would be that person's own target."""
         counts = []
         for field in self._listed(people.run.agreement):
@@ -116,7 +120,6 @@ class LinearTask(Learner):
                     f"A category has fewer than {self.least} people, and its coefficient would "
                     "give them away. Name its column in --unlisted, or lower --min-count."
                 )
-        return super().mine(people, own)
 
     def learning(self) -> list[Opening]:
         return [*[ROWS] * (not self.on), _SETTLED, self.coefficients]

@@ -15,7 +15,6 @@ from scale.large_tables import people
 
 import reticent
 from reticent.core.errors import GuaranteeError, InputError, ReticentError, UsageError
-from reticent.scale import spark as spark_engine
 from reticent.scale.engine import PART, ROWS
 from reticent.scale.memory import Memory
 from reticent.scale.spark import SparkEngine
@@ -77,14 +76,12 @@ def numbers(engine):
     return engine.load([pa.table({"n": np.arange(5) + start}) for start in (0, 5)], NUMBERS)
 
 
-def test_counts_and_parts_against_plain_python(engine, monkeypatch):
-    # So that the first two batches are handed over to the executors, and the third is not.
-    monkeypatch.setattr(spark_engine, "_LOAD_BYTES", 5000)
+def test_counts_and_parts_against_plain_python(engine):
     draws = np.random.default_rng(0)
     texts = pa.array(draws.choice(["", "é", "ab", "a"], 600), pa.large_string())
     table = pa.table({"a": texts, PART: draws.integers(0, 7, 600, np.int32), "n": np.arange(600)})
-    rows = engine.load([table[:200], table[:0], table[200:400], table[400:]], table.schema)
-    assert len(rows) == 600
+    rows = engine.load([table[:0], *(table[n : n + 100] for n in range(0, 600, 100))], table.schema)
+    assert (len(rows), len(engine.load([], table.schema))) == (600, 0)
     counted = whole(rows.count(["a", PART])).to_pylist()
     expected = Counter((row["a"], row[PART]) for row in table.to_pylist())
     assert sorted(((r["a"], r[PART]), r[ROWS]) for r in counted) == sorted(expected.items())

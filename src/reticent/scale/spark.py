@@ -8,6 +8,7 @@ still has the checksum that it was first stored with.
 import itertools
 import math
 import pickle
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
@@ -33,8 +34,6 @@ Work = Callable[[int, Iterator[Any]], Iterable[Any]]
 #: The same, to numbered batches of the named fields.
 Reader = Callable[[int, Iterator[Any], Sequence[str]], Iterable[tuple[int, Batch]]]
 
-#: The most that this process holds of a stream on its way to the executors.
-_LOAD_BYTES = 128 << 20
 #: How many batches make a partition, and how many partitions of rows are fetched at a time.
 _BATCHES_IN_PARTITION, _FETCHED = 4, 2
 
@@ -46,24 +45,19 @@ class SparkEngine(Engine):
         self.context, self.session, self.seal = context, session, Seal()
 
     def load(self, batches: Iterable[Batch], schema: Schema) -> Rows:
-        pieces: list[Any] = []
-        held: list[tuple[int, bytes]] = []
+        tables = filter(len, map(pa.table, batches))
+        sealed = ((len(batch), self.seal.close_batch(batch)) for batch in tables)
+        partitions = []
+        while held := list(itertools.islice(sealed, _BATCHES_IN_PARTITION)):
+            with reworded():
+                partitions.append(self._partition(held))
         with reworded():
-            for batch in filter(len, map(pa.table, batches)):
-                held.append((len(batch), self.seal.close_batch(batch)))
-                if sum(len(sealed) for _, sealed in held) > _LOAD_BYTES:
-                    pieces.append(self._hand_over(held))
-                    held = []
-            last = self.context.parallelize(held, max(len(held), 1))
-            return self.kept(self.context.union([*pieces, last]), schema)
+            return self.kept(self.context.union(partitions or [self._partition([])]), schema)
 
-    def _hand_over(self, held: list[tuple[int, bytes]]) -> Any:
-        """The executors take the only copies. If they lose both, the run fails."""
-        rdd = self._persisted(self.context.parallelize(held, len(held)).map(lambda item: item))
-        rdd.localCheckpoint()
-        rdd.count()
-        # A new handle, which lets go of the one that holds the batches.
-        return self.context.union([rdd])
+    def _partition(self, items: list[Any]) -> Any:
+        """A broadcast waits on the driver's disk, where ``parallelize`` would fill its heap."""
+        shipped = self.context.broadcast(items)
+        return self.context.parallelize([], 1).mapPartitions(lambda none: [*none, *shipped.value])
 
     def parquet(self, paths: Sequence[Path], schema: Schema) -> Rows:
         size, rows = self.memory.batch_bytes, 0
@@ -129,6 +123,8 @@ class SparkEngine(Engine):
                 if _release() != release:
                     raise UsageError(f"Install Reticent {release} on every worker of Spark's.")
                 yield from pickle.loads(seal.open(shipped.value))(index, items)
+            # Spark starts a new Python for the next task unless this one reads to its end.
+            deque(items, 0)
 
         return rdd.mapPartitionsWithIndex(task)
 

@@ -1,5 +1,6 @@
 """Starting Spark for ``--spark MASTER``, and its failures in words that quote no data or host."""
 
+import logging
 import os
 import re
 import subprocess
@@ -29,7 +30,6 @@ _CAUSES = {
     "OutOfMemoryError|maxResultSize": (
         "it ran out of memory. Give the executors or the driver more, or lower --memory"
     ),
-    "Checkpoint block|CHECKPOINT_RDD_BLOCK": "both copies of some rows were lost. Run it again",
     "masters are unresponsive|stopped SparkContext|was shut down": (
         "the master does not answer, or the session has ended. Check its address and its log"
     ),
@@ -45,9 +45,7 @@ def reworded(seal: Seal | None = None) -> Iterator[None]:
         ConnectionError,
     )
     try:
-        with warnings.catch_warnings():
-            # PySpark checks the version of pandas, which nothing here uses.
-            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        with _hushed():
             yield
     except failures as error:
         message = _message(error)
@@ -56,6 +54,22 @@ def reworded(seal: Seal | None = None) -> Iterator[None]:
         causes = (cause for words, cause in _CAUSES.items() if re.search(words, message))
         cause = next(causes, "its logs have the cause")
         raise ReticentError(f"Spark failed, and nothing was released: {cause}.") from None
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Py4J logs a traceback for Ctrl-C. PySpark warns about pandas, which nothing here uses."""
+
+    def is_ours(record: logging.LogRecord) -> bool:
+        return "py4j" not in record.pathname
+
+    logging.root.addFilter(is_ours)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            yield
+    finally:
+        logging.root.removeFilter(is_ours)
 
 
 def _message(error: Exception) -> str:

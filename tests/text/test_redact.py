@@ -207,8 +207,9 @@ def test_the_report_lists_the_least_certain_passages():
     ],
 )
 def test_a_record_loses_its_own_identifiers_as_a_row_does(fields, options):
-    text = reticent.text_redact([{"text": "a cough, qwyrt", "topic": "cough", **fields}], **options)
-    assert "qwyrt" not in text.text and "cough" in text.text
+    record = {"text": "a cough, qwyrt", "topic": "cough", **fields}
+    text = reticent.text_redact([record], kinds="EMAIL", **options).text
+    assert "qwyrt" not in text and "cough" in text
 
 
 def test_a_key_in_the_folder_is_not_released_and_no_file_is_lost(cli):
@@ -217,3 +218,18 @@ def test_a_key_in_the_folder_is_not_released_and_no_file_is_lost(cli):
         Path("in", os.fsdecode(name)).write_text("a cough")
     assert cli("text", "redact", "in", "-o", "out", "--key", "in/key").code == 0
     assert [path.read_text() for path in Path("out").iterdir()] == ["a cough"] * 2
+
+
+def test_an_empty_deny_list_is_not_ignored(tmp_path):
+    (tmp_path / "deny.txt").write_text(" \n")
+    with pytest.raises(reticent.InputError, match="--deny lists no term"):
+        reticent.text_redact(text="a cough", deny=tmp_path / "deny.txt")
+
+
+def test_half_a_character_in_a_key_or_an_id_stops_nothing(cli):
+    write_lines("in.jsonl", [{"id": "\ud800", "text": "Dr. Ann Lee", "\ud800": 1}])
+    first = cli(
+        "text", "redact", "in.jsonl", "-o", "a.jsonl", "--spans", "s.jsonl", "--report", "r.html"
+    )
+    second = cli("text", "redact", "in.jsonl", "-o", "b.jsonl", "--reviewed", "s.jsonl")
+    assert (first.code, second.code) == (0, 0)

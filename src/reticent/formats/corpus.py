@@ -177,9 +177,10 @@ def _records(
     columns = [name for name, fate in named.items() if fate == TEXT]
     person = selection.person and selection.person.casefold()
     spelled: dict[str, str] = {}
-    for number, record in records:
-        values = {str(name).casefold(): value for name, value in record.items()}
-        for name in () if values.keys() <= spelled.keys() else map(str, record):
+    for number, given in records:
+        record = {whole_characters(str(name)): value for name, value in given.items()}
+        values = {name.casefold(): value for name, value in record.items()}
+        for name in () if values.keys() <= spelled.keys() else record:
             folded = name.casefold()
             usual = "pseudonymize" if folded == ID else "drop"
             corpus.fates[spelled.setdefault(folded, name)] = named.get(folded, usual)
@@ -256,8 +257,8 @@ def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Documen
 def as_cell(value: Any) -> str:
     """A JSON value as a table's cell."""
     if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False, default=str)
+        return whole_characters(value or "")
+    return whole_characters(json.dumps(value, ensure_ascii=False, default=str))
 
 
 def leaves(value: Any, name: str) -> Iterator[tuple[tuple[str, ...], str]]:

@@ -112,5 +112,7 @@ def read_terms(source: Any, flag: str) -> list[str]:
                 f"{flag} takes a file with one term a line, and there is none at the path given. "
                 "In Python, pass terms as a list."
             )
-        source = [_LIST_NUMBER.sub("", line) for line in read_text(Path(source)).splitlines()]
+        if not (text := read_text(Path(source))).strip():
+            raise InputError(f"{flag} lists no term. Write one a line in {source}.")
+        source = [_LIST_NUMBER.sub("", line) for line in text.splitlines()]
     return list(dict.fromkeys(filter(None, (str(term).strip() for term in source or ()))))

@@ -165,8 +165,8 @@ class Draft:
             write_table(self.table(), path)
 
 
-def json_line(record: Any) -> bytes:
-    return json.dumps(record, ensure_ascii=False, default=str).encode(errors="replace") + b"\n"
+def json_line(record: dict[str, Any]) -> bytes:
+    return as_cell(record).encode() + b"\n"
 
 
 def check_output(form: Form, path: Path) -> None:

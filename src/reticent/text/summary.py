@@ -7,7 +7,7 @@ from typing import Any
 
 from reticent.core.findings import Block, Grid, Note, Section, counted, percent
 from reticent.formats.corpus import Corpus, as_cell
-from reticent.formats.document import Document, edited
+from reticent.formats.document import Document, edited, whole_characters
 from reticent.text.attacks import Value, search_attack, survivors, values_of
 from reticent.text.finding import Finding
 
@@ -150,5 +150,5 @@ def _input_blocks(corpus: Corpus) -> Iterator[Block]:
 
 
 def left_out_section(corpus: Corpus) -> Section:
-    rows = [(name.encode(errors="replace").decode(), why) for name, why in corpus.left_out[:1000]]
+    rows = [(whole_characters(name), why) for name, why in corpus.left_out[:1000]]
     return Section("Files left out", [Grid(rows, ("File", "Why"))] if rows else [])

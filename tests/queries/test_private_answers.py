@@ -68,6 +68,18 @@ def test_other_error_bars_cover_at_least_at_their_rate(select, size, shape):
     assert (coverage(select, size, 1, trials, shape) > 0.92).all()
 
 
+def test_a_medians_interval_covers_at_its_rate_and_is_not_far_wider_than_its_error():
+    x, trials = np.random.default_rng(1).uniform(-20, 100, 601), 500
+    groups = np.repeat(np.arange(trials), len(x))
+    found = answer(
+        "MEDIAN(x)", np.arange(len(groups)), groups, np.tile(x, trials), 0.9, keys=trials
+    )
+    low, high = np.array([row[1] for row in found["intervals"][:trials]]).T
+    errors = np.abs(np.array([row[1] for row in found["rows"][:trials]]) - np.median(x))
+    assert ((low <= np.median(x)) & (np.median(x) <= high)).mean() > 0.95
+    assert np.median(high - low) / 2 < 2 * np.quantile(errors, 0.95)
+
+
 def test_quantiles_are_close_on_ample_data():
     x = np.random.default_rng(0).normal(40, 10, 50_000)
     found = answer("MEDIAN(x), QUANTILE(x, 0.9), MAX(x)", range(len(x)), [0] * len(x), x, 1, keys=1)
@@ -113,6 +125,21 @@ def test_neighbouring_tables_show_a_breach_only_when_the_noise_is_halved(
         found = answer(select, people, groups, np.tile(values, trials), 1, keys=trials, most=2)
         samples.append(np.array([row[1] for row in found["rows"][:trials]], float))
     assert (proven_loss(*samples) > 1) == halved
+
+
+@pytest.mark.parametrize("halved", [False, True])
+def test_neighbouring_tables_show_a_quantiles_breach_only_when_the_noise_is_halved(
+    monkeypatch, halved
+):
+    """Only noise in the lowest range gives a table without the person their median."""
+    if halved:
+        halve_noise(monkeypatch)
+    trials, samples = 4000, []
+    for values in ([-1e6] * 5, [math.nan]):
+        groups = np.repeat(np.arange(trials), len(values))
+        found = answer("MEDIAN(SIGN(x))", groups, groups, np.tile(values, trials), 4, keys=trials)
+        samples.append(np.array([row[1] for row in found["rows"][:trials]], float))
+    assert (proven_loss(*samples) > 4) == halved
 
 
 rows = st.tuples(st.integers(0, 2), st.floats(allow_infinity=False) | st.floats(-20, 100))

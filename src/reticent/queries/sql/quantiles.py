@@ -9,11 +9,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reticent.core.arrays import Floats, Ints
+from reticent.core.arrays import Bools, Floats, Ints
 from reticent.privacy.aggregates import noisy_counts
-from reticent.queries.sql.moments import Domain, Estimate, Noisy, Spend
+from reticent.queries.sql.moments import Domain, Estimate, Noisy, Spend, reach
 
 _FAN = 16
+_EDGES = np.linspace(0, 1, _FAN + 1)
+#: A quantile may lie between two ranks.
+_ONE_RANK = 1 - 1e-9
 
 
 def quantiles(
@@ -26,26 +29,23 @@ def quantiles(
 ) -> tuple[list[Estimate], Noisy]:
     """An estimate for each share, asked with the chance that it may miss; and the values' count."""
     tree = _Tree(values, domain, groups, count, spend)
-    total = tree.top.sum(1)
-    targets = []
-    for share, miss in asked:
-        margin = tree.margin(share, miss)
-        # Nearer to an end than this, a search would follow the noise through empty ranges.
-        safe = np.minimum(margin, total / 2)
-        rank = share * total
-        targets += [rank.clip(safe, total - safe), rank - margin, rank + margin]
-    leaves, within = tree.search(np.array(targets))
+    searches = [_Search(tree, share, miss) for share, miss in asked]
+    for level in range(tree.depth):
+        counts = tree.children(np.array([search.starts for search in searches]), level)
+        for search, own in zip(searches, counts, strict=True):
+            search.descend(own, level)
     found = []
-    for n in range(0, len(targets), 3):
-        ends = leaves[n] + within[n], leaves[n + 1], leaves[n + 2] + 1
+    for search in searches:
+        leaves = search.starts - tree.roots
+        ends = leaves[0] + search.within(), leaves[1], leaves[2] + 1
         value, low, high = (domain.low + tree.step * end for end in ends)
         if domain.whole:
-            value = np.floor(np.minimum(value, domain.low + tree.step * (leaves[n] + 1) - 1))
+            value = np.floor(np.minimum(value, domain.low + tree.step * (leaves[0] + 1) - 1))
             high = high - 1
-        value = np.where(total >= 0.5, value, np.nan)
+        value = np.where(tree.total >= 0.5, value, np.nan)
         estimate = Estimate(value, np.fmin(low, value), np.fmax(high, value))
         found.append(estimate.within(domain.low, domain.high))
-    return found, Noisy(total, math.sqrt(2 * _FAN) * tree.scale)
+    return found, Noisy(tree.total, math.sqrt(2 * _FAN) * tree.scale)
 
 
 class _Tree:
@@ -57,40 +57,82 @@ class _Tree:
         self.depth = 4 if spend.epsilon >= spend.rows else 3
         while domain.whole and self.depth > 1 and _FAN ** (self.depth - 1) >= extent:
             self.depth -= 1
-        self.leaves, self.spend = _FAN**self.depth, spend
-        self.step = math.ceil(extent / self.leaves) if domain.whole else extent / self.leaves
+        leaves, self._spend = _FAN**self.depth, spend
+        self.step = math.ceil(extent / leaves) if domain.whole else extent / leaves
         present = ~np.isnan(values)
         places = (values[present].clip(domain.low, domain.high) - domain.low) / self.step
-        leaf = np.nan_to_num(places).clip(0, self.leaves - 1).astype(np.int64)
-        self.keys = np.sort(groups[present] * self.leaves + leaf)
-        self.roots = np.arange(count) * self.leaves
-        self.top = self._children(self.roots, self.leaves // _FAN)
+        leaf = np.nan_to_num(places).clip(0, leaves - 1).astype(np.int64)
+        self._keys = np.sort(groups[present] * leaves + leaf)
+        self.roots = np.arange(count) * leaves
+        self._top = self._measure(self.roots, 0)
+        self.total = self._top.sum(1)
 
-    def _children(self, starts: Ints, size: int) -> Ints:
-        edges = starts[:, None] + size * np.arange(_FAN + 1)
-        exact = np.diff(np.searchsorted(self.keys, edges))
-        noisy = noisy_counts(exact, self.spend.rows * self.depth, self.spend.epsilon)
+    def size(self, level: int) -> int:
+        """The leaves in each of a level's ranges."""
+        return int(_FAN ** (self.depth - 1 - level))
+
+    def children(self, starts: Ints, level: int) -> Ints:
+        """The noisy counts within the ranges that start here. Call it once for a level."""
+        entered, which = np.unique(starts, return_inverse=True)
+        return (self._measure(entered, level) if level else self._top)[which]
+
+    def _measure(self, starts: Ints, level: int) -> Ints:
+        edges = starts[:, None] + self.size(level) * np.arange(_FAN + 1)
+        exact = np.diff(np.searchsorted(self._keys, edges))
+        noisy = noisy_counts(exact, self._spend.rows * self.depth, self._spend.epsilon)
         self.variance, self.scale = noisy.variance, noisy.scale
         return noisy.values
 
-    def margin(self, share: float, miss: float) -> float:
-        """The ranks that noise may add at any level of a search, by the bound for a normal sum."""
-        terms = _FAN * max(share, 1 - share) ** 2 + _FAN * (self.depth - 1)
-        return math.sqrt(2 * math.log(2 * self.depth / miss) * terms * self.variance) + 1 - 1e-9
 
-    def search(self, ranks: Floats) -> tuple[Ints, Floats]:
-        """For each row of ranks and each group: the leaf that holds it, and how far into it."""
-        starts, size = np.broadcast_to(self.roots, ranks.shape), self.leaves
-        for level in range(self.depth):
-            size //= _FAN
-            entered, which = np.unique(starts, return_inverse=True)
-            counts = (self._children(entered, size) if level else self.top)[which]
-            after = counts.cumsum(-1)
-            reached = after >= ranks[..., None]
-            # An upper end goes to the last range that could hold its rank, and others to the first.
-            reached[2::3] = np.minimum.accumulate(reached[2::3, :, ::-1], -1)[..., ::-1]
-            child = np.where(reached.any(-1), reached.argmax(-1), _FAN - 1)[..., None]
-            own = np.take_along_axis(counts, child, -1)[..., 0]
-            ranks = ranks - np.take_along_axis(after, child, -1)[..., 0] + own
-            starts = starts + size * child[..., 0]
-        return starts - self.roots, (ranks / np.maximum(own, 1)).clip(0, 1)
+class _Search:
+    """Three ways down the tree in each group: to a quantile, and to its interval's two ends.
+
+    An edge's excess is the values below it, less the share of all. The quantile is where that
+    passes zero. An end can pass the true quantile only if the noise is too large at an edge of a
+    range that holds it, and there is one such range on each level.
+    """
+
+    def __init__(self, tree: _Tree, share: float, miss: float) -> None:
+        self._tree, self._reach = tree, reach(miss / tree.depth)
+        self.starts = np.tile(tree.roots, (3, 1))
+        ends, total = np.array([-share, 1 - share]), np.tile(tree.total, (3, 1))
+        #: At the two edges of the range that a way has come to, with their noises' covariance.
+        self._excess = total[..., None] * ends
+        self._spread = np.broadcast_to(_FAN * np.outer(ends, ends), (*total.shape, 2, 2))
+        # Nearer to an end than this, a search would follow the noise through empty ranges.
+        terms = _FAN * (max(share, 1 - share) ** 2 + (tree.depth - 1) / 4)
+        clear = math.sqrt(2 * math.log(2 * tree.depth / miss) * terms * tree.variance) + _ONE_RANK
+        safe, rank = np.minimum(clear, tree.total / 2), share * tree.total
+        self._aim = rank.clip(safe, tree.total - safe) - rank
+
+    def descend(self, counts: Ints, level: int) -> None:
+        """The counts are shifted to add up to their parent's, which takes most of their noise."""
+        below = np.concatenate([np.zeros_like(counts[..., :1]), counts.cumsum(-1)], -1)
+        mix = np.stack([1 - _EDGES, _EDGES])
+        excess = self._excess @ mix + below - _EDGES * below[..., -1:]
+        spread = ((self._spread @ mix) * mix).sum(-2) + _FAN * _EDGES * (1 - _EDGES)
+        margin = self._reach * np.sqrt(spread.clip(0) * self._tree.variance) + _ONE_RANK
+        child = np.stack(
+            [
+                _first(excess[0, :, 1:] >= self._aim[:, None]),
+                _first((excess + margin)[1, :, 1:] >= 0),
+                _FAN - 1 - _first((excess - margin)[2, :, -2::-1] <= 0),
+            ]
+        )
+        edges = child[..., None] + np.arange(2)
+        at, weights = _EDGES[edges], mix.T[edges]
+        first, second = at[..., :, None], at[..., None, :]
+        own = _FAN * (np.minimum(first, second) - first * second)
+        self._spread = weights @ self._spread @ weights.swapaxes(-1, -2) + own
+        self._excess = np.take_along_axis(excess, edges, -1)
+        self.starts = self.starts + self._tree.size(level) * child
+
+    def within(self) -> Floats:
+        """How far into its leaf the quantile lies."""
+        left, right = self._excess[0].T
+        return np.asarray(((self._aim - left) / np.maximum(right - left, 1)).clip(0, 1))
+
+
+def _first(marked: Bools) -> Ints:
+    """The first marked child, or else the last."""
+    return np.where(marked.any(-1), marked.argmax(-1), _FAN - 1)

@@ -3,6 +3,7 @@
 import math
 import shutil
 import sqlite3
+import time
 import tomllib
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -203,7 +204,7 @@ def test_rows_past_a_columns_retention_never_count(tmp_path):
     assert ask(COUNT)["rows"] == [[1]]
 
 
-def test_a_question_is_the_same_however_it_is_spelled_until_the_data_changes(tmp_path):
+def test_a_question_is_the_same_however_it_is_spelled_until_a_new_edition(tmp_path):
     ask = asker(write_policy(tmp_path, visits(), epsilon=9))
     first = ask(
         "SELECT sex, SUM(pay), COUNT(*) FROM t WHERE city = 'Lyon' AND age > 37 GROUP BY sex", 1
@@ -217,7 +218,7 @@ def test_a_question_is_the_same_however_it_is_spelled_until_the_data_changes(tmp
     assert again["rows"] == [[count, total] for _, total, count in first["rows"]]
     assert again["charged"]["epsilon"] == 0
     assert ask(respelled.replace("37", "38"), 1)["charged"]["epsilon"] == 1
-    write_policy(tmp_path, visits(seed=1), epsilon=9)
+    write_policy(tmp_path, visits(seed=1), epsilon=9, data={"edition": 2})
     assert ask(respelled, 1)["charged"]["epsilon"] == 1
     log = str(Ledger(tmp_path / "policy.ledger").entries())
     assert ("SUM(pay)" in log, "Lyon" in log, "37.0" in log, "(37" in log) == (
@@ -228,15 +229,30 @@ def test_a_question_is_the_same_however_it_is_spelled_until_the_data_changes(tmp
     )
 
 
-def test_a_messy_file_answers_as_a_clean_one_or_names_the_column(tmp_path):
-    text = "Pay report\n\nID;Sex;Pay;Age\n1;f;1.000,5;unknown\n2;f;2,5;30\n3;F;;40\n4;M;7;50\n"
-    (tmp_path / "messy.csv").write_text(text)
-    columns = {"sex": COLUMNS["sex"], "pay": {"bounds": [0, 2000]}, "age": COLUMNS["age"]}
-    ask = asker(write_policy(tmp_path, "messy.csv", columns))
-    assert ask("SELECT SUM(pay), AVG(age) FROM t WHERE sex = 'F'")["rows"] == [[1003, 35]]
-    (tmp_path / "messy.csv").write_text(text.replace("50", "90+"))
-    with pytest.raises(InputError, match="'age'"):
-        ask(COUNT)
+def test_a_repeated_question_does_not_show_that_rows_changed_or_expired(tmp_path, monkeypatch):
+    today = datetime.now(UTC).date()
+    table = {"id": [1, 2], "x": [1, 2], "on": [today, today - timedelta(29)]}
+    columns = {"x": X["x"] | {"retention": "stated-purpose", "days": 30}}
+    terms = {"epsilon": 9, "data": {"collected": "on"}}
+    ask, sql = asker(write_policy(tmp_path, table, columns, **terms)), "SELECT SUM(x) FROM t"
+    ask(sql, 1)
+    stored = ask(sql, 1)
+    later = time.time() + 3 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert ask(sql, 1) == stored
+    write_policy(tmp_path, table | {"x": [1, 3]}, columns, **terms)
+    assert ask(sql, 1) == stored
+    assert ask(sql, 1, who="bob")["stored_at"] is None
+
+
+def test_a_column_that_is_not_kept_does_not_keep_rows_alive(tmp_path):
+    table = {"id": [1], "x": [1], "y": [1], "on": ["2001-01-01"]}
+    columns = {
+        "x": X["x"] | {"retention": "stated-purpose", "days": 30},
+        "y": X["x"] | {"retention": "no-retention"},
+    }
+    ask = asker(write_policy(tmp_path, table, columns, data={"collected": "on"}))
+    assert ask(COUNT)["rows"] == [[0]]
 
 
 def test_a_view_cannot_reach_outside_its_database(tmp_path):

@@ -42,12 +42,29 @@ STANDARD = [
     " BY 2",
     "SELECT COUNT(*) FILTER (WHERE smokes), AVG(COALESCE(pay, 0)) FILTER (WHERE sex < city), "
     "SUM(NULLIF(age % 7, 3)) FROM t",
+    "SELECT ROUND(AVG(pay)::numeric, 2), SUM(POWER(age - 50, 2)), SUM((age - 50) ^ 3), "
+    "AVG(LN(age + 1)), SUM(SIGN(pay) + TRUNC(pay)), COUNT(DISTINCT(id)) FROM t",
+    "SELECT COUNT(*) FROM t WHERE smokes = 't' AND age <> '30' AND sex IS DISTINCT FROM 'F' "
+    "OR TRIM(city::text) IS NOT DISTINCT FROM NULL",
+    "SELECT DATE_PART('quarter', seen) p, EXTRACT(DOW FROM seen) d, COUNT(*) FROM t GROUP BY "
+    "(DATE_PART('quarter', seen), EXTRACT(DOW FROM seen)) ORDER BY 1, 2 FETCH FIRST 20 ROWS ONLY",
+    "SELECT DATE_TRUNC('week', seen)::date w, DATE_TRUNC('quarter', seen)::date p, "
+    "MAX((seen + INTERVAL '1 month')::date), MIN(DATE(seen - INTERVAL '2 weeks')) FROM t WHERE "
+    "seen < CURRENT_DATE - INTERVAL '1 year' GROUP BY 1, 2 ORDER BY 1, 2",
 ]
+#: Databases differ on these, and the answer is that of the policy's own.
+DIVISION = [
+    "SELECT age / 10 * 10 band, SUM(age) / COUNT(*) a, SUM(age) / 2.0 b, SUM(pay) / 2 c, "
+    "SUM(-age / 7) d FROM t WHERE age >= 0 GROUP BY 1 ORDER BY 1",
+]
+NULL_ORDER = ["SELECT sex, COUNT(*) FROM t GROUP BY 1 ORDER BY 1 DESC"]
 DUCKDB_ONLY = [
     "SELECT sex, MEDIAN(pay), QUANTILE_CONT(age, 0.9), QUANTILE_DISC(pay, 0.1), "
     "COUNT_IF(smokes) FROM t GROUP BY ALL ORDER BY sex;",
     "SELECT DATE_TRUNC('month', seen) m, DAY(seen) > 15 late, AVG(smokes::INT), SUM(age // 7) "
     "FROM t GROUP BY 1, 2 ORDER BY 1, 2",
+    "SELECT smokes = 1, COUNT(), MEAN(pay), AVG(DATE_DIFF('day', seen, DATE '2024-01-01')), "
+    "SUM(DATE_DIFF('year', seen, '2024-01-01')) FROM main.t GROUP BY ALL ORDER BY ALL",
 ]
 
 
@@ -72,7 +89,7 @@ def duck(tmp_path_factory):
     return asker(write_policy(folder, "t.duckdb")), memory
 
 
-@pytest.mark.parametrize("sql", STANDARD + DUCKDB_ONLY)
+@pytest.mark.parametrize("sql", STANDARD + DUCKDB_ONLY + DIVISION + NULL_ORDER)
 def test_answers_equal_duckdbs(duck, sql):
     ask, db = duck
     assert ask(sql)["rows"] == plain(db.execute(sql).fetchall())
@@ -83,7 +100,7 @@ def test_answers_equal_postgresqls(postgres, tmp_path):
     pyarrow.csv.write_csv(visits(), tmp_path / "t.csv")
     db.load("t", SQL_COLUMNS, tmp_path / "t.csv")
     ask = asker(write_policy(tmp_path, db.address("t")))
-    for sql in STANDARD:
+    for sql in STANDARD + DIVISION + NULL_ORDER:
         lines = db.sql(f"SELECT row_to_json(q) FROM ({sql}) q").splitlines()
         rows = [json.loads(line, object_pairs_hook=lambda p: [v for _, v in p]) for line in lines]
         assert ask(sql)["rows"] == plain(rows), sql
@@ -106,6 +123,9 @@ def test_every_source_gives_the_same_answers(duck, tmp_path, source):
     ask = asker(write_policy(tmp_path, table if source == "csv" else "t.db"))
     for sql in STANDARD:
         assert ask(sql)["rows"] == plain(duck[1].execute(sql).fetchall()), sql
+    if source == "sqlite":
+        with closing(sqlite3.connect(tmp_path / "t.db")) as db:
+            assert ask(DIVISION[0])["rows"] == plain(db.execute(DIVISION[0]).fetchall())
 
 
 def test_sqlite_cells_of_any_type_are_read_one_by_one(tmp_path):

@@ -11,6 +11,7 @@ from reticent.core.options import split_names
 from reticent.privacy.ledger import Ledger
 from reticent.queries import attacks, summary
 from reticent.queries.fields import Field
+from reticent.queries.fit import misfits
 from reticent.queries.gateway import Session
 from reticent.queries.policy import Policy, read_policy
 from reticent.queries.rows import Store
@@ -71,6 +72,8 @@ def _audit(session: Session, request: AuditRequest) -> Findings:
         summary.promise(policy),
         Section("Assumed", [Grid(assumed)]),
     ]
+    if notes := misfits(policy.source, [f for f in policy.fields.values() if f.purposes]):
+        sections.append(Section("Cells", notes))
     broken = verdict.tone == "bad"
     return Findings("Audit", verdict, sections, {"attacks": results, "broken": broken}, broken)
 

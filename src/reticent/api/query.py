@@ -19,7 +19,7 @@ from reticent.privacy.ledger import Ledger
 from reticent.queries import summary, tasks
 from reticent.queries.draft import Draft, Wishes
 from reticent.queries.entries import Entries
-from reticent.queries.gateway import Gateway, find_analyst
+from reticent.queries.gateway import Gateway, epsilon_of, find_analyst
 from reticent.queries.options import Delta, Epsilon, GroupsPerPerson, RowsPerPerson
 from reticent.queries.policy import read_policy
 from reticent.queries.sources import read_source
@@ -154,7 +154,9 @@ def query_init(
         Names | None, Option("What the open columns are for.", metavar="P", repeat=True)
     ] = None,
     analyst: Annotated[Names | None, Option("Who may ask.", metavar="NAME", repeat=True)] = None,
-    budget: Annotated[float, Option("The epsilon that all analysts share.", above=0)] = 1.0,
+    budget: Annotated[
+        float | str, Option("The epsilon that all analysts share, or inf.", metavar="E")
+    ] = 1.0,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> DraftedPolicy:
@@ -181,10 +183,9 @@ def query_init(
         categories,
         purposes,
         analysts,
-        budget,
+        epsilon_of(budget, "Give the budget as an epsilon, such as --budget 3."),
     )
     draft = Draft(read_source(entries, Path()), wishes)
-    draft.check()
     return DraftedPolicy(draft.findings(), draft)
 
 
@@ -221,11 +222,11 @@ def query_budget(
     start: Annotated[bool, Option("Start the ledger of a policy that never had one.")] = False,
 ) -> Result:
     """Show what is spent and left, and the log of requests."""
-    if start:
-        if (path := read_policy(Path(policy)).ledger).exists():
-            raise UsageError(f"The ledger {path} exists, and is never replaced. Leave out --start.")
-        Ledger.create(path)
-    terms, ledger = Gateway(policy).open()
-    result = Result(summary.accounts(terms, ledger, log))
+    gateway, terms = Gateway(policy), read_policy(Path(policy))
+    if start and terms.ledger.exists():
+        raise UsageError(f"{terms.ledger} exists, and is never replaced. Leave out --start.")
+    misfits = gateway.check_sources(terms) if start else []
+    ledger = Ledger.create(terms.ledger) if start else gateway.open()[1]
+    result = Result(summary.accounts(terms, ledger, log, misfits))
     result.inputs = terms.files
     return result

@@ -1,5 +1,6 @@
 """``query serve``: answer analysts who must not hold the data."""
 
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from reticent.core.errors import UsageError, import_extra
 from reticent.core.options import Option
 from reticent.queries import summary
 from reticent.queries.gateway import Gateway
+from reticent.report.terminal import printable
 
 
 @command
@@ -41,7 +43,8 @@ def query_serve(
         raise UsageError("--certificate-key goes with --certificate.")
     gateway = Gateway(policy)
     terms, ledger = gateway.open()
-    gateway.check_sources(terms)
+    for note in gateway.check_sources(terms):
+        print("Warning:", printable(note.text), file=sys.stderr)
     files = [Path(file) if file else None for file in (certificate, certificate_key)]
     server = listening(gateway, host, port, Limits(seconds, rate), *files)
     with server as address, suppress(KeyboardInterrupt):

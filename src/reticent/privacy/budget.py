@@ -81,3 +81,8 @@ class Caps:
     asker: Budget
     #: For all askers together, since they may pool their answers.
     total: Budget
+
+    @property
+    def unlimited(self) -> bool:
+        """Whether the asker could pay for an answer with no noise."""
+        return self.asker.epsilon == self.total.epsilon == math.inf

@@ -48,7 +48,7 @@ class Request:
     asker: str
     #: For the log: the question without its literals.
     shape: str
-    #: Everything that the answer depends on, with the data's version. Only a keyed hash is kept.
+    #: What was asked. A repeat's price shows whatever is in it. Only a keyed hash is kept.
     #: Requests with the same key and cost get the same answer; with none, no answer is kept.
     key: str | None = None
     purpose: str = ""

@@ -1,4 +1,8 @@
-"""A source's cells in the type that the policy declares. Each cell is read on its own."""
+"""A source's cells in the type that the policy declares.
+
+Each cell is read on its own, by rules that the policy fixes, and one that does not fit is NULL. So
+no row can change how another is read, or stop an answer.
+"""
 
 from typing import Any
 
@@ -7,32 +11,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reticent.core.arrays import Floats
-from reticent.core.errors import InputError
-from reticent.formats import arrow, frames
+from reticent.formats import arrow, dates, frames, numerals
 from reticent.formats.arrow import Texts
-from reticent.formats.column import Column, parse_dates
+from reticent.formats.column import Column, is_missing, parse_dates
+from reticent.formats.settings import Settings
+from reticent.formats.spelling import usual_letters
 from reticent.queries.fields import Field
 from reticent.queries.values import CALENDAR, Values, Words, codes_of, days_of, find
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+#: What Arrow and Python read alike, so that the quick way for many gives what each would get.
+_PLAIN_DATE = r"\d{4}-\d\d-\d\d(?:[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?)?"
 YES = ["1", "true", "t", "yes", "y", "opt-in"]
 NO = ["0", "false", "f", "no", "n", "opt-out"]
 
+_NAN = arrow.from_numpy(np.array([np.nan]))[0]
 
-def from_file(column: Column, field: Field) -> Values:
-    """A cell with no digit, such as "unknown", is NULL. One such as "90+" would be misread so."""
-    if field.kind == column.kind != "text":
-        return _tidy(column.numbers, field)
-    words = Words(column.dictionary, np.where(column.missing[column.codes], -1, column.codes))
+
+def from_file(column: Column, field: Field, settings: Settings) -> Values:
+    """``column`` holds the cells as the file spells them."""
     if field.kind == "text":
-        return Words(_as_listed(words.texts, field), words.codes)
-    numbers = _parse(words.texts, field.kind)
-    if arrow.matches(words.texts, r"(?s).*\d.*", np.isnan(numbers)).any():
-        raise InputError(
-            f"The policy declares '{field.name}' a {field.kind}, and some cell of it is not one. "
-            "Mend the cell or leave it empty, or change the column's type."
-        )
-    return _tidy(words.spread(numbers, np.nan), field)
+        codes = np.where(column.missing[column.codes], -1, column.codes)
+        if settings.cells:
+            return Words(column.dictionary, codes)
+        return _respelled(Words(column.dictionary, codes), field)
+    numbers, present = np.full(len(column.stock), np.nan), ~is_missing(column.stock)
+    texts = arrow.select(column.stock, present)
+    is_typed = column.origin and not column.origin.is_text
+    if is_typed or settings.cells:
+        numbers[present] = _parse(texts, field.kind)
+    else:
+        numbers[present] = _parse_written(usual_letters(texts), field, settings)
+    return _tidy(column.for_rows(numbers), field)
 
 
 def from_database(array: Any, field: Field) -> Values:
@@ -49,19 +59,41 @@ def from_database(array: Any, field: Field) -> Values:
     return _tidy(words.spread(_parse(words.texts, field.kind), np.nan), field)
 
 
-_NAN = arrow.from_numpy(np.array([np.nan]))[0]
+def _parse_written(texts: Texts, field: Field, settings: Settings) -> Floats:
+    """Numbers and dates as people write them."""
+    if field.kind == "number" and settings.decimal == "comma":
+        return _parse(numerals.respell_each(texts, "comma", field.unit), "number")
+    found = _parse(texts, field.kind)
+    if field.kind != "boolean" and (left := np.isnan(found)).any():
+        others = arrow.select(texts, left)
+        if field.kind == "number":
+            others = numerals.respell_each(others, settings.decimal, field.unit)
+        else:
+            spelled = (dates.respell_one(text, settings) for text in others.to_pylist())
+            others = arrow.from_list([text or "" for text in spelled])
+        found[left] = _parse(others, field.kind)
+    return found
 
 
 def _parse(texts: Texts, kind: str) -> Floats:
     if kind == "boolean":
-        found = find(pc.utf8_lower(texts), arrow.from_list(NO + YES))
+        found = find(_folded(texts), arrow.from_list(NO + YES))
         return np.where(found < 0, np.nan, found >= len(NO))
     if kind == "date":
-        days = parse_dates(texts)
-        return np.array(list(map(days_of, texts.to_pylist()))) if days is None else days
+        return _days(texts)
     numbers, valid = np.full(len(texts), np.nan), arrow.matches(texts, _NUMBER)
     numbers[valid] = arrow.to_numpy(arrow.select(texts, valid).cast(pa.float64()))
     return numbers
+
+
+def _days(texts: Texts) -> Floats:
+    texts = pc.replace_substring_regex(texts, r"(:\d\d(?:\.\d+)?)(?:Z|\+00(?::00)?)$", r"\1")
+    days, plain = np.full(len(texts), np.nan), arrow.matches(texts, _PLAIN_DATE)
+    if (parsed := parse_dates(arrow.select(texts, plain))) is not None:
+        days[plain] = parsed
+    left = np.isnan(days)
+    days[left] = list(map(days_of, arrow.select(texts, left).to_pylist()))
+    return days
 
 
 def _tidy(numbers: Floats, field: Field) -> Floats:
@@ -72,15 +104,26 @@ def _tidy(numbers: Floats, field: Field) -> Floats:
     return np.where(np.isfinite(numbers), np.rint(numbers) if field.whole else numbers, np.nan)
 
 
-def _as_listed(texts: Texts, field: Field) -> Texts:
-    """The policy's spelling of a category, where the file's differs by case or a full stop.
+def _respelled(words: Words, field: Field) -> Words:
+    texts = usual_letters(words.texts)
+    if field.is_id:
+        texts = _without_point_zero(texts)
+    if field.categories:
+        # The policy's spelling: one person's rows could tip which is the commonest.
+        listed = arrow.from_list(field.categories)
+        found = find(_folded(texts), _folded(listed))
+        stray = (found >= 0) & (find(texts, listed) < 0)
+        texts = arrow.put(texts, stray, listed.take(arrow.from_numpy(found[stray])))
+    # Codes tell people apart, so two spellings of one id must come to share theirs.
+    return words if texts.equals(words.texts) else Words(texts, words.codes).in_order()
 
-    The reader would choose the commonest spelling, which one person's rows could tip.
-    """
-    if not field.categories:
+
+def _folded(texts: Texts) -> Texts:
+    return _without_point_zero(pc.utf8_rtrim(pc.utf8_lower(texts), "."))
+
+
+def _without_point_zero(texts: Texts) -> Texts:
+    """Pandas gives it to all of a column's whole numbers once one is missing."""
+    if not arrow.holds_any(texts, "."):
         return texts
-    listed = arrow.from_list(field.categories)
-    folded = [pc.utf8_rtrim(pc.utf8_lower(part), ".") for part in (texts, listed)]
-    found = find(*folded)
-    stray = (found >= 0) & (find(texts, listed) < 0)
-    return arrow.put(texts, stray, listed.take(arrow.from_numpy(found[stray])))
+    return pc.replace_substring_regex(texts, r"^(-?\d+)\.0$", r"\1")

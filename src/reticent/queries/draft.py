@@ -1,8 +1,9 @@
 """A first policy. It opens no column, and lists no value, that the steward did not name."""
 
 import json
+import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted
 from reticent.core.options import Names, split_names, split_settings
 from reticent.formats.postgres import Address
-from reticent.queries import fields
+from reticent.queries import fields, fit
 from reticent.queries.entries import Entries
 from reticent.queries.policy import POLICY
 from reticent.queries.sources import Reader, Source, opened
@@ -34,8 +35,8 @@ class Wishes:
 
 class Draft:
     def __init__(self, source: Source, wishes: Wishes) -> None:
-        self.source, self.wishes = source, wishes
-        with opened(source) as reader:
+        self.source, self.wishes = fit.with_encoding(source), wishes
+        with opened(self.source) as reader:
             self.person = wishes.person and _named(reader, wishes.person, "--person")
             named = split_names(wishes.columns, reader.names)
             self.open = {_named(reader, name, "--columns") for name in named}
@@ -45,6 +46,11 @@ class Draft:
                     self._declare(_named(reader, name, f"--{key}"), key, given, separator)
         if (self.open or wishes.analysts) and not wishes.purposes:
             raise UsageError("Say what the data may be used for, with --purpose.")
+        if source.engine == "file":
+            self.source, units = fit.with_spellings(self.source, self._fields(self.columns))
+            for name, unit in units.items():
+                self.columns[name]["unit"] = unit
+        self.misfits = fit.misfits(self.source, self._fields(sorted(self.open)))
 
     def _declare(self, name: str, key: str, given: Any, separator: str) -> None:
         column: dict[str, Any] = self.columns[name]
@@ -63,10 +69,10 @@ class Draft:
             column[key], column["type"] = numbers, "integer" if is_whole else "number"
         self.open.add(name)
 
-    def check(self) -> None:
-        """Refuse what the steward typed wrongly now, and not at the first question."""
-        for name, column in self.columns.items():
-            fields.read_field(name, Entries(column, "query init", f"columns.{name}", None), ())
+    def _fields(self, names: Iterable[str]) -> list[fields.Field]:
+        """This also refuses what the steward typed wrongly now, and not at the first question."""
+        entries = ((n, Entries(self.columns[n], "query init", f"columns.{n}", None)) for n in names)
+        return [fields.read_field(name, own, ()) for name, own in entries]
 
     def findings(self) -> Findings:
         wishes = self.wishes
@@ -83,7 +89,7 @@ class Draft:
             (n, c["type"], "open" if n in self.open else "closed") for n, c in self.columns.items()
         ]
         sections = [
-            Section("Columns", [Grid(rows, ("Column", "Type", "To analysts"))]),
+            Section("Columns", [Grid(rows, ("Column", "Type", "To analysts")), *self.misfits]),
             Section("Next", [Note(step) for step, due in steps.items() if due]),
         ]
         verdict = Note(f"Drafted a policy that opens {counted(len(self.open), 'column')}.")
@@ -120,20 +126,23 @@ class Draft:
             "source": place,
             "table": source.table,
             "encoding": source.encoding,
-            "read": source.read,
         }
         text = _lines({key: value for key, value in given.items() if value})
+        if source.read:
+            pairs = (setting.split("=", 1) for setting in source.read)
+            text += f"read = {{ {', '.join(f'{_key(k)} = {_toml(v)}' for k, v in pairs)} }}\n"
         if self.person:
             text += _lines({"person": self.person, "rows_per_person": wishes.rows_per_person or 1})
         else:
             text += "person = false\n" if wishes.one_row_each else _PERSON
-        return text + '# collected = "COLUMN"  # The date from which retention runs.\n'
+        return text + _MORE_DATA
 
     def _column(self, name: str) -> str:
         column = self.columns[name]
         purposes = self.wishes.purposes if name in self.open else []
         uses = {"purposes": purposes, "recipients": ["ours"], "retention": "indefinitely"}
-        hint = "" if len(column) > 1 else _HINTS.get(column["type"], "# bounds = [LOW, HIGH]\n")
+        is_told = "bounds" in column or "categories" in column
+        hint = "" if is_told else _HINTS.get(column["type"], "# bounds = [LOW, HIGH]\n")
         return f"[columns.{_key(name)}]\n{_lines(column)}{hint}{_lines(uses)}"
 
 
@@ -158,7 +167,9 @@ def _lines(content: Mapping[str, Any]) -> str:
 
 
 def _toml(value: Any) -> str:
-    """JSON's texts, numbers and lists are also TOML's, but for one control character."""
+    """JSON's texts, numbers and lists are also TOML's, but for infinity and one character."""
+    if value == math.inf:
+        return "inf"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
@@ -178,6 +189,10 @@ _PERSON = """\
 # Nothing is answered until this says whose a row is. If nobody has two rows: person = false
 # person = "COLUMN"
 # rows_per_person = 1
+"""
+_MORE_DATA = """\
+# collected = "COLUMN"  # The date from which retention runs.
+# edition = 1  # Change it with the data: until then, a repeated question gets its old answer.
 """
 _ANALYST = """\
 # [analysts.NAME]

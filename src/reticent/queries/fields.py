@@ -29,7 +29,7 @@ RECIPIENTS = ("ours", "delivery", "same", "other-recipient", "unrelated", "publi
 _FOR_A_TIME = ("stated-purpose", "legal-requirement", "business-practices")
 RETENTIONS = ("no-retention", *_FOR_A_TIME, "indefinitely")
 
-KEYS = ("type", "bounds", "categories", "purposes", "recipients", "retention", "days")
+KEYS = ("type", "bounds", "categories", "unit", "purposes", "recipients", "retention", "days")
 _TYPES = ("text", "number", "integer", "date", "boolean")
 #: Squares of bounds must stay finite.
 LARGEST = 1e100
@@ -48,6 +48,9 @@ class Field:
     retention: str = "indefinitely"
     #: For how long after its collection a row counts.
     days: int | None = None
+    #: What a table file may write beside a number, such as kg or $.
+    unit: str | None = None
+    is_id: bool = False
 
     def allows(self, purpose: str, recipient: str) -> bool:
         kept = self.retention != "no-retention"
@@ -74,6 +77,8 @@ def read_field(name: str, entries: Entries, purposes: Collection[str]) -> Field:
         entries.fail("'categories' lists a value twice. Keep one.")
     if categories and not bounds and kind != "text":
         bounds = min(categories), max(categories)
+    if "unit" in entries and kind != "number":
+        entries.fail("'unit' is for numbers. Take it out.")
     retention = entries.choice("retention", RETENTIONS, "indefinitely")
     if (retention in _FOR_A_TIME) != ("days" in entries):
         entries.fail(f"'days' goes with a 'retention' of {' or '.join(_FOR_A_TIME)}. Give both.")
@@ -87,6 +92,7 @@ def read_field(name: str, entries: Entries, purposes: Collection[str]) -> Field:
         tuple(entries.names("recipients", RECIPIENTS, ["ours"])),
         retention,
         entries.whole("days", None),
+        entries.text("unit", None),
     )
 
 

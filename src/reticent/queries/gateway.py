@@ -4,16 +4,18 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import ReticentError, UsageError, suggest
+from reticent.core.findings import Note
 from reticent.privacy.budget import Amount, Budget, Caps, Refused
 from reticent.privacy.ledger import Ledger, Receipt, Request, Vet
 from reticent.queries.fields import Field
+from reticent.queries.fit import misfits
 from reticent.queries.policy import Analyst, Policy, read_policy
 from reticent.queries.rows import Rows, Store
 
@@ -30,10 +32,13 @@ class Gateway:
         policy = read_policy(self.path)
         return policy, Ledger(policy.ledger, f"run: reticent query budget {self.path} --start")
 
-    def check_sources(self, policy: Policy) -> None:
+    def check_sources(self, policy: Policy) -> list[Note]:
         """Read all that the policy names, so that the steward is the first to meet its faults."""
+        used = [field for field in policy.fields.values() if field.purposes]
         for purpose in {p for analyst in policy.analysts.values() for p in analyst.purposes}:
-            self.store.rows(policy, purpose, [n for n, f in policy.fields.items() if f.purposes])
+            self.store.rows(policy, purpose, [field.name for field in used])
+        dated = [Field(policy.collected, "date")] if policy.collected else []
+        return list(dict.fromkeys(misfits(policy.source, used + dated)))
 
     def session(self, analyst: str, purpose: str) -> "Session":
         policy, ledger = self.open()
@@ -55,6 +60,15 @@ def find_analyst(policy: Policy, name: str) -> Analyst:
         if analyst.name.casefold() == name.casefold():
             return analyst
     raise Refused(f"The policy names no analyst '{name}'. The steward adds one under [analysts].")
+
+
+def epsilon_of(given: Any, how: str) -> float:
+    with suppress(ValueError):
+        if LEAST_EPSILON <= (amount := float(str(given))) <= MOST_EPSILON or amount == math.inf:
+            return amount
+    raise UsageError(
+        f"{how} It takes from {LEAST_EPSILON:g} to {MOST_EPSILON:g}, or inf for no noise."
+    )
 
 
 @dataclass
@@ -87,20 +101,17 @@ class Session:
             + suggest(name, self.fields)
         )
 
+    def rows_per_person(self, asked: int | None) -> int:
+        if asked and not self.policy.person:
+            raise UsageError("In this policy each row is a person. Leave out --rows-per-person.")
+        return asked or self.policy.rows_per_person
+
     def cost(self, epsilon: Any, delta: Amount = 0) -> Budget:
         """Of a differentially private answer."""
         if self.policy.exact:
             raise Refused("This policy gives exact answers to SQL alone, and takes no epsilon.")
-        try:
-            amount = float(str(epsilon))
-        except ValueError:
-            amount = 0
-        if not (LEAST_EPSILON <= amount <= MOST_EPSILON or amount == math.inf):
-            raise UsageError(
-                f"Say how much of the budget to spend, such as --epsilon 0.5. It takes from "
-                f"{LEAST_EPSILON:g} to {MOST_EPSILON:g}, or inf for no noise."
-            )
-        return Budget(amount, delta, 1)
+        how = "Say how much of the budget to spend, such as --epsilon 0.5."
+        return Budget(epsilon_of(epsilon, how), delta, 1)
 
     def answer(
         self,
@@ -116,12 +127,20 @@ class Session:
             raise Refused(f"The policy opens no column to you for the purpose {self.purpose}.")
         fields = [self.field(name) for name in sorted(set(columns))]
         rows = self.store.rows(self.policy, self.purpose, [field.name for field in fields])
-        terms = [(f.name, f.kind, f.whole, f.bounds, f.categories) for f in fields]
+        terms = [(f.name, f.kind, f.whole, f.bounds, f.categories, f.unit) for f in fields]
         controls = self.policy.exact and asdict(self.policy.exact)
-        key = [shape, question, self.purpose, terms, self.policy.rows_per_person, controls]
-        request = Request(self.analyst.name, shape, json.dumps([*key, rows.version]), self.purpose)
+        key = [shape, question, self.purpose, terms, self.policy.terms, controls, self._reuse(rows)]
+        request = Request(self.analyst.name, shape, json.dumps(key), self.purpose)
         self._logged = True
         return self.ledger.answer(request, cost, self.caps, lambda: compute(rows), vet)
+
+    def _reuse(self, rows: Rows) -> str | None:
+        """What else a stored answer must share with a question."""
+        if self.caps.unlimited:
+            return rows.version
+        # Not the rows: the charge would show that they had changed, or that one had just expired.
+        # So an answer that may count someone who has since withdrawn reaches no new analyst.
+        return self.analyst.name if self.policy.consent or self.policy.collected else None
 
     @contextmanager
     def logging(self, task: str) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The steward's policy: the data, who may ask what of it for which purpose, and the budgets."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from reticent.queries.sources import SOURCE_KEYS, Source, read_source
 POLICY = StoredFormat("policy", 1, "toml")
 
 _TOP = ("ledger", "other_purposes", "data", "consent", "budget", "exact", "columns", "analysts")
-_DATA = (*SOURCE_KEYS, "person", "rows_per_person", "groups_per_person", "collected")
+_DATA = (*SOURCE_KEYS, "person", "rows_per_person", "groups_per_person", "collected", "edition")
 _CONSENT = (*SOURCE_KEYS, "person", "purpose", "granted", "not_needed_for")
 _EXACT = ("min_people", "max_overlap", "auditing", "known")
 _BUDGET = ("epsilon", "delta", "questions")
@@ -69,6 +70,8 @@ class Policy:
     consent: Consent | None
     #: None under differential privacy.
     exact: Controls | None
+    #: All that the policy says of which rows count. A change to it ends the stored answers.
+    terms: str
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -85,7 +88,8 @@ def read_policy(path: Path) -> Policy:
     listed = top.tables("columns", fields.KEYS)
     columns = {name: fields.read_field(name, entries, purposes) for name, entries in listed}
     collected = data.text("collected", None)
-    if collected is None and any(field.days for field in columns.values()):
+    days = {name: field.days for name, field in columns.items() if field.days}
+    if collected is None and days:
         data.fail("retention in days needs 'collected': the column with each row's date.")
     rows = data.whole("rows_per_person", 1, most=MOST_ROWS_PER_PERSON if person else 1)
     if person and "exact" not in top and "rows_per_person" not in data:
@@ -105,6 +109,7 @@ def read_policy(path: Path) -> Policy:
         _cap(top.table("budget", _BUDGET), exact),
         _consent(top, path, person, purposes) if "consent" in top else None,
         exact,
+        json.dumps([content["data"], content.get("consent"), days], default=str, sort_keys=True),
     )
 
 

@@ -38,7 +38,7 @@ class Rows:
     owners: Words | None
     total: int
     chosen: Ints
-    #: Changes with these columns, and with consent and retention.
+    #: Changes with these columns, and with consent and retention. It is as private as they are.
     version: str
 
     def __len__(self) -> int:
@@ -85,7 +85,7 @@ class Store:
 
     def rows(self, policy: Policy, purpose: str, names: Sequence[str]) -> Rows:
         fields = {name: policy.fields[name] for name in sorted(names)}
-        person = Field(policy.person, "text") if policy.person else None
+        person = Field(policy.person, "text", is_id=True) if policy.person else None
         collected = Field(policy.collected, "date") if policy.collected else None
         always = [field for field in (person, collected) if field]
         with self._lock:
@@ -107,8 +107,10 @@ class Store:
         source, declared = policy.source, [*always, *policy.fields.values()]
         stamp = source, declared, source.stamp()
         held = self._columns if stamp == self._stamp else {}
-        # A file is read and checked whole, so that its faults never depend on the question.
-        wanted = declared if source.engine == "file" else [*held, *always, *asked]
+        wanted = [*held, *always, *asked]
+        if source.engine == "file":
+            # A file gives all its columns at the cost of one.
+            wanted += [field for field in declared if field.purposes]
         if not held or not held.keys() >= set(wanted):
             self._stamp, self._columns, self._consents = None, {}, {}
             self._columns, self._stamp = _load(source, declared, wanted), stamp
@@ -128,7 +130,8 @@ def _retention(policy: Policy, purpose: str, names: Sequence[str]) -> float:
     """The shortest of the columns used, and of the person. A row lasts as long as some column."""
     days = {name: field.days or math.inf for name, field in policy.fields.items()}
     used = [days[n] for n in days if n in names or n.casefold() == (policy.person or "").casefold()]
-    of_purpose = [days[name] for name, field in policy.fields.items() if purpose in field.purposes]
+    kept = [field for field in policy.fields.values() if field.retention != "no-retention"]
+    of_purpose = [days[field.name] for field in kept if purpose in field.purposes]
     return min([*used, max(of_purpose, default=0)])
 
 
@@ -149,7 +152,7 @@ def _opted_in(reader: Reader, consent: Consent, purpose: str, owners: Words) -> 
             "The consent table has more columns than a person and a purpose. In [consent], name "
             "the one that says yes or no in 'granted', or write granted = true if all say yes."
         )
-    wanted = {"person": Field(consent.person, "text")}
+    wanted = {"person": Field(consent.person, "text", is_id=True)}
     if consent.purpose:
         wanted["purpose"] = Field(consent.purpose, "text")
     if isinstance(answer, str):

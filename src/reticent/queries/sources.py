@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +20,9 @@ from reticent.core.errors import InputError, ReticentError, suggest
 from reticent.formats import postgres
 from reticent.formats.arrow import TEXT
 from reticent.formats.postgres import Address
-from reticent.formats.tables import read_table
+from reticent.formats.settings import Settings
+from reticent.formats.table import Table
+from reticent.formats.tables import is_delimited, read_table
 from reticent.queries import casts
 from reticent.queries.entries import Entries
 from reticent.queries.fields import Field
@@ -132,16 +135,30 @@ def opened(source: Source) -> Iterator[Reader]:
 
 @contextmanager
 def _file(source: Source) -> Iterator[Reader]:
-    table = read_table(source.place, source.encoding, source.read or None)
+    table, settings = read_cells(source)
+    interpreted = cache(lambda: read_table(source.place, source.encoding, source.read or None))
 
     def fetch(names: list[str], fields: Sequence[Field]) -> list[Values]:
-        return [casts.from_file(table[n], field) for n, field in zip(names, fields, strict=True)]
+        pairs = zip(names, fields, strict=True)
+        return [casts.from_file(table[name], field, settings) for name, field in pairs]
 
     def type_of(name: str) -> str:
-        kind = table[name].kind
-        return "integer" if kind == "number" and not table[name].decimals else kind
+        column = interpreted()[name]
+        return "integer" if column.kind == "number" and not column.decimals else column.kind
 
     yield Reader(source.table, table.names, fetch, type_of)
+
+
+def read_cells(source: Source) -> tuple[Table, Settings]:
+    """A table file's cells as they are written, and the policy's rules for reading each."""
+    assert isinstance(source.place, Path)
+    settings = Settings.parse(source.read, None)
+    layout = {key: getattr(settings, key) for key in ("sheet", "separator", "header")}
+    read = {key: value for key, value in layout.items() if value is not None}
+    # An encoding is never guessed, since one row could tip the guess.
+    is_text = source.place.is_file() and is_delimited(source.place)
+    encoding = source.encoding or ("utf-8" if is_text else None)
+    return read_table(source.place, encoding, read | {"cells": "as-is"}), settings
 
 
 @contextmanager

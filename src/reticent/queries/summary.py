@@ -1,6 +1,6 @@
 """Answers and budgets in words. They are made from JSON, so a server's answers read the same."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reticent.core.findings import Findings, Grid, Note, Section, counted
@@ -22,10 +22,13 @@ def amounts(budget: Mapping[str, float | None]) -> str:
 
 
 def spending(facts: Mapping[str, Any]) -> Section:
-    rows = [("Charged", _used(facts["charged"]))]
+    rows = [("Charged", _used(facts["charged"])), ("Left", amounts(facts["left"]))]
+    blocks: list[Grid | Note] = [Grid(rows, shareable=True)]
     if facts["stored_at"]:
-        rows.append(("Stored answer", f"first given at {facts['stored_at']}"))
-    return Section("Budget", [Grid([*rows, ("Left", amounts(facts["left"]))], shareable=True)])
+        words = f"This is the stored answer, on the data as it was at {facts['stored_at']}."
+        anew = " Another epsilon buys a new one." * facts["private"]
+        blocks.append(Note(words + anew, shareable=True))
+    return Section("Budget", blocks)
 
 
 def answer_findings(facts: Mapping[str, Any]) -> Findings:
@@ -79,7 +82,7 @@ def description(facts: Mapping[str, Any]) -> Findings:
     return Findings("Policy", verdict, [Section("Columns", [grid])], facts)
 
 
-def accounts(policy: Policy, ledger: Ledger, last: int) -> Findings:
+def accounts(policy: Policy, ledger: Ledger, last: int, misfits: Sequence[Note] = ()) -> Findings:
     def account(cap: Budget, spent: Budget) -> dict[str, Any]:
         return {"spent": spent.facts(), "left": cap.less(spent).facts()}
 
@@ -88,6 +91,8 @@ def accounts(policy: Policy, ledger: Ledger, last: int) -> Findings:
     log: Any = [entry._asdict() | {"cost": entry.cost.facts()} for entry in ledger.entries(last)]
     rows = [(name, _used(each["spent"]), amounts(each["left"])) for name, each in analysts.items()]
     sections = [Section("Analysts", [Grid(rows, ("Analyst", "Spent", "Left of their own"))])]
+    if misfits:
+        sections.append(Section("Cells", misfits))
     if log:
         lines = [(e["at"], e["asker"], e["purpose"], e["outcome"], e["shape"]) for e in log]
         sections.append(
@@ -101,9 +106,7 @@ def promise(policy: Policy) -> Section:
     if not policy.exact:
         cap = amounts(policy.cap.facts())
         kind, statement = "By construction", f"Differential privacy for each person: {cap}."
-        gaps = (
-            "Response times; that the data changed; whoever can read the data or reset the ledger."
-        )
+        gaps = "Response times; whoever can read the data or reset the ledger."
     elif policy.exact.auditing:
         kind, statement = "Checked", "No person's value can be solved from the audited sums."
         gaps = "The known columns; close estimates; an analyst who knows some people's values."

@@ -68,11 +68,6 @@ def _fields(session: Session, names: Names | None) -> list[Field]:
     return sorted({session.field(name) for name in given}, key=lambda field: field.name)
 
 
-def _bound(session: Session, rows_per_person: int | None) -> int:
-    policy = session.policy
-    return (rows_per_person or policy.rows_per_person) if policy.person else 1
-
-
 def learn(
     session: Session,
     *,
@@ -85,7 +80,7 @@ def learn(
 ) -> Json:
     if depth and model == "bayes":
         raise UsageError("--depth is for --model tree.")
-    goal, most = session.field(str(target)), _bound(session, rows_per_person)
+    goal, most = session.field(str(target)), session.rows_per_person(rows_per_person)
     classes, named = names_of(goal, "--target", MAX_CLASSES), _fields(session, columns)
     if goal in named:
         raise UsageError(f"{goal.name} is the target, so it cannot be in --columns.")
@@ -142,7 +137,7 @@ def itemsets(
     by_person = item is not None and basket is None
     if by_person and rows_per_person:
         raise UsageError("Each person is one basket here, so --rows-per-person does not apply.")
-    most = 1 if by_person else _bound(session, rows_per_person)
+    most = 1 if by_person else session.rows_per_person(rows_per_person)
     parting = [] if basket is None else [session.field(str(basket))]
     listed = [names_of(field, "--item or --columns", MAX_NAMES // len(fields)) for field in fields]
     column_of = np.repeat(np.arange(len(fields)), list(map(len, listed)))

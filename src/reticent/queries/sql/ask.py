@@ -29,17 +29,17 @@ def ask(
     groups_per_person: GroupsPerPerson = None,
 ) -> dict[str, Any]:
     policy = session.policy
-    statement = understand(sql, policy.source.table, policy.person, session.field)
+    statement = understand(
+        sql, policy.source.table, policy.person, session.field, policy.source.engine
+    )
     if policy.exact:
         if {epsilon, delta, rows_per_person, groups_per_person} != {None}:
             raise UsageError("This policy gives exact answers. Leave out epsilon and its options.")
         receipt, notes = _exact(session, statement, policy.exact)
     else:
-        if policy.person is None and (rows_per_person or groups_per_person):
-            raise UsageError(
-                "In this policy each row is a person. Leave out the limits per person."
-            )
-        rows = rows_per_person or policy.rows_per_person
+        if groups_per_person and not policy.person:
+            raise UsageError("In this policy each row is a person. Leave out --groups-per-person.")
+        rows = session.rows_per_person(rows_per_person)
         limits = Limits(rows, groups_per_person or min(rows, policy.groups_per_person))
         receipt, notes = _private(session, statement, limits, epsilon, delta)
     facts = session.facts(receipt)

@@ -100,24 +100,48 @@ def _calendar(part: Callable[[Any], Any]) -> Callable[[Floats], Floats]:
     return of_days
 
 
+def _add_months(days: Floats, months: int) -> Floats:
+    """A day past the new month's end becomes its last."""
+
+    def moved(dates: Any) -> Any:
+        month = dates.astype("M8[M]")
+        start, end = ((month + months + n).astype("M8[D]") for n in (0, 1))
+        return np.minimum(start + (dates - month.astype("M8[D]")), end - 1)
+
+    return _calendar(moved)(days) + days % 1
+
+
+def _months(dates: Any) -> Any:
+    """Since the start of 1970."""
+    return dates.astype("M8[M]").astype(np.int64)
+
+
 _ON_TEXTS: dict[str, Callable[[Any, Any], Any]] = {
     "lower": lambda texts, _: pc.utf8_lower(texts),
     "upper": lambda texts, _: pc.utf8_upper(texts),
+    "trim": lambda texts, _: pc.utf8_trim(texts, " "),
     "length": lambda texts, _: arrow.to_numpy(pc.utf8_length(texts)),
     "slice": lambda texts, ends: pc.utf8_slice_codeunits(texts, *ends),
     "like": lambda texts, pattern: _like(texts, pattern, "s"),
     "ilike": lambda texts, pattern: _like(texts, pattern, "si"),
 }
-_WITH_VALUE: dict[str, Callable[[Any, Any], Any]] = {"in": _in, "round": _round}
+_WITH_VALUE: dict[str, Callable[[Any, Any], Any]] = {
+    "in": _in,
+    "round": _round,
+    "add_months": _add_months,
+}
 _ARITHMETIC: dict[str, Any] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
     "%": np.fmod,
+    "ln": np.log,
+    "exp": np.exp,
 }
 _OTHERS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
+    "sign": np.sign,
     "floor": np.floor,
     "ceil": np.ceil,
     "trunc": np.trunc,
@@ -135,9 +159,16 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "if": lambda test, then, otherwise: _pick(test == 1, then, otherwise),
     "coalesce": lambda first, second: _pick(is_null(first), second, first),
     "year": _calendar(lambda dates: dates.astype("M8[Y]") + 1970),
-    "month": _calendar(lambda dates: dates.astype("M8[M]") - dates.astype("M8[Y]") + 1),
+    "quarter": _calendar(lambda dates: _months(dates) % 12 // 3 + 1),
+    "month": _calendar(lambda dates: _months(dates) % 12 + 1),
+    # 1970 began on a Thursday. Sunday is day 0, but a week starts on Monday.
+    "dow": lambda days: (np.floor(days) + 4) % 7,
+    "start_of_week": lambda days: np.floor(days) - (np.floor(days) + 3) % 7,
     "day": _calendar(lambda dates: dates - dates.astype("M8[M]") + 1),
     "start_of_year": _calendar(lambda dates: dates.astype("M8[Y]").astype("M8[D]")),
+    "start_of_quarter": _calendar(
+        lambda dates: (_months(dates) // 3 * 3).astype("M8[M]").astype("M8[D]")
+    ),
     "start_of_month": _calendar(lambda dates: dates.astype("M8[M]").astype("M8[D]")),
     "start_of_day": np.floor,
 }

@@ -31,6 +31,8 @@ class Node:
     args: tuple["Node", ...] = ()
     #: A column's name, a constant, or an operation's fixed argument.
     value: Any = None
+    #: Whether a column or a constant has an integer type.
+    integer: bool = field(default=False, compare=False)
     size: int = field(init=False, compare=False)
     depth: int = field(init=False, compare=False)
 

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
-from reticent.core.errors import UsageError, suggest
+from reticent.core.errors import UsageError
 
 MOST_CHARACTERS = 20_000
 _MOST_BRACKETS = 24
@@ -18,52 +18,23 @@ FUNCTIONS = (
     *("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "MEDIAN"),
     *("VARIANCE", "VAR_SAMP", "VAR_POP", "STDDEV", "STDDEV_SAMP", "STDDEV_POP"),
     *("QUANTILE", "QUANTILE_CONT", "QUANTILE_DISC", "PERCENTILE_CONT", "PERCENTILE_DISC"),
-    *("ABS", "FLOOR", "CEIL", "CEILING", "ROUND", "SQRT", "MOD", "LEAST", "GREATEST"),
-    *(
-        "COALESCE",
-        "IFNULL",
-        "NULLIF",
-        "IF",
-        "CAST",
-        "YEAR",
-        "MONTH",
-        "DAY",
-        "EXTRACT",
-        "DATE_TRUNC",
-    ),
-    *("LOWER", "UPPER", "LEFT", "SUBSTR", "SUBSTRING", "LENGTH"),
+    *("ABS", "SIGN", "FLOOR", "CEIL", "CEILING", "TRUNC", "ROUND", "MOD", "LEAST", "GREATEST"),
+    *("SQRT", "POWER", "LN", "EXP", "COALESCE", "IFNULL", "NULLIF", "IF", "CAST"),
+    *("YEAR", "QUARTER", "MONTH", "DAY", "EXTRACT", "DATE_PART", "DATE_TRUNC", "DATE_DIFF", "DATE"),
+    *("LOWER", "UPPER", "TRIM", "LEFT", "SUBSTR", "SUBSTRING", "LENGTH"),
 )
 _BEFORE_BRACKET = (
     *FUNCTIONS,
+    *("MEAN", "COUNTIF", "POW", "DATEDIFF", "DAYOFWEEK", "CHAR_LENGTH", "DECIMAL", "NUMERIC"),
     *("SELECT", "FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "GROUP", "FILTER", "DISTINCT"),
     *("AND", "OR", "NOT", "IN", "BETWEEN", "CASE", "WHEN", "THEN", "ELSE"),
 )
-_MARKS = (
-    "(",
-    ")",
-    ",",
-    ".",
-    "*",
-    "+",
-    "-",
-    "/",
-    "//",
-    "%",
-    "=",
-    "==",
-    "<>",
-    "!=",
-    "<",
-    "<=",
-    ">",
-    ">=",
-    "::",
-)
+_MARKS = (*"(),.*+-/%^=<>", "//", "**", "==", "<>", "!=", "<=", ">=", "::")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER, TokenType.NUMBER)
 _ONE_TABLE = "A query is one SELECT of aggregates from one table, with no subquery, join or UNION."
 
 
-def parse(sql: object) -> exp.Select:
+def parse(sql: object, *, nulls_are_large: bool) -> exp.Select:
     if (
         not isinstance(sql, str)
         or len(sql) > MOST_CHARACTERS
@@ -71,6 +42,8 @@ def parse(sql: object) -> exp.Select:
     ):
         raise UsageError(f"A query is a text of up to {MOST_CHARACTERS:,} characters.")
     dialect = sqlglot.Dialect.get_or_raise("duckdb")
+    if nulls_are_large:
+        dialect.NULL_ORDERING = "nulls_are_large"
     try:
         tokens = dialect.tokenize(sql)
         while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
@@ -110,5 +83,6 @@ def _check(tokens: list[Any]) -> None:
             raise UsageError(f"The query is past the limit of {_MOST_BRACKETS} nested brackets.")
         name = before.text.upper()
         if token.text == "(" and name not in (*_MARKS, *_BEFORE_BRACKET):
-            hint = suggest(name, FUNCTIONS) or f" It can use: {', '.join(FUNCTIONS)}."
-            raise UsageError(f"A query cannot use {name[:40]}(...).{hint}")
+            raise UsageError(
+                f"A query cannot use {name[:40]}(...). It can use: {', '.join(FUNCTIONS)}."
+            )

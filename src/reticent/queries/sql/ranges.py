@@ -22,17 +22,11 @@ MOST_LISTED = 10_000
 _MOST_IN_RUN = 1000
 _UNKNOWN = (-np.inf, np.inf)
 _TO_WHOLE = (
-    "floor",
-    "ceil",
-    "trunc",
-    "rint",
-    "year",
-    "start_of_year",
-    "start_of_month",
-    "start_of_day",
+    *("floor", "ceil", "trunc", "rint", "sign", "year"),
+    *(f"start_of_{unit}" for unit in ("year", "quarter", "month", "week", "day")),
 )
-_RISING = (*_TO_WHOLE, "round", "double")
-_FIXED = {"month": (1, 12), "day": (1, 31), "length": (0, np.inf)}
+_RISING = (*_TO_WHOLE, "round", "double", "ln", "exp", "add_months")
+_FIXED = {"quarter": (1, 4), "month": (1, 12), "day": (1, 31), "dow": (0, 6), "length": (0, np.inf)}
 
 
 def span(node: Node, known: Mapping[Node, Span]) -> Span:
@@ -112,7 +106,9 @@ def is_whole(node: Node, fields: Mapping[str, Field]) -> bool:
         return node.kind != "text" and not (node.value or 0) % 1
     if node.op == "round" and node.value <= 0:
         return True
-    return node.op not in ("/", "sqrt") and all(is_whole(arg, fields) for arg in node.args)
+    return node.op not in ("/", "sqrt", "ln", "exp") and all(
+        is_whole(arg, fields) for arg in node.args
+    )
 
 
 def public_keys(node: Node, where: Node | None, fields: Mapping[str, Field]) -> list[Any] | None:

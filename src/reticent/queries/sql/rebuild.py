@@ -1,5 +1,6 @@
 """From sqlglot's tree to ours. Whatever is not listed here is refused, and so is any extra part."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +11,9 @@ from sqlglot import exp
 
 from reticent.core.errors import UsageError
 from reticent.queries.fields import LARGEST
-from reticent.queries.sql.nodes import COUNT, NULL, PEOPLE, Node, number
+from reticent.queries.sql.aggregate_rules import AGGREGATE_RULES
+from reticent.queries.sql.date_rules import DATE_RULES, day_of, part
+from reticent.queries.sql.nodes import NULL, Node, number
 from reticent.queries.sql.scope import (
     Rules,
     Scope,
@@ -18,12 +21,15 @@ from reticent.queries.sql.scope import (
     as_kind,
     choose,
     compare,
-    only,
     refuse,
     truth,
 )
 
 MOST_PATTERN = 200
+_KEEP_INTEGERS = (
+    *("+", "-", "*", "%", "abs", "least", "greatest", "coalesce", "if"),
+    *("sum", "quantile_disc"),
+)
 
 
 def _column(scope: Scope, tree: Any) -> Node:
@@ -34,7 +40,7 @@ def _column(scope: Scope, tree: Any) -> Node:
     if not tree.table and tree.name.casefold() in scope.aliases:
         return scope.aliases[tree.name.casefold()]
     found = scope.find(tree.name)
-    return Node("column", found.kind, value=found.name)
+    return Node("column", found.kind, value=found.name, integer=found.whole)
 
 
 def _literal(_: Scope, tree: Any) -> Node:
@@ -46,21 +52,14 @@ def _literal(_: Scope, tree: Any) -> Node:
         refuse(tree)
     if not abs(value) <= LARGEST:
         raise UsageError(f"A number in a query is at most {LARGEST:g}.")
-    return number(value)
+    return replace(number(value), integer=tree.this.isdecimal())
 
 
 def _negative(scope: Scope, tree: Any) -> Node:
     node = scope.typed(tree.this, "number")
-    is_plain = node.op == "const" and node.value is not None
-    return number(-node.value) if is_plain else Node("-", "number", (number(0), node))
-
-
-def _shift(op: str, scope: Scope, tree: Any) -> Node:
-    """Plus and minus, which also count days."""
-    left, right = (scope.typed(side, "number", "date") for side in (tree.this, tree.expression))
-    if right.kind == "date" and (op == "-") != (left.kind == "date"):
-        refuse(tree)
-    return Node(op, "number" if left.kind == right.kind else "date", (left, right))
+    if node.op == "const" and node.value is not None:
+        return replace(node, value=0 - node.value)
+    return Node("-", "number", (replace(number(0), integer=True), node))
 
 
 def _is(scope: Scope, tree: Any) -> Node:
@@ -129,78 +128,57 @@ def _round(scope: Scope, tree: Any) -> Node:
 def _cast(scope: Scope, tree: Any) -> Node:
     """Only casts that cannot fail: none from a column's text."""
     to = tree.to.sql("duckdb")
-    if to in ("DATE", "TIMESTAMP"):
-        node = scope.typed(tree.this, "date")
-        is_day = node.op == "const" and not (node.value or 0) % 1
-        return node if to == "TIMESTAMP" or is_day else Node("floor", "date", (node,))
-    if to not in ("DOUBLE", "REAL", "INT", "BIGINT"):
+    if to == "DATE":
+        return day_of(scope, tree.this)
+    if to in ("TIMESTAMP", "TIMESTAMPTZ", "TEXT"):
+        return scope.typed(tree.this, "text" if to == "TEXT" else "date")
+    decimal = re.fullmatch(r"DECIMAL\(\d+(?:, (1[0-5]|\d))?\)", to)
+    if not decimal and to not in ("DOUBLE", "REAL", "SMALLINT", "INT", "BIGINT"):
         refuse(tree)
     node = scope.typed(tree.this, "number", "boolean")
+    # A bare NUMERIC comes as DuckDB's, with three places. PostgreSQL's keeps them all.
+    if decimal and (to, scope.engine) != ("DECIMAL(18, 3)", "postgres"):
+        return Node("round", "number", (node,), int(decimal[1] or 0))
     return Node("rint" if "INT" in to else "double", "number", (node,))
 
 
-def _calendar(scope: Scope, tree: Any, unit: str, truncate: bool = False) -> Node:
-    if (unit := unit.lower()) not in ("year", "month", "day"):
-        raise UsageError("The parts of a date are YEAR, MONTH and DAY.")
-    subject = (scope.typed(tree, "date"),)
-    return Node(f"start_of_{unit}", "date", subject) if truncate else Node(unit, "number", subject)
+def _divide(scope: Scope, tree: Any) -> Node:
+    node = _plain("/", "number", "number")(scope, tree)
+    is_whole = scope.engine in ("postgres", "sqlite") and all(map(_is_integer, node.args))
+    return Node("trunc", "number", (node,)) if is_whole or type(tree) is exp.IntDiv else node
+
+
+def _is_integer(node: Node) -> bool:
+    """Whether a database would give it an integer type."""
+    if node.kind != "number" or node.op in ("count", "people", "length", "rint"):
+        return True
+    if node.op == "trunc":
+        return node.args[0].op == "/" and all(map(_is_integer, node.args[0].args))
+    if node.args:
+        return node.op in _KEEP_INTEGERS and all(map(_is_integer, node.args))
+    return node.integer or node.value is None
+
+
+def _power(scope: Scope, tree: Any) -> Node:
+    """As a product, whose bounds follow from its factors'."""
+    base, power = scope.typed(tree.this, "number"), scope.whole(tree.expression, 1, 8)
+    factors = [base] + [Node("abs", "number", (base,))] * (power - 1)
+    factors[0] = factors[0 if power % 2 else 1]
+    return Node("double", "number", (reduce(lambda a, b: Node("*", "number", (a, b)), factors),))
+
+
+def _same(scope: Scope, tree: Any) -> Node:
+    """IS NOT DISTINCT FROM, and its opposite."""
+    sides = alike(scope(tree.this), scope(tree.expression))
+    both_null = truth("and", *(truth("is_null", side) for side in sides))
+    same = truth("coalesce", compare("=", sides[0], sides[1]), both_null)
+    return same if type(tree) is exp.NullSafeEQ else truth("not", same)
 
 
 def _slice(scope: Scope, tree: Any, start: Any, length: Any) -> Node:
     first = scope.whole(start, 1, 10**6) - 1 if start else 0
     ends = first, first + (scope.whole(length, 0, 10**6) if length else 10**9)
     return Node("slice", "text", (scope.typed(tree.this, "text"),), ends)
-
-
-def _aggregate(op: str, subject: Node, value: Any = None) -> Node:
-    if subject.aggregates:
-        raise UsageError("An aggregate cannot hold another.")
-    return Node(op, subject.kind if op.startswith("quantile") else "number", (subject,), value)
-
-
-def _count(scope: Scope, tree: Any) -> Node:
-    subject = tree.this
-    if type(subject) is exp.Distinct:
-        only(subject, "expressions")
-        if len(subject.expressions) != 1 or not scope.is_person(subject.expressions[0]):
-            raise UsageError("COUNT(DISTINCT ...) counts only the policy's person column.")
-        return PEOPLE
-    if type(subject) is exp.Star:
-        only(subject)
-    elif not scope.is_person(subject):
-        (node,) = alike(scope(subject))
-        return COUNT if node.op == "const" and node.value is not None else _aggregate("count", node)
-    return COUNT
-
-
-def _moment(op: str, scope: Scope, tree: Any) -> Node:
-    return _aggregate(op, scope.typed(tree.this, "number", "boolean"))
-
-
-def _quantile(scope: Scope, tree: Any, subject: Any, share: Any) -> Node:
-    share = share if isinstance(share, float) else scope.constant(share, "number")
-    if not 0 <= share <= 1:
-        raise UsageError("A quantile is a share from 0 to 1, such as 0.9.")
-    op = "quantile" if type(tree) in (exp.Median, exp.PercentileCont) else "quantile_disc"
-    return _aggregate(op, scope.typed(subject, "number", "date"), share)
-
-
-def _within_group(scope: Scope, tree: Any) -> Node:
-    call, order = tree.this, tree.expression.expressions
-    if type(call) not in (exp.PercentileCont, exp.PercentileDisc) or len(order) != 1:
-        refuse(tree)
-    only(call, "this")
-    only(order[0], "this")
-    return _quantile(scope, call, order[0].this, call.this)
-
-
-def _filtered(call: Node, test: Node) -> Node:
-    if call.op == "sqrt":
-        return replace(call, args=(_filtered(call.args[0], test),))
-    if call == PEOPLE or call.aggregates != [call]:
-        raise UsageError("FILTER follows an aggregate other than COUNT(DISTINCT ...).")
-    subject = choose(test, call.args[0] if call.args else number(1), NULL)
-    return _aggregate(call.op, subject, call.value)
 
 
 def _plain(op: str, takes: str, gives: str) -> Callable[[Scope, Any], Node]:
@@ -211,8 +189,14 @@ def _plain(op: str, takes: str, gives: str) -> Callable[[Scope, Any], Node]:
     return rule
 
 
-def _deviation(op: str) -> Callable[[Scope, Any], Node]:
-    return lambda scope, tree: Node("sqrt", "number", (_moment(op, scope, tree),))
+def _by_name(scope: Scope, tree: Any) -> Node:
+    """The functions that sqlglot does not know."""
+    name, args = tree.name.upper(), tree.expressions
+    if name == "DATE_PART" and len(args) == 2:
+        return part(scope, args[1], scope.constant(args[0], "text"))
+    if name != "MEAN" or len(args) != 1:
+        refuse(tree)
+    return scope(exp.Avg(this=args[0]))
 
 
 _TWO = "expression"
@@ -223,15 +207,10 @@ RULES: Rules = {
     exp.Null: (lambda s, t: NULL, ""),
     exp.Boolean: (lambda s, t: Node("const", "boolean", value=float(t.this)), ""),
     exp.Neg: (_negative, ""),
-    exp.Add: (lambda s, t: _shift("+", s, t), _TWO),
-    exp.Sub: (lambda s, t: _shift("-", s, t), _TWO),
     exp.Mul: (_plain("*", "number", "number"), _TWO),
-    exp.Div: (_plain("/", "number", "number"), _TWO),
+    **dict.fromkeys([exp.Div, exp.IntDiv], (_divide, _TWO)),
     exp.Mod: (_plain("%", "number", "number"), _TWO),
-    exp.IntDiv: (
-        lambda s, t: Node("trunc", "number", (_plain("/", "number", "number")(s, t),)),
-        _TWO,
-    ),
+    exp.Pow: (_power, _TWO),
     exp.And: (_plain("and", "boolean", "boolean"), _TWO),
     exp.Or: (_plain("or", "boolean", "boolean"), _TWO),
     exp.Not: (_plain("not", "boolean", "boolean"), ""),
@@ -242,6 +221,7 @@ RULES: Rules = {
     exp.GT: (lambda s, t: compare("<", s(t.expression), s(t.this)), _TWO),
     exp.LTE: (lambda s, t: compare("<", s(t.expression), s(t.this), True), _TWO),
     exp.Is: (_negatable(_is), "expression negate"),
+    **dict.fromkeys([exp.NullSafeEQ, exp.NullSafeNEQ], (_same, _TWO)),
     exp.In: (_in, "expressions"),
     exp.Between: (_between, "low high"),
     **dict.fromkeys([exp.Like, exp.ILike], (_negatable(_like), "expression negate")),
@@ -251,38 +231,19 @@ RULES: Rules = {
     **dict.fromkeys([exp.Least, exp.Greatest], (_fold, "expressions ignore_nulls")),
     exp.Nullif: (_null_if, _TWO),
     **{
-        f: (_plain(f.key, "number", "number"), "") for f in (exp.Abs, exp.Floor, exp.Ceil, exp.Sqrt)
+        f: (_plain(f.key, "number", "number"), "")
+        for f in (exp.Abs, exp.Floor, exp.Ceil, exp.Trunc, exp.Sign, exp.Sqrt, exp.Ln, exp.Exp)
     },
     exp.Round: (_round, "decimals"),
     exp.Cast: (_cast, "to"),
-    **dict.fromkeys([exp.Year, exp.Month, exp.Day], (lambda s, t: _calendar(s, t.this, t.key), "")),
-    exp.Extract: (lambda s, t: _calendar(s, t.expression, t.this.name), _TWO),
-    **dict.fromkeys(
-        [exp.TimestampTrunc, exp.DateTrunc],
-        (lambda s, t: _calendar(s, t.this, t.text("unit"), True), "unit input_type_preserved"),
-    ),
-    **{f: (_plain(f.key, "text", "text"), "") for f in (exp.Lower, exp.Upper)},
+    **DATE_RULES,
+    exp.Anonymous: (_by_name, "expressions"),
+    **{f: (_plain(f.key, "text", "text"), "") for f in (exp.Lower, exp.Upper, exp.Trim)},
     exp.Length: (_plain("length", "text", "number"), ""),
     exp.Left: (lambda s, t: _slice(s, t, None, t.expression), _TWO),
     exp.Substring: (
         lambda s, t: _slice(s, t, t.args.get("start"), t.args.get("length")),
         "start length",
     ),
-    exp.Count: (_count, "big_int"),
-    exp.CountIf: (lambda s, t: _filtered(COUNT, s.typed(t.this, "boolean")), ""),
-    **dict.fromkeys([exp.Sum, exp.Avg], (lambda s, t: _moment(t.key, s, t), "")),
-    exp.Variance: (lambda s, t: _moment("var_samp", s, t), ""),
-    exp.VariancePop: (lambda s, t: _moment("var_pop", s, t), ""),
-    **dict.fromkeys([exp.Stddev, exp.StddevSamp], (_deviation("var_samp"), "")),
-    exp.StddevPop: (_deviation("var_pop"), ""),
-    exp.Min: (lambda s, t: _quantile(s, t, t.this, 0.0), ""),
-    exp.Max: (lambda s, t: _quantile(s, t, t.this, 1.0), ""),
-    exp.Median: (lambda s, t: _quantile(s, t, t.this, 0.5), ""),
-    exp.Quantile: (lambda s, t: _quantile(s, t, t.this, t.args.get("quantile")), "quantile"),
-    **dict.fromkeys(
-        [exp.PercentileCont, exp.PercentileDisc],
-        (lambda s, t: _quantile(s, t, t.this, t.expression), _TWO),
-    ),
-    exp.WithinGroup: (_within_group, _TWO),
-    exp.Filter: (lambda s, t: _filtered(s(t.this), s.typed(t.expression.this, "boolean")), _TWO),
+    **AGGREGATE_RULES,
 }

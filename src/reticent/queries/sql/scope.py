@@ -1,6 +1,7 @@
 """Names and types in a query. Both come from the policy, so no error depends on a row."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
@@ -8,9 +9,10 @@ from typing import Any, NoReturn
 from sqlglot import ErrorLevel, exp
 
 from reticent.core.errors import UsageError
+from reticent.queries.casts import NO, YES
 from reticent.queries.fields import Field
-from reticent.queries.sql.nodes import NULL, Node
-from reticent.queries.values import days_of
+from reticent.queries.sql.nodes import NULL, Node, number
+from reticent.queries.values import days_of, shown
 
 #: For each type of sqlglot's: its rule, and the parts beside ``this`` that the rule understands.
 Rules = dict[type, tuple[Callable[["Scope", Any], Node], str]]
@@ -25,6 +27,8 @@ class Scope:
     #: The names that may qualify a column, folded.
     tables: Collection[str]
     person: str | None
+    #: The source's. Where its SQL differs from DuckDB's, a query means what it would there.
+    engine: str
     #: Aliases that stand for an expression here, folded.
     aliases: Mapping[str, Node] = field(default_factory=dict)
 
@@ -52,6 +56,7 @@ class Scope:
         return int(value)
 
     def is_person(self, tree: Any) -> bool:
+        tree = tree.unnest() if type(tree) is exp.Paren else tree
         return type(tree) is exp.Column and tree.name.casefold() == (self.person or "\0").casefold()
 
 
@@ -73,18 +78,26 @@ def _quoted(tree: Any) -> str:
 
 
 def as_kind(node: Node, kind: str) -> Node:
-    """NULL takes any kind, and a text may spell a date."""
+    """NULL takes any kind, and a constant may spell a date, a number or a truth value."""
     if node.kind == "null" or (node.op == "const" and node.value is None):
         return replace(node, kind=kind)
     if kind == "date" and node.op == "const" and node.kind == "text":
         if math.isnan(days := days_of(node.value)):
             raise UsageError(f"'{node.value[:40]}' is not a date. Write one as '2024-12-31'.")
         return Node("const", "date", value=days)
+    if kind == "boolean" and node.op == "const" and node.kind in ("text", "number"):
+        word = str(shown(node.value, node.kind)).lower()
+        return Node("const", kind, value=float(word in YES)) if word in (*YES, *NO) else node
+    if kind == "number" and node.op == "const" and node.kind == "text":
+        is_number = re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]+)?", node.value)
+        return number(float(node.value)) if is_number else node
     return node
 
 
 def alike(*nodes: Node) -> tuple[Node, ...]:
-    kinds = {node.kind for node in nodes}
+    # A quoted constant takes the kind of what it meets.
+    kinds = {node.kind for node in nodes if (node.op, node.kind) != ("const", "text")} - {"null"}
+    kinds = kinds or {node.kind for node in nodes}
     kind = next((kind for kind in ("date", "text", "boolean") if kind in kinds), "number")
     nodes = tuple(as_kind(node, kind) for node in nodes)
     if others := {node.kind for node in nodes} - {kind}:

@@ -61,12 +61,12 @@ class Statement:
 
 
 def understand(
-    sql: object, table: str, person: str | None, find: Callable[[str], Field]
+    sql: object, table: str, person: str | None, find: Callable[[str], Field], engine: str = "file"
 ) -> Statement:
     try:
-        tree = parse(sql)
+        tree = parse(sql, nulls_are_large=engine == "postgres")
         only(tree, "expressions", "from_", "where", "group", "having", "order", "limit", "offset")
-        statement = _rebuild(tree, table, Scope(RULES, find, _tables(tree, table), person))
+        statement = _rebuild(tree, table, Scope(RULES, find, _tables(tree, table), person, engine))
     except RecursionError:
         raise UsageError(TOO_LARGE) from None
     _check(statement)
@@ -80,7 +80,8 @@ def _tables(tree: exp.Select, table: str) -> set[str]:
         if source.alias:
             only(source.args["alias"], "this")
         named = ".".join(filter(None, [source.db, source.name])).casefold()
-        if named in (table.casefold(), table.casefold().rpartition(".")[2]):
+        own = table.casefold()
+        if named in (own, own.rpartition(".")[2], f"main.{own}", f"public.{own}"):
             return {(source.alias or source.name).casefold()}
     name = table if table.replace(".", "_").isidentifier() else f'"{table}"'
     raise UsageError(f"The policy has one table. Write: FROM {name}")
@@ -111,14 +112,19 @@ def _rebuild(tree: exp.Select, table: str, scope: Scope) -> Statement:
     keys: list[Node] = []
     if group := tree.args.get("group"):
         only(group, "expressions", "all")
-        keys += [resolved(item, late) for item in group.expressions]
+        listed = (
+            item.expressions if type(item) is exp.Tuple else [item] for item in group.expressions
+        )
+        keys += [resolved(item, late) for items in listed for item in items]
         if group.args.get("all"):
             keys += [node for node in outputs.values() if node.columns and not node.aggregates]
     order = []
     for item in tree.args["order"].expressions if tree.args.get("order") else ():
         only(item, "this", "desc", "nulls_first")
-        flags = (bool(item.args.get(flag)) for flag in ("desc", "nulls_first"))
-        order.append(Ordering(resolved(item.this, scope), *flags))
+        flags = [bool(item.args.get(flag)) for flag in ("desc", "nulls_first")]
+        is_all = item.this == exp.var("ALL")
+        nodes = outputs.values() if is_all else [resolved(item.this, scope)]
+        order += [Ordering(node, *flags) for node in nodes]
     where, having = (
         within.typed(tree.args[clause].this, "boolean") if tree.args.get(clause) else None
         for clause, within in [("where", scope), ("having", late)]
@@ -142,8 +148,11 @@ def _window(tree: exp.Select, scope: Scope) -> slice:
     counts = {}
     for clause in ("offset", "limit"):
         if found := tree.args.get(clause):
-            only(found, "expression")
-            counts[clause] = scope.whole(found.expression, 0, 10**9)
+            count = "count" if type(found) is exp.Fetch else "expression"
+            only(found, count, "direction", "limit_options")
+            if options := found.args.get("limit_options"):
+                only(options, "rows")
+            counts[clause] = scope.whole(found.args.get(count), 0, 10**9)
     start = counts.get("offset", 0)
     return slice(start, start + counts["limit"] if "limit" in counts else None)
 

@@ -182,6 +182,7 @@ def test_noise_is_drawn_once_and_anew_for_each_batch(spark, opened):
     halves = np.array(first["half"])
     assert flipped[halves == 0].sum() != flipped[halves == 1].sum()
     assert halves[:50_000].mean() == pytest.approx(0.5, abs=0.02)
+    assert not release.audit().findings.broken
 
 
 def test_text_is_redacted_on_the_executors(spark):

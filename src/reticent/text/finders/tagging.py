@@ -7,10 +7,12 @@ import numpy as np
 from reticent.text.finders.crf import Chances
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import GRAMMAR
-from reticent.text.finding import KINDS, LOCATION, ORGANIZATION, PERSON, Finding
+from reticent.text.finding import AMOUNT, DATE, KINDS, LOCATION, ORGANIZATION, PERSON, Finding
 
 #: A missed name costs more than a lost word, so less than an even chance is enough.
-THRESHOLD = 0.4
+#: These kinds are labelled unevenly, which makes a model less sure of them.
+_LOWER = {LOCATION: 0.3, ORGANIZATION: 0.2, DATE: 0.2, AMOUNT: 0.2}
+THRESHOLDS = np.array([_LOWER.get(kind, 0.4) for kind in KINDS])
 
 _PHRASES = [KINDS.index(kind) for kind in (PERSON, LOCATION, ORGANIZATION)]
 
@@ -35,7 +37,7 @@ def findings(
     exact bounds, which surrogates need.
     """
     chance, kind = opinion
-    flagged = (chance >= THRESHOLD) & ~tokens.is_edge & ~barred
+    flagged = (chance >= THRESHOLDS[kind]) & ~tokens.is_edge & ~barred
     flagged &= ~tokens.is_break | (kind == KINDS.index(LOCATION))
     flagged, kind = _with_compounds(tokens, flagged, kind)
     taken = flagged & patterned & ~np.isin(kind, _PHRASES)

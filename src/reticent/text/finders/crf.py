@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from reticent.core.stored import StoredFormat
 from reticent.text.finders.features import REACH, VOCABULARY, Aspects, describe, parts
@@ -57,8 +58,10 @@ class Crf:
 
     def chances(self, tokens: Tokens) -> Chances:
         """For each token, the probability of each of ``KINDS``."""
-        by_label = _marginals(self._compiled.scores(tokens), self._compiled.steps, tokens.chains)
-        return by_kind(by_label, self.labels)
+        scores = self._compiled.scores(tokens)
+        # These products are too narrow for threads, which would only spin on the other cores.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return by_kind(_marginals(scores, self._compiled.steps, tokens.chains), self.labels)
 
     @cached_property
     def _compiled(self) -> "_Tables":
@@ -68,6 +71,11 @@ class Crf:
 def by_kind(chances: Chances, labels: Sequence[str]) -> Chances:
     """A column for each of ``KINDS`` from one for each label. Other labels are left out."""
     return chances @ np.array([[label == kind for kind in KINDS] for label in labels], np.float32)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @cache

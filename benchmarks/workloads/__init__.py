@@ -33,10 +33,10 @@ diagnosis = {{ categories = {generated.ILLS}, purposes = ["develop"] }}
 """
 GRAPH_POLICY = """format = "reticent-graph-policy"
 version = 1
-graph = "edges.txt"
+data.source = "edges.txt"
 ledger = "study.ledger"
 budget = { lookups = 10, epsilon = 100 }
-askers.ann = { lookups = 10, epsilon = 100 }
+analysts.ann = { lookups = 10, epsilon = 100 }
 """
 
 

@@ -14,18 +14,20 @@ from reticent.privacy.budget import Exhausted
 POLICY = """
 format = "reticent-graph-policy"
 version = 1
-graph = "{graph}"
 neighbours_shown = 5
+
+[data]
+source = "{graph}"
 
 [budget]
 lookups = 30
 epsilon = 1002
 
-[askers.ann]
+[analysts.ann]
 lookups = 20
 epsilon = 1
 
-[askers.bo]
+[analysts.bo]
 lookups = 20
 epsilon = 1001
 """
@@ -35,17 +37,19 @@ epsilon = 1001
 def ask(tmp_path, examples):
     policy = tmp_path / "policy.toml"
     policy.write_text(POLICY.format(graph=examples / "friends.txt"))
-    reticent.graph_query(policy, asker="ann", neighbours="m000", new_ledger=True)
-    return lambda asker, **question: reticent.graph_query(policy, asker=asker, **question).facts
+    reticent.graph_query(policy, analyst="ann", neighbours="m000", start=True)
+    return lambda analyst, **question: (
+        reticent.graph_query(policy, analyst=analyst, **question).facts
+    )
 
 
 def test_a_crawl_maps_only_a_small_share_even_when_askers_pool(ask, examples):
     mapped, queue, seen, lookups = set(), deque(["m000"]), {"m000"}, {"ann": 0, "bo": 0}
-    for asker in lookups:
+    for analyst in lookups:
         with pytest.raises(Exhausted):
             while True:
-                others = ask(asker, neighbours=queue[0])["neighbours"]
-                lookups[asker] += 1
+                others = ask(analyst, neighbours=queue[0])["neighbours"]
+                lookups[analyst] += 1
                 mapped |= {frozenset((queue[0], other)) for other in others}
                 queue.popleft()
                 queue.extend(sorted(set(others) - seen))
@@ -82,6 +86,18 @@ def test_statistics_are_noisy_stored_and_charged(ask, examples):
         ask("ann", statistic="degrees", epsilon=0.001)
 
 
+def test_a_repeated_statistic_does_not_show_that_an_edge_changed(ask, tmp_path):
+    policy = POLICY.format(graph="g.txt")
+    charges = []
+    for edges, edition in [("a b\n", 1), ("a b\nb c\n", 1), ("a b\nb c\n", 2)]:
+        (tmp_path / "g.txt").write_text(edges)
+        (tmp_path / "policy.toml").write_text(
+            policy.replace("[data]", f"[data]\nedition = {edition}")
+        )
+        charges.append(ask("bo", statistic="edges", epsilon=1)["charged"]["epsilon"])
+    assert charges == [1, 0, 1]
+
+
 @given(small_graphs())
 def test_one_edge_moves_the_degree_counts_by_at_most_two(graph):
     whole = answers.reaching(network_of(graph))
@@ -107,7 +123,7 @@ def test_the_noise_has_the_scale_that_epsilon_asks():
         ("--as ann --neighbours m001 --epsilon 1", "takes none"),
         ("--as ann", "one question"),
         ("--as eve --neighbours m001", "does not name"),
-        ("--as ann --neighbours m001 --new-ledger", "holds what was spent"),
+        ("--as ann --neighbours m001 --start", "holds what was spent"),
     ],
 )
 def test_refusals(ask, cli, words, message):

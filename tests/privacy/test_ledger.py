@@ -19,8 +19,8 @@ def ledger(tmp_path):
     return Ledger.create(tmp_path / "ledger.db")
 
 
-def ask(ledger, asker, key, cost, answer=1, caps=CAPS, vet=None):
-    return ledger.answer(Request(asker, "COUNT(?)", key), cost, caps, lambda: answer, vet)
+def ask(ledger, analyst, key, cost, answer=1, caps=CAPS, vet=None):
+    return ledger.answer(Request(analyst, "COUNT(?)", key), cost, caps, lambda: answer, vet)
 
 
 def test_tenths_add_up_exactly_and_each_cap_binds(ledger):
@@ -57,7 +57,7 @@ def test_only_an_unlimited_budget_covers_an_infinite_cost(ledger):
 def test_threads_never_overspend(ledger):
     def attempt(n):
         try:
-            return ask(ledger, f"asker {n % 3}", str(n), Budget(0.1)).answer
+            return ask(ledger, f"analyst {n % 3}", str(n), Budget(0.1)).answer
         except Exhausted:
             return 0
 

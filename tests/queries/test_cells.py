@@ -67,6 +67,13 @@ def test_a_draft_fixes_how_a_messy_file_is_read(cli, form, encoding):
     assert asker("p.toml")(sql)["rows"] == [[3, 1003, "2020-01-13", "2020-03-02"]]
 
 
+def test_each_column_keeps_its_own_decimal_mark(cli):
+    Path("t.csv").write_text('id,a,b\n1,"1,5",1.234\n2,"2,5",2.5\n')
+    words = "--person id --bounds a=0:9 --bounds b=0:9999 --analyst ann --purpose develop"
+    cli("query", "init", "t.csv", "-o", "p.toml", *words.split(), "--budget", "inf")
+    assert asker("p.toml")("SELECT SUM(a), MIN(b) FROM t")["rows"] == [[4, 1.234]]
+
+
 def test_a_stray_cell_stops_no_answer_and_only_the_steward_hears_of_it(cli, tmp_path):
     table = {"id": [1, 2, 3], "age": ["30", "40", "90+"], "sex": ["F", "M", "X"]}
     path = write_policy(tmp_path, table, {name: COLUMNS[name] for name in ("age", "sex")})

@@ -72,7 +72,7 @@ def _audit(session: Session, request: AuditRequest) -> Findings:
         summary.promise(policy),
         Section("Assumed", [Grid(assumed)]),
     ]
-    if notes := misfits(policy.source, [f for f in policy.fields.values() if f.purposes]):
+    if notes := misfits(policy.source, [*policy.open_fields, policy.collected_field]):
         sections.append(Section("Cells", notes))
     broken = verdict.tone == "bad"
     return Findings("Audit", verdict, sections, {"attacks": results, "broken": broken}, broken)

@@ -1,4 +1,4 @@
-"""``graph query``: look-ups and noisy statistics, each charged to an asker's budget."""
+"""``graph query``: look-ups and noisy statistics, each charged to an analyst's budget."""
 
 import json
 import math
@@ -22,7 +22,8 @@ from reticent.queries.entries import Entries
 
 POLICY = StoredFormat("graph-policy", 1, "toml")
 NEIGHBOURS_SHOWN = 10
-_TOP = "graph", "encoding", "read", "ledger", "neighbours_shown", "budget", "askers"
+_TOP = "ledger", "neighbours_shown", "data", "budget", "analysts"
+_DATA = "source", "encoding", "read", "edition"
 _BUDGET = "lookups", "epsilon"
 
 
@@ -34,7 +35,9 @@ class Policy:
     ledger: Path
     shown: int
     total: Budget
-    askers: Mapping[str, Budget]
+    analysts: Mapping[str, Budget]
+    #: All that the policy says of the graph. A change to it ends the stored answers.
+    terms: str
 
 
 def read_policy(path: Path) -> Policy:
@@ -45,15 +48,17 @@ def read_policy(path: Path) -> Policy:
         return Budget(entries.amount("epsilon", 0), 0, entries.whole("lookups", 0, least=0))
 
     if "budget" not in top:
-        top.fail("[budget] is missing. Add the most that all askers together may spend.")
+        top.fail("[budget] is missing. Add the most that all analysts together may spend.")
+    data = top.table("data", _DATA)
     return Policy(
-        path.parent / top.text("graph"),
-        top.text("encoding", None),
-        top.get("read", []),
+        path.parent / data.text("source"),
+        data.text("encoding", None),
+        data.get("read", []),
         path.parent / top.text("ledger", path.with_suffix(".ledger").name),
         top.whole("neighbours_shown", NEIGHBOURS_SHOWN),
         cap(top.table("budget", _BUDGET)),
-        {name.casefold(): cap(entries) for name, entries in top.tables("askers", _BUDGET)},
+        {name: cap(entries) for name, entries in top.tables("analysts", _BUDGET)},
+        json.dumps(content["data"], default=str, sort_keys=True),
     )
 
 
@@ -63,7 +68,7 @@ def graph_query(
         Any, Option("Names the graph and the budgets.", metavar="POLICY.toml", reads=True)
     ],
     *,
-    asker: Annotated[str, Option("Who is asking.", metavar="NAME", flag="--as")],
+    analyst: Annotated[str, Option("Who is asking.", metavar="NAME", flag="--as")],
     neighbours: Annotated[
         str | None, Option("Show some of this node's true neighbours.", metavar="NODE")
     ] = None,
@@ -75,7 +80,7 @@ def graph_query(
         Option("The number of edges, or the degree distribution, with noise."),
     ] = None,
     epsilon: Annotated[float | None, Option("What a noisy answer may spend.", above=0)] = None,
-    new_ledger: Annotated[bool, Option("Start the ledger: for the very first question.")] = False,
+    start: Annotated[bool, Option("Start the ledger of a policy that never had one.")] = False,
     seed: Annotated[
         int | None, Option("Refused: a seed would undo the noise.", secret=True)
     ] = None,
@@ -89,24 +94,25 @@ def graph_query(
         raise UsageError("--degree and --statistic need --epsilon, and --neighbours takes none.")
     rules = read_policy(Path(policy))
     network = read_network(rules.graph, rules.encoding, rules.read or None)
-    if new_ledger and rules.ledger.exists():
-        raise UsageError(f"{rules.ledger} exists, and holds what was spent. Drop --new-ledger.")
-    ledger = (
-        Ledger.create(rules.ledger) if new_ledger else Ledger(rules.ledger, "pass --new-ledger")
-    )
+    if start and rules.ledger.exists():
+        raise UsageError(f"{rules.ledger} exists, and holds what was spent. Leave out --start.")
+    ledger = Ledger.create(rules.ledger) if start else Ledger(rules.ledger, "pass --start")
 
     kind = statistic or ("degree" if neighbours is None else "neighbours")
     node = "" if statistic else str(degree if neighbours is None else neighbours).strip()
-    question = json.dumps(
-        [kind, node, rules.shown * (kind == "neighbours"), answers.version(network)]
-    )
-    request = Request(asker.strip().casefold(), f"graph {kind}", question)
-    if request.asker not in rules.askers:
+    # A statistic's price must not show that an edge has changed. A look-up shows true edges anyway.
+    shown = [rules.shown, answers.version(network)] if kind == "neighbours" else None
+    named = (name for name in rules.analysts if name.casefold() == analyst.strip().casefold())
+    question = json.dumps([kind, node, rules.terms, shown])
+    request = Request(next(named, ""), f"graph {kind}", question)
+    if not request.analyst:
         ledger.record(request, "refused")
-        raise Refused("The policy does not name this asker. Ask the steward to add you.")
+        raise Refused("The policy does not name this analyst. Ask the steward to add you.")
     cost = Budget(count=1) if epsilon is None else Budget(epsilon)
     compute = _computation(kind, network, node, epsilon or math.nan, rules.shown, ledger)
-    receipt = ledger.answer(request, cost, Caps(rules.askers[request.asker], rules.total), compute)
+    receipt = ledger.answer(
+        request, cost, Caps(rules.analysts[request.analyst], rules.total), compute
+    )
     result = Result(_findings(kind, receipt, rules.shown))
     result.inputs = rules.graph, rules.ledger
     return result
@@ -148,6 +154,8 @@ def _findings(kind: str, receipt: Receipt, shown: int) -> Findings:
         )
         for name, budget in (("charged", receipt.charged), ("left", receipt.left))
     ]
+    if receipt.stored_at:
+        blocks.append(Note(f"This is the stored answer, as the graph was at {receipt.stored_at}."))
     sections = [Section("Answer", blocks), Section("Budget", [Grid(words, shareable=True)])]
     facts = {"question": kind, **answer, **spending, "stored_at": receipt.stored_at}
     return Findings("Graph query", Note(verdict), sections, facts)

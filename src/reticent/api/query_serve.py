@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from reticent.api.command import command
-from reticent.api.query import PolicyFile
+from reticent.api.query_steward import PolicyFile
 from reticent.api.results import Result
 from reticent.core.errors import UsageError, import_extra
 from reticent.core.options import Option

@@ -12,7 +12,7 @@ PARTS = ("epsilon", "delta", "count")
 
 
 class Refused(GuaranteeError):
-    """A request that the rules do not allow. The message is fit for the asker and for the log."""
+    """A request that the rules do not allow. The message is fit for the analyst and for the log."""
 
 
 class Exhausted(Refused):
@@ -78,11 +78,11 @@ UNLIMITED = Budget(math.inf, math.inf, math.inf)
 
 @dataclass(frozen=True)
 class Caps:
-    asker: Budget
-    #: For all askers together, since they may pool their answers.
+    analyst: Budget
+    #: For all analysts together, since they may pool their answers.
     total: Budget
 
     @property
     def unlimited(self) -> bool:
-        """Whether the asker could pay for an answer with no noise."""
-        return self.asker.epsilon == self.total.epsilon == math.inf
+        """Whether the analyst could pay for an answer with no noise."""
+        return self.analyst.epsilon == self.total.epsilon == math.inf

@@ -1,4 +1,4 @@
-"""The ledger: what each asker has spent, the answers they were given, and every request.
+"""The ledger: what each analyst has spent, the answers they were given, and every request.
 
 An answer is returned only after its charge is on disk. A ledger is never started by accident, since
 a new one is a new budget: a missing one is an error, and so is a copy whose original still exists.
@@ -30,12 +30,12 @@ _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {VERSION};
 CREATE TABLE identity (secret BLOB NOT NULL, home BLOB NOT NULL);
-CREATE TABLE balances (asker TEXT PRIMARY KEY, spent TEXT NOT NULL);
+CREATE TABLE balances (analyst TEXT PRIMARY KEY, spent TEXT NOT NULL);
 CREATE TABLE answers (key BLOB PRIMARY KEY, at TEXT NOT NULL, answer TEXT NOT NULL);
-CREATE TABLE receipts (key BLOB, asker TEXT, PRIMARY KEY (key, asker));
+CREATE TABLE receipts (key BLOB, analyst TEXT, PRIMARY KEY (key, analyst));
 CREATE TABLE memos (memo BLOB NOT NULL);
-CREATE TABLE tokens (asker TEXT PRIMARY KEY, digest BLOB NOT NULL);
-CREATE TABLE log (at TEXT, asker TEXT, purpose TEXT, shape TEXT, outcome TEXT, cost TEXT);
+CREATE TABLE tokens (analyst TEXT PRIMARY KEY, digest BLOB NOT NULL);
+CREATE TABLE log (at TEXT, analyst TEXT, purpose TEXT, shape TEXT, outcome TEXT, cost TEXT);
 """
 
 #: Sees, under the lock, an answer and the memos of all earlier ones. It returns what may leave of
@@ -45,7 +45,7 @@ Vet = Callable[[Any, list[bytes]], tuple[Any, bytes]]
 
 @dataclass(frozen=True)
 class Request:
-    asker: str
+    analyst: str
     #: For the log: the question without its literals.
     shape: str
     #: What was asked. A repeat's price shows whatever is in it. Only a keyed hash is kept.
@@ -58,9 +58,9 @@ class Request:
 class Receipt:
     answer: Any
     cost: Budget
-    #: What the asker paid: nothing for an answer that they had already.
+    #: What the analyst paid: nothing for an answer that they had already.
     charged: Budget
-    #: The most that the asker can still spend, under both caps.
+    #: The most that the analyst can still spend, under both caps.
     left: Budget
     #: When the answer was first given, if that was not now.
     stored_at: str | None = None
@@ -68,7 +68,7 @@ class Receipt:
 
 class Entry(NamedTuple):
     at: str
-    asker: str
+    analyst: str
     purpose: str
     shape: str
     outcome: str
@@ -116,19 +116,19 @@ class Ledger:
 
         ``compute`` runs outside the lock, and its result is dropped unseen if the budget went
         meanwhile. It must not fail in a way that depends on the data: a failure costs nothing.
-        Another asker's stored answer costs the asker, and not the data set.
+        Another analyst's stored answer costs the analyst, and not the data set.
         """
         key = None if request.key is None else self.digest(f"{cost}\n{request.key}")
         try:
             with self._transaction() as db:
                 if receipt := _repeat(db, request, key, cost, caps):
                     return receipt
-                _check(db, request.asker, cost, caps)
+                _check(db, request.analyst, cost, caps)
             answer = compute()
             with self._transaction() as db:
                 if receipt := _repeat(db, request, key, cost, caps):
                     return receipt
-                _check(db, request.asker, cost, caps)
+                _check(db, request.analyst, cost, caps)
                 if vet:
                     memos = db.execute("SELECT memo FROM memos ORDER BY rowid")
                     answer, memo = vet(answer, [memo for (memo,) in memos])
@@ -138,7 +138,7 @@ class Ledger:
                     db.execute("INSERT INTO answers VALUES (?, ?, ?)", [key, _now(), text])
                 _add(db, _EVERYONE, cost)
                 _charge(db, request, key, cost, "answered")
-                return Receipt(json.loads(text), cost, cost, _left(db, request.asker, caps))
+                return Receipt(json.loads(text), cost, cost, _left(db, request.analyst, caps))
         except Exception as error:
             self.record(request, "refused" if isinstance(error, Refused) else "failed")
             raise
@@ -148,14 +148,14 @@ class Ledger:
         with self._transaction() as db:
             _log(db, request, outcome, Budget())
 
-    def spent(self, asker: str = _EVERYONE) -> Budget:
-        """By one asker, or on the whole data set."""
+    def spent(self, analyst: str = _EVERYONE) -> Budget:
+        """By one analyst, or on the whole data set."""
         with self._transaction("DEFERRED") as db:
-            return _spent(db, asker)
+            return _spent(db, analyst)
 
-    def left(self, asker: str, caps: Caps) -> Budget:
+    def left(self, analyst: str, caps: Caps) -> Budget:
         with self._transaction("DEFERRED") as db:
-            return _left(db, asker, caps)
+            return _left(db, analyst, caps)
 
     def entries(self, last: int = -1) -> list[Entry]:
         """The log, oldest first."""
@@ -163,22 +163,22 @@ class Ledger:
             rows = db.execute("SELECT * FROM log ORDER BY rowid DESC LIMIT ?", [last]).fetchall()
         return [Entry._make([*row[:-1], Budget.parse(row[-1])]) for row in reversed(rows)]
 
-    def issue_token(self, asker: str) -> str:
-        """A new token in place of the asker's last. Only its hash is kept."""
+    def issue_token(self, analyst: str) -> str:
+        """A new token in place of the analyst's last. Only its hash is kept."""
         token = secrets.token_hex(32)
         with self._transaction() as db:
-            db.execute("REPLACE INTO tokens VALUES (?, ?)", [asker, self.digest(token)])
+            db.execute("REPLACE INTO tokens VALUES (?, ?)", [analyst, self.digest(token)])
         return token
 
-    def revoke_token(self, asker: str) -> bool:
+    def revoke_token(self, analyst: str) -> bool:
         with self._transaction() as db:
-            return db.execute("DELETE FROM tokens WHERE asker = ?", [asker]).rowcount > 0
+            return db.execute("DELETE FROM tokens WHERE analyst = ?", [analyst]).rowcount > 0
 
     def holder(self, token: str) -> str | None:
         with self._transaction("DEFERRED") as db:
-            rows = db.execute("SELECT asker, digest FROM tokens").fetchall()
+            rows = db.execute("SELECT analyst, digest FROM tokens").fetchall()
         digest = self.digest(token)
-        holders = [asker for asker, kept in rows if hmac.compare_digest(kept, digest)]
+        holders = [analyst for analyst, kept in rows if hmac.compare_digest(kept, digest)]
         return holders[0] if holders else None
 
     def digest(self, text: str) -> bytes:
@@ -234,45 +234,47 @@ def _repeat(
     stored = db.execute("SELECT at, answer FROM answers WHERE key = ?", [key]).fetchone()
     if stored is None:
         return None
-    paid = db.execute("SELECT 1 FROM receipts WHERE key = ? AND asker = ?", [key, request.asker])
+    paid = db.execute(
+        "SELECT 1 FROM receipts WHERE key = ? AND analyst = ?", [key, request.analyst]
+    )
     due = Budget() if paid.fetchone() else cost
-    caps.asker.less(_spent(db, request.asker)).check(due, "your")
+    caps.analyst.less(_spent(db, request.analyst)).check(due, "your")
     _charge(db, request, key, due, "repeated")
-    return Receipt(json.loads(stored[1]), cost, due, _left(db, request.asker, caps), stored[0])
+    return Receipt(json.loads(stored[1]), cost, due, _left(db, request.analyst, caps), stored[0])
 
 
-def _check(db: sqlite3.Connection, asker: str, cost: Budget, caps: Caps) -> None:
-    if asker == _EVERYONE:
+def _check(db: sqlite3.Connection, analyst: str, cost: Budget, caps: Caps) -> None:
+    if analyst == _EVERYONE:
         raise Refused("Name who is asking.")
-    caps.asker.less(_spent(db, asker)).check(cost, "your")
+    caps.analyst.less(_spent(db, analyst)).check(cost, "your")
     caps.total.less(_spent(db, _EVERYONE)).check(cost, "the data set's")
 
 
 def _charge(
     db: sqlite3.Connection, request: Request, key: bytes | None, cost: Budget, outcome: str
 ) -> None:
-    _add(db, request.asker, cost)
+    _add(db, request.analyst, cost)
     if key:
-        db.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?)", [key, request.asker])
+        db.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?)", [key, request.analyst])
     _log(db, request, outcome, cost)
 
 
-def _spent(db: sqlite3.Connection, asker: str) -> Budget:
-    row = db.execute("SELECT spent FROM balances WHERE asker = ?", [asker]).fetchone()
+def _spent(db: sqlite3.Connection, analyst: str) -> Budget:
+    row = db.execute("SELECT spent FROM balances WHERE analyst = ?", [analyst]).fetchone()
     return Budget.parse(row[0]) if row else Budget()
 
 
-def _left(db: sqlite3.Connection, asker: str, caps: Caps) -> Budget:
-    own, shared = caps.asker.less(_spent(db, asker)), caps.total.less(_spent(db, _EVERYONE))
+def _left(db: sqlite3.Connection, analyst: str, caps: Caps) -> Budget:
+    own, shared = caps.analyst.less(_spent(db, analyst)), caps.total.less(_spent(db, _EVERYONE))
     return Budget(*map(min, own.parts, shared.parts))
 
 
-def _add(db: sqlite3.Connection, asker: str, cost: Budget) -> None:
-    db.execute("REPLACE INTO balances VALUES (?, ?)", [asker, str(_spent(db, asker) + cost)])
+def _add(db: sqlite3.Connection, analyst: str, cost: Budget) -> None:
+    db.execute("REPLACE INTO balances VALUES (?, ?)", [analyst, str(_spent(db, analyst) + cost)])
 
 
 def _log(db: sqlite3.Connection, request: Request, outcome: str, cost: Budget) -> None:
-    row = [_now(), request.asker, request.purpose, request.shape, outcome, str(cost)]
+    row = [_now(), request.analyst, request.purpose, request.shape, outcome, str(cost)]
     db.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", row)
 
 

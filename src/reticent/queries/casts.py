@@ -4,6 +4,7 @@ Each cell is read on its own, by rules that the policy fixes, and one that does 
 no row can change how another is read, or stop an answer.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,9 @@ def from_database(array: Any, field: Field) -> Values:
 
 def _parse_written(texts: Texts, field: Field, settings: Settings) -> Floats:
     """Numbers and dates as people write them."""
+    settings = replace(
+        settings, decimal=field.decimal or settings.decimal, dates=field.dates or settings.dates
+    )
     if field.kind == "number" and settings.decimal == "comma":
         return _parse(numerals.respell_each(texts, "comma", field.unit), "number")
     found = _parse(texts, field.kind)

@@ -47,9 +47,8 @@ class Draft:
         if (self.open or wishes.analysts) and not wishes.purposes:
             raise UsageError("Say what the data may be used for, with --purpose.")
         if source.engine == "file":
-            self.source, units = fit.with_spellings(self.source, self._fields(self.columns))
-            for name, unit in units.items():
-                self.columns[name]["unit"] = unit
+            for name, keys in fit.spellings(self.source, self._fields(self.columns)).items():
+                self.columns[name] |= keys
         self.misfits = fit.misfits(self.source, self._fields(sorted(self.open)))
 
     def _declare(self, name: str, key: str, given: Any, separator: str) -> None:

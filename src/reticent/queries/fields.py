@@ -29,7 +29,13 @@ RECIPIENTS = ("ours", "delivery", "same", "other-recipient", "unrelated", "publi
 _FOR_A_TIME = ("stated-purpose", "legal-requirement", "business-practices")
 RETENTIONS = ("no-retention", *_FOR_A_TIME, "indefinitely")
 
-KEYS = ("type", "bounds", "categories", "unit", "purposes", "recipients", "retention", "days")
+#: The keys that say how a table file writes a kind of value, and what they take.
+SPELLINGS = {
+    "unit": ("number", None),
+    "decimal": ("number", ("point", "comma")),
+    "dates": ("date", ("day-first", "month-first")),
+}
+KEYS = ("type", "bounds", "categories", *SPELLINGS, "purposes", "recipients", "retention", "days")
 _TYPES = ("text", "number", "integer", "date", "boolean")
 #: Squares of bounds must stay finite.
 LARGEST = 1e100
@@ -50,11 +56,18 @@ class Field:
     days: int | None = None
     #: What a table file may write beside a number, such as kg or $.
     unit: str | None = None
+    #: How a table file writes them, where that is not what the source's ``read`` says.
+    decimal: str | None = None
+    dates: str | None = None
     is_id: bool = False
 
     def allows(self, purpose: str, recipient: str) -> bool:
         kept = self.retention != "no-retention"
         return kept and purpose in self.purposes and recipient in self.recipients
+
+    @property
+    def spelling(self) -> list[str | None]:
+        return [getattr(self, key) for key in SPELLINGS]
 
     def facts(self) -> dict[str, Any]:
         """What an analyst is told."""
@@ -77,8 +90,6 @@ def read_field(name: str, entries: Entries, purposes: Collection[str]) -> Field:
         entries.fail("'categories' lists a value twice. Keep one.")
     if categories and not bounds and kind != "text":
         bounds = min(categories), max(categories)
-    if "unit" in entries and kind != "number":
-        entries.fail("'unit' is for numbers. Take it out.")
     retention = entries.choice("retention", RETENTIONS, "indefinitely")
     if (retention in _FOR_A_TIME) != ("days" in entries):
         entries.fail(f"'days' goes with a 'retention' of {' or '.join(_FOR_A_TIME)}. Give both.")
@@ -92,8 +103,18 @@ def read_field(name: str, entries: Entries, purposes: Collection[str]) -> Field:
         tuple(entries.names("recipients", RECIPIENTS, ["ours"])),
         retention,
         entries.whole("days", None),
-        entries.text("unit", None),
+        **_spellings(entries, kind),
     )
+
+
+def _spellings(entries: Entries, kind: str) -> dict[str, Any]:
+    found = {}
+    for key, (meant, choices) in SPELLINGS.items():
+        if key in entries:
+            if kind != meant:
+                entries.fail(f"'{key}' is for a {meant}. Take it out, or change the type.")
+            found[key] = entries.choice(key, choices) if choices else entries.text(key)
+    return found
 
 
 def _implied_type(entries: Entries) -> str:

@@ -9,28 +9,23 @@ from typing import Any
 import numpy as np
 
 from reticent.core.findings import Note, counted
+from reticent.formats.column import Column
 from reticent.formats.files import detect_encoding, read_bytes
 from reticent.formats.numerals import unit_of
-from reticent.formats.tables import is_delimited
+from reticent.formats.settings import Settings
+from reticent.formats.tables import is_delimited, read_table
 from reticent.queries.casts import from_file
-from reticent.queries.fields import Field
+from reticent.queries.fields import SPELLINGS, Field
 from reticent.queries.sources import Source, opened, read_cells
 from reticent.queries.values import is_null, places
 
-_CHOICES = {
-    "decimal": ("number", ("point", "comma")),
-    "dates": ("date", ("day-first", "month-first")),
-}
-_MENDS = {
-    "number": "its 'unit', or read = { decimal = ... } in [data]",
-    "date": "read = { dates = ..., years = ... } in [data]",
-}
+_MENDS = {"number": "'unit' and 'decimal'", "date": "'dates', and 'years' in 'read'"}
 _SAMPLE = 1000
 
 
-def misfits(source: Source, fields: Sequence[Field]) -> list[Note]:
+def misfits(source: Source, named: Sequence[Field | None]) -> list[Note]:
     """A warning for each column with cells that answers take as NULL, or as not listed."""
-    fields = [field for field in fields if field.kind != "text" or field.categories]
+    fields = [field for field in named if field and (field.kind != "text" or field.categories)]
     if not fields:
         return []
     with opened(source) as reader:
@@ -43,11 +38,11 @@ def misfits(source: Source, fields: Sequence[Field]) -> list[Note]:
         else:
             lost = is_null(values)
             mend = _MENDS.get(field.kind) if source.engine == "file" else None
-            fault = f"no {field.kind}. They count as NULL. Check the cells, {mend or 'or the type'}"
+            fault = f"no {field.kind}. They count as NULL. Check the cells and {mend or 'the type'}"
         if count := np.count_nonzero(lost & ~is_null(cells)):
             words = f"'{field.name}' has {counted(int(count), 'cell')} with {fault}."
             notes.append(Note(words, "warning"))
-    return notes
+    return list(dict.fromkeys(notes))
 
 
 def with_encoding(source: Source) -> Source:
@@ -64,27 +59,31 @@ def with_encoding(source: Source) -> Source:
     )
 
 
-def with_spellings(source: Source, fields: Sequence[Field]) -> tuple[Source, dict[str, str]]:
-    """A table file's decimal mark and order of dates, and its columns' units, for a draft."""
-    table, settings = read_cells(source)
+def spellings(source: Source, fields: Sequence[Field]) -> dict[str, dict[str, str]]:
+    """For a draft: the keys by which each cell of a table file is read as its whole column is."""
+    cells, settings = read_cells(source)
     if settings.cells:
-        return source, {}
-    units = {}
-    for name in (field.name for field in fields if field.kind == "number"):
-        seen = Counter(filter(None, map(unit_of, table[name].stock[:_SAMPLE].to_pylist())))
-        if seen:
-            units[name] = seen.most_common(1)[0][0]
-    fields = [replace(field, unit=units.get(field.name)) for field in fields]
+        return {}
+    usual = read_table(source.place, source.encoding, source.read or None)
+    return {f.name: _spelling(cells[f.name], usual[f.name], f, settings) for f in fields}
 
-    def fitting(kind: str, **setting: Any) -> int:
-        rules = replace(settings, **setting)
-        read = (from_file(table[f.name], f, rules) for f in fields if f.kind == kind)
-        return sum(int(np.count_nonzero(~is_null(values))) for values in read)
 
-    for key, (kind, choices) in _CHOICES.items():
-        if getattr(settings, key) is None:
-            counts = {choice: fitting(kind, **{key: choice}) for choice in (None, *choices)}
-            best = [choice for choice in counts if counts[choice] == max(counts.values())]
-            if len(best) == 1 and best[0]:
-                source = replace(source, read=(*source.read, f"{key}={best[0]}"))
-    return source, units
+def _spelling(cells: Column, usual: Column, field: Field, settings: Settings) -> dict[str, str]:
+    found: dict[str, Any] = {}
+    if field.kind == "number":
+        units = Counter(filter(None, map(unit_of, cells.stock[:_SAMPLE].to_pylist())))
+        found = {"unit": units.most_common(1)[0][0]} if units else {}
+
+    def fitting(**more: Any) -> int:
+        values = from_file(cells, replace(field, whole=False, **found, **more), settings)
+        # Where a stray cell makes the column a text, there is nothing to compare with.
+        fits = values == usual.numbers if usual.kind == field.kind else ~is_null(values)
+        return int(np.count_nonzero(fits))
+
+    for key, (kind, choices) in SPELLINGS.items():
+        if kind == field.kind and choices:
+            counts = {choice: fitting(**{key: choice}) for choice in choices}
+            best = [choice for choice in choices if counts[choice] == max(counts.values())]
+            if len(best) == 1 and counts[best[0]] > fitting():
+                found[key] = best[0]
+    return found

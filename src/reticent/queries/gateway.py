@@ -34,11 +34,9 @@ class Gateway:
 
     def check_sources(self, policy: Policy) -> list[Note]:
         """Read all that the policy names, so that the steward is the first to meet its faults."""
-        used = [field for field in policy.fields.values() if field.purposes]
         for purpose in {p for analyst in policy.analysts.values() for p in analyst.purposes}:
-            self.store.rows(policy, purpose, [field.name for field in used])
-        dated = [Field(policy.collected, "date")] if policy.collected else []
-        return list(dict.fromkeys(misfits(policy.source, used + dated)))
+            self.store.rows(policy, purpose, [field.name for field in policy.open_fields])
+        return misfits(policy.source, [*policy.open_fields, policy.collected_field])
 
     def session(self, analyst: str, purpose: str) -> "Session":
         policy, ledger = self.open()
@@ -127,7 +125,7 @@ class Session:
             raise Refused(f"The policy opens no column to you for the purpose {self.purpose}.")
         fields = [self.field(name) for name in sorted(set(columns))]
         rows = self.store.rows(self.policy, self.purpose, [field.name for field in fields])
-        terms = [(f.name, f.kind, f.whole, f.bounds, f.categories, f.unit) for f in fields]
+        terms = [(f.name, f.kind, f.whole, f.bounds, f.categories, f.spelling) for f in fields]
         controls = self.policy.exact and asdict(self.policy.exact)
         key = [shape, question, self.purpose, terms, self.policy.terms, controls, self._reuse(rows)]
         request = Request(self.analyst.name, shape, json.dumps(key), self.purpose)

@@ -74,6 +74,20 @@ class Policy:
     terms: str
 
     @property
+    def collected_field(self) -> Field | None:
+        """It is read as ``[columns]`` says that it is written, if it is listed there."""
+        if self.collected is None:
+            return None
+        alike = (
+            f for name, f in self.fields.items() if name.casefold() == self.collected.casefold()
+        )
+        return Field(self.collected, "date", dates=next((field.dates for field in alike), None))
+
+    @property
+    def open_fields(self) -> list[Field]:
+        return [field for field in self.fields.values() if field.purposes]
+
+    @property
     def files(self) -> tuple[Path, ...]:
         places = [self.source.place, self.consent and self.consent.source.place]
         return self.path, self.ledger, *(place for place in places if isinstance(place, Path))
@@ -87,6 +101,8 @@ def read_policy(path: Path) -> Policy:
     source, person = read_source(data, path.parent), _person(data)
     listed = top.tables("columns", fields.KEYS)
     columns = {name: fields.read_field(name, entries, purposes) for name, entries in listed}
+    if source.engine != "file" and any(any(field.spelling) for field in columns.values()):
+        top.fail("'unit', 'decimal' and 'dates' are for table files. Take them out.")
     collected = data.text("collected", None)
     days = {name: field.days for name, field in columns.items() if field.days}
     if collected is None and days:

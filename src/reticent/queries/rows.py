@@ -86,7 +86,7 @@ class Store:
     def rows(self, policy: Policy, purpose: str, names: Sequence[str]) -> Rows:
         fields = {name: policy.fields[name] for name in sorted(names)}
         person = Field(policy.person, "text", is_id=True) if policy.person else None
-        collected = Field(policy.collected, "date") if policy.collected else None
+        collected = policy.collected_field
         always = [field for field in (person, collected) if field]
         with self._lock:
             columns = self._read(policy, always, list(fields.values()))
@@ -110,7 +110,7 @@ class Store:
         wanted = [*held, *always, *asked]
         if source.engine == "file":
             # A file gives all its columns at the cost of one.
-            wanted += [field for field in declared if field.purposes]
+            wanted += policy.open_fields
         if not held or not held.keys() >= set(wanted):
             self._stamp, self._columns, self._consents = None, {}, {}
             self._columns, self._stamp = _load(source, declared, wanted), stamp

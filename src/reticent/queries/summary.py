@@ -94,7 +94,7 @@ def accounts(policy: Policy, ledger: Ledger, last: int, misfits: Sequence[Note] 
     if misfits:
         sections.append(Section("Cells", misfits))
     if log:
-        lines = [(e["at"], e["asker"], e["purpose"], e["outcome"], e["shape"]) for e in log]
+        lines = [(e["at"], e["analyst"], e["purpose"], e["outcome"], e["shape"]) for e in log]
         sections.append(
             Section("Log", [Grid(lines, ("When", "Who", "Purpose", "Outcome", "Request"))])
         )

@@ -82,7 +82,7 @@ def _private(
 
 
 def _delta(session: Session, asked: float | None) -> Amount:
-    cap = min(session.caps.asker.delta, session.caps.total.delta)
+    cap = min(session.caps.analyst.delta, session.caps.total.delta)
     if not cap:
         raise Refused(
             "These keys are not public, and finding them costs delta, of which your budget has "

@@ -109,9 +109,11 @@ def others():
 
 
 PARTS = {
-    "million": lambda: compare([(1, "global", "16GB"), (1, "global", "700MB")]),
-    "global": lambda: compare([(10, "global", "4GB"), (100, "global", "4GB")]),
-    "local": lambda: compare([(10, "local", "4GB"), (10, "local", "20GB")]),
+    "million": lambda: compare([(1, "global", "16GB"), (1, "global", "500MB")]),
+    "global": lambda: compare(
+        [(10, "global", "4GB"), (10, "global", "3.5GB"), (100, "global", "4GB")]
+    ),
+    "local": lambda: compare([(10, "local", "4GB"), (10, "local", "3.5GB"), (10, "local", "1GB")]),
     "others": others,
 }
 

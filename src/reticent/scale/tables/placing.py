@@ -33,6 +33,7 @@ from reticent.tables.generalize import (
     with_people,
 )
 from reticent.tables.search.problem import Plan, Problem
+from reticent.tables.search.rollup import CACHE_BYTES, CACHE_SLOTS
 
 #: Whether a row is released; a row's combination; and its rank among that combination's rows.
 KEPT, _COMBINATION, _RANK = "kept", "combination", "rank"
@@ -64,7 +65,7 @@ def place(table: LargeTable, treatment: Treatment, suppress: int, randomness: Ra
     table.engine.begin("Grouping")
     trees = {name: build_hierarchy(s, table[name]) for name, s in treatment.schemes.items()}
     posed, is_global = table.select(treatment.posed_columns(table)), treatment.method == "global"
-    most = table.engine.memory.rows_alone(_search_bytes(posed, treatment))
+    most = _most_combinations(posed, treatment)
     chain = [dict.fromkeys(trees, 0)]
     if is_global:
         posed, models = floors.in_bands(posed, treatment.models)
@@ -75,6 +76,14 @@ def place(table: LargeTable, treatment: Treatment, suppress: int, randomness: Ra
     if is_global or not trees:
         raise _too_many(table)
     return _place_by_parts(table, treatment, trees, suppress, randomness)
+
+
+def _most_combinations(posed: LargeTable, treatment: Treatment) -> int:
+    fit, each = posed.engine.memory.rows_alone, _search_bytes(posed, treatment)
+    if treatment.method != "global":
+        return fit(each)
+    # Its cache grows with the combinations, up to a fixed size.
+    return max(fit(each + 32 * CACHE_SLOTS), fit(each) - CACHE_BYTES // each)
 
 
 def _search_bytes(posed: LargeTable, treatment: Treatment) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from reticent.core.findings import Grid, Note, Section, Tone, counted, percent
+from reticent.core.findings import Grid, Note, Section, Tone, counted, listed, percent
 from reticent.privacy.models import (
     DistinctDiversity,
     KAnonymity,
@@ -13,7 +13,7 @@ from reticent.privacy.models import (
     OwnK,
 )
 from reticent.tables.audit.case import Case
-from reticent.tables.audit.record import Record, listed
+from reticent.tables.audit.record import Record
 
 #: The least k that passes without remark where nobody has asked for one.
 USUAL_K = 5

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from reticent import InputError
 from reticent.formats.table import Column, Table
 from reticent.mining.bayes import learn_bayes
-from reticent.mining.model import Model, read_model
+from reticent.mining.model import Model
 from reticent.mining.reading import learn_evidence, read_examples, table_shares
 from reticent.mining.rows import RowSource, learn_tree
+from reticent.mining.scores import read_model
 from reticent.mining.tree import grow
 from reticent.mining.wording import model_rules
 

@@ -20,7 +20,7 @@ from reticent.formats.table import Column, Table
 from reticent.formats.tables import read_table
 from reticent.mining.model import Model
 from reticent.mining.rows import DEPTH, MIN_LEAF
-from reticent.mining.scores import ScoreModel, read_any_model
+from reticent.mining.scores import ScoreModel, read_model
 from reticent.mining.tree import MAX_DEPTH
 from reticent.mining.wording import model_rules
 from reticent.noise.learners import Method
@@ -50,7 +50,7 @@ def learn(
     target: Annotated[str, Option("The column to predict.", metavar="COL")],
     model: Annotated[Kind, Option("A decision tree, or naive Bayes.")] = "tree",
     method: Annotated[
-        Method | None, Option("How a tree sees through randomized rows (joint).")
+        Method | None, Option("How a tree sees through randomized rows. Default: joint.")
     ] = None,
     test: Annotated[
         Any,
@@ -68,7 +68,7 @@ def learn(
         str | None, Option("The column of each row's weight.", metavar="COL")
     ] = None,
     depth: Annotated[
-        int | None, Option(f"The tree's most levels ({DEPTH}).", least=1, most=MAX_DEPTH)
+        int | None, Option(f"The tree's most levels. Default: {DEPTH}.", least=1, most=MAX_DEPTH)
     ] = None,
     min_leaf: Annotated[
         int, Option("The fewest rows behind a leaf, a range or a named category.", least=1)
@@ -178,7 +178,7 @@ def predict(
 ) -> Predictions:
     """Copy a table, in its own order, with the model's prediction in the target's column."""
     classifier = (
-        read_any_model(Path(model))
+        read_model(Path(model))
         if isinstance(model, str | os.PathLike)
         else getattr(model, "data", model)
     )

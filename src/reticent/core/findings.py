@@ -107,3 +107,10 @@ def percent(share: float) -> str:
 def counted(count: int, one: str, many: str = "") -> str:
     """A count with its noun, such as "1 row" or "1,200 people"."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Names in a sentence."""
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

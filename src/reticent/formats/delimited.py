@@ -17,6 +17,7 @@ import pyarrow.csv
 
 from reticent.core.arrays import Ints
 from reticent.core.errors import InputError
+from reticent.core.findings import counted
 from reticent.formats import arrow, formulas, layout
 from reticent.formats.arrow import Texts
 from reticent.formats.column import Column, encode
@@ -278,7 +279,7 @@ def _read_strictly(
         if len(row) != width:
             if _is_filled(row) and (len(row) < named or _is_filled(row[width:])):
                 raise InputError(
-                    f"{path}, line {line} has {layout.counted(len(row), 'cell')}, but the header "
+                    f"{path}, line {line} has {counted(len(row), 'cell')}, but the header "
                     f"has {width}. Mend or delete the line. If the wrong header or separator was "
                     "taken, pass --read header=LINE or --read separator=MARK."
                 )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError
+from reticent.core.findings import counted
 from reticent.formats import arrow, formulas
 from reticent.formats.arrow import Texts
 from reticent.formats.column import MISSING, Column
@@ -22,7 +23,7 @@ FIRST_ROWS = 100
 UNIT = "[%$€£¥₹]|EUR|USD|GBP|CHF|°[CF]|[km]g|lbs?|[cmk]m|mmHg|ml|years?|yrs?|days?|(?<= )[gmh]"
 
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|gesamt|summe|totale|totaal|sum(?=:)):?", re.IGNORECASE)
-_UNIT_CELL = re.compile(rf"{UNIT}|[gmh]|\(\D+\)")
+_UNIT_CELL = re.compile(rf"{UNIT}|[gmh-]|\(\D+\)")
 _FIGURE = r"[-(]?\d[\d., ]*\)?"
 _VALUE = re.compile(r"[-+]?\d[\d.,]*|\d+[-/.]\w+[-/.]\d+([ T][\d:.]+)?|[^@\s]+@[^@\s]+\.\w+")
 
@@ -59,10 +60,6 @@ class Sheet:
             self.columns = [column.take(rows) for column in self.columns]
             self.lines = self.lines[rows]
             self.skipped[what] += int(unwanted.sum())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def check_shape(rows: int, columns: int, source: str) -> None:

@@ -6,9 +6,10 @@ A stray spelling would otherwise be released, and point at the one person who ho
 import re
 from collections import defaultdict
 
+from reticent.core.findings import counted
 from reticent.formats import arrow
 from reticent.formats.column import Column
-from reticent.formats.layout import Sheet, counted
+from reticent.formats.layout import Sheet
 from reticent.formats.settings import Settings
 
 _MOST_CATEGORIES = 1000

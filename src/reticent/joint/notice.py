@@ -1,8 +1,6 @@
 """An agreement in plain words, for a party to read before any data moves."""
 
-from collections.abc import Sequence
-
-from reticent.core.findings import Grid, Note, Section, counted
+from reticent.core.findings import Grid, Note, Section, counted, listed
 from reticent.core.options import as_list
 from reticent.joint.net.identity import spaced
 from reticent.joint.tasks.registry import stored_options
@@ -69,7 +67,9 @@ def _revealed(agreement: Agreement, task: Task, me: int | None) -> list[str]:
         names = ["you"] * (me in audience) + [agreement.names[n] for n in audience if n != me]
         verb = "learns" if len(names) == 1 and names != ["you"] else "learn"
         lines.append(
-            f"{_listed(names)} {verb} {opening.what}.".replace("you", "You", me in audience)
+            f"{listed(names, len(names))} {verb} {opening.what}.".replace(
+                "you", "You", me in audience
+            )
         )
     if me is not None and me not in agreement.learners:
         lines.append("You do not learn the result.")
@@ -94,7 +94,3 @@ def _trust(agreement: Agreement) -> list[str]:
             "and collude with nobody: with one party's help it could read all the data."
         )
     return lines
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

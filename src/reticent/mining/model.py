@@ -69,11 +69,6 @@ class Model:
         }
 
 
-def read_model(path: Path) -> Model:
-    with MODEL.open(path) as content:
-        return classifier_from_json(content)
-
-
 def classifier_from_json(content: Json) -> Model:
     classes = [str(name) for name in content["classes"]]
     parts = [

@@ -77,7 +77,7 @@ class ScoreModel:
         MODEL.write(path, {**head, "scores": scores})
 
 
-def read_any_model(path: Path) -> Model | ScoreModel:
+def read_model(path: Path) -> Model | ScoreModel:
     with MODEL.open(path) as content:
         return model_from_json(content)
 

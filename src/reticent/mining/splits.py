@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
+from reticent.core.entropy import weighted_entropy
 from reticent.mining.attributes import Attribute
 from reticent.mining.tree import Split
 
@@ -73,7 +74,7 @@ def _best_cut(
 
 def _impurity(counts: Floats, criterion: Criterion) -> Floats:
     """Times the weight, so that the sides of a split add up."""
+    if criterion == "entropy":
+        return weighted_entropy(counts)
     total = counts.sum(1) + 1e-300
-    if criterion == "gini":
-        return np.asarray(total - (counts**2).sum(1) / total)
-    return np.asarray(total * np.log(total) - (counts * np.log(counts + 1e-300)).sum(1))
+    return np.asarray(total - (counts**2).sum(1) / total)

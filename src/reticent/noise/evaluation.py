@@ -1,5 +1,6 @@
 """Attack and measure randomized columns. The two tables hold the same people in the same order."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Floats, Ints
+from reticent.core.entropy import entropy, weighted_entropy
 from reticent.core.findings import Attack, Block, Chart, Grid, Note, Section, percent
 from reticent.core.progress import progress
 from reticent.formats.table import Column, Table
@@ -98,21 +100,17 @@ def attack_facts(found: Sequence[Attack]) -> dict[str, Any]:
     return {"attacks": {a.name: {"success": a.success, "baseline": a.baseline} for a in found}}
 
 
-def _entropy(shares: Floats) -> float:
-    return float(-(shares * np.log2(shares + 1e-300)).sum())
-
-
 def privacy_measures(view: View, true: Column, released: Column) -> dict[str, float]:
     """Agrawal and Aggarwal's measures. Lengths are shares of the bounds' range."""
     axis, cells = view.axis, view.cells(true)
     shares = np.bincount(cells, minlength=axis.cells) / len(cells)
     if axis.seen.ndim == 1:
         joint = axis.channel * shares
-        told = _entropy(shares) + _entropy(joint.sum(1)) - _entropy(joint)
+        told = entropy(shares) + entropy(joint.sum(1)) - entropy(joint)
     else:
         after = np.where(axis.seen[:_ROWS], axis.odds, 1) * shares
-        told = _entropy(shares) - _entropy(after / after.sum(1, keepdims=True)) / len(after)
-    measures = {"conditional_privacy_loss": 1 - 2 ** -max(told, 0)}
+        told = entropy(shares) - weighted_entropy(after / after.sum(1, keepdims=True)).mean()
+    measures = {"conditional_privacy_loss": 1 - math.exp(-max(told, 0))}
     if isinstance(view.field, LocalCategory):
         return measures
     bounds = view.field.domain
@@ -120,7 +118,7 @@ def privacy_measures(view: View, true: Column, released: Column) -> dict[str, fl
     errors = (released.numbers - numbers)[~np.isnan(released.numbers + numbers)]
     if len(errors):
         present = shares[: axis.ordered] / shares[: axis.ordered].sum()
-        measures["entropy_privacy"] = 2 ** _entropy(present) / axis.ordered
+        measures["entropy_privacy"] = math.exp(entropy(present)) / axis.ordered
         measures["interval_privacy"] = (
             float(np.ptp(np.quantile(errors, [0.025, 0.975]))) / bounds.width
         )

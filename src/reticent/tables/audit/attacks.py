@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reticent.core.findings import percent
+from reticent.core.findings import listed, percent
 from reticent.core.progress import progress
 from reticent.formats.table import Table
 from reticent.tables.audit import inference, relinking
@@ -13,7 +13,7 @@ from reticent.tables.audit.downcoding import downcode
 from reticent.tables.audit.lineup import Lineup
 from reticent.tables.audit.membership import membership
 from reticent.tables.audit.reading import with_inferred_labels
-from reticent.tables.audit.record import Record, listed
+from reticent.tables.audit.record import Record
 
 _SENSITIVE_COLUMNS = 3
 

@@ -50,10 +50,3 @@ class Record:
     def section(self) -> Section:
         key = [Note(_BASELINE, shareable=True)] if self.attacks else []
         return Section("Attacks", [*self.attacks, *key, *self.remarks])
-
-
-def listed(names: list[str], most: int = 8) -> str:
-    """Names in a sentence."""
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

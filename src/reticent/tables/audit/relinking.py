@@ -3,12 +3,12 @@
 import numpy as np
 
 from reticent.core.arrays import Array, Bools, Ints
-from reticent.core.findings import percent
+from reticent.core.findings import listed, percent
 from reticent.formats.table import Table
 from reticent.privacy.linkage import link_nearest, sample_rows
 from reticent.tables.audit.case import Case, common_codes
 from reticent.tables.audit.lineup import Lineup
-from reticent.tables.audit.record import Record, listed
+from reticent.tables.audit.record import Record
 
 _ROWS, _ALIGNED, _KEPT_COLUMNS = 20_000, 500, 3
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
+from reticent.core.entropy import entropy
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import percent
 from reticent.core.progress import progress
@@ -98,7 +99,7 @@ def _hide_person(job: Job) -> Bools:
     k, people = job.options["k"], job.person_of_row
     job.require_people(k)
     cells = np.array([np.where(is_blank(c), 0, c.codes + 1) for c in job.columns])
-    telling = [_entropy(column) for column in cells]
+    telling = [entropy(np.bincount(column)) for column in cells]
     if job.options["blank"] == "columns":
         return _drop_columns(cells, telling, lambda left: bool(_crowded(left, people, k).all()))
     blank = np.zeros(cells.shape, bool)
@@ -136,8 +137,3 @@ def _crowded(cells: Ints, people: Ints, k: int) -> Bools:
     groups, _ = group_codes(list(cells), len(people))
     _, once = group_codes([groups, people], len(people))
     return np.asarray(np.bincount(groups[once])[groups] >= k)
-
-
-def _entropy(codes: Ints) -> float:
-    shares = np.unique(codes, return_counts=True)[1] / len(codes)
-    return float(-shares @ np.log(shares))

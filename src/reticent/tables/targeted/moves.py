@@ -9,6 +9,7 @@ from random import Random
 import numpy as np
 
 from reticent.core.arrays import Floats
+from reticent.core.entropy import weighted_entropy
 from reticent.tables.search.heuristics import State
 from reticent.tables.targeted.scales import FREE, Scale
 from reticent.tables.targeted.task import Task
@@ -40,7 +41,8 @@ class Cuts:
         at = np.arange(1, self.size + 1)
         after = np.searchsorted(made, at)
         low, high, middle = self._below[made[after - 1]], self._below[made[after]], self._below[at]
-        gains = _entropy(high - low) - _entropy(middle - low) - _entropy(high - middle)
+        whole, left, right = map(weighted_entropy, (high - low, middle - low, high - middle))
+        gains = whole - left - right
         return np.where(gains > 1e-9, gains, 0)
 
     def added(self, cuts: int, rng: Random) -> int:
@@ -120,9 +122,3 @@ def _brought(depth: list[int], boundary: int) -> int:
             if depth[other] <= least:
                 cuts, least = cuts | 1 << other, depth[other]
     return cuts
-
-
-def _entropy(counts: Floats) -> Floats:
-    totals = counts.sum(1)
-    each = (counts * np.log(np.maximum(counts, 1))).sum(1)
-    return np.asarray(totals * np.log(np.maximum(totals, 1)) - each)

@@ -5,7 +5,7 @@ from typing import Any
 
 from reticent.api.audit_sources import open_for_audit
 from reticent.api.subject import AuditRequest, Subject, open_intact
-from reticent.core.errors import InputError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section
 from reticent.core.manifest import Manifest
 from reticent.formats.table import Table
@@ -115,8 +115,7 @@ def _redacted(manifest: Manifest | None) -> list[str]:
 
 def _read(source: Any, request: AuditRequest, what: str, *, ours: bool = False) -> Table:
     table = open_for_audit(source, request, ours=ours)
-    if not len(table):
-        raise InputError(f"{what} has no rows, so there is nothing to audit.")
+    table.require_rows(what)
     return table
 
 

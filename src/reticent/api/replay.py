@@ -45,7 +45,8 @@ def replay(
     """Treat new data as a recipe says. A new column or an unseen category stops the run."""
     saved = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
     if saved.command not in AUDITORS:
-        raise InputError("The recipe names a command that this release lacks. Upgrade Reticent.")
+        fix = suggest(saved.command, AUDITORS) or " Upgrade Reticent."
+        raise InputError(f"The recipe names a command that this release lacks.{fix}")
     if withhold is not None and not previous:
         raise UsageError("--withhold leaves out the rows that --previous finds exposed: pass both.")
     if key is not None and not Path(key).exists():

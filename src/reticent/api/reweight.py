@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from reticent.api.command import Encoding, Reading, command
 from reticent.api.perturb import MaxRows, Person, person_gaps, whose_rows
 from reticent.api.results import RowsRelease
-from reticent.core.errors import GuaranteeError, InputError, UsageError
+from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.options import Names, Option
@@ -29,9 +29,7 @@ def reweight(
     ],
     columns: Annotated[
         Names | None,
-        Option(
-            "The columns to match. By default, all that both have.", metavar="COLS", repeat=True
-        ),
+        Option("The columns to match. Default: all that both have.", metavar="COLS", repeat=True),
     ] = None,
     person: Person = None,
     max_rows: MaxRows = None,
@@ -40,8 +38,7 @@ def reweight(
 ) -> RowsRelease:
     """Add to a public table the weights under which its averages are those of a private one."""
     original, known = read_table(private, encoding, read), read_table(public, encoding, read)
-    if not len(known):
-        raise InputError("--public has a header and no rows, so there is nothing to weight.")
+    known.require_rows("--public")
     if original.names == known.names and all(
         a.cells().equals(b.cells()) for a, b in zip(original.columns, known.columns, strict=True)
     ):

@@ -132,14 +132,9 @@ class TableRelease(Release):
             options["person"] = job.key if single else None
         options["models"] = [m.terms() if isinstance(m, Model) else m for m in self._models]
         columns = tuple(job.source.table.names)
-        protected, large = self._protected, is_large(self._protected.table)
-        no_rows = Table(
-            [column.take(protected.rows) for column in protected.table.columns] if large else []
-        )
-        chosen = remember(replace(protected, table=no_rows) if large else protected, self.manifest)
-        if protected.projections or large:
-            # The groups of their true join are not anonymous, and a large table's are too many.
-            del chosen["groups"]
+        # The groups of projections' true join are not anonymous, and a large table's are too many.
+        groups = not (self._protected.projections or is_large(self._protected.table))
+        chosen = remember(self._protected, self.manifest, groups=groups)
         return Recipe("anonymize", options | {"method": job.treatment.method}, columns, chosen)
 
     def extra_sections(self) -> list[Section]:

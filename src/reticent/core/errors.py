@@ -23,9 +23,10 @@ class GuaranteeError(ReticentError):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or nothing."""
-    nearest = difflib.get_close_matches(word, list(choices), n=1)
-    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+    """A sentence that offers the nearest choice, whatever its letter case, or nothing."""
+    spelled = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), spelled, n=1)
+    return f" Did you mean '{spelled[nearest[0]]}'?" if nearest else ""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

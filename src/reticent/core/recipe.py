@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import InputError, UsageError
-from reticent.core.stored import StoredFormat
+from reticent.core.stored import StoredFormat, refuse_unknown_keys
 
 RECIPE = StoredFormat("recipe", 1, "toml")
 
@@ -50,6 +50,7 @@ def _plain(value: Any) -> Any:
 
 def read_recipe(path: Path) -> Recipe:
     with RECIPE.open(path) as content:
+        refuse_unknown_keys(content, [part.name for part in fields(Recipe)], "A recipe")
         return Recipe(
             str(content["command"]),
             dict(content["options"]),

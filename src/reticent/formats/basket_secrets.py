@@ -78,7 +78,7 @@ def _side(side: Any, code_of: Callable[[str], int], separator: str) -> tuple[int
     """Split as the baskets are split, unless another way leaves fewer items unknown."""
     splits = [side]
     if isinstance(side, str):
-        text = " ".join(side.strip().splitlines())
+        text = " ".join(side.replace("\N{NO-BREAK SPACE}", " ").strip().splitlines())
         marks = dict.fromkeys([separator, *SEPARATORS, "|"])
         splits = [
             next(csv.reader([spelling], delimiter=mark, skipinitialspace=True))

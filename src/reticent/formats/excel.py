@@ -75,7 +75,9 @@ def _choose_sheet(reader: Any, wanted: str | None, path: Path) -> tuple[int, Any
     sizes = sorted(((grids[n].height * grids[n].width, n) for n in shown), reverse=True)
     if not sizes:
         raise InputError(
-            f"{path} is empty." if wanted is None else f"That sheet of {path} is empty."
+            f"{path} is empty. Check that it was saved or copied whole."
+            if wanted is None
+            else f"That sheet of {path} is empty. Name another with --read sheet=NAME."
         )
     (size, number), *others = sizes
     if others and size < 4 * others[0][0]:

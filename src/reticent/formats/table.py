@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.core.errors import UsageError, suggest
+from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.options import Names, split_names
 from reticent.formats.column import MISSING, Column, Kind
 
@@ -51,6 +51,12 @@ class Table:
                 raise UsageError(f"{flag}: there is no column '{name}'.{suggest(name, self.names)}")
             found.append(name if name in self.names else spelled[name.casefold()])
         return list(dict.fromkeys(found))
+
+    def require_rows(self, what: str = "The table") -> None:
+        if not len(self):
+            raise InputError(
+                f"{what} has a header and no rows. Check that it was exported or copied whole."
+            )
 
     def select(self, names: Iterable[str]) -> "Table":
         return self.with_columns([self[name] for name in names])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.core.errors import InputError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, percent
 from reticent.core.manifest import Manifest
 from reticent.core.options import Names
@@ -104,8 +104,7 @@ def plan(
     table: Table, columns: Names, keep: Names | None, bounds: Settings, categories: Settings
 ) -> Job:
     chosen, kept = table.find(columns, "--columns"), table.find(keep, "--keep")
-    if not len(table):
-        raise InputError("The table has no rows.")
+    table.require_rows()
     if not chosen:
         raise UsageError("--columns must name at least one column.")
     if both := [name for name in chosen if name in kept]:

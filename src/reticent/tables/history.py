@@ -12,6 +12,7 @@ from reticent.core.manifest import Manifest
 from reticent.core.randomness import Randomness
 from reticent.core.recipe import Recipe
 from reticent.core.shares import Share
+from reticent.core.stored import refuse_unknown_keys
 from reticent.formats.table import Column, Table
 from reticent.privacy.models import Diversity
 from reticent.privacy.schemes import checked_scheme
@@ -54,28 +55,36 @@ class History:
         return follow(job, self, suppress, key, randomness)
 
 
-def remember(protected: Protected, manifest: Manifest) -> dict[str, Any]:
-    """A recipe's ``chosen`` part. Its groups are a compact copy of what the release shows."""
+def remember(protected: Protected, manifest: Manifest, *, groups: bool) -> dict[str, Any]:
+    """A recipe's ``chosen`` part."""
     job, treatment = protected.job, protected.job.treatment
-    named = [name for name in job.having("keep", "pseudonymize") if name == job.key]
-    counts = protected.table.count([*job.having("quasi", "sensitive"), *named])
     banded = [model for model in treatment.models if isinstance(model, Diversity) and model.band]
     return {
         "bands": {model.column: model.band for model in banded},
         "levels": protected.generalized.facts.get("levels", {}),
         "schemes": job.schemes,
-        "groups": {
-            "rows": _spelled(counts.rows),
-            "labels": manifest.labels,
-            "columns": {
-                column.name: {"cells": column.values, "codes": _spelled(column.codes)}
-                for column in counts.distinct.columns
-            },
+        **({"groups": _groups(protected, manifest)} if groups else {}),
+    }
+
+
+def _groups(protected: Protected, manifest: Manifest) -> dict[str, Any]:
+    """A compact copy of what the release shows."""
+    job = protected.job
+    named = [name for name in job.having("keep", "pseudonymize") if name == job.key]
+    counts = protected.table.count([*job.having("quasi", "sensitive"), *named])
+    return {
+        "rows": _spelled(counts.rows),
+        "labels": manifest.labels,
+        "columns": {
+            column.name: {"cells": column.values, "codes": _spelled(column.codes)}
+            for column in counts.distinct.columns
         },
     }
 
 
 def recall(recipe: Recipe) -> History:
+    parts = "bands", "levels", "schemes", "groups"
+    refuse_unknown_keys(recipe.chosen, parts, "A recipe's [chosen] part")
     try:
         return replace(_recall(recipe.chosen), recipe=recipe)
     except (KeyError, IndexError, TypeError, ValueError, AttributeError):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reticent.core.errors import InputError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.options import Names, split_settings
 from reticent.formats.table import Column, Table
 from reticent.privacy.models import Model, OwnGuard, OwnK
@@ -33,8 +33,8 @@ class Source:
 
     @classmethod
     def of(cls, tables: Mapping[str, Table], person: str | None) -> "Source":
-        if not all(map(len, tables.values())):
-            raise InputError("The table has a header and no rows, so there is nothing to release.")
+        for name, table in tables.items():
+            table.require_rows(f"The table {name}" if len(tables) > 1 else "The table")
         if len(tables) == 1:
             return cls(next(iter(tables.values())))
         if person is None:

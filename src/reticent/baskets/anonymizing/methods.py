@@ -53,9 +53,11 @@ def anonymize(
 
 def _recodings(baskets: Baskets, listing: Sequence[Sequence[str]], k: int) -> Iterator[list[str]]:
     """Each item's name when whatever sells less than a bar moves up, for ever higher bars."""
+    sold = baskets.sets.item_counts(len(baskets.items))
+    # Weighted, since its places are those of a list of items and not rows of the file.
     column = Column.from_texts("the items", list(baskets.items))
-    tree = listed_hierarchy(listing, column)
-    leaves, sold = tree.leaf_of_value[column.codes], baskets.sets.item_counts(len(baskets.items))
+    tree = listed_hierarchy(listing, column.weighted(np.ones_like(sold)))
+    leaves = tree.leaf_of_value[column.codes]
     bar, before = 0.0, None
     while bar <= 2 * len(baskets.sets.codes):
         levels = np.zeros(len(leaves), np.int64)

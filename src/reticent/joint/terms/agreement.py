@@ -5,12 +5,12 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from reticent.core.errors import InputError, UsageError, suggest
-from reticent.core.stored import StoredFormat
+from reticent.core.errors import InputError, UsageError
+from reticent.core.stored import StoredFormat, refuse_unknown_keys
 from reticent.joint.net.identity import Card
 from reticent.joint.terms.schema import Field
 
@@ -19,7 +19,8 @@ MAX_HOLDERS = 16
 MAX_MEMBERS = 32
 MAX_ROWS = 10_000_000
 ROLES = ("holder", "observer", "dealer")
-_KEYS = {"id", "task", "security", "max_rows", "runs", "budget", "options", "columns", "parties"}
+_KEYS = "id", "task", "security", "max_rows", "runs", "budget", "options", "columns", "parties"
+_PARTY_KEYS = "role", "learns", "aliases", *(part.name for part in fields(Card))
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ class Agreement:
     """Parties are numbered in the file's order, in which a dealer comes last."""
 
     def __init__(self, content: Mapping[str, Any]) -> None:
-        if unknown := sorted(set(content) - _KEYS):
-            raise InputError(f"An agreement has no '{unknown[0]}'.{suggest(unknown[0], _KEYS)}")
+        refuse_unknown_keys(content, _KEYS, "An agreement")
+        for party in content["parties"]:
+            refuse_unknown_keys(party, _PARTY_KEYS, "An agreement's party")
         self.content = content
         self.task: str = content["task"].strip()
         self.options = dict(content["options"])

@@ -13,6 +13,7 @@ from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import split_names, split_settings
+from reticent.core.stored import refuse_unknown_keys
 from reticent.formats.table import MISSING, Column
 from reticent.joint.errors import BoundsError
 from reticent.joint.sets.keys import WHOLE_NUMBER
@@ -38,6 +39,7 @@ class Field:
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> "Field":
+        refuse_unknown_keys(content, ("name", "holder", "bounds", "categories"), "A column")
         name, holder = content["name"].strip(), content.get("holder", "").strip()
         if "categories" in content:
             if isinstance(content["categories"], str):

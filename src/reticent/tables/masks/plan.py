@@ -39,8 +39,7 @@ def plan(
         raise UsageError("--columns names no column. Name those to mask.")
     if both := [name for name in masked if name in kept]:
         raise UsageError(f"'{both[0]}' is in both --columns and --keep. Choose one.")
-    if not len(table):
-        raise InputError("The table has no rows.")
+    table.require_rows()
     for name in masked:
         _check_column(table[name], method)
     for name in (*masked, *kept):

@@ -1,0 +1,78 @@
+"""Files as people type them, through whole commands: the clean result, or the cause."""
+
+from pathlib import Path
+
+import pytest
+
+from benchmarks.workloads import JOBS
+
+SIZE = 60
+
+
+def prepared(title):
+    job = next(job for job in JOBS if job.title == title)
+    job.prepare(Path.cwd(), SIZE)
+    return job.words
+
+
+def edit(name, old, new):
+    text = Path(name).read_text()
+    assert old in text
+    Path(name).write_text(text.replace(old, new, 1), "utf-8")
+
+
+@pytest.mark.parametrize("title", ["anonymize", "mask", "perturb"])
+def test_a_header_alone_gets_the_same_advice(cli, title):
+    words = prepared(title)
+    Path("people.csv").write_text(Path("people.csv").read_text().splitlines()[0])
+    assert "a header and no rows. Check that it was exported" in cli(*words).err
+
+
+def test_dashes_for_units_leave_numbers_numbers(cli):
+    words = [*prepared("inspect"), "--json"]
+    clean = cli(*words).json
+    edit("people.csv", "\n", "\n,,-,,,,-,-,,\n")
+    assert cli(*words).json["columns"] == clean["columns"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("[chosen.levels]", "[chosen.Levels]", "Did you mean 'levels'"),
+        ('"anonymize"', '"Anonymize"', "Did you mean 'anonymize'"),
+    ],
+)
+def test_a_mistyped_recipe_is_refused(cli, old, new, cause):
+    words = prepared("replay")
+    edit("recipe.toml", old, new)
+    assert cause in cli(*words).err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("\naddress", "\nAddress", "Did you mean 'address'"),
+        ("columns = []", 'columns = [{name = "a", bounds = "0:9", Holder = "north"}]', "'holder'"),
+    ],
+)
+def test_a_mistyped_agreement_is_refused(cli, old, new, cause):
+    words = prepared("joint check")
+    edit("terms.toml", old, new)
+    assert cause in cli(*words).err
+
+
+def test_secrets_pasted_with_no_break_spaces_are_the_same_secrets(cli):
+    words = [*prepared("baskets hide"), "--seed", "1", "--force"]
+    assert cli(*words).code == 0
+    clean = Path("out.txt").read_text()
+    edit("secrets.txt", " ", "\xa0")
+    assert cli(*words).code == 0
+    assert Path("out.txt").read_text() == clean
+
+
+def test_an_item_that_the_hierarchy_lacks_is_not_called_a_row(cli):
+    Path("baskets.txt").write_text("tea jam\n" * 9 + "tea rum\n")
+    Path("tree.csv").write_text("tea,drinks\njam,food\n")
+    error = cli("baskets", "anonymize", "baskets.txt", "--hierarchy", "tree.csv", "-o", "o.txt").err
+    assert "lacks 1 value" in error
+    assert "row" not in error

@@ -49,9 +49,7 @@ def joint_init(
     name: option.As,
     address: Annotated[
         str | None,
-        Option(
-            "Where the others reach you. By default only this machine can.", metavar="HOST:PORT"
-        ),
+        Option("Where the others reach you. Default: this machine only.", metavar="HOST:PORT"),
     ] = None,
     outward_only: Annotated[bool, Option("Never listen: only connect to the others.")] = False,
     folder: Annotated[PathLike, Option("Where to write both files.", metavar="DIR")] = ".",
@@ -101,7 +99,7 @@ def joint_agree(
     max_rows: option.MaxRows = MAX_ROWS,
     runs: Annotated[int | None, Option("The most runs that each party allows.", least=1)] = None,
     budget: Annotated[
-        float | None, Option("The most epsilon in all runs. By default, one run's.", above=0)
+        float | None, Option("The most epsilon in all runs. Default: one run's.", above=0)
     ] = None,
     **options: Any,
 ) -> Document:

@@ -30,7 +30,7 @@ Observers = Annotated[
 Learners = Annotated[
     Names | None,
     Option(
-        "Who learns the result: by default the observers, or else all.",
+        "Who learns the result. Default: the observers, or else all.",
         metavar="NAMES",
         repeat=True,
     ),

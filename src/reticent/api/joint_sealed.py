@@ -49,7 +49,7 @@ def joint_keygen(
         ShareLike | None, Option("For itemsets: the least that is frequent.", metavar="1%|N")
     ] = None,
     max_length: Annotated[
-        int | None, Option("For itemsets: the most items in one (2).", least=1, most=20)
+        int | None, Option("For itemsets: the most items in one. Default: 2.", least=1, most=20)
     ] = None,
     max_rows: option.MaxRows = MAX_ROWS,
     folder: Annotated[PathLike, Option("Where to write both files.", metavar="DIR")] = ".",

@@ -56,7 +56,8 @@ def mask(
         str | None, Option("The column that tells whose a row is.", metavar="COL")
     ] = None,
     p: Annotated[
-        ShareLike | None, Option("rank-swap: how far a rank may move (5%).", metavar="SHARE")
+        ShareLike | None,
+        Option("rank-swap: how far a rank may move. Default: 5%.", metavar="SHARE"),
     ] = None,
     target: Annotated[
         str | None,
@@ -64,25 +65,32 @@ def mask(
     ] = None,
     depth: Annotated[
         int | None,
-        Option("class-swap, tree-noise: a shallower tree mixes more (12).", least=1, most=30),
+        Option(
+            "class-swap, tree-noise: a shallower tree mixes more. Default: 12.", least=1, most=30
+        ),
     ] = None,
     noise: Annotated[
         ShareLike | None,
-        Option("tree-noise: its share of a leaf's deviation (50%).", metavar="SHARE"),
+        Option("tree-noise: its share of a leaf's deviation. Default: 50%.", metavar="SHARE"),
     ] = None,
     margin: Annotated[
         ShareLike | None,
-        Option("downgrade: by how much a classifier may beat a guess (5%).", metavar="SHARE"),
+        Option(
+            "downgrade: by how much a classifier may beat a guess. Default: 5%.", metavar="SHARE"
+        ),
     ] = None,
     blank: Annotated[
-        Literal["cells", "columns"] | None, Option("downgrade: what to blank (cells).")
+        Literal["cells", "columns"] | None, Option("downgrade: what to blank. Default: cells.")
     ] = None,
     by: Annotated[
         float | None,
-        Option("shift: the amount, in days for dates (random).", least=-LARGEST, most=LARGEST),
+        Option(
+            "shift: the amount, in days for dates. Default: random.", least=-LARGEST, most=LARGEST
+        ),
     ] = None,
     bins: Annotated[
-        int | None, Option("discretize: about the most bands (10).", least=2, most=1_000_000)
+        int | None,
+        Option("discretize: about the most bands. Default: 10.", least=2, most=1_000_000),
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,

@@ -63,24 +63,29 @@ def perturb(
     max_rows: MaxRows = None,
     mechanism: Annotated[
         Literal["response", "unary", "hashing"] | None,
-        Option("For categories. By default, whichever has the least variance."),
+        Option("For categories. Default: whichever has the least variance."),
     ] = None,
     privacy: Annotated[
         ShareLike | None,
         Option("Noise whose 95% interval is this share of the bounds.", metavar="SHARE"),
     ] = None,
-    noise: Annotated[Shape | None, Option("The kind of noise for --privacy (gaussian).")] = None,
+    noise: Annotated[
+        Shape | None, Option("The kind of noise for --privacy. Default: gaussian.")
+    ] = None,
     levels: Annotated[
         str | None,
         Option("The column of each person's own level: low, medium, high or top.", metavar="COL"),
     ] = None,
     method: Annotated[Geometry | None, Option("A secret map that keeps distances.")] = None,
     dimensions: Annotated[
-        int | None, Option("project: how many columns come out (half).", least=1)
+        int | None, Option("project: how many columns come out. Default: half.", least=1)
     ] = None,
     jitter: Annotated[
         ShareLike | None,
-        Option("geometric: noise, over the narrowest column's deviation (10%).", metavar="SHARE"),
+        Option(
+            "geometric: noise, over the narrowest column's deviation. Default: 10%.",
+            metavar="SHARE",
+        ),
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,

@@ -119,6 +119,50 @@ def test_the_audit_solves_for_the_same_ranges_as_brute_force():
         assert [found["low"], found["high"]] == ends
 
 
+def span(release, rows, cell, known=()):
+    oracle, hidden = Oracle(rows, sums=True), hidden_of(release) - set(known)
+    return [oracle.end(hidden, cell, sign) for sign in (-1, 1)]
+
+
+def test_one_persons_number_of_rows_is_not_pinned_from_below():
+    # The lone row in the opposite corner cannot fall, and so neither could the hundred.
+    rows = rows_of([[0, 60, 70], [60, 1, 80], [90, 90, 90]]) + [(("x0", "x0"), -1, 1)] * 100
+    release = run(rows)
+    assert span(release, rows, ("x0", "x0"))[0] <= 80
+    assert release.audit().facts["guarantee_holds"]
+
+
+def test_the_verifier_catches_rows_pinned_from_below(monkeypatch):
+    hiding(monkeypatch, [1, 4])
+    rows = rows_of([[0, 60, 70], [60, 2, 80], [90, 90, 90]]) + [(("x0", "x0"), -1, 1)] * 100
+    with pytest.raises(GuaranteeError, match="outsider"):
+        run(rows)
+
+
+@pytest.mark.parametrize(
+    ("counts", "own"),
+    [
+        # The exception in a group would learn the value of all the others.
+        ([[20, 1, 0], [20, 30, 40], [20, 30, 40]], ("x0", "x1")),
+        # Someone in another group would solve for the hidden zero.
+        ([[20, 0, 0], [20, 1, 9], [9, 9, 40], [20, 90, 20]], ("x1", "x1")),
+    ],
+)
+def test_a_sole_contributor_cannot_learn_a_groups_sensitive_value(counts, own):
+    rows = rows_of(counts)
+    release = run(rows, sensitive="b")
+    (zero,) = (cell for cell in hidden_of(release) if not Oracle(rows).true[cell])
+    assert zero[0] == "x0" and span(release, rows, zero, [own])[1] >= 5
+
+
+def test_a_margin_with_one_exception_gets_a_hidden_zero_too(monkeypatch):
+    rows = rows_of([[[20, 0, 0], [0, 1, 0]], [[50, 40, 30], [50, 40, 30]]])
+    assert ("x0", "Total", "x2") in hidden_of(run(rows, sensitive="c"))
+    monkeypatch.setattr(problem, "_add_decoys", lambda *_: None)
+    with pytest.raises(GuaranteeError, match="whole group"):
+        run(rows_of([[20, 1, 0], [20, 30, 40]]), sensitive="b")
+
+
 def test_a_margin_of_many_zeros_can_hide_an_empty_cell():
     rows = rows_of([[[9, 0], [9, 9]], [[9, 9], [9, 9]]])
     rows = [(place, who, 50 * (place[:2] != ("x0", "x0"))) for place, who, _ in rows]

@@ -158,6 +158,11 @@ def test_mistakes_are_named_and_write_nothing(cli, source, options, message):
     assert result.code == 2 and message in result.err and not Path("out.csv").exists()
 
 
+def test_a_header_alone_is_said_to_have_no_rows(cli):
+    Path("in.csv").write_text("a,b,pay\n")
+    assert "no rows" in cli(*TABULATE, "--sum", "pay").err
+
+
 def test_a_table_past_the_limit_is_refused():
     table = pd.DataFrame({"a": range(400), "b": range(400)})
     with pytest.raises(reticent.UsageError, match="past the limit"):

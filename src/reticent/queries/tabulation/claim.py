@@ -65,11 +65,13 @@ class Claim:
         if self.counts_people:
             statement += f"the rest cannot show that it has fewer than {least}."
         else:
-            side = "above" if self.amount is None else "on each side of"
-            statement += f"its range reaches its protection distance {side} its value."
+            statement += "its range reaches its protection distance on each side of its value."
         if rules.sensitive:
             names = " or ".join(rules.sensitive)
-            statement += f" An outsider cannot show that a group has only one value of {names}."
+            statement += (
+                f" The table does not show that a group, or all of it but the attacker, has one "
+                f"value of {names}."
+            )
         attacker = (
             "Knows the published cells, these rules, that lines add up, and the least that a cell "
             "can be; and may be the sole contributor of other cells, and so know those."

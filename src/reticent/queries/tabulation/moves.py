@@ -203,9 +203,10 @@ class Cover:
         problem, left = self.problem, duty.change
         change = np.zeros(problem.shape)
         inner = change[(slice(-1),) * change.ndim]
-        for cell in problem.within(duty.cell).tolist():
+        cells = problem.within(duty.cell)
+        for cell in cells[np.argsort(-problem.drops[cells], kind="stable")].tolist():
             if owner == NOBODY or problem.owners[cell] != owner:
-                part = max(left, -int(problem.room[cell]))
+                part = max(left, -int(problem.drops[cell]))
                 inner[np.unravel_index(cell, problem.shape)], left = part, left - part
         amounts = with_margins(inner).ravel()
         return np.flatnonzero(amounts), amounts[amounts != 0]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -34,6 +35,8 @@ class Problem:
     sizes: Ints
     #: How far the cell could fall without contradicting what everyone knows.
     room: Ints
+    #: How far an inner cell could fall with all its margins.
+    drops: Ints
     #: The cell's sole contributor, who knows its value.
     owners: Ints
     empty: Bools
@@ -66,8 +69,14 @@ class Problem:
 
     def threats(self, duty: Duty, owners: frozenset[int]) -> frozenset[int]:
         """Those of these owners whom the duty is against."""
-        if not (owners := owners - {NOBODY}) or self.empty[cells := self.within(duty.cell)].all():
-            return frozenset()
+        if not (owners := owners - {NOBODY}):
+            return owners
+        if self.empty[cells := self.within(duty.cell)].all():
+            # Whoever is alone in a margin knows which of its cells are empty.
+            ends = zip(np.unravel_index(cells, self.shape), self.shape, strict=True)
+            above: Any = itertools.product(*((at, length - 1) for at, length in ends))
+            whose = self.owners.reshape(self.shape)
+            return owners.difference(*(np.ravel(whose[place]).tolist() for place in above))
         # Nothing hides a cell from its owner, or lets a margin fall below someone's own part.
         inside = set(self.owners[cells].tolist())
         return owners - inside if duty.change < 0 or len(inside) == 1 else owners
@@ -81,9 +90,9 @@ class Problem:
         return cells if self.empty[cells].all() else np.compress(~self.empty[cells], cells)
 
 
-def with_margins(inner: Array) -> Array:
+def with_margins(inner: Array, total: Callable[..., Array] = np.sum) -> Array:
     for axis in range(inner.ndim):
-        inner = np.concatenate([inner, inner.sum(axis, keepdims=True)], axis)
+        inner = np.concatenate([inner, total(inner, axis, keepdims=True)], axis)
     return inner
 
 
@@ -110,13 +119,22 @@ def pose(records: Records, rules: Rules) -> Problem:
     need = np.max(list(needs.values()), axis=0)
 
     room = sizes if (tally.values < 0).any() else tally.values - _floors(records, rules, sizes)
+    drops = room.reshape(shape)
+    for axis in range(len(shape)):
+        drops = np.minimum(drops, drops.take([-1], axis))
     duties = [Duty(cell, int(need[cell])) for cell in np.flatnonzero(need).tolist()]
-    if not counts:
-        duties += [Duty(c, -min(up, int(room[c]))) for c, up in duties if room[c] and not blank[c]]
+    # A least number of people says nothing of any one; a least amount, or number of rows, may.
+    if not counts or records.people is not None:
+        falls = with_margins(inner_of(drops), np.max).ravel() if counts else room
+        duties += [
+            Duty(c, -min(up, int(falls[c]))) for c, up in duties if falls[c] and not blank[c]
+        ]
     duties.sort(key=lambda duty: -abs(duty.change))
     reasons = {rule: distance > 0 for rule, distance in needs.items()}
     empty = tally.people == 0
-    return Problem(shape, tally.values, sizes, room, tally.owners, empty, duties, reasons)
+    return Problem(
+        shape, tally.values, sizes, room, drops.ravel(), tally.owners, empty, duties, reasons
+    )
 
 
 def _tally(records: Records, top: int) -> _Tally:
@@ -183,21 +201,35 @@ def _needs(tally: _Tally, rules: Rules, counts: bool) -> dict[str, Ints]:
 
 
 def _blanks_to_hide(records: Records, rules: Rules, tally: _Tally, few: Bools) -> Bools:
-    """Zeros that a few people make up, or that leave a group with one sensitive value."""
-    people = tally.people.reshape(records.shape)
+    """Zeros that a few people make up, or that would tell a group's sensitive value."""
     live = inner_of(((tally.gross > 0) | few).reshape(records.shape)).copy()
+    people, owners = (cells.reshape(records.shape) for cells in (tally.people, tally.owners))
     for axis, variable in enumerate(records.variables):
-        if variable.name in rules.sensitive and len(variable.labels) > 1:
-            held = np.moveaxis(people, axis, -1)[..., :-1]
-            alone = (held > 0).sum(-1) == 1
-            # A group with one value has only such subgroups, so the finest groups are enough.
-            groups = np.nonzero(inner_of(alone)) if alone.ndim else ()
-            if alone.any():
-                # The commonest other value is the least likely to be impossible for the group.
-                first, second = np.argsort(-held[(-1,) * alone.ndim], kind="stable")[:2]
-                decoys = np.where(held[(*groups, first)] > 0, second, first)
-                np.moveaxis(live, axis, -1)[(*groups, decoys)] = True
+        if variable.name in rules.sensitive:
+            held, whose = (np.moveaxis(cells, axis, -1)[..., :-1] for cells in (people, owners))
+            _add_decoys(np.moveaxis(live, axis, -1), held, whose)
     return np.asarray((with_margins(live).ravel() > 0) & (tally.gross == 0))
+
+
+def _add_decoys(live: Bools, held: Ints, owners: Ints) -> None:
+    """Mark an empty cell in each group that has one value, or would have but for one person.
+
+    The last axis is the sensitive variable's. Only ``live`` has no margins.
+    """
+    shared = (held > 1).sum(-1)
+    holders = shared + (np.diff(np.sort(owners), prepend=NOBODY) > 0).sum(-1)
+    telling = (shared <= 1) & (holders > 0) & (holders <= 2) & (held == 0).any(-1)
+    # The commonest value that a group lacks is the least likely to be impossible for it.
+    liking = held[(-1,) * shared.ndim] + 1
+    # Groups come before their margins, which their decoys may serve too.
+    for group in np.argwhere(telling).tolist():
+        place = zip(group, held.shape, strict=False)
+        parts = tuple(slice(at) if at == n - 1 else slice(at, at + 1) for at, n in place)
+        lacking = held[tuple(group)] == 0
+        if not live[parts][..., lacking].any():
+            sizes = held[parts].sum(-1)
+            fullest = np.unravel_index(sizes.argmax(), sizes.shape)
+            live[parts][(*fullest, np.argmax(lacking * liking))] = True
 
 
 def _zero_distance(records: Records, rules: Rules) -> int:

@@ -66,7 +66,7 @@ def read_records(
     """``public`` gives a variable its list of labels, or None if all that occur may be shown."""
     notes = list(table.notes)
     amounts, decimals = None, 0
-    if amount is not None:
+    if amount is not None and len(table):
         known, amounts, decimals = _amounts(table[amount], notes)
         table = table.select(names).take(np.flatnonzero(known))
         people = None if people is None else people[known]
@@ -87,7 +87,10 @@ def read_records(
 
 def _amounts(column: Column, notes: list[str]) -> tuple[Bools, Ints, int]:
     if column.kind != "number":
-        raise InputError(f"--sum: {column.name} is not a column of numbers.")
+        raise InputError(
+            f"--sum: {column.name} is not a column of numbers. Mend or blank the cells that hold "
+            "anything else, or name another column."
+        )
     numbers = column.numbers
     known = ~np.isnan(numbers)
     if blank := int((~known).sum()):

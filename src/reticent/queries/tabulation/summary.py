@@ -60,7 +60,7 @@ def whole_group_notes(claim: Claim, published: Published, truth: Truth) -> list[
         f"In {counted(groups, 'group')} everyone has the same {name}, and the table shows it. If "
         f"that is private, pass --sensitive {name}."
         for name in claim.names
-        if (groups := whole_groups(published, truth.people, [name]))
+        if (groups := whole_groups(published, truth.people, [name], {}))
     ]
 
 

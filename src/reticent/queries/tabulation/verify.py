@@ -5,9 +5,11 @@ protection distance. Such tables are solved for. Whoever has found some already 
 each is tested here, and none is trusted.
 """
 
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -62,7 +64,9 @@ def check_suppression(
         {
             "not as in the rows": int(((published.values != truth.values) & ~hidden).sum()),
             "sensitive, yet shown": sum(not hidden[cell] for cell in truth.distances),
-            "seen to hold a whole group": whole_groups(published, truth.people, rules.sensitive),
+            "seen to hold a whole group": whole_groups(
+                published, truth.people, rules.sensitive, truth.sole
+            ),
             **_label_faults(published, truth, rules, records.public),
         }
     )
@@ -83,14 +87,21 @@ def _label_faults(
     return {"labelled with too few people's value": int(rare)}
 
 
-def whole_groups(published: Published, people: Ints, variables: Sequence[str]) -> int:
-    """Lines along these variables that have one cell with people, and show all others as empty."""
+def whole_groups(
+    published: Published, people: Ints, variables: Sequence[str], sole: Mapping[int, int]
+) -> int:
+    """Lines along these variables that show all their empty cells, and so their people's value.
+
+    That takes one cell with people, leaving aside the cells of any one person in ``sole``.
+    """
     found = 0
     for name in variables:
         cells = published.lines(published.names.index(name))[:, :-1]
         empty = people[cells] == 0
-        certain = ((~empty).sum(1) == 1) & ~(empty & published.hidden[cells]).any(1)
-        found += int(certain.sum()) * (cells.shape[1] > 1)
+        shown = empty.any(1) & ~(empty & published.hidden[cells]).any(1)
+        for line, gaps in zip(cells[shown], empty[shown], strict=True):
+            holders = [sole.get(cell) for cell in line[~gaps].tolist()]
+            found += 0 < len(set(holders)) <= 2 and holders.count(None) <= 1
     return found
 
 
@@ -99,6 +110,7 @@ class _Ranges:
 
     def __init__(self, published: Published, records: Records, rules: Rules, truth: Truth) -> None:
         self._published, self._truth, self._counts = published, truth, records.amounts is None
+        self._counts_people = self._counts and records.people is None
         self._distances = {c: d for c, d in truth.distances.items() if published.hidden[c]}
         zeros = published.hidden & truth.blank
         if zeros.any():
@@ -127,11 +139,34 @@ class _Ranges:
                 yield fault
 
     def _change(self, cell: int, up: bool) -> int:
-        """Counts need only seem large enough, and nothing need fall below its floor."""
+        """A count of people need only seem large enough, and nothing need pass a floor."""
         distance = self._distances[cell]
-        if up or self._counts or self._truth.blank[cell]:
+        if up or self._counts_people or self._truth.blank[cell]:
             return distance * up
-        return -int(min(distance, self._truth.values[cell] - self._floors[cell]))
+        return -int(min(distance, self._spare[cell]))
+
+    @cached_property
+    def _spare(self) -> Floats:
+        """How far each cell can be asked to fall. For rows, as far as one part can on its own."""
+        if not self._counts:
+            return self._truth.values - self._floors
+        own = np.maximum(self._truth.values - np.maximum(self._floors, 1), 0)
+        spare = np.zeros(len(own))
+        for cell in self._distances:
+            spare[cell] = own[self._above(self._parts(cell))].min(0).max()
+        return spare
+
+    def _parts(self, cell: int) -> Ints:
+        published = self._published
+        place = zip(np.unravel_index(cell, published.shape), published.shape, strict=True)
+        return np.ravel(published.numbers[tuple(slice(-1) if a == n - 1 else a for a, n in place)])
+
+    def _above(self, parts: Ints) -> Ints:
+        """A column for each of these inner cells, with itself and its margins."""
+        shape = self._published.shape
+        ends = zip(np.unravel_index(parts, shape), shape, strict=True)
+        places = itertools.product(*((at, np.full_like(at, n - 1)) for at, n in ends))
+        return np.array([self._published.numbers[place] for place in places])
 
     def _fault(self, cell: int, up: bool) -> str | None:
         if not (change := self._change(cell, up)):
@@ -152,14 +187,12 @@ class _Ranges:
                 return UNDECIDED
 
     def _threats(self, cell: int, up: bool, people: set[int]) -> set[int]:
-        """Not the one person whom the cell describes, nor for a fall anyone who knows a part."""
-        published, truth = self._published, self._truth
-        place = zip(np.unravel_index(cell, published.shape), published.shape, strict=True)
-        parts = np.ravel(published.numbers[tuple(slice(-1) if a == n - 1 else a for a, n in place)])
-        parts = parts[(truth.people[parts] > 0) & (published.hidden[parts] | ~truth.blank[parts])]
-        holders = {truth.sole.get(part) for part in parts.tolist()}
-        if not holders:
-            return set()
+        """Not whom the cell describes, who knows it empty, or for a fall who knows a part."""
+        truth, parts = self._truth, self._parts(cell)
+        hidden = self._published.hidden[parts]
+        held = parts[(truth.people[parts] > 0) & (hidden | ~truth.blank[parts])]
+        if not (holders := {truth.sole.get(part) for part in held.tolist()}):
+            return people - {truth.sole.get(c) for c in self._above(parts[hidden]).ravel().tolist()}
         return people if up and len(holders) > 1 else people - holders
 
     def _consider(self, alternative: Alternative) -> None:

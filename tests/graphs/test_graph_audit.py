@@ -135,6 +135,27 @@ def test_files_are_audited_against_their_manifest_and_original(cli, examples, me
     assert cli("audit", "out.csv", "--json").json["k"] == facts["k"]
 
 
+@pytest.mark.parametrize(
+    ("content", "network"),
+    [
+        ("".join(f"{20 + n},0213{n % 5}\n" for n in range(70)), False),
+        ("".join(f"{n % 7},{n % 5}\n" for n in range(70)), False),
+        ("".join(f"{n}\t{n + 1}\t{n % 2}\n" for n in range(70)), False),
+        ("from,to,diagnosis\nOslo,Rome,flu\nRome,Lima,gout\nLima,Oslo,flu\n", False),
+        ("name1,name2\nAnn,Lee\nBo,Kim\nCy,Day\n", False),
+        ("from,to\nann,bo\nbo,cy\ncy,ann\n", True),
+        ("Source,Target,Weight\n1,7,2\n2,8,1\n3,9,1\n", True),
+        ("# Ties\n1\t2\n2\t3\n3\t1\n", True),
+        ("1 7\n2 8\n3 9\n", True),
+    ],
+)
+def test_two_columns_of_people_do_not_pass_as_a_network(cli, content, network):
+    Path("t.csv").write_text(content)
+    assert is_network("t.csv") == network
+    said = " ".join(cli("audit", "t.csv", "--k", 2).out.split())
+    assert ("read as a network" in said) == network
+
+
 def test_tables_are_not_taken_for_networks(examples, tmp_path):
     (tmp_path / "t.csv").write_text("age,zip\n30,12345\n31,12345\n40,54321\n")
     assert not any(map(is_network, [tmp_path / "t.csv", examples / "patients.csv", tmp_path]))

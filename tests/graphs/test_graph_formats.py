@@ -70,6 +70,7 @@ def test_names_stay_text_and_what_was_dropped_is_said(read):
         ("", "no edges", None),
         ("source,target\n", "no edges", None),
         ("1 1\n", "no edge between", None),
+        pytest.param("secret " * 200_000, "line 1", None, id="wide"),
         ("1 2\n2 3\nsecret\n3 4\n", "line 3", None),
         ("1 2\n2 3 4 5\n3 4\n", "line 2", None),
         ("ann secret bo\nann cy ek\n", "line 1", None),
@@ -90,6 +91,11 @@ def test_an_edge_that_looks_like_a_header_stays(read, at):
     lines = ["user2 user3", "user3 user4"]
     lines.insert(at, "user1 user2")
     assert len(read("\n".join(lines))) == 3
+
+
+def test_a_name_that_is_taken_for_a_comment_is_not_lost_in_silence(read):
+    assert "for comments" in read("ann #tag\n#tag bo\nann bo\n").notes[0]
+    assert not read("#Ties\n# of friends\n1 2\n2 3\n").notes
 
 
 def test_names_that_look_the_same_are_one_node(read):

@@ -1,5 +1,6 @@
 """``audit`` for networks: releases of ``graph anonymize``, and graphs with no manifest."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from reticent.graphs.signatures import DEPTHS, signatures
 from reticent.graphs.summary import describe
 
 _USUAL_K = 10
+_GUESSED = "The file was read as a network. To audit it as a table, pass --quasi."
 _REHEARSED = (
     "The files do not say who is who. So the attacks, and the measures that follow people "
     "(edits, communities, PageRank), come from the same method and settings run again on the "
@@ -43,8 +45,6 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
 
     found = Assessment(request.randomness.generator())
     assumed = _assess(found, release, treatment, attacker, request)
-    if not (manifest or request.graph):
-        assumed.append("The file was read as a network. To audit it as a table, pass --quasi.")
     grid, facts = describe(release)
     checked = bool(request.k or (manifest and manifest.guarantee.kind == "checked"))
     facts["guarantee_holds"] = not failures if checked or failures else None
@@ -54,6 +54,8 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         Section("Assumptions", [Note(text, shareable=True) for text in assumed]),
     ]
     verdict = _verdict(release, failures, checked, found)
+    if isinstance(release, Network) and not (manifest or request.graph):
+        verdict = replace(verdict, text=f"{verdict.text} {_GUESSED}")
     sections = [section for section in sections if section.blocks]
     return Findings("Audit", verdict, sections, facts | found.all_facts(), bool(failures))
 

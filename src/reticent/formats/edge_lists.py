@@ -41,20 +41,45 @@ def named_ends(header: Row) -> tuple[int, int] | None:
     for first, second in _ENDS:
         if first in bare and second in bare:
             return bare.index(first), bare.index(second)
+    known = set(words)
     for n, word in enumerate(words):
         twin = word[:-1] + {"1": "2", "a": "b"}.get(word[-1:], "?")
-        if twin in words and _NUMBERED.fullmatch(word[:-1]):
+        if twin in known and _NUMBERED.fullmatch(word[:-1]):
             return n, words.index(twin)
     return None
+
+
+def is_plain(opening: bytes) -> bool:
+    """Whether a file that opens so can only be edges. A table of people must never pass for it."""
+    texts, _ = _content_lines(opening)
+    separator = _separator_of(texts)
+    rows = _rows_of(texts, separator)[:-1] if len(texts) else []
+    if not rows or not all(2 <= len(row) <= 3 for row in rows):
+        return False
+    top = [cell.lower() for cell in rows[0]]
+    headed = named_ends(top) == (0, 1)
+    pairs = [(row[0], row[1]) for row in rows[headed:]]
+    numbers = all(name.isdecimal() for pair in pairs for name in pair)
+    both_sides = bool({first for first, _ in pairs} & {second for _, second in pairs})
+    if separator == " ":
+        return headed or numbers or any(name in pairs[0] for pair in pairs[1:] for name in pair)
+    if top[2:] not in ([], ["weight"]):
+        return False
+    unrepeated = len(set(pairs)) == len(pairs)
+    return top[:2] == ["source", "target"] or ((headed or numbers) and both_sides and unrepeated)
 
 
 def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     """Each line's two names, and notes."""
     data, notes = read_utf8(path, settings.encoding)
-    texts, lines = content_lines(data)
+    texts, lines = _content_lines(data)
+    if re.search(rb"[\r\n][#%][^\s#%]", data):
+        notes.append(
+            "Took lines that start with # or % for comments. Such a name must come second."
+        )
     del data
-    separator = settings.separator or separator_of(texts)
-    head = rows_of(texts, separator)
+    separator = settings.separator or _separator_of(texts)
+    head = _rows_of(texts, separator)
     header = _find_header(head, lines, settings.header, path)
     if (start := _first_edge(head) if header is None else header + 1) >= len(lines):
         raise InputError(f"{path} holds no edges. Give two node names a line.")
@@ -83,7 +108,7 @@ def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     return first, second, notes
 
 
-def content_lines(data: bytes) -> tuple[Texts, Ints]:
+def _content_lines(data: bytes) -> tuple[Texts, Ints]:
     """The lines that are neither empty nor comments, and their numbers."""
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
     breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
@@ -98,7 +123,7 @@ def content_lines(data: bytes) -> tuple[Texts, Ints]:
     return arrow.select(texts, kept), np.flatnonzero(kept).astype(np.int32) + 1
 
 
-def separator_of(texts: Texts) -> str:
+def _separator_of(texts: Texts) -> str:
     """A space stands for any run of white space."""
     # NetworkX writes an edge's data in braces, with commas.
     head = [re.sub(r"\s[{#].*", "", line).strip() for line in texts[:FIRST_ROWS].to_pylist()]
@@ -110,7 +135,7 @@ def separator_of(texts: Texts) -> str:
     return separator if 2 * holding >= len(head) and not uneven else " "
 
 
-def rows_of(texts: Texts, separator: str) -> list[list[str]]:
+def _rows_of(texts: Texts, separator: str) -> list[list[str]]:
     """The cells of the first lines."""
     rows = _split(texts[:FIRST_ROWS], separator).to_pylist()
     return [[cell.strip() for cell in row] for row in rows]

@@ -56,16 +56,7 @@ def is_network(source: Any) -> bool:
         opening = first_bytes(path)
         if b"reticent-groups" in opening[:200]:
             return True
-        texts, _ = edge_lists.content_lines(opening.decode(errors="replace").encode())
-        separator = edge_lists.separator_of(texts)
-        rows = edge_lists.rows_of(texts, separator)[:-1] if len(texts) else []
-        if rows and len(rows[0]) <= 3 and edge_lists.named_ends(rows[0]):
-            return True
-        # Else pairs with no header, some of whose names stand on both sides.
-        if rows and all(2 <= len(row) <= 3 for row in rows):
-            numbers = all(cell.isdecimal() for row in rows for cell in row[:2])
-            recurs = any(cell in rows[0][:2] for row in rows[1:] for cell in row[:2])
-            return numbers or (recurs and separator == " ")
+        return edge_lists.is_plain(opening.decode(errors="replace").encode())
     return False
 
 

@@ -105,6 +105,33 @@ def test_a_broken_method_releases_nothing(cli, monkeypatch, method, sparse, spoi
     assert [path.name for path in Path().iterdir()] == ["in.txt"]
 
 
+@pytest.mark.parametrize("edits", ["add", "remove"])
+def test_random_edits_of_another_kind_release_nothing(monkeypatch, edits):
+    edit = methods.edit_at_random
+    monkeypatch.setattr(methods, "edit_at_random", lambda n, _, *rest: edit(n, "both", *rest))
+    with pytest.raises(GuaranteeError, match="failed its check"):
+        reticent.graph_anonymize(social(), method="random", edits=edits)
+
+
+@pytest.mark.parametrize("edits", ["both", "switch"])
+def test_a_graph_that_was_not_edited_is_not_released_as_random(monkeypatch, edits):
+    monkeypatch.setattr(methods, "edit_at_random", lambda network, *_: network)
+    with pytest.raises(GuaranteeError, match="failed its check"):
+        reticent.graph_anonymize(social(), method="random", edits=edits)
+
+
+def test_a_lone_node_left_with_no_edge_is_caught(monkeypatch):
+    def drop_the_leaf(network, *_):
+        first, second = (network.degrees[end] for end in network.ends)
+        return replace(network, keys=network.keys[(first > 1) & (second > 1)])
+
+    monkeypatch.setattr(methods, "equalize_degrees", drop_the_leaf)
+    graph = nx.cycle_graph(20)
+    graph.add_edge(0, 20)
+    with pytest.raises(GuaranteeError, match="no edge"):
+        reticent.graph_anonymize(graph, method="degree", edits="remove")
+
+
 def test_what_is_written_is_read_back_and_checked(tmp_path, monkeypatch):
     release = reticent.graph_anonymize(social(), method="degree")
     star = "0 1\n0 2\n0 3\n"

@@ -1,6 +1,7 @@
 """``graph anonymize``: publish a network as groups, or with edited edges."""
 
 import hashlib
+import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -119,6 +120,9 @@ def graph_anonymize(
     progress("Checking")
     refuse(breaches(outcome.release, manifest))
     refuse(verify.untruths(network, outcome.release, outcome.places, treatment.edits))
+    if isinstance(outcome.release, Network):
+        least = (k, 0) if method == "degree" else (1, math.ceil(share * len(network)))
+        refuse(verify.shortfalls(network, outcome.release, outcome.places, *least))
     notes = [cap_note, share_note, *network.notes, *_fates(network, attributes)]
     findings = summarize(outcome, treatment, [note for note in notes if note], randomness)
     published = Published(outcome.release, manifest)

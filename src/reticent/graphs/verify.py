@@ -54,6 +54,14 @@ def untruths(original: Network, release: Network | Groups, places: Ints, edits: 
     return ["An edge was invented."] * bool((excess > 0).any())
 
 
+def shortfalls(original: Network, release: Network, places: Ints, k: int, edits: int) -> list[str]:
+    """That k or none lost all their edges, and that so many edges came or went."""
+    if 0 < int((places < 0).sum()) < k:
+        return [f"Fewer than {k:,} nodes were left with no edge."]
+    kept = int(release.has(*(places[end] for end in original.ends)).sum()) if edits else 0
+    return ["Too few edges were edited."] * (max(len(original), len(release)) - kept < edits)
+
+
 def _matrix(counts: Ints, first: Ints, second: Ints, size: int) -> Any:
     from scipy.sparse import csr_array
 

@@ -3,11 +3,11 @@
 import re
 from array import array
 from collections.abc import Iterable, Mapping
+from html import escape
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
@@ -129,6 +129,8 @@ def write(
     of_graph: Data | None = None,
 ) -> None:
     """Nodes' ids are their numbers. A node's empty text is left out."""
+    from xml.sax.saxutils import quoteattr  # It loads all of urllib.
+
     of_graph = of_graph or {}
     keys = [(f"g{n}", "graph", name, type(v)) for n, (name, v) in enumerate(of_graph.items())]
     keys += [(f"n{n}", "node", name, type(v[0])) for n, (name, v) in enumerate(of_nodes.items())]
@@ -156,7 +158,7 @@ def write(
 
 
 def _data(prefix: str, values: Iterable[object]) -> str:
-    texts = enumerate(escape(str(value)) for value in values)
+    texts = enumerate(escape(str(value), quote=False) for value in values)
     return "".join(f'<data key="{prefix}{n}">{text}</data>' for n, text in texts if text)
 
 

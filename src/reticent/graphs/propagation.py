@@ -46,7 +46,9 @@ def judge(outside: Network, release: Network, matches: Ints, asked: Ints) -> tup
     back[matches[matched]] = matched
     ours, theirs = _weight(outside, matches), _weight(release, back)
     best, lead = _best(outside.lists, release.lists, matches, ours, theirs, asked)
-    mirror, mirror_lead = _best(release.lists, outside.lists, back, theirs, ours, best)
+    # The look back can only shorten a lead, so it is spared where that is too short already.
+    hopeful = np.where(lead > WORKING_LEAD, best, -1)
+    mirror, mirror_lead = _best(release.lists, outside.lists, back, theirs, ours, hopeful)
     return best, np.where(mirror == asked, np.minimum(lead, mirror_lead), 0)
 
 

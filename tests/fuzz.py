@@ -11,8 +11,12 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reticent"]):
+    from queries.fuzzed_sql import sql
+
     from reticent.core.errors import ReticentError
     from reticent.formats.basket_secrets import read_secrets
+    from reticent.formats.network_groups import read_groups
+    from reticent.formats.networks import is_network, read_network
     from reticent.formats.tables import read_table
     from reticent.joint.net.link import CAPS, HEADER, Kind, Link
     from reticent.privacy.cells import Cell, parse_cell, set_cell, value_cell
@@ -68,6 +72,21 @@ def tables(data):
         assert all(len(column.texts()) == len(table) for column in table.columns)
 
 
+def edges(data, name="edges.txt"):
+    is_network(path := saved(data, name))
+    with suppress(ReticentError):
+        network = read_network(path)
+        first, second = network.ends
+        assert (first < second).all() and network.degrees.all()
+        assert len(set(network.labels.to_pylist())) == network.size
+
+
+def graphml(data):
+    edges(data, "graph.graphml")
+    with suppress(ReticentError):
+        read_groups(saved(data, "graph.graphml"))
+
+
 def saved(data, name):
     (path := Path(folder) / name).write_bytes(data)
     return path
@@ -75,6 +94,7 @@ def saved(data, name):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        parser = {f.__name__: f for f in (cells, secrets, frames, tables)}[sys.argv.pop(1)]
+        parsers = cells, secrets, frames, tables, edges, graphml, sql
+        parser = {f.__name__: f for f in parsers}[sys.argv.pop(1)]
         atheris.Setup(sys.argv, parser)
         atheris.Fuzz()

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from queries.gateway_kit import COLUMNS, asker, write_policy
 
+from reticent.core.errors import InputError
 from reticent.formats.column import Column
 from reticent.formats.settings import Settings
+from reticent.formats.tables import read_table, write_table
 from reticent.queries.casts import from_file
 from reticent.queries.fields import Field
 from reticent.queries.values import to_list
@@ -65,6 +67,21 @@ def test_a_draft_fixes_how_a_messy_file_is_read(cli, form, encoding):
     assert (run.code, "Check the" in run.out) == (0, False)
     sql = "SELECT COUNT(*), SUM(pay), MIN(seen), MAX(seen) FROM t WHERE sex = 'F'"
     assert asker("p.toml")(sql)["rows"] == [[3, 1003, "2020-01-13", "2020-03-02"]]
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.jsonl", "t.csv.gz"])
+def test_typed_and_packed_files_give_the_same(cli, name):
+    Path("clean.csv").write_text(FORMS["clean"])
+    write_table(read_table("clean.csv"), Path(name))
+    words = "--person id --bounds pay=0:2000 --bounds seen=2019-01-01:2022-01-01 --analyst ann"
+    cli("query", "init", name, "-o", "p.toml", *words.split(), "--purpose=develop", "--budget=inf")
+    assert asker("p.toml")("SELECT SUM(pay), MAX(seen) FROM t")["rows"] == [[1010, "2020-03-02"]]
+
+
+def test_an_encoding_is_never_guessed_for_an_answer(tmp_path):
+    (tmp_path / "t.csv").write_bytes("id,city\n1,Évora\n".encode("windows-1252"))
+    with pytest.raises(InputError, match="keys 'read' and 'encoding'"):
+        asker(write_policy(tmp_path, "t.csv", {"city": COLUMNS["city"]}))("SELECT COUNT(*) FROM t")
 
 
 def test_each_column_keeps_its_own_decimal_mark(cli):

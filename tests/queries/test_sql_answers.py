@@ -225,6 +225,7 @@ def test_random_expressions_equal_duckdbs_so_derived_bounds_never_bind(duck, num
         ("SELECT SUM(1 / pay) FROM t", "no bounds"),
         ("SELECT SUM(pay * 1e999) FROM t", "at most"),
         ("SELECT QUANTILE(pay) FROM t", "cannot"),
+        ("SELECT DATE(DATE(), 1) FROM t", "not valid"),
         ("SELECT QUANTILE(pay, 2) FROM t", "from 0 to 1"),
         ("SELECT COUNT(*) FROM t WHERE city = 'a", "not valid"),
         ("SELECT COUNT(*) FROM t WHERE " + "(" * 99 + "1" + ")" * 99, "limit"),

@@ -130,7 +130,9 @@ def opened(source: Source) -> Iterator[Reader]:
         with _OPENERS[source.engine](source) as reader:
             yield reader
     except ReticentError as error:
-        raise InputError(str(error)) from None
+        names_flag = re.search("--(read|encoding)", str(error))
+        hint = " A policy has the keys 'read' and 'encoding' for this." if names_flag else ""
+        raise InputError(f"{error}{hint}") from None
 
 
 @contextmanager

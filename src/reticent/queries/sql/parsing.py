@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import ErrorLevel, TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from reticent.core.errors import UsageError
@@ -31,6 +31,8 @@ _BEFORE_BRACKET = (
 )
 _MARKS = (*"(),.*+-/%^=<>", "//", "**", "==", "<>", "!=", "<=", ">=", "::")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER, TokenType.NUMBER)
+#: How sqlglot fails on what is not quite SQL.
+_MALFORMED = (SqlglotError, ValueError, TypeError, AttributeError, LookupError)
 _ONE_TABLE = "A query is one SELECT of aggregates from one table, with no subquery, join or UNION."
 
 
@@ -52,7 +54,7 @@ def parse(sql: object, *, nulls_are_large: bool) -> exp.Select:
         (tree,) = dialect.parser(max_nodes=_MOST_PARSED).parse(tokens, sql)
     except UsageError:
         raise
-    except (SqlglotError, ValueError, TypeError, AttributeError, LookupError) as error:
+    except _MALFORMED as error:
         near = (
             error.errors[0].get("highlight")
             if isinstance(error, ParseError) and error.errors
@@ -65,6 +67,13 @@ def parse(sql: object, *, nulls_are_large: bool) -> exp.Select:
     if not isinstance(tree, exp.Select):
         raise UsageError(_ONE_TABLE)
     return tree
+
+
+def spelled(tree: Any) -> str:
+    try:
+        return str(tree.sql("duckdb", comments=False, unsupported_level=ErrorLevel.IGNORE))
+    except _MALFORMED:
+        raise UsageError("The query is not valid SQL. Check its functions' arguments.") from None
 
 
 def _check(tokens: list[Any]) -> None:

@@ -14,6 +14,7 @@ from reticent.queries.fields import LARGEST
 from reticent.queries.sql.aggregate_rules import AGGREGATE_RULES
 from reticent.queries.sql.date_rules import DATE_RULES, day_of, part
 from reticent.queries.sql.nodes import NULL, Node, number
+from reticent.queries.sql.parsing import spelled
 from reticent.queries.sql.scope import (
     Rules,
     Scope,
@@ -127,7 +128,7 @@ def _round(scope: Scope, tree: Any) -> Node:
 
 def _cast(scope: Scope, tree: Any) -> Node:
     """Only casts that cannot fail: none from a column's text."""
-    to = tree.to.sql("duckdb")
+    to = spelled(tree.to)
     if to == "DATE":
         return day_of(scope, tree.this)
     if to in ("TIMESTAMP", "TIMESTAMPTZ", "TEXT"):

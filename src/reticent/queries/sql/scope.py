@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
-from sqlglot import ErrorLevel, exp
+from sqlglot import exp
 
 from reticent.core.errors import UsageError
 from reticent.queries.casts import NO, YES
 from reticent.queries.fields import Field
 from reticent.queries.sql.nodes import NULL, Node, number
+from reticent.queries.sql.parsing import spelled
 from reticent.queries.values import days_of, shown
 
 #: For each type of sqlglot's: its rule, and the parts beside ``this`` that the rule understands.
@@ -73,8 +74,7 @@ def only(tree: Any, *parts: str) -> None:
 
 
 def _quoted(tree: Any) -> str:
-    text = tree.sql("duckdb", unsupported_level=ErrorLevel.IGNORE) if tree else "nothing"
-    return f"'{text[:80]}'"
+    return f"'{spelled(tree)[:80]}'" if tree else "an empty argument"
 
 
 def as_kind(node: Node, kind: str) -> Node:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlglot import ErrorLevel, exp
+from sqlglot import exp
 
 from reticent.core.errors import UsageError
 from reticent.privacy.budget import Refused
 from reticent.queries.fields import Field
 from reticent.queries.sql.nodes import TOO_LARGE, Node, check_size
-from reticent.queries.sql.parsing import parse
+from reticent.queries.sql.parsing import parse, spelled
 from reticent.queries.sql.rebuild import RULES
 from reticent.queries.sql.scope import Scope, alike, only
 
@@ -93,7 +93,7 @@ def _rebuild(tree: exp.Select, table: str, scope: Scope) -> Statement:
         if type(item) is exp.Star:
             raise UsageError("Rows never leave. Ask for aggregates, such as COUNT(*) or AVG(...).")
         (node,) = alike(scope(item.this if type(item) is exp.Alias else item))
-        name = item.alias or (node.value if node.op == "column" else _spelled(item))
+        name = item.alias or (node.value if node.op == "column" else spelled(item))
         if name in outputs:
             raise UsageError(f"Two results are named '{name}'. Rename one with AS.")
         outputs[name] = node
@@ -131,10 +131,6 @@ def _rebuild(tree: exp.Select, table: str, scope: Scope) -> Statement:
     )
     unique = tuple(dict.fromkeys(keys))
     return Statement(table, outputs, where, unique, having, tuple(order), _window(tree, scope))
-
-
-def _spelled(item: Any) -> str:
-    return str(item.sql("duckdb", comments=False, unsupported_level=ErrorLevel.IGNORE))
 
 
 def _is_column(scope: Scope, name: str) -> bool:

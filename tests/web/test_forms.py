@@ -6,7 +6,7 @@ import shlex
 import socket
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import reticent
@@ -173,10 +173,11 @@ NAMES = st.text("ab -,'\"$=é", min_size=1, max_size=5).filter(lambda name: name
 
 @given(NAMES, st.lists(NAMES, min_size=1, max_size=3, unique=True), st.booleans())
 def test_the_equivalent_command_parses_back(file, columns, harbor):
+    assume("--" not in columns)  # argparse drops it, however it is quoted.
     arguments = {"tables": [file], "quasi": as_one(columns), "k": 7, "safe_harbor": harbor}
-    words = shlex.split(command_line("anonymize", arguments, "o.csv"))[2:]
+    words = shlex.split(command_line("anonymize", arguments, file))[2:]
     parsed = build_parser("anonymize", reticent.anonymize).parse_intermixed_args(words)
-    assert [name.removeprefix("./") for name in parsed.tables] == [file]
+    assert [name.removeprefix("./") for name in [*parsed.tables, parsed.output]] == [file, file]
     assert split_names(parsed.quasi, columns) == columns
     assert (parsed.k, getattr(parsed, "safe_harbor", False)) == ("7", harbor)
 

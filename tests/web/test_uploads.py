@@ -50,6 +50,9 @@ def test_an_archive_is_unpacked_and_its_manifest_stays_beside_its_data(workbench
     [
         (lambda: b"not an archive", "Cannot unpack"),
         (lambda: archive({"../outside.csv": "x"}), "needs a name"),
+        (lambda: archive({"a:b.csv": "x", "a?b.csv": "y"}), "same name"),
+        (lambda: archive({"t.zip": "x"}), "same name"),
+        (lambda: archive({"é.csv": "x"}).replace("é".encode(), b"\xff\xff"), "Cannot unpack"),
         (lambda: archive({f"{n}.txt": "" for n in range(MOST_FILES)}), "10,000 files"),
         (lambda: archive({"t.csv": bytes(129 << 20)}), "unpacks to more"),
     ],

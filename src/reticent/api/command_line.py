@@ -15,18 +15,21 @@ def command_line(name: str, arguments: Mapping[str, Any], output: str | None = N
     for parameter in parameters(load_command(name)):
         value = arguments.get(parameter.name)
         if parameter.positional:
-            inputs += [
-                f"./{file}" if str(file)[:1] == "-" else str(file) for file in as_list(value)
-            ]
+            inputs += map(_file, as_list(value))
         elif value is not None and value != parameter.default:
             options += _words(parameter, value)
-    written = ["-o", output] if output else []
+    written = ["-o", _file(output)] if output else []
     return shlex.join(["reticent", *name.split(), *inputs, *written, *options])
 
 
 def as_one(columns: Sequence[str]) -> list[str]:
     """Columns as one ``a,b``, unless a name holds a comma, and so must stand alone."""
     return [",".join(columns)] if columns and "," not in "".join(columns) else list(columns)
+
+
+def _file(path: object) -> str:
+    """So that no name can pass for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)
 
 
 def _words(parameter: Parameter, value: Any) -> list[str]:

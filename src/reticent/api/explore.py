@@ -1,14 +1,24 @@
-"""Looking before choosing: a table's rows, and what each setting of ``anonymize`` would lose."""
+"""What a front end needs beside the commands: previews, hierarchies, and losses to choose by."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reticent.api.anonymize import anonymize
-from reticent.api.results import Result
+from reticent.api.results import Product, Release, Result
+from reticent.api.table_release import TableFolder
 from reticent.core.errors import UsageError
 from reticent.core.findings import Chart, Findings, Note, Section
 from reticent.formats.table import Table
+from reticent.scale.sources import is_large
+from reticent.tables.hierarchy_files import HierarchyFolder, read_hierarchies
+from reticent.text.finding import KINDS
+
+
+def is_table_in_memory(data: object) -> bool:
+    return isinstance(data, Table) and not is_large(data)
 
 
 def first_rows(table: Table, count: int) -> list[list[str]]:
@@ -19,6 +29,31 @@ def first_rows(table: Table, count: int) -> list[list[str]]:
 def sample_rows(table: Table, count: int) -> Table:
     """The same rows each time, so that two settings can be compared on them."""
     return table.take(np.random.default_rng(0).choice(len(table), count, replace=False))
+
+
+def output_name(result: Product, source: Path) -> str:
+    """Never the input's name, which could identify someone."""
+    stem = "safe" if isinstance(result, Release) else "result"
+    if isinstance(result.data, Table):
+        return f"{stem}.csv"
+    if "JSON" in result.output_help:
+        return f"{stem}.json"
+    if source.is_dir() or isinstance(result.data, TableFolder | HierarchyFolder):
+        return stem
+    return stem + Path(source.name.removesuffix(".gz")).suffix
+
+
+def read_hierarchy(folder: str, column: str) -> Sequence[Sequence[str]]:
+    return read_hierarchies(folder, [column])[column]
+
+
+def write_hierarchy(folder: Path, column: str, rows: list[list[str]]) -> None:
+    HierarchyFolder([column], lambda _: rows).write(folder)
+
+
+def text_kinds() -> list[str]:
+    """What a finding in a text can be."""
+    return list(KINDS)
 
 
 def trade_off(table: Any, **options: Any) -> Result:

@@ -7,16 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from reticent.api.command_line import command_line
-from reticent.api.explore import first_rows
+from reticent.api.explore import first_rows, is_table_in_memory, output_name
 from reticent.api.results import Product, Release, Result
-from reticent.api.table_release import TableFolder
 from reticent.core.errors import ReticentError
 from reticent.core.progress import progress
 from reticent.formats.table import Table
 from reticent.formats.tables import read_table
 from reticent.report.html import to_unstyled
-from reticent.scale.sources import is_large
-from reticent.tables.hierarchy_files import HierarchyFolder
 from reticent.web import forms
 from reticent.web.desk import Desk
 from reticent.web.store import file_name
@@ -68,7 +65,7 @@ def run_command(
         output = output or output_name(result, Path(forms.inputs_of(command, arguments)[-1]))
         with _blaming_output():
             downloads = desk.save(result, output)
-        if isinstance(result.data, Table) and not is_large(result.data):
+        if is_table_in_memory(result.data):
             sample = shown_rows(result.data)
     answer = {
         "command": command_line(command, arguments, output),
@@ -102,15 +99,3 @@ def _blaming_output() -> Iterator[None]:
         yield
     except ReticentError as error:
         raise forms.FieldError("output", str(error)) from None
-
-
-def output_name(result: Product, source: Path) -> str:
-    """Never the input's name, which could identify someone."""
-    stem = "safe" if isinstance(result, Release) else "result"
-    if isinstance(result.data, Table):
-        return f"{stem}.csv"
-    if "JSON" in result.output_help:
-        return f"{stem}.json"
-    if source.is_dir() or isinstance(result.data, TableFolder | HierarchyFolder):
-        return stem
-    return stem + Path(source.name.removesuffix(".gz")).suffix

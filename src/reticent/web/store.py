@@ -1,5 +1,6 @@
 """The private folder. The page knows the folders in it by random names, and never by a path."""
 
+import lzma
 import os
 import re
 import secrets
@@ -25,6 +26,10 @@ SCRATCH = "scratch"
 #: An upload or a job, and after the dot one of a job's downloads.
 _FOLDER = re.compile(r"[0-9a-f]{32}(\.[a-z]+)?")
 _NOT_IN_NAMES = re.compile(r'[\x00-\x1f\ud800-\udfff/\\:*?"<>|]')
+_DAMAGED = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, RuntimeError, OSError, UnicodeError),
+)
 
 
 def file_name(name: str) -> str:
@@ -102,9 +107,12 @@ class Store:
                 check_size(Path(path.name), path.stat().st_size, size)
                 for member in members:
                     member.filename = "/".join(map(file_name, Path(member.filename).parts))
-                    if not member.orig_filename.endswith("/"):
-                        archive.extract(member, path.parent)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError):
+                    if member.orig_filename.endswith("/"):
+                        continue
+                    if (path.parent / member.filename).exists():
+                        raise InputError("Two of these files have the same name. Rename one.")
+                    archive.extract(member, path.parent)
+        except _DAMAGED:
             raise InputError(
                 f"Cannot unpack {path.name}. Unpack it, and choose its files."
             ) from None

@@ -11,7 +11,7 @@ from typing import Any
 
 from reticent.api.anonymize import anonymize
 from reticent.api.command_line import command_line
-from reticent.api.explore import sample_rows, trade_off
+from reticent.api.explore import read_hierarchy, sample_rows, trade_off, write_hierarchy
 from reticent.api.inspect import inspect
 from reticent.api.results import Release
 from reticent.core.errors import InputError, ReticentError
@@ -19,7 +19,6 @@ from reticent.core.findings import Note
 from reticent.core.progress import progress
 from reticent.formats.table import Table
 from reticent.formats.tables import read_rows, read_table
-from reticent.tables.hierarchy_files import HierarchyFolder, read_hierarchies
 from reticent.web.desk import Desk
 from reticent.web.form_tasks import blaming_fields, shown_rows
 from reticent.web.forms import arguments_for
@@ -137,7 +136,7 @@ def show_hierarchy(
     if upload:
         rows = read_rows(Path(desk.lay_out(upload, "upload")[0]))
     elif edited:
-        rows = read_hierarchies(_gather(desk, [edited]), [column])[column]
+        rows = read_hierarchy(_gather(desk, [edited]), column)
     else:
         held, _, options = _prepare(desk, values)
         rows = inspect(held.table, quasi=[], person=options.get("person")).hierarchy(column)
@@ -148,5 +147,5 @@ def edit_hierarchy(
     desk: Desk, values: Values, column: str, rows: list[list[str]]
 ) -> Iterator[Message]:
     inspect(_prepare(desk, values)[0].table, quasi=[]).check_hierarchy(column, rows)
-    HierarchyFolder([column], lambda _: rows).write(desk.store.root / desk.folder / "edited")
+    write_hierarchy(desk.store.root / desk.folder / "edited", column, rows)
     yield {"edited": f"{desk.folder}.edited"}

@@ -29,14 +29,14 @@ from reticent.api.learn import predict as predict
 from reticent.api.mask import mask as mask
 from reticent.api.perturb import perturb as perturb
 from reticent.api.query import query_ask as query_ask
-from reticent.api.query import query_budget as query_budget
 from reticent.api.query import query_describe as query_describe
-from reticent.api.query import query_init as query_init
-from reticent.api.query import query_token as query_token
 from reticent.api.query_mining import query_itemsets as query_itemsets
 from reticent.api.query_mining import query_learn as query_learn
 from reticent.api.query_mining import query_places as query_places
 from reticent.api.query_serve import query_serve as query_serve
+from reticent.api.query_steward import query_budget as query_budget
+from reticent.api.query_steward import query_init as query_init
+from reticent.api.query_steward import query_token as query_token
 from reticent.api.reconstruct import reconstruct as reconstruct
 from reticent.api.replay import replay as replay
 from reticent.api.results import Release as Release

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.workloads import JOBS
+from reticent.formats.tables import read_rows
 
 SIZE = 60
 
@@ -76,3 +77,34 @@ def test_an_item_that_the_hierarchy_lacks_is_not_called_a_row(cli):
     error = cli("baskets", "anonymize", "baskets.txt", "--hierarchy", "tree.csv", "-o", "o.txt").err
     assert "lacks 1 value" in error
     assert "row" not in error
+
+
+@pytest.mark.parametrize("previous", [[], ["--previous", "first.csv"]], ids=str)
+def test_a_recipe_holds_for_a_header_in_capitals(cli, previous):
+    words = [*prepared("replay"), *previous, "--seed", "1", "--force"]
+    assert cli(*words).code == 0
+    clean = Path("out.csv").read_text().split("\n", 1)
+    header = Path("people.csv").read_text().splitlines()[0]
+    edit("people.csv", header, header.upper())
+    assert cli(*words).code == 0
+    assert Path("out.csv").read_text().split("\n", 1) == [clean[0].upper(), clean[1]]
+    edit("people.csv", ",job0,", ",astronaut,")
+    assert "hierarchy for JOB lacks" in cli(*words).err
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", "Drinks of 2026;;\n;;\n"),
+        ("", "# Exported: today\n# Source: the till\n"),
+        ("", "sep=;\n"),
+        ("", "drink;place;top\n"),
+        ("é", "e\N{COMBINING ACUTE ACCENT}"),
+        (" ", "\xa0"),
+    ],
+)
+def test_a_hierarchy_as_a_spreadsheet_saves_it(cli, old, new):
+    rows = [["tea", "Le café", "*"], ["cocoa", "Le café", "*"], ["rum", "Le bar", "*"]]
+    Path("drink.csv").write_text("".join(";".join(row) + "\n" for row in rows), "utf-8")
+    edit("drink.csv", old, new)
+    assert read_rows(Path("drink.csv")) == rows

@@ -136,8 +136,8 @@ def anonymize(
         counts=True,
     )
     parts = open_tables(tables, encoding, read, memory, spark)
-    history = history or History()
     source = source_of({name: part.table for name, part in parts.items()}, person)
+    history = (history or History()).spelled_as(source.table.names)
     if is_large(source.table):
         _refuse_whole_table_work(source.table, target, history)
     if key and safe_harbor and source.stack:

@@ -21,7 +21,6 @@ from reticent.mining.rows import DEPTH, MIN_LEAF, learn_tree
 from reticent.mining.tree import MAX_DEPTH, Tree
 from reticent.noise.fields import release_fields
 from reticent.noise.geometry import Geometry
-from reticent.noise.job import one_column
 from reticent.noise.learners import Method, noisy_bayes, noisy_tree
 from reticent.noise.training import Training, read_training
 from reticent.tables.roles import suggest_role
@@ -110,11 +109,11 @@ def plan_lesson(
     columns: Names | None = None,
     weights: str | None = None,
 ) -> Lesson:
-    target, fields = one_column(table, target, "--target"), release_fields(manifest, table)
+    target, fields = table.find_one(target, "--target"), release_fields(manifest, table)
     labels = manifest.labels if manifest else {}
     if manifest and manifest.command == "reweight":
         weights = weights or manifest.parameters.get("weight")
-    weights = weights and one_column(table, weights, "--weights")
+    weights = weights and table.find_one(weights, "--weights")
     if fields and weights:
         raise UsageError("--weights does not go with randomized rows.")
     if target not in fields and table[target].missing.any():

@@ -17,7 +17,7 @@ from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.table import Table
 from reticent.noise.additive import Shape
 from reticent.noise.geometry import Geometry
-from reticent.noise.job import one_column, plan
+from reticent.noise.job import plan
 from reticent.noise.perturbation import perturb_geometry, perturb_locally, perturb_with_noise
 from reticent.scale.sources import is_large, needs_memory, open_source, size_note
 from reticent.scale.tables import source_of
@@ -117,8 +117,8 @@ def perturb(
         )
     elif privacy is not None:
         share = parse_share(privacy, "--privacy", most=100)
-        person = person and one_column(original, person, "--person")
-        levels = levels and one_column(original, levels, "--levels")
+        person = person and original.find_one(person, "--person")
+        levels = levels and original.find_one(levels, "--levels")
         notes += [Note(share.reading)] * bool(share.reading)
         outcome = perturb_with_noise(
             job, float(share.amount), noise or "gaussian", person, levels, seed, read_key(key)
@@ -167,7 +167,7 @@ def _people(
 ) -> tuple[People | None, list[Note]]:
     source = source_of({"": table}, None)
     if person:
-        return source.find_people({}, one_column(table, person, "--person")), []
+        return source.find_people({}, table.find_one(person, "--person")), []
     if people := source.find_people(source.roles, None):
         taken = f"Rows with the same {' and '.join(people.columns)} are taken for one person's."
         return people, [Note(taken)]

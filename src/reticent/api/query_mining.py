@@ -8,7 +8,7 @@ from reticent.api.command import command
 from reticent.api.query import Analyst, PolicyInput, Purpose, policy_files, run_task
 from reticent.api.results import Product
 from reticent.core.findings import Findings, Grid, Note, Section, counted
-from reticent.formats.table import Column, Table
+from reticent.formats.table import Table
 from reticent.formats.tables import check_writable
 from reticent.mining.model import classifier_from_json
 from reticent.privacy.cells import set_cell
@@ -87,7 +87,7 @@ def query_itemsets(
     rows = [(set_cell(line["items"]), str(line["count"])) for line in facts["itemsets"]]
     found, header = f"Found {counted(len(rows), 'itemset')}", ("items", "count")
     findings = _findings("Itemsets", found, [_section("Itemsets", rows, header)], facts)
-    return Patterns(findings, _table(header, rows), policy)
+    return Patterns(findings, Table.from_rows(header, rows), policy)
 
 
 @command
@@ -118,12 +118,8 @@ def query_places(
         _section("Moves", moves, ("from", "to", "people")),
     ]
     rows = [*((name, "", count) for name, count in places), *moves]
-    table = _table(("place", "next", "count"), rows)
+    table = Table.from_rows(("place", "next", "count"), rows)
     return Patterns(_findings("Places", found, sections, facts), table, policy)
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    return Table([Column.from_texts(n, [row[at] for row in rows]) for at, n in enumerate(header)])
 
 
 def _section(title: str, rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Section:

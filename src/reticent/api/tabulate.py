@@ -93,7 +93,7 @@ def tabulate(
 
     original, notes = read_table(table, encoding, read), list[str]()
     down, across = original.find(rows, "--rows"), original.find(cols, "--cols")
-    amount = _one(original, sum, "--sum")
+    amount = None if sum is None else original.find_one(sum, "--sum")
     names = _variables(down, across, amount)
     people = _people(original, person, names, notes)
     magnitudes = amount is not None or people is not None
@@ -121,13 +121,6 @@ def tabulate(
     return RowsRelease(findings, data, outcome.claim.manifest(), randomness, original=original)
 
 
-def _one(table: Table, name: str | None, flag: str) -> str | None:
-    found = table.find(name, flag)
-    if name is not None and len(found) != 1:
-        raise UsageError(f"{flag} takes one column.")
-    return found[0] if found else None
-
-
 def _says_none(table: Table, names: Names | None) -> bool:
     return split_names(names) == ["none"] and "none" not in table.names
 
@@ -148,7 +141,7 @@ def _people(
 ) -> People | None:
     if _says_none(table, person):
         return None
-    person = _one(table, person, "--person")
+    person = None if person is None else table.find_one(person, "--person")
     others = [] if person else [column for column in table.columns if column.name not in names]
     people = find_people(table, {column.name: suggest_role(column) for column in others}, person)
     if people and not person:

@@ -18,7 +18,7 @@ from reticent.core.publish import Output, check_targets
 from reticent.core.randomness import Randomness
 from reticent.formats.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
 from reticent.formats.document import TEXT, Document, Edit
-from reticent.formats.document_files import extension
+from reticent.formats.files import extension
 from reticent.formats.table import Table
 from reticent.formats.tables import to_frame
 from reticent.scale.sources import needs_memory

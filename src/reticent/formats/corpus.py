@@ -14,11 +14,11 @@ from reticent.formats.document import TEXT, Document, identifier_terms, whole_ch
 from reticent.formats.document_files import (
     PLAIN,
     WORD,
-    extension,
     json_lines,
     list_folder,
     read_document,
 )
+from reticent.formats.files import extension
 from reticent.formats.postgres import Address
 from reticent.formats.settings import Settings
 

@@ -25,6 +25,7 @@ from reticent.formats.files import read_blocks, read_bytes, read_utf8, utf8_bloc
 from reticent.formats.layout import FIRST_ROWS, Sheet
 from reticent.formats.lines import join_rows
 from reticent.formats.settings import Settings
+from reticent.formats.spelling import usual_text
 from reticent.formats.table import Table
 
 MOST_CELL_CHARACTERS = 16 << 20
@@ -137,9 +138,16 @@ def read_rows(path: Path, encoding: str | None) -> list[list[str]]:
     separator = find_separator(re.sub(rb"[\[({][^;\t\n\[\](){}]*[\])}\[]", b"x", data), "\t;,")
     rows = [cells for _, cells in _records(data, separator, path) if _is_filled(cells)]
     flat = iter(formulas.restore_cells([cell for row in rows for cell in row]))
-    rows = [[next(flat).strip() for _ in row] for row in rows]
+    rows = _below_titles([[usual_text(next(flat)) for _ in row] for row in rows])
     width = max((n + 1 for row in rows for n, cell in enumerate(row) if cell), default=0)
     return [row[:width] for row in rows]
+
+
+def _below_titles(rows: list[list[str]]) -> list[list[str]]:
+    """A title or a header would pass for one more value, and change every loss."""
+    rows = rows[next((n for n, row in enumerate(rows) if any(row[1:])), 0) :]
+    tops = [next(filter(None, reversed(row)), "") for row in rows]
+    return rows[1:] if set(tops[1:]) == {"*"} and tops[0] != "*" else rows
 
 
 def find_separator(data: bytes, candidates: str = _SEPARATORS) -> str:

@@ -9,7 +9,14 @@ from typing import Any
 
 from reticent.core.errors import InputError
 from reticent.formats.document import TEXT, Document, identifier_terms
-from reticent.formats.files import read_blocks, read_bytes, read_text, read_utf8, utf8_blocks
+from reticent.formats.files import (
+    extension,
+    read_blocks,
+    read_bytes,
+    read_text,
+    read_utf8,
+    utf8_blocks,
+)
 
 #: In any other format, markup or an encoding could hide a name from the finders.
 PLAIN = ".txt", ".text", ".md", ".log", ""
@@ -18,10 +25,6 @@ MOST_LINE_BYTES = 256 << 20
 _BLOCK = 1 << 20
 _LIST_NUMBER = re.compile(r"^\s*\(?\d{1,4}[.)]\s+(?=\S)")
 _OWN_FILE = re.compile(rb'\s*{\s*"format": "reticent-')
-
-
-def extension(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_document(path: Path, name: str, encoding: str | None, notes: list[str]) -> Document:

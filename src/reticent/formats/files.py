@@ -18,6 +18,11 @@ MOST_GROWTH = 200
 ALWAYS_UNPACKED = 128 << 20
 
 
+def extension(path: Path) -> str:
+    """In lower case, and before any ``.gz``."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked if it is gzipped."""
     return b"".join(read_blocks(path))

@@ -22,14 +22,13 @@ from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.stored import MAX_STORED_BYTES, StoredFormat
 from reticent.formats import arrow, delimited, graphml
-from reticent.formats.files import open_output
+from reticent.formats.files import extension, open_output
 from reticent.formats.network import MOST_EDGES, MOST_NODES, Groups, pair_keys, unpack
 from reticent.formats.networks import (
     GRAPHML,
     TEXT_TABLES,
     TYPED_TABLES,
     check_network_path,
-    extension,
     first_bytes,
     is_graphml,
 )

@@ -15,7 +15,7 @@ from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.findings import counted
 from reticent.formats import arrow, edge_lists, graphml
 from reticent.formats.arrow import Texts
-from reticent.formats.files import open_output, read_blocks
+from reticent.formats.files import extension, open_output, read_blocks
 from reticent.formats.layout import check_shape
 from reticent.formats.network import Network, from_columns, usual_names
 from reticent.formats.settings import Settings
@@ -30,10 +30,6 @@ _READ_AS_TABLES = (*TYPED_TABLES, ".json", ".xlsm", ".xlsb", ".xls", ".sav", ".d
 _OTHER_TOOLS = (".gml", ".gexf", ".net", ".dot", ".gv", ".adjlist", ".zip")
 _DIRECTED = "The graph is directed. Direction is dropped: an edge either way is a tie."
 _EDGE_DATA = "The edges' data, such as weights, is ignored and never leaves."
-
-
-def extension(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def first_bytes(path: Path) -> bytes:

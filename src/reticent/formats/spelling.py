@@ -30,7 +30,7 @@ def respell(sheet: Sheet, settings: Settings) -> None:
 
 
 def respell_names(sheet: Sheet) -> None:
-    sheet.columns = [column.renamed(_usual_text(column.name)) for column in sheet.columns]
+    sheet.columns = [column.renamed(usual_text(column.name)) for column in sheet.columns]
 
 
 def _may_need_reading(column: Column) -> bool:
@@ -45,11 +45,11 @@ def usual_letters(texts: Texts) -> Texts:
     if arrow.utf8_of(texts)[0].max(initial=0) < 128:
         return texts
     doubtful = arrow.matches(texts, _DOUBTFUL)
-    usual = [_usual_text(text) for text in arrow.select(texts, doubtful).to_pylist()]
+    usual = [usual_text(text) for text in arrow.select(texts, doubtful).to_pylist()]
     return arrow.put(texts, doubtful, arrow.from_list(usual))
 
 
-def _usual_text(text: str) -> str:
+def usual_text(text: str) -> str:
     """Texts that look the same are the same: accents, unbreakable spaces, full-width digits."""
     text = text.translate(_LOOK_ALIKES).strip()
     return unicodedata.normalize("NFKC" if _FULL_WIDTH.fullmatch(text) else "NFC", text)

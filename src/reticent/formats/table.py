@@ -11,7 +11,13 @@ from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.options import Names, split_names
 from reticent.formats.column import MISSING, Column, Kind
 
-__all__ = ["MISSING", "Column", "Counts", "Kind", "Table", "group_codes"]
+__all__ = ["MISSING", "Column", "Counts", "Kind", "Table", "group_codes", "only_column"]
+
+
+def only_column(found: Sequence[str], flag: str) -> str:
+    if len(found) != 1:
+        raise UsageError(f"{flag} takes one column.")
+    return found[0]
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,10 @@ class Table:
     frame: str = "pyarrow"
     #: What the reader decided that the user should know, such as a skipped title.
     notes: Sequence[str] = ()
+
+    @classmethod
+    def from_rows(cls, names: Sequence[str], rows: Sequence[Sequence[str]]) -> "Table":
+        return cls([Column.from_texts(n, [row[at] for row in rows]) for at, n in enumerate(names)])
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -51,6 +61,9 @@ class Table:
                 raise UsageError(f"{flag}: there is no column '{name}'.{suggest(name, self.names)}")
             found.append(name if name in self.names else spelled[name.casefold()])
         return list(dict.fromkeys(found))
+
+    def find_one(self, name: str, flag: str) -> str:
+        return only_column(self.find(name, flag), flag)
 
     def require_rows(self, what: str = "The table") -> None:
         if not len(self):

@@ -22,7 +22,7 @@ from reticent.formats import (
     spelling,
     statistical,
 )
-from reticent.formats.files import open_output, read_text
+from reticent.formats.files import extension, open_output, read_text
 from reticent.formats.formulas import disarm_cells, restore_cells
 from reticent.formats.frames import to_frame
 from reticent.formats.layout import Sheet
@@ -98,11 +98,11 @@ def list_files(path: Path) -> list[Path]:
 
 
 def is_parquet(path: Path) -> bool:
-    return _extension(path) in _PARQUET
+    return extension(path) in _PARQUET
 
 
 def is_delimited(path: Path) -> bool:
-    return _extension(path) not in (
+    return extension(path) not in (
         *_WORKBOOKS,
         *_JSON_LINES,
         ".json",
@@ -122,7 +122,7 @@ def read_sheets(
     elif is_delimited(path):
         settings.refuse(["sheet"], "a text file")
         yield from delimited.read(path, settings, verbatim=verbatim, block_bytes=block_bytes)
-    elif _extension(path) in _WORKBOOKS:
+    elif extension(path) in _WORKBOOKS:
         from reticent.formats import excel
 
         settings.refuse(["encoding", "separator"], "a workbook")
@@ -140,8 +140,8 @@ def refuse_for_parquet(settings: Settings) -> None:
 
 
 def _typed_sheets(path: Path, settings: Settings, block_bytes: int | None) -> Iterator[Sheet]:
-    extension = _extension(path)
-    if extension in _PARQUET:
+    suffix = extension(path)
+    if suffix in _PARQUET:
         from reticent.formats import parquet
 
         refuse_for_parquet(settings)
@@ -153,14 +153,10 @@ def _typed_sheets(path: Path, settings: Settings, block_bytes: int | None) -> It
             yield frames.read_arrow(batch, str(path), schema)
         return
     settings.refuse(["sheet", "separator", "header"], f"a {extension} file")
-    if extension in statistical.READERS:
-        yield statistical.read(path, extension, settings.encoding)
+    if suffix in statistical.READERS:
+        yield statistical.read(path, suffix, settings.encoding)
     else:
         yield jsonl.read(path, settings.encoding)
-
-
-def _extension(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_rows(path: Path, encoding: str | None = None) -> list[list[str]]:
@@ -192,12 +188,12 @@ def write_table(table: Table, path: Path) -> None:
     check_writable(path)
     if not table.columns:
         raise UsageError("No column is left to write. Keep at least one.")
-    extension = _extension(path)
-    if extension in _PARQUET:
+    suffix = extension(path)
+    if suffix in _PARQUET:
         from reticent.formats import parquet
 
         parquet.write(table, path)
-    elif extension in _WORKBOOKS:
+    elif suffix in _WORKBOOKS:
         from reticent.formats import excel
 
         excel.write(table, path)
@@ -206,15 +202,15 @@ def write_table(table: Table, path: Path) -> None:
 
 
 def is_written_as_text(path: Path) -> bool:
-    return _extension(path) in (*_SEPARATORS, *_JSON_LINES)
+    return extension(path) in (*_SEPARATORS, *_JSON_LINES)
 
 
 def write_as_text(pieces: Iterable[Table], path: Path) -> None:
     """One table's rows, some at a time."""
-    extension = _extension(path)
+    suffix = extension(path)
     with open_output(path) as file:
         for number, piece in enumerate(pieces):
-            if extension in _JSON_LINES:
+            if suffix in _JSON_LINES:
                 jsonl.write(piece, file)
             else:
-                delimited.write(piece, file, _SEPARATORS[extension], header=not number)
+                delimited.write(piece, file, _SEPARATORS[suffix], header=not number)

@@ -112,20 +112,13 @@ def plan(
     domains = {}
     for given, domain in parse_domains(bounds, categories).items():
         flag = "--bounds" if isinstance(domain, Bounds) else "--categories"
-        name = one_column(table, given, flag)
+        name = table.find_one(given, flag)
         if name not in chosen or name in domains:
             raise UsageError(
                 f"{flag} names '{name}', which must be in --columns, and declared once."
             )
         domains[name] = domain
     return Job(table, chosen, kept, {name: domains[name] for name in chosen if name in domains})
-
-
-def one_column(table: Table, name: str, flag: str) -> str:
-    found = table.find(name, flag)
-    if len(found) != 1:
-        raise UsageError(f"{flag} takes one column.")
-    return found[0]
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,27 @@ class History:
     def digests(self) -> list[str]:
         return [earlier.table.digest() for earlier in (self.latest, *self.previous) if earlier]
 
+    def spelled_as(self, names: Sequence[str]) -> "History":
+        """For a table whose header has changed its letter case since."""
+        spelled = {name.casefold(): name for name in names}
+
+        def own(name: str) -> str:
+            return name if name in names else spelled.get(name.casefold(), name)
+
+        def rekeyed(by_column: Mapping[str, Any]) -> dict[str, Any]:
+            return {own(name): value for name, value in by_column.items()}
+
+        def renamed(earlier: Earlier) -> Earlier:
+            table = earlier.table.renamed(list(map(own, earlier.table.names)))
+            return Earlier(table, rekeyed(earlier.labels))
+
+        return replace(
+            self,
+            choices=Choices(**{part: rekeyed(made) for part, made in vars(self.choices).items()}),
+            latest=self.latest and renamed(self.latest),
+            previous=list(map(renamed, self.previous)),
+        )
+
     def generalize(
         self, job: Job, suppress: int, key: bytes | None, randomness: Randomness
     ) -> Generalized:

@@ -10,7 +10,7 @@ import numpy as np
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Names, split_settings
-from reticent.formats.table import Column, Table
+from reticent.formats.table import Column, Table, only_column
 from reticent.privacy.models import Model, OwnGuard, OwnK
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.tables import safe_harbor
@@ -46,10 +46,7 @@ class Source:
         return (self.stack or self.table).find(names, flag)
 
     def find_one(self, name: str | None, flag: str) -> str | None:
-        found = self.find(name, flag)
-        if name is not None and len(found) != 1:
-            raise UsageError(f"{flag} takes one column.")
-        return found[0] if found else None
+        return None if name is None else only_column(self.find(name, flag), flag)
 
     @cached_property
     def own_names(self) -> dict[str, tuple[Table, str]]:

@@ -15,8 +15,8 @@ from reticent.core.errors import UsageError
 from reticent.core.randomness import Randomness
 from reticent.formats.corpus import JSON_LINES, Corpus, Form, as_cell
 from reticent.formats.document import TEXT, Document, Edit, edited
-from reticent.formats.document_files import PLAIN, extension, word_document
-from reticent.formats.files import open_output
+from reticent.formats.document_files import PLAIN, word_document
+from reticent.formats.files import extension, open_output
 from reticent.privacy.keyed import pseudonym
 
 if TYPE_CHECKING:

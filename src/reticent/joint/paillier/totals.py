@@ -13,7 +13,6 @@ from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Grid, Section, counted
 from reticent.core.shares import parse_share
 from reticent.formats.table import Table
-from reticent.joint.tasks.keyed import table_of
 from reticent.joint.tasks.mining.encoding import features_of
 from reticent.joint.tasks.mining.regression import regression_outcome
 from reticent.joint.tasks.partitions import exact_product
@@ -92,7 +91,7 @@ class Sums:
         names = ["column", "category", "count", "sum", "mean"]
         facts = {"rows": [dict(zip(names, row, strict=True)) for row in rows]}
         return _listed(
-            f"Added {counted(len(self.fields), 'column')}.", table_of(names, rows), facts
+            f"Added {counted(len(self.fields), 'column')}.", Table.from_rows(names, rows), facts
         )
 
 

@@ -12,7 +12,6 @@ from reticent.formats.table import Table
 from reticent.joint.engine.secret import stack
 from reticent.joint.tasks.figures import ring_for
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.keyed import table_of
 from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import Columns, Needs, Opening, Outcome, Task, common_columns
 from reticent.joint.terms.agreement import Agreement
@@ -74,7 +73,7 @@ class Compare(Task):
         ]
         return Outcome(
             " ".join(f"The largest {c}: {' and '.join(leaders[c])}." for c in columns),
-            table_of(["column", "party", "rank" if self.rank else "largest"], rows),
+            Table.from_rows(["column", "party", "rank" if self.rank else "largest"], rows),
             {"largest": leaders, **({"ranks": places} if self.rank else {})},
         )
 

@@ -11,11 +11,11 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import Grid, Note, Section, counted
 from reticent.core.options import Names, split_names
+from reticent.formats.table import Table
 from reticent.joint.engine.ordering import argmin, one_hot, where
 from reticent.joint.engine.secret import Flags
 from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.keyed import table_of
 from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import Outcome
 from reticent.joint.terms.agreement import Agreement
@@ -125,7 +125,7 @@ def figures_outcome(
         )
     sections = [Section("Result", [Grid(rows[:_SHOWN_ROWS], names), *map(Note, notes)])]
     return Outcome(
-        verdict, table_of(names, rows), {"rows": records, "withheld": withheld}, sections
+        verdict, Table.from_rows(names, rows), {"rows": records, "withheld": withheld}, sections
     )
 
 

@@ -10,7 +10,7 @@ from reticent.core.arrays import Ints, Words
 from reticent.core.errors import UsageError
 from reticent.core.options import split_names
 from reticent.formats import arrow
-from reticent.formats.table import Column, Table
+from reticent.formats.table import Table
 from reticent.joint.engine.secret import Flags
 from reticent.joint.sets.keys import JOINT, Keys, check_rules
 from reticent.joint.tasks.run import Run
@@ -46,13 +46,7 @@ class KeyedTask(Task):
         check_rules(split_names(self.normalize))
 
     def key_table(self, texts: Sequence[str]) -> Table:
-        return table_of(self.key_names, [text.split(JOINT) for text in sorted(texts)])
-
-
-def table_of(names: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    return Table(
-        [Column.from_texts(name, [row[n] for row in rows]) for n, name in enumerate(names)]
-    )
+        return Table.from_rows(self.key_names, [text.split(JOINT) for text in sorted(texts)])
 
 
 def at_least(run: Run, found: Flags, least: int) -> tuple[Flags, bool]:

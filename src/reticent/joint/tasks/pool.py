@@ -12,7 +12,6 @@ from reticent.joint.sets.keys import JOINT
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.figures import refuse_disclosure
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.keyed import table_of
 from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import (
     AcceptDisclosure,
@@ -71,7 +70,7 @@ class Pool(Task):
         if len(rows) != sum(sizes.values()) or any(len(row) != len(names) for row in rows):
             raise InputError("A party gave rows that do not have the agreed columns.")
         verdict = f"Pooled {counted(len(rows), 'row')}."
-        return Outcome(verdict, table_of(names, rows), {"count": len(rows)})
+        return Outcome(verdict, Table.from_rows(names, rows), {"count": len(rows)})
 
 
 def _alike(column: Column) -> list[str]:

@@ -47,7 +47,7 @@ def plan(
     options = _options(method, given, len(masked))
     for option in ("person", "target"):
         if options.get(option) is not None:
-            options[option] = _one_column(table, options[option], f"--{option}")
+            options[option] = table.find_one(options[option], f"--{option}")
     if options.get("person") in masked:
         raise UsageError("--person only tells whose a row is. Leave it out of --columns.")
     if options.get("group"):
@@ -110,13 +110,6 @@ def _refuse_strays(column: Column) -> None:
             f"'{column.name}' holds numbers or dates, but for {counted(int(stray.sum()), 'cell')}, "
             f"first in row {stray.argmax() + 1:,} of the data. Mend or blank what is neither."
         )
-
-
-def _one_column(table: Table, name: str, flag: str) -> str:
-    found = table.find(name, flag)
-    if len(found) != 1:
-        raise UsageError(f"{flag} takes one column.")
-    return found[0]
 
 
 def _groups(table: Table, given: Any, masked: Sequence[str]) -> list[list[str]]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from queries.tabulation.tabulation_oracle import Oracle, cells_of, hidden_of, rows_of, run
 
 from reticent import GuaranteeError
-from reticent.queries.tabulation import problem, protect, suppression
+from reticent.queries.tabulation import protect, sensitivity, suppression
 
 
 def random_rows(seed, shape, sums):
@@ -102,7 +102,7 @@ def test_false_evidence_is_not_believed(monkeypatch, cells, changes):
 
 
 def test_a_rule_that_the_method_forgets_is_caught(monkeypatch):
-    pose = problem.pose
+    pose = sensitivity.pose
     monkeypatch.setattr(protect, "pose", lambda rows, rules: pose(rows, replace(rules, p=0)))
     rows = [(place, who, 1000 if who == 0 else 1) for place, who, _ in rows_of([[9, 9], [9, 9]])]
     with pytest.raises(GuaranteeError, match="sensitive, yet shown"):
@@ -158,7 +158,7 @@ def test_a_sole_contributor_cannot_learn_a_groups_sensitive_value(counts, own):
 def test_a_margin_with_one_exception_gets_a_hidden_zero_too(monkeypatch):
     rows = rows_of([[[20, 0, 0], [0, 1, 0]], [[50, 40, 30], [50, 40, 30]]])
     assert ("x0", "Total", "x2") in hidden_of(run(rows, sensitive="c"))
-    monkeypatch.setattr(problem, "_add_decoys", lambda *_: None)
+    monkeypatch.setattr(sensitivity, "_add_decoys", lambda *_: None)
     with pytest.raises(GuaranteeError, match="whole group"):
         run(rows_of([[20, 1, 0], [20, 30, 40]]), sensitive="b")
 

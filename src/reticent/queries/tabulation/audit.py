@@ -10,9 +10,9 @@ from reticent.core.findings import Attack, Block, Findings, Grid, Note, Section,
 from reticent.queries.tabulation import summary, verify
 from reticent.queries.tabulation.attacker import Attacker, count_floors
 from reticent.queries.tabulation.claim import Claim
-from reticent.queries.tabulation.problem import pose
 from reticent.queries.tabulation.published import Published
 from reticent.queries.tabulation.records import Records
+from reticent.queries.tabulation.sensitivity import pose
 from reticent.queries.tabulation.suppression import Cost, suppress
 
 #: Ranges are solved for so many hidden cells, evenly spread: with two variables, and with more.

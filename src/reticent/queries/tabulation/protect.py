@@ -9,10 +9,11 @@ from reticent.core.errors import GuaranteeError
 from reticent.core.randomness import Randomness
 from reticent.formats.table import Column, Table
 from reticent.queries.tabulation.claim import Claim
-from reticent.queries.tabulation.problem import Problem, pose
+from reticent.queries.tabulation.problem import Problem
 from reticent.queries.tabulation.published import Published, read_published
 from reticent.queries.tabulation.records import HIDDEN, TOTAL, VALUE, Records
 from reticent.queries.tabulation.rounding import round_table
+from reticent.queries.tabulation.sensitivity import pose
 from reticent.queries.tabulation.suppression import Cost, suppress
 from reticent.queries.tabulation.verify import Check, check_rounding, check_suppression
 

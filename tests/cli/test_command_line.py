@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -56,3 +57,10 @@ def test_an_unexpected_fault_shows_no_data(cli, monkeypatch):
 def test_control_characters_do_not_reach_the_terminal():
     section = Section("\x1b[2J", [Grid([("a\x1b[31m", "b\r\x07")])])
     assert to_text(Findings("", Note("\x9b"), [section])).replace("\n", "").isprintable()
+
+
+def test_a_terminal_that_lacks_a_letter_does_not_fail_the_job(tmp_path):
+    (tmp_path / "t.csv").write_text("âge,sex\n30,F\n40,M\n", "utf-8")
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    command = [sys.executable, "-m", "reticent", "inspect", tmp_path / "t.csv"]
+    assert "\\xe2ge" in subprocess.check_output(command, env=environment, text=True)

@@ -1,6 +1,7 @@
 """The ``reticent`` command: choose a command, and turn failures into messages and exit codes."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -19,6 +20,9 @@ _LINES = {
 def script() -> int:
     """``main`` in a process of its own, where collecting garbage only slows the start and exit."""
     gc.set_threshold(100_000)
+    # A terminal or pipe that lacks a letter must not fail a job whose files are written.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     code = main()
     gc.freeze()
     return code

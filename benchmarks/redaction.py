@@ -87,6 +87,5 @@ PARTS = {
 if __name__ == "__main__":
     chosen = arguments(__doc__, PARTS).only
     with tempfile.TemporaryDirectory() as scratch:
-        parts = ["files", "findings"] if chosen == list(PARTS) else chosen
-        rows = [row for part in parts for row in PARTS[part](Path(scratch))]
+        rows = [row for part in chosen for row in PARTS[part](Path(scratch))]
     print_table(["Job", "Input", "Seconds", "CPU seconds", "Largest process, MB"], rows)

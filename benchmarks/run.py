@@ -1,7 +1,7 @@
 """Time every command and its Python function, run each peer, and rewrite docs/performance.md.
 
 A peer that is absent is reported, and its rows stay as they were. The families' scripts say what
-theirs need: ARX_JAR, RSCRIPT and MPYC_DEMOS.
+theirs need: ARX_JAR, RSCRIPT, MPYC_DEMOS, SPACY_MODEL, KDEGREE and RETICENT_POSTGRES.
 """
 
 import argparse

@@ -118,6 +118,5 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    asked = arguments(__doc__, PARTS).only
-    for name in asked if "--only" in sys.argv else ["million"]:
+    for name in arguments(__doc__, PARTS).only:
         PARTS[name]()

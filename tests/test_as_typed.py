@@ -108,3 +108,10 @@ def test_a_hierarchy_as_a_spreadsheet_saves_it(cli, old, new):
     Path("drink.csv").write_text("".join(";".join(row) + "\n" for row in rows), "utf-8")
     edit("drink.csv", old, new)
     assert read_rows(Path("drink.csv")) == rows
+
+
+@pytest.mark.parametrize("typed", ["person", " PERSON ", "Person."])
+def test_a_label_is_one_kind_however_it_is_typed(cli, typed):
+    words = [*prepared("text evaluate"), "--json"]
+    edit("labelled.jsonl", '"PERSON"', f'"{typed}"')
+    assert list(cli(*words).json["recall_by_kind"]) == ["PERSON"]

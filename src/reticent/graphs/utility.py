@@ -3,6 +3,7 @@
 import numpy as np
 
 from reticent.core.arrays import Floats, Ints
+from reticent.core.entropy import entropy
 from reticent.core.kernels import count_ones, kernel
 from reticent.formats.network import Network, is_among, pack, tally
 
@@ -118,13 +119,8 @@ def page_rank(network: Network) -> Floats:
 
 def mutual_information(first: Ints, second: Ints) -> float:
     """Of two partitions, over the mean of their entropies: 1 where they agree."""
-
-    def entropy(labels: Ints) -> float:
-        shares = tally(labels)[1] / len(labels)
-        return float(-(shares * np.log(shares)).sum())
-
-    apart = entropy(first) + entropy(second)
-    return 2 - 2 * entropy(pack(first, second)) / apart if apart else 1.0
+    apart = entropy(tally(first)[1]) + entropy(tally(second)[1])
+    return 2 - 2 * entropy(tally(pack(first, second))[1]) / apart if apart else 1.0
 
 
 def changes(original: Network, release: Network, truth: Ints) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from reticent.core.errors import InputError
 from reticent.formats.files import read_text
+from reticent.formats.spelling import usual_text
 from reticent.text import finding
 from reticent.text.finding import KINDS, OTHER, Finding
 
@@ -58,7 +59,21 @@ def read_labelled(source: Any, encoding: str | None = None) -> list[Labelled]:
         documents = [_parse(record, f"Record {n}") for n, record in enumerate(source, 1)]
     if not any(document.spans for document in documents):
         raise InputError(f"No span is labelled. Give one document a line, as {_SHAPE}.")
-    return documents
+    return _one_spelling(documents)
+
+
+def _one_spelling(documents: Sequence[Labelled]) -> list[Labelled]:
+    """A label that is typed in several ways takes the commonest."""
+    typed = Counter(span.label for document in documents for span in document.spans)
+    first: dict[str, str] = {}
+    usual = {
+        label: first.setdefault(usual_text(label).removesuffix(".").casefold(), usual_text(label))
+        for label, _ in typed.most_common()
+    }
+    return [
+        Labelled(text, [Span(s.start, s.end, kind_of(usual[s.label]), usual[s.label]) for s in own])
+        for text, own in documents
+    ]
 
 
 def _parse(record: str | Mapping[str, Any], where: str) -> Labelled:

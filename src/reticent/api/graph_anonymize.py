@@ -48,17 +48,21 @@ def graph_anonymize(
     method: Annotated[Method, Option("Publish groups, or a graph with edited edges.")] = "cluster",
     edits: Annotated[
         Literal["add", "remove", "both", "switch"] | None,
-        Option("degree, random: what may happen to edges (both). Only random can switch."),
+        Option("degree, random: what may happen to edges. Only random can switch. Default: both."),
     ] = None,
     max_density: Annotated[
         ShareLike | None,
-        Option("cluster: the most of a block's pairs that a count shows (50%).", metavar="SHARE"),
+        Option(
+            "cluster: the most of a block's pairs that a count shows. Default: 50%.",
+            metavar="SHARE",
+        ),
     ] = None,
     clustering: Annotated[
         bool, Option("cluster: also publish the mean clustering, for samples to match.")
     ] = False,
     change: Annotated[
-        ShareLike | None, Option("random: how many of the edges to edit (10%).", metavar="SHARE")
+        ShareLike | None,
+        Option("random: how many of the edges to edit. Default: 10%.", metavar="SHARE"),
     ] = None,
     nodes: Annotated[
         Any, Option("Nodes' attributes, with their names first.", metavar="TABLE", reads=True)

@@ -46,14 +46,16 @@ def tabulate(
     ] = 5,
     p: Annotated[
         ShareLike | None,
-        Option(f"Sums: how closely none may estimate the largest ({_P}).", metavar="SHARE"),
+        Option(f"Sums: how closely none may estimate the largest. Default: {_P}.", metavar="SHARE"),
     ] = None,
     dominance: Annotated[
         Any, Option("Sums: hide a cell if N people hold over K, as in 2,85%.", metavar="N,K")
     ] = None,
     protection: Annotated[
         ShareLike | None,
-        Option(f"Sums: the doubt left around too few people ({_PROTECTION}).", metavar="SHARE"),
+        Option(
+            f"Sums: the doubt left around too few people. Default: {_PROTECTION}.", metavar="SHARE"
+        ),
     ] = None,
     sensitive: Annotated[
         Names | None,
@@ -73,7 +75,9 @@ def tabulate(
     method: Annotated[
         Literal["suppress", "round"], Option("Hide cells, or round them all.")
     ] = "suppress",
-    cost: Annotated[Cost | None, Option("suppress: what to hide the least of (cells).")] = None,
+    cost: Annotated[
+        Cost | None, Option("suppress: what to hide the least of. Default: cells.")
+    ] = None,
     base: Annotated[
         float | None, Option("round: the multiple; for counts --min-count.", above=0, most=1e14)
     ] = None,

@@ -115,3 +115,8 @@ def test_a_label_is_one_kind_however_it_is_typed(cli, typed):
     words = [*prepared("text evaluate"), "--json"]
     edit("labelled.jsonl", '"PERSON"', f'"{typed}"')
     assert list(cli(*words).json["recall_by_kind"]) == ["PERSON"]
+
+
+def test_a_label_in_stray_letter_case_is_the_same_group(tmp_path):
+    (tmp_path / "job.csv").write_text("cook;Manual;*\ndriver;manual;*\nfarmer;Manual;*\n")
+    assert {row[1] for row in read_rows(tmp_path / "job.csv")} == {"Manual"}

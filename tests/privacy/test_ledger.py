@@ -8,7 +8,7 @@ from fractions import Fraction
 import pytest
 
 from reticent.core.errors import InputError, ReticentError
-from reticent.privacy.budget import UNLIMITED, Budget, Caps, Exhausted, Refused
+from reticent.privacy.budget import Budget, Caps, Exhausted, Refused
 from reticent.privacy.ledger import Ledger, Request
 
 CAPS = Caps(Budget(1, 1e-6, 3), Budget(1.5, 1e-6, math.inf))
@@ -50,7 +50,13 @@ def test_only_an_unlimited_budget_covers_an_infinite_cost(ledger):
     with pytest.raises(Exhausted):
         ask(ledger, "a", None, Budget(math.inf))
     for _ in range(2):
-        ask(ledger, "a", None, Budget(math.inf), caps=Caps(UNLIMITED, UNLIMITED))
+        ask(
+            ledger,
+            "a",
+            None,
+            Budget(math.inf),
+            caps=Caps(*[Budget(math.inf, math.inf, math.inf)] * 2),
+        )
     assert ledger.left("b", CAPS).epsilon == 0
 
 

@@ -30,7 +30,9 @@ def query_serve(
     certificate_key: Annotated[
         Any, Option("Its private key, if in a file of its own.", metavar="FILE", reads=True)
     ] = None,
-    seconds: Annotated[float, Option("The longest wait for an answer.", above=0, most=86400)] = 60,
+    time_limit: Annotated[
+        float, Option("The most seconds to wait for an answer.", above=0, most=86400)
+    ] = 60,
     rate: Annotated[int, Option("The most requests by an analyst in a minute.", least=1)] = 120,
 ) -> Result:
     """Answer analysts over HTTP until Ctrl-C. Each needs a token from query token."""
@@ -46,7 +48,7 @@ def query_serve(
     for note in gateway.check_sources(terms):
         print("Warning:", printable(note.text), file=sys.stderr)
     files = [Path(file) if file else None for file in (certificate, certificate_key)]
-    server = listening(gateway, host, port, Limits(seconds, rate), *files)
+    server = listening(gateway, host, port, Limits(time_limit, rate), *files)
     with server as address, suppress(KeyboardInterrupt):
         print(f"Answering at {address}\nCtrl-C stops it.", flush=True)
         threading.Event().wait()

@@ -65,7 +65,7 @@ def tabulate(
             repeat=True,
         ),
     ] = None,
-    public: Annotated[
+    public_labels: Annotated[
         Names | None,
         Option("Variables whose rare labels may be shown.", metavar="COLS", repeat=True),
     ] = None,
@@ -75,7 +75,7 @@ def tabulate(
     method: Annotated[
         Literal["suppress", "round"], Option("Hide cells, or round them all.")
     ] = "suppress",
-    cost: Annotated[
+    metric: Annotated[
         Cost | None, Option("suppress: what to hide the least of. Default: cells.")
     ] = None,
     base: Annotated[
@@ -89,7 +89,7 @@ def tabulate(
     """Publish counts or sums with all margins, so that no small or dominated cell can be solved."""
     idle: dict[str, Any] = {"base": base, "key": key}
     if method == "round":
-        idle = {"cost": cost, "sensitive": sensitive}
+        idle = {"metric": metric, "sensitive": sensitive}
     if flags := [name for name, value in idle.items() if value is not None]:
         raise UsageError(f"--{flags[0]} does not apply to --method {method}. Leave it out.")
     if key is not None and seed is None:
@@ -104,7 +104,7 @@ def tabulate(
     rules = _rules(min_count, p, dominance, protection, magnitudes, notes)
     if method == "suppress":
         rules = replace(rules, sensitive=_sensitive(original, sensitive, names, notes))
-    labels = _public_labels(original, public, categories, names)
+    labels = _public_labels(original, public_labels, categories, names)
     whose, of_row = (people.columns, people.of_row) if people else ([], None)
     records = read_records(original, names, amount, of_row, min_count, labels)
     claim = Claim(
@@ -114,7 +114,7 @@ def tabulate(
     # Suppression draws nothing, so no seed weakens it.
     randomness = Randomness()
     if method == "suppress":
-        outcome = by_suppression(records, claim, cost or "cells")
+        outcome = by_suppression(records, claim, metric or "cells")
     else:
         randomness = Randomness(seed, read_key(key))
         if key is not None:
@@ -215,7 +215,9 @@ def _sensitive(
 def _public_labels(
     table: Table, public: Names | None, categories: Any, names: Sequence[str]
 ) -> dict[str, list[str] | None]:
-    labels: dict[str, list[str] | None] = dict.fromkeys(_among(table, public, "--public", names))
+    labels: dict[str, list[str] | None] = dict.fromkeys(
+        _among(table, public, "--public-labels", names)
+    )
     for given, listed in split_settings(categories, "--categories").items():
         name = _among(table, [given], "--categories", names)[0]
         spelled = {value.casefold(): value for value in table[name].values}

@@ -1,6 +1,7 @@
 """Read and write tables, in the format of a file's extension or as a frame."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import singledispatch
@@ -163,6 +164,7 @@ def read_rows(path: Path, encoding: str | None = None) -> list[list[str]]:
     """The cells of a small delimited file that has no header, such as a hierarchy.
 
     The first column lists a table's values, so it is respelled as a table's column would be.
+    A level's labels that differ only in letter case are one, in the commonest spelling.
     """
     rows = delimited.read_rows(path, encoding)
     leaves = [row[0] for row in rows]
@@ -170,7 +172,14 @@ def read_rows(path: Path, encoding: str | None = None) -> list[list[str]]:
     with suppress(InputError):
         spelling.respell(sheet, Settings())
     spelled = zip(rows, sheet.columns[0].texts(), strict=True)
-    return [[leaf if cell == row[0] else cell for cell in row] for row, leaf in spelled]
+    usual: dict[tuple[int, str], str] = {}
+    labels = Counter((level, cell) for row in rows for level, cell in enumerate(row))
+    for (level, cell), _ in labels.most_common():
+        usual.setdefault((level, cell.casefold()), cell)
+    return [
+        [leaf if cell == row[0] else usual[n, cell.casefold()] for n, cell in enumerate(row)]
+        for row, leaf in spelled
+    ]
 
 
 def check_writable(path: Path) -> None:

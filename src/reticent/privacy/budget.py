@@ -73,9 +73,6 @@ class Budget:
         return cls(*map(exact, text.split()))
 
 
-UNLIMITED = Budget(math.inf, math.inf, math.inf)
-
-
 @dataclass(frozen=True)
 class Caps:
     analyst: Budget

@@ -49,7 +49,7 @@ def test_small_cells_are_no_cover_for_each_other():
 
 def test_cost_value_hides_more_cells_of_less_value():
     rows = rows_of([[2, 10, 200], [200, 10, 10], [10, 200, 10]])
-    by_cells, by_value = run(rows).facts, run(rows, cost="value").facts
+    by_cells, by_value = run(rows).facts, run(rows, metric="value").facts
     assert (by_cells["suppressed"], by_value["suppressed"]) == (4, 6)
     assert by_value["share_suppressed"] < by_cells["share_suppressed"]
 

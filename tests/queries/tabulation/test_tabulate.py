@@ -112,7 +112,7 @@ def test_rare_labels_never_leave_and_total_is_only_the_margin(tmp_path):
 
 
 def test_public_labels_stay_and_listed_ones_keep_their_order():
-    assert "astronaut" in set(labelled(public="job").table["job"])
+    assert "astronaut" in set(labelled(public_labels="job").table["job"])
     listed = labelled(categories="job=pilot,COOK").table
     assert list(listed["job"])[:2] == ["pilot", "cook"]
     assert list(map(int, listed["value"])) == [0, 9, 8, 6, 23]
@@ -144,11 +144,11 @@ def test_a_group_that_shares_one_diagnosis_is_not_shown_to():
         ("--sum amount --dominance 85%", "as in 2,85%"),
         ("--sum amount --p 10", "ambiguous"),
         ("--base 5", "does not apply"),
-        ("--method round --cost value", "does not apply"),
+        ("--method round --metric value", "does not apply"),
         ("--method round --base 3", "below --min-count"),
         ("--method round --base 5.5", "multiple of 1"),
         ("--method round --sum amount", "needs --base"),
-        ("--public who", "not in --rows or --cols"),
+        ("--public-labels who", "not in --rows or --cols"),
         ("--categories a=y", "among those listed"),
         ("--min-count 1", "at least 2"),
     ],
@@ -166,7 +166,7 @@ def test_a_header_alone_is_said_to_have_no_rows(cli):
 def test_a_table_past_the_limit_is_refused():
     table = pd.DataFrame({"a": range(400), "b": range(400)})
     with pytest.raises(reticent.UsageError, match="past the limit"):
-        reticent.tabulate(table, rows="a", cols="b", public="a,b")
+        reticent.tabulate(table, rows="a", cols="b", public_labels="a,b")
 
 
 def test_a_damaged_manifest_is_an_error(cli, source):

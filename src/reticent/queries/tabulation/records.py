@@ -126,7 +126,7 @@ def _variable(
     if pooled := texts.count(OTHER) - (OTHER in values):
         notes.append(
             f"{column.name}: {counted(pooled, 'rare or unlisted label')} became {OTHER}. "
-            "If anyone may know them, name the column in --public."
+            "If anyone may know them, name the column in --public-labels."
         )
     if any(label.endswith(" (category)") and spell(label) != label for label in places):
         notes.append(f"{column.name} has a value called {TOTAL}, shown as '{spell(TOTAL)}'.")

@@ -1,7 +1,7 @@
 """Whether a source is worked on in memory or by an engine, and the way in for each kind."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -33,10 +33,19 @@ _FOR_FILES = ["encoding", "sheet", "separator", "header"]
 
 
 def open_source(
-    source: Any, encoding: str | None, read: Any, limit: str | None, spark: str | None = None
+    source: Any,
+    encoding: str | None,
+    read: Any,
+    limit: str | None,
+    spark: str | None = None,
+    prose: Collection[str] = (),
 ) -> Table:
-    """A table in memory; or a ``LargeTable`` on Spark, or where ``--memory`` would not hold it."""
+    """A table in memory; or a ``LargeTable`` on Spark, or where ``--memory`` would not hold it.
+
+    No value of a ``prose`` column is then brought to this process, so it must be read as it is.
+    """
     memory, settings = Memory.parse(limit), Settings.parse(read, encoding)
+    survey = partial(_survey, settings, prose)
     if isinstance(source, Table):
         return source
     if address := Address.parse(source):
@@ -44,20 +53,20 @@ def open_source(
             verbatim = not read and reader.is_release
             if spark or reader.read_ahead(partial(_too_much, memory, len(reader.names))):
                 settings.refuse(_FOR_FILES, "a database")
-                return _survey(_load_table(reader, verbatim, _engine(memory, spark)), settings)
+                return survey(_load_table(reader, verbatim, _engine(memory, spark)))
             return tables.read_table(reader, encoding, read)
     if is_spark_frame(source):
         from reticent.scale.spark_frames import from_frame
         from reticent.scale.survey import Raw
 
         settings.refuse(_FOR_FILES, "a frame")
-        return _survey(Raw.of(from_frame(source, memory, spark)), settings)
+        return survey(Raw.of(from_frame(source, memory, spark)))
     if isinstance(source, str | os.PathLike):
         if (path := Path(source)).exists() and (spark or outgrows(path, memory)):
             if not all(map(_streams, tables.list_files(path))):
                 raise _cannot_stream(path, "do without --spark" if spark else "raise --memory")
             verbatim = not read and tables.is_release(path)
-            return _survey(_read(path, settings, verbatim, _engine(memory, spark)), settings)
+            return survey(_read(path, settings, verbatim, _engine(memory, spark)))
     elif spark:
         raise UsageError("--spark takes files, a database's table or a Spark DataFrame.")
     return tables.read_table(source, encoding, read)
@@ -74,10 +83,10 @@ def _engine(memory: Memory, spark: str | None) -> Engine:
     return LocalEngine(memory)
 
 
-def _survey(raw: "Raw", settings: Settings) -> Table:
+def _survey(settings: Settings, prose: Collection[str], raw: "Raw") -> Table:
     from reticent.scale.survey import survey
 
-    return survey(raw, settings)
+    return survey(raw, settings, prose)
 
 
 def is_large(table: Table) -> bool:

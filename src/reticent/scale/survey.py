@@ -1,7 +1,7 @@
 """Each column's values and their counts, which settle its spelling once for all rows."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -48,9 +48,9 @@ class Raw:
         return cls(rows, Sheet(source, columns, np.zeros(0, np.int64)), verbatim)
 
 
-def survey(raw: Raw, settings: Settings) -> LargeTable:
+def survey(raw: Raw, settings: Settings, prose: Collection[str] = ()) -> LargeTable:
     raw.rows.engine.begin("Surveying")
-    counted, shares = _count_values(raw.rows)
+    counted, shares = _values_but(prose, raw)
     listed = [
         Column(known.name, values.stock, None, known.origin, values.weights)
         for known, values in zip(raw.sheet.columns, counted, strict=True)
@@ -145,6 +145,17 @@ class _Values:
         return self._parts[0]
 
 
+def _values_but(prose: Collection[str], raw: Raw) -> tuple[list[Column], list[float]]:
+    """One blank stands for each ``prose`` column."""
+    unread, fields = {name.casefold() for name in prose}, raw.rows.schema.names
+    named = zip(fields, raw.sheet.columns, strict=True)
+    read = [field for field, column in named if column.name.strip().casefold() not in unread]
+    counted, shares = _count_values(raw.rows.select(read)) if read else ([], [])
+    values, share = dict(zip(read, counted, strict=True)), dict(zip(read, shares, strict=True))
+    blank = Column("", [""], None, None, np.ones(1, np.int64))
+    return [values.get(field, blank) for field in fields], [share.get(f, 0.5) for f in fields]
+
+
 def _count_values(rows: Rows) -> tuple[list[Column], list[float]]:
     """Each field's values, and the share of all that they are.
 
@@ -180,7 +191,17 @@ def _count_values(rows: Rows) -> tuple[list[Column], list[float]]:
     if rest := [n for n in range(len(fields)) if n not in counts]:
         sampled = _sample_values(rows, [fields[n] for n in rest], [shares[n] for n in rest])
         counts |= dict(zip(rest, sampled, strict=True))
-    return [counts[n].merged() for n in range(len(fields))], shares
+    return [_fairly_weighted(counts[n].merged(), share) for n, share in enumerate(shares)], shares
+
+
+def _fairly_weighted(values: Column, share: float) -> Column:
+    """One common filler, such as "withheld", must not outweigh a sample and so hide its role."""
+    if share == 1:
+        return values
+    counts, known = np.asarray(values.weights), ~is_missing(values.stock)
+    most = max(int(counts[known].sum()) // 100, 1)
+    fair = np.maximum((counts * share).astype(np.int64), np.minimum(counts, most))
+    return values.weighted(np.where(known, fair, counts))
 
 
 def _sample_values(rows: Rows, fields: Sequence[Any], shares: Sequence[float]) -> list[_Values]:

@@ -162,9 +162,11 @@ def test_anonymize_as_in_memory_with_no_rows_on_the_driver(spark, opened):
         reticent.inspect(frame)
 
 
-def test_audit_counts_the_groups_of_a_frame(spark, opened):
+def test_audit_counts_the_groups_of_a_frame(spark, opened, monkeypatch):
+    monkeypatch.setattr("reticent.scale.tables.audit.SAMPLE_ROWS", 30_000)
     frame = spark.range(100_001, numPartitions=2).selectExpr("id % 7 AS a", "id DIV 50000 AS b")
-    audited = reticent.audit(frame, quasi="a,b", k=2)
+    audited = reticent.audit(frame, quasi="a,b", k=2, original=frame)
+    assert audited.facts["rows_sampled"] > 29_000 and audited.facts["utility"]
     assert (audited.facts["k"], audited.findings.broken) == (1, True)
     assert sum(map(len, opened)) < 25_000
 
@@ -182,13 +184,19 @@ def test_noise_is_drawn_once_and_anew_for_each_batch(spark, opened):
     halves = np.array(first["half"])
     assert flipped[halves == 0].sum() != flipped[halves == 1].sum()
     assert halves[:50_000].mean() == pytest.approx(0.5, abs=0.02)
-    assert not release.audit().findings.broken
+    audited = release.audit()
+    assert not audited.findings.broken and audited.facts["rows_sampled"] == 100_000
+    assert audited.facts["attacks"] and sum(map(len, opened)) < 25_000
 
 
-def test_text_is_redacted_on_the_executors(spark):
+def test_text_is_redacted_on_the_executors(spark, opened):
     notes = "concat('Write to user', id, '@example.org today.') AS note"
     frame = spark.range(40, numPartitions=1).selectExpr(notes, "id AS unnamed")
-    released = reticent.text_redact(frame, column="note").table
+    release = reticent.text_redact(frame, column="note")
+    assert (release.facts["findings"], release.facts["still_found"]) == (40, 0)
+    # Only the report's least certain passages, of which these have none.
+    assert opened and not [seen for seen in opened if b"Write to" in seen or b"example" in seen]
+    released = release.table
     assert Counter(map(tuple, released.collect())) == {("Write to [EMAIL] today.",): 40}
 
 

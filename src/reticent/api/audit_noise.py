@@ -1,6 +1,8 @@
 """``audit`` for what ``perturb`` and ``reweight`` release."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 from reticent.api.audit_sources import open_for_audit
@@ -40,30 +42,28 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     large = next(
         (t for t in (case.release, case.original, case.outside) if t and is_large(t)), None
     )
+    audit = audit_weights if weights else audit_geometry if mapped else audit_randomized
+    examine = partial(_examine, audit, request.target)
     try:
-        if large:
-            from reticent.scale.noise import sampled_case
+        if not large:
+            return examine(case)
+        from reticent.scale.noise import on_samples
 
-            if weights or case.outside:
-                raise needs_memory("Auditing weights" if weights else "--outside", large)
-            case, coverage = sampled_case(case, large)
-        findings = (audit_weights if weights else audit_geometry if mapped else audit_randomized)(
-            case
-        )
+        if weights or case.outside:
+            raise needs_memory("Auditing weights" if weights else "--outside", large)
+        return on_samples(case, large, examine)
     except KeyError:
         raise InputError("The manifest lacks a field that it needs. Get it again.") from None
-    if large:
-        facts = {**findings.facts, "rows_sampled": len(case.release)}
-        findings = replace(findings, sections=[*findings.sections, coverage], facts=facts)
-    if request.target and case.original:
-        model = plan_lesson(case.release, manifest, request.target).fit()
-        accuracy = score(model, case.original, None)
-        text = (
-            f"A tree learned from the release gets {percent(accuracy)} of the original rows right."
-        )
-        sections = [*findings.sections, Section("Classifier", [Note(text)])]
-        return replace(findings, sections=sections, facts={**findings.facts, "accuracy": accuracy})
-    return findings
+
+
+def _examine(audit: Callable[[Case], Findings], target: str | None, case: Case) -> Findings:
+    findings = audit(case)
+    if not (target and case.original):
+        return findings
+    accuracy = score(plan_lesson(case.release, case.manifest, target).fit(), case.original, None)
+    text = f"A tree learned from the release gets {percent(accuracy)} of the original rows right."
+    sections = [*findings.sections, Section("Classifier", [Note(text)])]
+    return replace(findings, sections=sections, facts={**findings.facts, "accuracy": accuracy})
 
 
 def _other(source: Any) -> tuple[Table, Manifest]:

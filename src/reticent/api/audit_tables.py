@@ -1,6 +1,7 @@
 """``audit`` for a generalized table, ours or another tool's, and for any table with no manifest."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from reticent.api.audit_sources import open_for_audit
@@ -81,7 +82,9 @@ def _examine(
         case = read_against_original(case, record)
     risk, uniques = risk_section(case, request.population, record), uniques_section(case, record)
     attack(case, others, record)
-    return case, risk, [*_utility(case, request, record), uniques]
+    utility, facts = _utility(case, request.target)
+    record.facts |= facts
+    return case, risk, [*utility, uniques]
 
 
 def _examine_large(
@@ -90,9 +93,13 @@ def _examine_large(
     risk = risk_section(case, request.population, record)
     for name in case.sensitive:
         homogeneity(case, name, record)
-    sampled = None if case.original is None else case.sampled(request.randomness)
-    utility = _utility(sampled, request, record) if sampled else []
-    record.facts["rows_sampled"] = rows = len(sampled.release) if sampled else 0
+    utility: list[Section] = []
+    rows = 0
+    if case.original is not None:
+        measure = partial(_utility, asked=request.target)
+        (utility, facts), rows = case.on_samples(request.randomness, measure)
+        record.facts |= facts
+    record.facts["rows_sampled"] = rows
     return case, risk, [*utility, case.coverage(rows)]
 
 
@@ -188,9 +195,10 @@ def _asked(case: Case, request: AuditRequest) -> list[Model]:
     return models
 
 
-def _utility(case: Case, request: AuditRequest, record: Record) -> list[Section]:
+def _utility(case: Case, asked: str | None) -> tuple[list[Section], dict[str, Any]]:
+    """What was lost, and its facts. ``asked`` is the target, if one was named."""
     if case.original is None:
-        return []
+        return [], {}
     from reticent.privacy.comparison import compare
 
     skipped = {*case.identifiers, *(case.people.columns if case.people else ())}
@@ -200,11 +208,9 @@ def _utility(case: Case, request: AuditRequest, record: Record) -> list[Section]
         if n not in skipped or n in case.quasi
     ]
     if not names:
-        return []
+        return [], {}
     release = case.release.select(names)
     usual = case.shared(release, [*case.sensitive, *case.others, *reversed(case.quasi)])
-    target = release.find([request.target], "--target")[0] if request.target else usual[0]
-    sections, record.facts["utility"] = compare(
-        case.original, release, case.rng, target=target, labels=case.labels
-    )
-    return sections
+    target = release.find([asked], "--target")[0] if asked else usual[0]
+    sections, facts = compare(case.original, release, case.rng, target=target, labels=case.labels)
+    return sections, {"utility": facts}

@@ -8,9 +8,10 @@ import numpy as np
 
 from reticent.api.text_known import naming_columns
 from reticent.api.text_release import TextJob
+from reticent.core.arrays import Bools
 from reticent.formats.corpus import ID, open_corpus
 from reticent.formats.document import TEXT
-from reticent.formats.table import Column
+from reticent.formats.table import Column, Table
 from reticent.scale.draws import Draws, shuffled
 from reticent.scale.engine import alone
 from reticent.scale.pieces import Piece
@@ -52,6 +53,7 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
                 document.id = document.id if ids else ""
                 part.add(document, found, fresh.edits(document, found))
         open_dates = fresh.surrogates.open_dates if fresh.style == "surrogate" else 0
+        part.tally.search()
         tally = b64encode(pickle.dumps((part.tally, open_dates))).decode()
         first = Column.from_codes(_TALLY, ["", tally], (np.arange(len(piece)) == 0) * 1)
         return {column.name: column for column in [*draft.table().columns, first]}
@@ -60,12 +62,25 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
     changed = [unlisted(n, table[n].origin if corpus.fates[n] == "keep" else None) for n in shown]
     read = table.select(name for name in table.names if name in needed)
     treated = read.rewritten(treat, [*changed, unlisted(_TALLY)], [*shown, _TALLY])
-    for packed in treated.select([_TALLY]).gather(lambda piece: piece.column(_TALLY).values):
-        for tally, open_dates in (pickle.loads(b64decode(text)) for text in packed if text):
-            job.tally.absorb(tally)
-            if open_dates:
-                redactor.surrogates.open_dates += open_dates
+    tallies = treated.select([_TALLY]).where(lambda piece: ~_blank(piece.column(_TALLY)))
+    job.tally, open_dates = tallies.whole(_summed)
+    if open_dates:
+        redactor.surrogates.open_dates += open_dates
     corpus.notes.append(size_note(table))
     released = treated.select(shown)
     # Under one seed and key, two releases would otherwise share their order.
     return shuffled(released, len(table), job.randomness.branch(released.digest()))
+
+
+def _blank(column: Column) -> Bools:
+    return column.for_rows(column.stock_missing)
+
+
+def _summed(tallies: Table) -> tuple[Tally, int]:
+    """Where the rows are, since each batch's tally quotes some of them."""
+    total, open_dates = Tally(), 0
+    for text in tallies[_TALLY].texts():
+        tally, dates = pickle.loads(b64decode(text))
+        total.absorb(tally)
+        open_dates += dates
+    return total, open_dates

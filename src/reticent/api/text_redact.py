@@ -23,6 +23,7 @@ from reticent.core.findings import Findings, Note, Section, counted
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Key, Names, Option, Seed, split_names
 from reticent.formats.corpus import Selection, form_of
+from reticent.formats.document import TEXT
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.scale.memory import Memory
 from reticent.scale.sources import is_large, needs_memory, open_source, outgrows
@@ -140,7 +141,8 @@ def _opened(source: Any, selection: Selection, memory: str | None, spark: str | 
         spark or outgrows(Path(source), Memory.parse(memory))
     ):
         return source
-    return open_source(source, selection.encoding, selection.reading, memory, spark)
+    prose = split_names(selection.column or TEXT)
+    return open_source(source, selection.encoding, selection.reading, memory, spark, prose)
 
 
 def _surrogate_notes(redactor: Redactor, *, keyed: bool, by_person: bool) -> Section:

@@ -7,7 +7,7 @@ from functools import partial, reduce
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.core.findings import Attack, Note, Section
+from reticent.core.findings import Attack, Findings, Note, Section
 from reticent.core.randomness import Randomness
 from reticent.formats.table import Column, Table
 from reticent.mining.reading import needed_column
@@ -23,6 +23,7 @@ from reticent.scale.pieces import Piece
 from reticent.scale.survey import beside
 from reticent.scale.table import CHOSEN, Arrays, LargeTable, unlisted
 from reticent.scale.tables.people import LargePeople, by_people
+from reticent.scale.together import together
 from reticent.tables.generalize import PERSON
 
 SAMPLE_ROWS = 100_000
@@ -100,8 +101,8 @@ class LargeJob(Job):
         return shuffled(changed, len(changed), randomness)
 
 
-def sampled_case(case: Case, large: Table) -> tuple[Case, Section]:
-    """An audit's tables as samples, with tallies of all their rows; and words that say so."""
+def on_samples(case: Case, large: Table, examine: Callable[[Case], Findings]) -> Findings:
+    """An audit of samples, wherever the engine holds them, with tallies of all the rows."""
     release = beside(large, case.release)
     original = beside(large, case.original) if case.original else None
     tallies, checked = None, ""
@@ -115,18 +116,29 @@ def sampled_case(case: Case, large: Table) -> tuple[Case, Section]:
             values = original.select(names).renamed(list(fields))
             truth = _summed(values, partial(Tallies.of_values, fields))
         tallies, checked = (reports, truth), " The reports' frequencies were checked on every row."
-    few = sample(release, SAMPLE_ROWS, case.randomness).collect()
-    before = sample(original, SAMPLE_ROWS, case.randomness).collect() if original else None
+    samples = [
+        sample(t, SAMPLE_ROWS, case.randomness) for t in (release, original) if t is not None
+    ]
+    manifest, others, rows = case.manifest, case.others, len(release)
+    secret = Draws.of(case.randomness).secret
+
+    def work(few: Table, before: Table | None = None) -> Findings:
+        fresh = Randomness(0, secret)
+        return examine(Case(few, manifest, fresh, before, None, others, rows, tallies))
+
+    release.engine.begin("Attacking")
+    found = together(samples, work)
     text = f"The table is past {release.engine.memory} (--memory).{checked}"
-    if before:
+    if original:
         text += (
-            f" The attacks and measures took {len(few):,} random rows of the release and "
-            f"{len(before):,} of the original, so the whole release gives better estimates than "
-            "they show."
+            f" The attacks and measures took {len(samples[0]):,} random rows of the release and "
+            f"{len(samples[1]):,} of the original, so the whole release gives better estimates "
+            "than they show."
         )
-    return (
-        replace(case, release=few, original=before, rows=len(release), tallies=tallies),
-        Section("What was sampled", [Note(text, shareable=True)]),
+    return replace(
+        found,
+        sections=[*found.sections, Section("What was sampled", [Note(text, shareable=True)])],
+        facts={**found.facts, "rows_sampled": len(samples[0])},
     )
 
 

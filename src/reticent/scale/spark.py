@@ -227,9 +227,9 @@ class SparkRows(Rows):
         begun = chosen.map(begin, pa.schema([*fields, (PART, pa.int32())]))
         return begun.map_parts(finish, chosen.schema.append(pa.field(ROWS, pa.int64()))).keep()
 
-    def sealed(self) -> Any:
-        """An RDD of (number of rows, sealed batch)."""
-        seal = self.engine.seal
+    def sealed(self, other: Seal | None = None) -> Any:
+        """An RDD of (number of rows, sealed batch), for this engine or the seal's."""
+        seal = other or self.engine.seal
         return self._each(lambda batch, _: [(len(batch), seal.close_batch(batch))])
 
     def keep(self) -> Rows:
@@ -262,6 +262,14 @@ class SparkRows(Rows):
         from reticent.scale.spark_frames import to_frame
 
         return to_frame(self) if self.engine.session else super().as_frame()
+
+
+def joined(several: Sequence[Any]) -> Rows:
+    """Rows with one schema, each of which may be another engine's on the same context. Kept."""
+    engine: SparkEngine = several[0].engine
+    with reworded():
+        rdd = engine.context.union([rows.sealed(engine.seal) for rows in several])
+    return engine.kept(rdd, several[0].schema)
 
 
 def _grouped(batch: Batch, names: Sequence[str], total: tuple[Any, str]) -> Batch:

@@ -199,6 +199,9 @@ class LargeTable(Table):
         """Ready for a step ``by_part``."""
         return self.marked(lambda piece: {PART: part(piece)}, {PART: pa.int32()})
 
+    def in_one_part(self) -> Self:
+        return self.in_parts(lambda piece: np.zeros(len(piece), np.int32))
+
     def kept(self) -> Self:
         """The rows as they are now, stored, with their extra fields."""
         table = self.marked(lambda _: {})
@@ -222,8 +225,7 @@ class LargeTable(Table):
 
     def whole(self, work: Callable[[Table], Found]) -> Found:
         """The result of work on all rows at once, wherever the engine holds them. They must fit."""
-        together = self.in_parts(lambda piece: np.zeros(len(piece), np.int32))
-        (found,) = together.gather(lambda piece: work(piece.table()), by_part=True)
+        (found,) = self.in_one_part().gather(lambda piece: work(piece.table()), by_part=True)
         return found
 
     def recounted(self) -> Self:

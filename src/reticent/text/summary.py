@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from typing import Any
 
-from reticent.core.findings import Block, Grid, Note, Section, counted, percent
+from reticent.core.findings import Attack, Block, Grid, Note, Section, counted, percent
 from reticent.formats.corpus import Corpus, as_cell
 from reticent.formats.document import Document, edited, whole_characters
 from reticent.text.attacks import Value, search_attack, survivors, values_of
@@ -36,6 +36,7 @@ class Tally:
         self.kinds: Counter[str] = Counter()
         self._values: set[Value] = set()
         self._remains: list[str] = []
+        self._searched: tuple[set[Value], Attack] | None = None
         #: By what was found: its score, and a row for the report.
         self._doubts: dict[str, tuple[float, tuple[str, ...]]] = {}
         self._bar = 1.0
@@ -54,10 +55,18 @@ class Tally:
                 if finding.score < self._bar:
                     self._doubt(document, text, finding)
 
+    def search(self) -> tuple[set[Value], Attack]:
+        """The attack, and the values that it found. The sample is then forgotten."""
+        if self._searched is None:
+            found = survivors(self._values, self._remains)
+            self._searched = found, search_attack(found, self._values)
+            self._values, self._remains = set(), []
+        return self._searched
+
     def absorb(self, other: "Tally") -> None:
         """Take in the tally of the documents that came next. The sample stays the first one."""
         if not self.characters:
-            self._values, self._remains = other._values, other._remains
+            self._searched = other.search()
         self.documents += other.documents
         self.characters += other.characters
         self.replaced += other.replaced
@@ -92,8 +101,7 @@ class Tally:
 
     def attacked(self) -> tuple[Section, Section, float]:
         """The attack's section, the report's on what it found, and its success."""
-        found = survivors(self._values, self._remains)
-        attack = search_attack(found, self._values)
+        found, attack = self.search()
         blocks: list[Block] = [attack]
         if self.characters > SAMPLE:
             blocks.append(Note(f"That is on the first {SAMPLE:,} characters; audit searches all."))

@@ -1,6 +1,6 @@
 """A large table under audit. Its guarantee and its risk are measured on every row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
@@ -15,7 +15,7 @@ from reticent.privacy.cells import ANY
 from reticent.privacy.models import Model, TCloseness
 from reticent.scale.draws import sample
 from reticent.scale.pieces import Piece
-from reticent.scale.table import LargeTable
+from reticent.scale.table import Found, LargeTable
 from reticent.scale.tables.census import (
     as_whole,
     by_groups,
@@ -26,6 +26,7 @@ from reticent.scale.tables.census import (
     take_census,
 )
 from reticent.scale.tables.people import LargePeople, large_people
+from reticent.scale.together import together
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.spread import Spread
 from reticent.tables.people import People
@@ -97,18 +98,25 @@ class LargeCase(Case):
         counts = by_groups(count_rows(table, [*quasi, *sensitive]), quasi)
         return reduce(Spread.__add__, counts.gather(measure, by_part=True))
 
-    def sampled(self, randomness: Randomness) -> Case:
-        """In memory, with as many rows of the original as of the release, for the measures."""
+    def on_samples(
+        self, randomness: Randomness, work: Callable[[Case], Found]
+    ) -> tuple[Found, int]:
+        """Work on as many rows of the original as of the release; and how many that was."""
         assert self.original is not None
         shared = self.shared(self.original, self.release.names)
         tables = self.release.select(shared), self.original.select(shared)
-        release, original = (sample(table, SAMPLE_ROWS, randomness).collect() for table in tables)
-        rows = np.arange(min(len(release), len(original)))
-        release, original = (
-            table.take(self.rng.permutation(len(table))[rows]) for table in (release, original)
-        )
+        samples = [sample(table, SAMPLE_ROWS, randomness) for table in tables]
+        rows, rng = min(map(len, samples)), self.rng
         fields = {name: getattr(self, name) for name in Case.__dataclass_fields__}
-        return Case(**{**fields, "release": release, "original": original})
+        # Only the columns that name people are of use there.
+        people = self.people and People(self.people.columns, self.people.of_row)
+        fields |= {"release": None, "original": None, "people": people, "original_people": None}
+
+        def run(*both: Table) -> Found:
+            release, original = (t.take(rng.permutation(len(t))[:rows]) for t in both)
+            return work(Case(**{**fields, "release": release, "original": original}))
+
+        return together(samples, run), rows
 
     def coverage(self, sampled: int) -> Section:
         """``sampled`` is how many rows of each table the loss was measured on."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -10,8 +11,9 @@ from scale.large_tables import TINY, limits, people, rows_of  # noqa: F401
 import reticent
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.privacy.cells import parse_cell
+from reticent.scale.hashing import hash_texts
 from reticent.scale.table import LargeTable
-from reticent.scale.tables import placing
+from reticent.scale.tables import floors, placing
 
 pytestmark = pytest.mark.usefixtures("limits")
 QUASI = ["age", "sex", "zip", "job"]
@@ -134,6 +136,43 @@ def test_global_starts_from_the_levels_that_fit(source, limits):  # noqa: F811
     assert_truthful(large, people())
 
 
+def test_global_counts_people_who_do_not_all_fit(source, limits):  # noqa: F811
+    limits(alone=1200)
+    options = {"method": "global", "quasi": QUASI, "keep": "serial", "suppress": "5%"}
+    small, large = both(source(6000, persons=2000), **options)
+    owner = people(6000, persons=2000)["patient_id"].to_pylist()
+    sizes = [len({owner[row["serial"]] for row in group}) for group in groups_of(large)]
+    assert len(sizes) > 10 and min(sizes) == large.facts["k"] >= 5
+    assert not large.facts["optimal"] and "too many people" in repr(large)
+    assert large.facts["loss"] >= small.facts["loss"]
+    assert_truthful(large, people(6000, persons=2000))
+
+
+def test_one_persons_many_rows_are_no_group_of_pools(tmp_path, limits, monkeypatch):  # noqa: F811
+    limits(alone=300)
+    table = {"patient_id": [*range(1, 1001), *[0] * 20], "age": [30] * 1000 + [70] * 20}
+    pq.write_table(pa.table(table), path := tmp_path / "t.parquet")
+    options = {"method": "global", "quasi": "age", "suppress": "5%", "memory": TINY}
+    release = reticent.anonymize(path, **options)
+    assert "too many people" in repr(release) and release.facts["k"] >= 1000
+    # Pools that split a person would count rows, and the verifier does not use them.
+    monkeypatch.setattr(floors, "part_of", lambda hashes, pools: np.arange(len(hashes)) % pools)
+    with pytest.raises(GuaranteeError, match="failed its check"):
+        reticent.anonymize(path, **options)
+
+
+def test_a_common_filler_does_not_hide_who_is_who(tmp_path, limits):  # noqa: F811
+    limits(values=200)
+    fillers = pa.array([f"withheld{n}" for n in range(500)], pa.large_string())
+    sampled = fillers[int(hash_texts(fillers).argmin())].as_py()
+    contact = [f"user{n % 2000}@example.org" for n in range(6000)] + [sampled] * 300
+    table = pa.table({"reach": contact, "age": [n % 2000 // 2 % 90 for n in range(6300)]})
+    pq.write_table(table, path := tmp_path / "t.parquet")
+    small, large = both(path, quasi="age", method="global")
+    assert small.manifest.guarantee.terms["rows_are_people"] is False
+    assert large.manifest == small.manifest
+
+
 def test_like_rows_are_shared_out_and_ordered_at_random(source):
     release = reticent.anonymize(source(), quasi=QUASI, keep="serial", memory=TINY)
     assert_truthful(release, people())
@@ -180,7 +219,8 @@ def test_an_impossible_model_names_the_nearest_that_works(source, limits, alone)
         ({"quasi": "income"}, "income has too many different values to generalize"),
         ({"quasi": "age", "sensitive": "income", "t": 0.2}, "to measure closeness"),
         ({"quasi": "age", "keep": "income", "safe_harbor": True}, "to screen it"),
-        ({"quasi": "age", "method": "global"}, "people with several rows are too many"),
+        ({"quasi": "age", "method": "global", "keep": "patient_id"}, "people with several rows"),
+        ({"quasi": "age", "method": "global", "sensitive": "job", "t": 0.2}, "several rows"),
     ],
 )
 def test_what_cannot_work_out_of_core_is_refused(source, limits, options, words):  # noqa: F811

@@ -8,16 +8,18 @@ import numpy as np
 from reticent.core.arrays import Floats, Words
 from reticent.formats.table import Column
 from reticent.privacy.hierarchy import Hierarchy
-from reticent.privacy.models import Diversity, Model
-from reticent.scale.hashing import hash_rows, within
+from reticent.privacy.models import DistinctDiversity, Diversity, KAnonymity, Model
+from reticent.scale.hashing import hash_rows, part_of, within
 from reticent.scale.pieces import Piece
 from reticent.scale.table import LargeTable, merging, unlisted
-from reticent.tables.generalize import Treatment
+from reticent.tables.generalize import PERSON, Treatment, person_column
 from reticent.tables.verify import columns_of
 
 Levels = dict[str, int]
 #: So many hashes are expected of a table that just fits, which tells that within a few percent.
 _WITNESSES = 4096
+#: Pools for each of k. A group of k people is then counted about 3% short.
+_POOLS = 16
 
 
 def first_to_fit(
@@ -83,6 +85,25 @@ def at_floors(table: LargeTable, trees: Mapping[str, Hierarchy], floors: Levels)
     for name, tree in trees.items():
         table = table.with_list(merging(table[name], tree.paths[floors[name], tree.leaf_of_value]))
     return table
+
+
+def in_pools(table: LargeTable, treatment: Treatment) -> LargeTable | None:
+    """With people dealt to a few pools, each of which the search takes for one person.
+
+    A group has at least as many people as pools, so k and distinct l still hold. None where a
+    model weighs people, or where a person's rows must stay together.
+    """
+    models = treatment.models
+    counting = all(isinstance(model, KAnonymity | DistinctDiversity) for model in models)
+    if treatment.linked or not (counting and person_column(table)):
+        return None
+    pools = _POOLS * max((m.k for m in models if isinstance(m, KAnonymity)), default=1)
+    listed = Column.from_numbers(PERSON, np.arange(pools, dtype=float)).coded
+    return table.adding(
+        listed.weighted(np.ones(pools, np.int64)),
+        [PERSON],
+        lambda piece: part_of(hash_rows(piece.table(), len(piece), salt=2), pools),
+    )
 
 
 def in_bands(table: LargeTable, models: Sequence[Model]) -> tuple[LargeTable, list[Model]]:

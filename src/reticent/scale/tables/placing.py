@@ -39,6 +39,10 @@ from reticent.tables.search.rollup import CACHE_BYTES, CACHE_SLOTS
 KEPT, _COMBINATION, _RANK = "kept", "combination", "rank"
 #: The searches count rows in 32 bits.
 _MOST_ROWS = 2**31 - 1
+_POOLED = (
+    "There were too many people to search with each apart, so the search counted a few too few in "
+    "each group. The check counted them all. A larger --memory may lose less."
+)
 
 
 def cell_field(place: int) -> str:
@@ -71,7 +75,15 @@ def place(table: LargeTable, treatment: Treatment, suppress: int, randomness: Ra
         posed, models = floors.in_bands(posed, treatment.models)
         treatment, chain = replace(treatment, models=models), floors.rising(posed, trees, treatment)
     levels = floors.first_to_fit(posed, trees, chain, most) if posed.columns else chain[0]
-    if levels is not None and len(table) <= _MOST_ROWS:
+    if len(table) > _MOST_ROWS:
+        levels = None
+    elif is_global and levels != chain[0] and (pooled := floors.in_pools(posed, treatment)):
+        finer = chain[: chain.index(levels)] if levels is not None else chain
+        if (lower := floors.first_to_fit(pooled, trees, finer, most)) is not None:
+            placed = _place_whole(table, pooled, treatment, trees, lower, suppress, randomness)
+            facts = {**placed.facts, "optimal": False}
+            return replace(placed, facts=facts, notes=[*placed.notes, _POOLED])
+    if levels is not None:
         return _place_whole(table, posed, treatment, trees, levels, suppress, randomness)
     if is_global or not trees:
         raise _too_many(table)

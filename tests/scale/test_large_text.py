@@ -1,5 +1,6 @@
 """Free text out of core, against the same in memory."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
@@ -51,6 +52,17 @@ def test_what_needs_every_row_at_once_is_refused(notes, tmp_path):
     ):
         with pytest.raises(UsageError, match="only in memory"):
             needs_rows()
+
+
+def test_a_stray_word_among_sampled_dates_is_redacted_too(tmp_path, limits):  # noqa: F811
+    limits(values=50)
+    born = [str(day) for day in np.datetime64("1970-01-01") + np.arange(600)]
+    born[7] = "whitsuntide"
+    table = {"born": born, "sex": ["F", "M"] * 300, "note": [f"Born {day}." for day in born]}
+    pyarrow.csv.write_csv(pa.table(table), path := tmp_path / "t.csv")
+    release = reticent.anonymize(path, quasi="sex", drop="born", redact="note", memory=TINY)
+    assert release.original["born"].kind == "date"
+    assert set(pa.table(release.table)["note"].to_pylist()) == {"Born [DATE]."}
 
 
 def test_anonymize_redacts_a_column_by_each_persons_own_values(notes):

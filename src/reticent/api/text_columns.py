@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 
 from reticent.core.arrays import Ints
@@ -75,8 +76,10 @@ def _spellings(value: str, kind: str) -> Iterator[str]:
         return
     yield value
     if kind == DATE:
-        day = date.fromisoformat(value[:10])
-        yield day.isoformat()
-        for spelling in _DATE_SPELLINGS:
-            padded = day.strftime(spelling).lower()
-            yield from (padded, " ".join(part.lstrip("0") for part in padded.split()))
+        # A large table's column is judged by a sample, so a stray cell may be no date.
+        with suppress(ValueError):
+            day = date.fromisoformat(value[:10])
+            yield day.isoformat()
+            for spelling in _DATE_SPELLINGS:
+                padded = day.strftime(spelling).lower()
+                yield from (padded, " ".join(part.lstrip("0") for part in padded.split()))

@@ -28,7 +28,7 @@ def people(shape, per_cell, seed=0):
 
 def protect(rows, sums, **options):
     names = rows.column_names[:-1]
-    options |= {"public": names, "person": "none", "sum": "amount" if sums else None}
+    options |= {"public_labels": names, "person": "none", "sum": "amount" if sums else None}
     return reticent.tabulate(rows, rows=names[0], cols=names[1:], **options)
 
 

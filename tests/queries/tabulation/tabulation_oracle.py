@@ -28,7 +28,7 @@ def frame(rows):
 
 def run(rows, **options):
     names = NAMES[: len(rows[0][0])]
-    options = {"public": names, "person": "who", **options}
+    options = {"public_labels": names, "person": "who", **options}
     return reticent.tabulate(frame(rows), rows=names[0], cols=names[1:], **options)
 
 

@@ -184,7 +184,7 @@ AMOUNTS = st.sampled_from([0, 0, 1, 2, 7, 50, 10**9, -3, 0.25])
         )
     ),
     st.sampled_from([{}, {"sum": "amount"}, {"sum": "amount", "dominance": "2,80%"}]),
-    st.sampled_from([{}, {"sensitive": "a"}, {"public": None}, {"person": "none"}]),
+    st.sampled_from([{}, {"sensitive": "a"}, {"public_labels": None}, {"person": "none"}]),
 )
 def test_any_rows_give_a_table_that_a_fresh_audit_passes(rows, kind, options):
     assert run(rows, min_count=3, **kind, **options).audit().facts["guarantee_holds"]

@@ -60,8 +60,8 @@ def in_process(job):
     """The seconds that the function and its saving take, once everything is loaded."""
     job.start_ledger()
     started = time.perf_counter()
-    with redirect_stdout(None), redirect_stderr(io.StringIO()):
-        assert main([*job.words, "--force"]) == 0
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+        assert main([*job.words, "--force"]) == 0, errors.getvalue()
     return time.perf_counter() - started
 
 

@@ -22,12 +22,13 @@ def skewed(rng, values, count):
 
 
 def joined(*parts):
-    texts = [part if isinstance(part, str) else pa.array(part).cast("string") for part in parts]
+    texts = [p if isinstance(p, str) else pa.table([p], ["v"])["v"].cast("string") for p in parts]
     return pc.binary_join_element_wise(*texts, "")
 
 
 def marked(values, marker):
-    return pa.concat_arrays([pa.array([marker]), pa.array(values).cast("string")[1:]])
+    texts = pa.chunked_array([pa.array([marker]), *pa.table([values], ["v"])["v"][1:].chunks])
+    return texts.combine_chunks()
 
 
 def people(count, seed=0):

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from reticent.core.arrays import Ints
+from reticent.formats import arrow
 from reticent.formats.table import Column, Table, group_codes
 from reticent.tables.roles import Suggestion
 
@@ -69,10 +70,12 @@ def once_each(column: Column, people: People | None) -> Column:
 
 def _repeating(table: Table, names: list[str], blanks_alike: bool) -> People | None:
     codes, blank = [], np.ones(len(table), bool)
-    for column in map(identity, table.select(names).columns):
+    for column in table.select(names).columns:
         missing = column.missing[column.codes]
         blank &= missing
-        codes.append(np.where(missing, 0, column.codes + 1))
+        # As ``identity`` would merge them, without sorting a million identifiers a second time.
+        alike = arrow.to_numpy(pc.utf8_lower(column.dictionary).dictionary_encode().indices)
+        codes.append(np.where(missing, 0, alike[column.codes] + 1))
     if not blanks_alike:
         codes.append(np.cumsum(blank) * blank)
     of_row, first = group_codes(codes, len(table))

@@ -105,7 +105,7 @@ def theirs(source, queries, runs):
     return json.loads(subprocess.check_output(command, input=json.dumps(job).encode()))
 
 
-def timed(name, source, folder, runs=1):
+def timed(name, source, folder, runs=3):
     """From opening the source to the answer, with libraries loaded; and then a next question."""
     policy = policy_for(source, folder)
     first = [ours(gateway := Gateway(policy), TIMED, run)[0] for run in range(runs + 1)]

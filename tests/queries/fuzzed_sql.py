@@ -76,7 +76,7 @@ def sql(data):
     columns = {
         n: from_list(CELLS.get(f.kind, [1, None, -1e300]), f.kind) for n, f in FIELDS.items()
     }
-    rows = Rows(FIELDS, columns, None, 3, np.arange(3), "")
+    rows = Rows(FIELDS, columns, None, 3, np.arange(3), str)
     noisy = plan.lists is None or math.prod(map(len, plan.lists)) < 9
     answer = plan.run(rows, Budget(1 if noisy else math.inf, 1e-7))
     json.dumps(arrange(statement, answer, noisy=noisy), allow_nan=False)

@@ -29,7 +29,7 @@ def answer(select, people, groups, x, epsilon, *, keys=None, most=1, delta=0):
     statement = understand(f"SELECT g, {select} FROM t GROUP BY g", "t", "id", fields.__getitem__)
     columns = {"g": np.asarray(groups, float), "x": np.asarray(x, float)}
     rows = Rows(
-        fields, columns, Words(None, np.asarray(people, int)), len(x), np.arange(len(x)), ""
+        fields, columns, Words(None, np.asarray(people, int)), len(x), np.arange(len(x)), str
     )
     found = Plan(statement, fields, Limits(most, most)).run(rows, Budget(epsilon, delta))
     return arrange(statement, found, noisy=epsilon < math.inf)

@@ -135,7 +135,7 @@ class Session:
     def _reuse(self, rows: Rows) -> str | None:
         """What else a stored answer must share with a question."""
         if self.caps.unlimited:
-            return rows.version
+            return rows.version()
         # Not the rows: the charge would show that they had changed, or that one had just expired.
         # So an answer that may count someone who has since withdrawn reaches no new analyst.
         return self.analyst.name if self.policy.consent or self.policy.collected else None

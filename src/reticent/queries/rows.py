@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -39,7 +39,7 @@ class Rows:
     total: int
     chosen: Ints
     #: Changes with these columns, and with consent and retention. It is as private as they are.
-    version: str
+    version: Callable[[], str]
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -98,8 +98,11 @@ class Store:
         if collected and (days := _retention(policy, purpose, names)) < math.inf:
             dates: Any = columns[collected].values
             kept &= dates >= time.time() // 86400 - days
-        digests = [columns[field].digest for field in [*always, *fields.values()]]
-        version = " ".join([*digests, str(count), digest(np.packbits(kept))])
+
+        def version() -> str:
+            digests = [columns[field].digest for field in [*always, *fields.values()]]
+            return " ".join([*digests, str(count), digest(np.packbits(kept))])
+
         values = {name: columns[field].values for name, field in fields.items()}
         return Rows(fields, values, owners, count, np.flatnonzero(kept), version)
 

@@ -163,6 +163,10 @@ def test_purposes_and_recipients_gate_columns_wherever_they_stand(tmp_path):
         ("ID;develop;contact\n1;Yes;no\n2;no;yes\n3;;yes\n4;TRUE;no\n4;no;no\n9;yes;yes\n", {}),
         ("id,use\n1,Develop\n2,contact\n3,contact\n", {"purpose": "use"}),
         (
+            "id,use,ok\n1,develop.,y\n2,develop,y\n2,Develop.,n\n2,contact,y\n3,contact,y\n",
+            {"purpose": "use", "granted": "ok"},
+        ),
+        (
             "who,use,ok\n1,develop,1\n2,develop,0\n2,contact,1\n3,contact,y\n4,develop,1\n4,develop,n\n",
             {"person": "who", "purpose": "use", "granted": "ok"},
         ),

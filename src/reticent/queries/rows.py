@@ -164,7 +164,9 @@ def _opted_in(reader: Reader, consent: Consent, purpose: str, owners: Words) -> 
     people = read["person"].spread(find(read["person"].texts, owners.texts), -1)
     about = people >= 0
     if named := read.get("purpose"):
-        about &= places(Words(pc.utf8_lower(named.texts), named.codes), [purpose.lower()]) == 0
+        # A withdrawal that is typed with a full stop must still count.
+        typed = pc.utf8_trim(pc.utf8_lower(named.texts), ". ")
+        about &= places(Words(typed, named.codes), [purpose.lower().strip(". ")]) == 0
     yes = read["yes"] == 1 if "yes" in read else np.ones(len(people), bool)
     agreed = np.zeros(len(owners.texts), bool)
     agreed[people[about & yes]] = True

@@ -1,5 +1,6 @@
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -187,3 +188,9 @@ def test_what_is_no_table_is_refused():
         read_table(42)
     with pytest.raises(InputError, match="Flatten"):
         read_table(pa.table({"a": [[1]]}))
+
+
+def test_an_idle_setting_names_the_kind_of_file(cli):
+    Path("rows.jsonl").write_text('{"age": 30}\n')
+    done = cli("inspect", "rows.jsonl", "--read", "sheet=First")
+    assert "does not apply to a .jsonl file" in done.err

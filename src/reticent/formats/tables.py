@@ -153,7 +153,7 @@ def _typed_sheets(path: Path, settings: Settings, block_bytes: int | None) -> It
         for batch in parquet.batches(path, block_bytes):
             yield frames.read_arrow(batch, str(path), schema)
         return
-    settings.refuse(["sheet", "separator", "header"], f"a {extension} file")
+    settings.refuse(["sheet", "separator", "header"], f"a {suffix} file")
     if suffix in statistical.READERS:
         yield statistical.read(path, suffix, settings.encoding)
     else:

@@ -13,6 +13,7 @@ import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from reticent.core.errors import UsageError
+from reticent.core.serving import PRIVATE_SERVER
 from reticent.queries.gateway import Gateway
 from reticent.queries.server import Limits, Service
 
@@ -45,14 +46,8 @@ def listening(
         ssl_certfile=certificate,
         ssl_keyfile=key,
         limit_concurrency=_MOST_CONNECTIONS,
-        log_config=None,
-        log_level="critical",
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        lifespan="off",
-        ws="none",
         timeout_graceful_shutdown=5,
+        **PRIVATE_SERVER,
     )
     try:
         config.load()

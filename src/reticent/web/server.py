@@ -11,6 +11,7 @@ from pathlib import Path
 import uvicorn
 
 from reticent.core.scratch import private_folder
+from reticent.core.serving import PRIVATE_SERVER
 from reticent.web.app import Workbench
 from reticent.web.guard import Guard
 from reticent.web.store import Store
@@ -42,15 +43,8 @@ def serve(file: Path | None = None, *, browser: bool = True) -> None:
         workbench = Workbench(store, workers, guard.token, opened, stopping.set)
         config = uvicorn.Config(
             guard.around(workbench.app()),
-            # A log would hold the token and the names of files.
-            log_config=None,
-            log_level="critical",
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            lifespan="off",
-            ws="none",
             timeout_graceful_shutdown=1,
+            **PRIVATE_SERVER,
         )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

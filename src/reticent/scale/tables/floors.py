@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reticent.core.arrays import Floats, Words
+from reticent.core.entropy import entropy
 from reticent.formats.table import Column
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import DistinctDiversity, Diversity, KAnonymity, Model
@@ -63,8 +64,8 @@ def rising(table: LargeTable, trees: Mapping[str, Hierarchy], treatment: Treatme
     chain = [dict.fromkeys(trees, 0), levels]
 
     def price(name: str) -> float:
-        loss, entropy = (curve[levels[name] :] - curve[levels[name]] for curve in curves[name])
-        return treatment.weights.get(name, 1.0) * float((loss[1:] / (1e-9 - entropy[1:])).min())
+        loss, spread = (curve[levels[name] :] - curve[levels[name]] for curve in curves[name])
+        return treatment.weights.get(name, 1.0) * float((loss[1:] / (1e-9 - spread[1:])).min())
 
     while lower := [name for name, tree in trees.items() if levels[name] < tree.height - 1]:
         name = min(lower, key=price)
@@ -76,8 +77,7 @@ def _curves(column: Column, tree: Hierarchy) -> tuple[Floats, Floats]:
     """For each level, the loss as the search scores it, and the entropy of the nodes."""
     shares, nodes = column.counts / column.total, tree.paths[:, tree.leaf_of_value]
     held = (np.bincount(level - level.min(), shares) for level in nodes)
-    entropy = [-(p[p > 0] * np.log(p[p > 0])).sum() for p in held]
-    return np.log1p(tree.loss[nodes] @ shares), np.array(entropy)
+    return np.log1p(tree.loss[nodes] @ shares), np.array([*map(entropy, held)])
 
 
 def at_floors(table: LargeTable, trees: Mapping[str, Hierarchy], floors: Levels) -> LargeTable:

@@ -173,6 +173,7 @@ def test_bad_labels_are_explained_without_their_text(cli, tmp_path, line, messag
     assert not (tmp_path / "model.json").exists()
 
 
+@pytest.mark.neural
 def test_a_transformer_reads_past_its_window_and_vetoes_no_pattern(tmp_path):
     filler = "The meeting went on for a long time and nothing was decided. " * 50
     ending = "Then Brazil beat Ghana, said ann@example.org and dr. okafor."

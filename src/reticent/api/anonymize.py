@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from reticent.api.command import Encoding, MemoryLimit, Reading, SparkMaster, TableInput, command
 from reticent.api.table_release import TableRelease, open_tables
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, split_settings
-from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.table import Table
 from reticent.privacy.keyed import DEFAULT_SHIFT
@@ -182,12 +182,10 @@ def anonymize(
     if target is not None:
         check_job(job, compared=bool(history.previous))
     secret = read_key(key)
-    randomness = Randomness(seed, secret)
     limit = math.floor(share.of(len(job.table)))
-    if secret and seed is not None:
-        # Two releases that shared their draws would share the order of their rows.
-        settings = job.fates, job.treatment, limit, max_shift, history.digests()
-        randomness = randomness.branch(job.table.digest(settings))
+    randomness = bound_randomness(
+        seed, secret, job.table, job.treatment, history.latest, history.previous
+    )
     notes = [share.reading]
     if is_large(source.table):
         from reticent.scale.tables.protect import protect

@@ -19,6 +19,7 @@ from reticent.api.results import Release
 from reticent.api.subject import open_intact
 from reticent.baskets.anonymizing.methods import anonymize
 from reticent.baskets.anonymizing.verify import log_groups, smallest_group
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
@@ -58,10 +59,13 @@ def baskets_anonymize(
     key: Key = None,
 ) -> Release:
     """Make any m items match k baskets or none; or give each search log to k people."""
-    randomness, subject = Randomness(seed, read_key(key)), open_intact(file)
+    secret, subject = read_key(key), open_intact(file)
     log = {"person": person, "query": query, "time": time, "site": site}
     if not any(log.values()):
         baskets = read_subject(subject, BasketSource(basket, item, columns, encoding, read))
+        if isinstance(hierarchy, str | os.PathLike):
+            hierarchy = read_rows(Path(hierarchy))
+        randomness = bound_randomness(seed, secret, baskets.sets, baskets.items, hierarchy)
         return _baskets(baskets, k, m or KNOWN_ITEMS, hierarchy, randomness)
     if not (person and query):
         raise UsageError(
@@ -74,14 +78,12 @@ def baskets_anonymize(
     names = {role: table.find([name], f"--{role}")[0] for role, name in log.items() if name}
     if len(set(names.values())) < len(names):
         raise UsageError("--person, --query, --time and --site each need a column of their own.")
-    return _log(table, names, k, randomness)
+    return _log(table, names, k, bound_randomness(seed, secret, table))
 
 
 def _baskets(baskets: Baskets, k: int, m: int, hierarchy: Any, randomness: Randomness) -> Release:
     if hierarchy is not None and baskets.layout.kind == "columns":
         raise UsageError("To generalize the columns of an ordinary table, use reticent anonymize.")
-    if isinstance(hierarchy, str | os.PathLike):
-        hierarchy = read_rows(Path(hierarchy))
     result = anonymize(baskets, k, m, hierarchy, randomness)
     released = result.baskets
     if (reached := smallest_group(released.sets, m)) < k:

@@ -21,12 +21,12 @@ from reticent.baskets.hiding.methods import Hiding, Method, hide
 from reticent.baskets.hiding.verify import check_secrets, minable
 from reticent.baskets.threshold import Threshold
 from reticent.baskets.utility import compare, measures_grid
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.options import Key, Option, Seed
-from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.basket_data import Baskets
 from reticent.formats.basket_secrets import read_secrets
@@ -88,7 +88,7 @@ def baskets_hide(
     hidden = read_secrets(secrets, baskets.items, baskets.layout.separator)
     check_secrets(hidden, threshold, all_known=True)
     job = Hiding(hidden, threshold, method, depth.amount, added.amount, max_length)
-    randomness = Randomness(seed, read_key(key))
+    randomness = bound_randomness(seed, read_key(key), baskets.sets, baskets.items, hidden)
     with advising("Raise --support, or protect only shorter itemsets with --max-length N."):
         released = hide(baskets, job, randomness)
         if left := minable(released.sets, hidden, threshold):

@@ -1,6 +1,5 @@
 """``baskets randomize``: local differential privacy for each whole basket."""
 
-import hashlib
 import math
 from typing import Annotated, Any, Literal
 
@@ -19,12 +18,12 @@ from reticent.baskets.randomizing.estimates import REACH, Randomized
 from reticent.baskets.randomizing.methods import randomize
 from reticent.baskets.randomizing.operator import MOST_LENGTH, Operator
 from reticent.baskets.randomizing.verify import implausible_items
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.options import Key, Option, Seed
-from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.basket_data import Baskets
 from reticent.formats.baskets import BasketSource, read_items
@@ -78,10 +77,7 @@ def baskets_randomize(
     listed = baskets.over(public)
     if not len(listed.sets.codes):
         raise InputError("No item of the baskets is in --items. Spell them alike, one a line.")
-    randomness = Randomness(seed, read_key(key))
-    if seed is not None and key is not None:
-        # The same draws on other baskets or settings would cancel out, and show what changed.
-        randomness = randomness.branch(_digest(listed, operator))
+    randomness = bound_randomness(seed, read_key(key), listed.sets, public)
     sets = randomize(listed.sets, len(public), operator, randomness)
     release = Randomized(sets, len(public), operator)
     if implausible_items(release, listed.sets):
@@ -97,13 +93,6 @@ def baskets_randomize(
     manifest = Manifest("baskets randomize", name, _guarantee(operator), parameters)
     findings = _findings(baskets, listed, release)
     return BasketRelease(findings, released, manifest, randomness, original=baskets)
-
-
-def _digest(baskets: Baskets, operator: Operator) -> str:
-    digest = hashlib.sha256(repr((operator, baskets.items, len(baskets))).encode())
-    for numbers in (baskets.sets.starts, baskets.sets.codes):
-        digest.update(numbers.astype("<i8").tobytes())
-    return digest.hexdigest()
 
 
 def _operator(method: str, epsilon: float | None, flip: ShareLike | None, length: int) -> Operator:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from reticent.api.results import Release, Result
+from reticent.core.binding import running
 from reticent.core.errors import UsageError
 from reticent.core.options import Option, Parameter, as_list, parameters
 from reticent.formats.postgres import Address, one_snapshot
@@ -62,7 +63,12 @@ def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
         for parameter in parameters(function):
             value = parameter.checked(bound.arguments[parameter.name])
             bound.arguments[parameter.name] = _with_addresses(parameter, value)
-        with one_snapshot() as relations:
+        settings = {
+            parameter.name: bound.arguments[parameter.name]
+            for parameter in parameters(function)
+            if not parameter.option.reads
+        }
+        with one_snapshot() as relations, running(function.__name__, settings):
             result = function(*bound.args, **bound.kwargs)
         result.relations = frozenset(relations)
         result.inputs = (*result.inputs, *input_paths(function, bound.arguments))

@@ -1,6 +1,5 @@
 """``graph anonymize``: publish a network as groups, or with edited edges."""
 
-import hashlib
 import math
 from dataclasses import replace
 from fractions import Fraction
@@ -8,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from reticent.api.command import Encoding, Reading, command
 from reticent.api.graph_release import GraphRelease, Published, breaches, refuse
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, split_settings
 from reticent.core.progress import progress
-from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.network import Groups, Network
 from reticent.formats.networks import read_network, with_attributes
@@ -101,13 +100,10 @@ def graph_anonymize(
     of_values = {
         n: of_edges.pop(n) for n in _VALUE_SETTINGS if n in of_edges and (quasi or sensitive)
     }
-    network, randomness = read_network(edges, encoding, of_edges), Randomness(seed, read_key(key))
+    network = read_network(edges, encoding, of_edges)
     if nodes is not None:
         network = with_attributes(network, read_table(nodes, encoding, {"cells": "as-is"}))
-    if key is not None:
-        # Two releases that shared their draws would share their numbering.
-        digest = hashlib.sha256(network.keys.tobytes()).hexdigest()
-        randomness = randomness.branch(repr((digest, treatment, quasi, sensitive, models)))
+    randomness = bound_randomness(seed, read_key(key), network.keys, network.attributes)
     attributes = None
     if (quasi or sensitive) and network.size >= k:
         from reticent.api.graph_attributes import choose_attributes

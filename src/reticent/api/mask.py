@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from reticent.api.command import Encoding, Reading, TableInput, command
 from reticent.api.results import RowsRelease
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed
-from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike, parse_share
 from reticent.formats.tables import read_table
 from reticent.tables.masks.plan import LARGEST, SHARES, plan
@@ -103,10 +103,8 @@ def mask(
     given: dict[str, Any] = {"k": k, "group": group, "person": person, "p": p, "target": target}
     given.update(depth=depth, noise=noise, margin=margin, blank=blank, by=by, bins=bins)
     notes = [parse_share(given[n], f"--{n}").reading for n in SHARES if given[n] is not None]
-    original, randomness = read_table(table, encoding, read), Randomness(seed, read_key(key))
-    if key is not None:
-        # Two releases that shared their draws would share their noise and the order of their rows.
-        randomness = randomness.branch(original.digest(method, columns, keep, given))
+    original = read_table(table, encoding, read)
+    randomness = bound_randomness(seed, read_key(key), original)
     job = plan(original, method, columns, keep, given, randomness)
     outcome = run(method, job)
     findings = summarize(outcome, notes)

@@ -120,6 +120,8 @@ class Release(Product):
         *,
         original: Any,
     ) -> None:
+        if randomness.unbound:
+            raise AssertionError("A release must draw from bound_randomness.")
         if randomness.guessable:
             manifest = replace(manifest, randomness=SEEDED)
         sections = [*findings.sections, guarantee_section(manifest)]

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from reticent.api.command import Encoding, Reading, TableInput, command
 from reticent.api.results import RowsRelease
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, as_list, split_names, split_settings
@@ -116,9 +117,7 @@ def tabulate(
     if method == "suppress":
         outcome = by_suppression(records, claim, metric or "cells")
     else:
-        randomness = Randomness(seed, read_key(key))
-        if key is not None:
-            randomness = randomness.branch(original.digest(claim, base))
+        randomness = bound_randomness(seed, read_key(key), original)
         outcome = by_rounding(records, claim, _base(base, claim), randomness)
     findings = summarize(outcome, [*notes, *records.notes])
     data = original.with_columns(outcome.table.columns)

@@ -9,6 +9,7 @@ from typing import Any
 
 from reticent.api.results import Release
 from reticent.api.text_known import knowing, naming_columns
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Note, Section
 from reticent.core.keys import read_key
@@ -72,10 +73,13 @@ class TextJob:
         if spans is not None and extension(Path(spans)) not in (*JSON_LINES, ".json"):
             raise UsageError("--spans writes JSON Lines. End its name in .jsonl.")
         stored = read_key(key)
-        randomness = Randomness(seed, stored)
+        streamed = isinstance(source, str | os.PathLike)
+        randomness = bound_randomness(
+            seed, stored, corpus.table or (Path(source) if streamed else source)
+        )
         secret = stored or randomness.branch("identifiers").words(4).tobytes()
         draft = Draft(corpus, secret, randomness)
-        kept = Spans(wanted=spans is not None, streamed=isinstance(source, str | os.PathLike))
+        kept = Spans(wanted=spans is not None, streamed=streamed)
         path = None if spans is None else Path(spans)
         return cls(source, selection, corpus, randomness, secret, draft, Tally(), kept, path)
 

@@ -23,6 +23,8 @@ class Randomness:
 
     def __init__(self, seed: int | None = None, key: bytes | None = None) -> None:
         self.guessable = seed is not None and key is None
+        #: Whether another job could have the same draws, and nobody be warned.
+        self.unbound = seed is not None and key is not None
         self._start(
             os.urandom(32)
             if seed is None
@@ -36,7 +38,7 @@ class Randomness:
     def branch(self, label: str) -> "Randomness":
         """An independent stream that depends only on this stream's key and on the label."""
         other = Randomness()
-        other.guessable = self.guessable
+        other.guessable, other.unbound = self.guessable, self.unbound
         other._start(hmac.digest(self._secret, label.encode(), "sha256"))
         return other
 

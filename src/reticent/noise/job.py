@@ -54,13 +54,6 @@ class Job:
                 "publicly known, and not from the data."
             )
 
-    def randomness(self, seed: int | None, key: bytes | None, settings: object) -> Randomness:
-        """A keyed seed repeats only for the same job: noise reused elsewhere would cancel out."""
-        randomness = Randomness(seed, key)
-        if seed is None or key is None:
-            return randomness
-        return randomness.branch(self.table.digest(settings))
-
     # What follows goes through the rows, so a table that is not in memory has its own way.
 
     def capped(self, people: Ints, most: int, randomness: Randomness) -> "Job":

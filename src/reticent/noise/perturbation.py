@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
+from reticent.core.binding import bound_randomness
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Attack, Note, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
@@ -53,7 +54,7 @@ def perturb_locally(
         raise UsageError("--mechanism is for columns with --categories, and there are none.")
     each = epsilon / len(job.columns) / max_rows
     fields = {name: local_field(name, domain, each, oracle) for name, domain in job.domains.items()}
-    randomness, notes = job.randomness(seed, key, (fields, max_rows)), []
+    randomness, notes = bound_randomness(seed, key, job.table), []
     rows_in, job = (
         len(job.table),
         job if people is None else job.capped(people, max_rows, randomness),
@@ -125,7 +126,7 @@ def perturb_with_noise(
         }
     except ValueError:
         raise UsageError("--privacy and --bounds give noise of no usable width.") from None
-    randomness = job.randomness(seed, key, fields)
+    randomness = bound_randomness(seed, key, job.table)
     secret = key or randomness.words(4).tobytes()
 
     def work(table: Table, randomness: Randomness) -> Table:
@@ -209,7 +210,7 @@ def perturb_geometry(
         transform, secret = geometry.read_transform(key, settings, (dimensions, width))
     else:
         secret = os.urandom(32)
-    randomness = job.randomness(seed, secret if key else None, settings)
+    randomness = bound_randomness(seed, secret if key else None, job.table)
     if not known:
         transform = geometry.draw_transform(
             method, points, dimensions, jitter, randomness.branch("map")

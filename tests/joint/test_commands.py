@@ -16,8 +16,8 @@ from reticent.joint.net.identity import read_card, read_identity
 from reticent.joint.tasks.ballots import read_ballots
 from reticent.joint.tasks.registry import task_of
 from reticent.joint.terms.agreement import read_agreement
-from reticent.joint.terms.log import RunLog
 from reticent.joint.terms.schema import Field
+from reticent.privacy.ledger import Ledger
 
 SAMPLES = Path(__file__).parent / "samples"
 FUEL = {"north": [10, 20], "south": [1.5], "east": [300, 400]}
@@ -68,9 +68,7 @@ def test_agree_check_and_run_with_a_dealer_against_malicious_parties(agree, caps
     assert rows_of(north) == [("fuel", "sum", "731.5")]
     assert notary.outputs(Path("out.csv")) == south.outputs(Path("out.csv")) == []
     assert capsys.readouterr().err.count("What is revealed") == 4
-    events = [
-        json.loads(line)["event"] for line in Path("south.log.jsonl").read_text().splitlines()
-    ]
+    events = [entry.outcome for entry in Ledger(Path("south.ledger")).entries()]
     assert events == ["started", "finished"]
 
 
@@ -85,8 +83,8 @@ def test_the_log_holds_a_party_to_the_limits(agree, limit, words):
     with pytest.raises(GuaranteeError, match=words):
         joint_run("deal.toml", name="north", data="north.csv", wait=1)
     assert "2 earlier runs" in str(joint_check("deal.toml", name="east", offline=True))
-    Path("north.log.jsonl").write_text("{cut")
-    with pytest.raises(InputError, match="past runs are unknown"):
+    Path("north.ledger").unlink()
+    with pytest.raises(InputError, match="no ledger"):
         joint_run("deal.toml", name="north", data="north.csv", wait=1)
 
 
@@ -184,7 +182,6 @@ def test_files_of_the_first_release_still_open(tmp_path):
     identities = [read_identity(SAMPLES / f"{name}.key") for name in agreement.names]
     assert read_card(SAMPLES / "left.card") == identities[0].card == agreement.members[0].card
     assert task_of(agreement).epsilon == 0.5
-    assert RunLog(SAMPLES / "left.log.jsonl").usage(agreement).epsilon == 0.5
     ballots = read_ballots(SAMPLES / "ballots.json")
     left, right = (ballots.unseal(agreement, identity, 2)[1] for identity in identities)
     assert (left ^ right).tolist() == [[1, 75]]

@@ -1,13 +1,11 @@
 """The classic controls, and the attacks on them."""
 
+import itertools
 import math
 import random
-from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from queries.gateway_kit import asker, write_policy
 
 from reticent.privacy.budget import Refused
@@ -141,25 +139,42 @@ def test_exact_answers_use_up_any_later_privacy_budget(tmp_path):
         total(asker(write_policy(tmp_path, "t.csv", COLUMNS, epsilon=5)), "age < 30", epsilon=1)
 
 
-def exposes(sets):
-    """By Gauss and Jordan's elimination over the rationals."""
-    reduced = {}
-    for members in sets:
-        row = np.array([Fraction(int(member)) for member in members])
-        for pivot, other in reduced.items():
-            row = row - row[pivot] * other
-        if row.any():
-            pivot = np.flatnonzero(row)[0]
-            row = row / row[pivot]
-            reduced = {p: other - other[pivot] * row for p, other in reduced.items()} | {pivot: row}
-    return any(np.count_nonzero(row) == 1 for row in reduced.values())
+def fewest_derivable(sets):
+    """By brute force: the fewest people without whom the sets lose rank."""
+    matrix = np.array(sets, float)
+    rank, people = np.linalg.matrix_rank(matrix), range(matrix.shape[1])
+    for size in people:
+        for left_out in itertools.combinations(people, size):
+            if np.linalg.matrix_rank(np.delete(matrix, left_out, 1)) < rank:
+                return size
+    return len(people)
 
 
-@settings(max_examples=100)
-@given(st.lists(st.lists(st.booleans(), min_size=9, max_size=9), min_size=4, max_size=16))
-def test_the_auditor_refuses_exactly_what_rational_elimination_would(sets):
-    auditor, answered = Auditor(9), []
-    for members in map(np.array, sets):
-        safe = not exposes([*answered, members])
-        assert auditor.admit(members) == safe
-        answered += [members] * safe
+@pytest.mark.parametrize("least", [2, 3])
+def test_no_sum_over_too_few_can_be_derived_and_most_safe_ones_are_answered(least):
+    draw, safe, admitted = np.random.default_rng(least), 0, 0
+    for _ in range(15):
+        auditor, answered = Auditor(12, least), []
+        for members in draw.random((12, 12)) < draw.uniform(0.3, 0.7):
+            is_safe = fewest_derivable([*answered, members]) >= least
+            safe += is_safe
+            if auditor.admit(members):
+                assert is_safe
+                answered.append(members)
+                admitted += 1
+    assert admitted > safe / 2
+
+
+def test_many_unrelated_sums_are_answered_and_a_near_repeat_is_not():
+    auditor, sets = Auditor(1000, 5), np.random.default_rng(0).random((60, 1000)) < 0.5
+    assert all(map(auditor.admit, sets))
+    assert auditor.admit(sets[0])
+    assert not auditor.admit(sets[0] ^ (np.arange(1000) % 250 == 99))
+
+
+def test_sums_of_two_related_columns_over_two_people_cannot_be_derived(tmp_path):
+    ask = asker(write_policy(tmp_path, staff(), COLUMNS, exact=AUDITED))
+    total(ask, "age < 30")
+    with pytest.raises(Refused, match="fewer than 5"):
+        total(ask, "age < 32")
+    assert total(ask, "age < 33") == sum(staff()["salary"][:26])

@@ -9,10 +9,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from queries.gateway_kit import asker, write_policy
 from scale.large_tables import TINY, limits  # noqa: F401
 
 import reticent
-from reticent.core.errors import InputError
+from reticent.api.catalog import COMMANDS
+from reticent.core.errors import InputError, UsageError
+from reticent.formats import postgres as client
 from reticent.formats.postgres import Address, one_snapshot
 from reticent.formats.postgres_tables import reading, writing
 from reticent.formats.tables import read_table
@@ -308,6 +311,61 @@ def test_a_password_in_an_address_is_refused(cli, examples, tmp_path, address):
 )
 def test_what_only_looks_like_a_password_is_taken(address):
     assert Address.parse(address).target == address.partition("#")[2]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "postgresql://me:hunter2@/db?host=FOLDER#t",
+        "mysql://me:hun/t@er2@FOLDER/db",
+        "host=FOLDER password='hun ter2'",
+        "Server=FOLDER;Pwd=hunter2",
+    ],
+)
+def test_no_error_repeats_a_password(cli, tmp_path, typed):
+    typed = typed.replace("FOLDER", str(tmp_path))
+    for command in COMMANDS:
+        for words in ([typed], ["--no-such-option", typed], ["a.csv", "-o", f"{typed} /x"]):
+            done = cli(*command.split(), *words)
+            assert "er2" not in done.err + done.out
+
+
+def test_a_read_that_row_security_cuts_short_fails_unless_asked_for(cli, db, tmp_path, monkeypatch):
+    db.sql("""CREATE ROLE nurse LOGIN PASSWORD 'x';
+        CREATE TABLE t AS SELECT g AS id, true AS develop FROM generate_series(1, 9) AS g;
+        CREATE TABLE part AS TABLE t; GRANT SELECT ON t, part TO nurse;
+        ALTER TABLE part ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON part USING (id < 5)""")
+    monkeypatch.setenv("PGPASSWORD", "x")
+    part = db.address("part", "nurse")
+    for source in (part, db.address("SELECT * FROM part", "nurse")):
+        assert "row security may hide" in cli("inspect", source).err
+    monkeypatch.setenv("PGOPTIONS", "-c row_security=on")
+    assert len(read_table(part)) == 4
+    columns = {"id": {"type": "integer"}}
+    policy = write_policy(tmp_path, db.address("t", "nurse"), columns, consent={"source": part})
+    with pytest.raises(InputError, match="row security may hide"):
+        asker(policy)("SELECT COUNT(*) FROM t")
+
+
+def test_force_shows_no_role_more_than_it_saw(db):
+    db.sql("""CREATE TABLE closed (a text); CREATE TABLE guarded (a text);
+        ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+        ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; CREATE TABLE open (a text)""")
+    with pytest.raises(UsageError, match="row security"):
+        write(db.address("guarded"), {"a": ["x"]}, force=True)
+    for table, readable in [("closed", "f"), ("open", "t")]:
+        write(db.address(table), {"a": ["x"]}, force=True)
+        assert db.sql(f"SELECT has_table_privilege('public', '{table}', 'SELECT')") == readable
+
+
+def test_force_gives_up_on_a_table_in_use(db, monkeypatch):
+    monkeypatch.setattr(client, "_LOCK_TRIES", 2)
+    monkeypatch.setattr(client, "_LOCK_PAUSE_SECONDS", 0)
+    with one_snapshot():
+        read_table(db.address("patients"))
+        with pytest.raises(InputError, match="keeps the table locked"):
+            write(db.address("patients"), {"a": ["x"]}, force=True)
+    assert db.sql(f"{TABLES}; SELECT count(name) FROM patients") == "patients\n2000"
 
 
 def test_a_server_that_is_not_there(cli, tmp_path):

@@ -37,7 +37,9 @@ from reticent.joint.tasks.holding import find_column
 from reticent.joint.tasks.registry import make_task, task_of
 from reticent.joint.tasks.tally import Tally
 from reticent.joint.terms.agreement import MAX_HOLDERS, MAX_ROWS, find_party, read_agreement
+from reticent.joint.terms.log import ledger_path
 from reticent.joint.terms.schema import declared_fields
+from reticent.privacy.ledger import Ledger
 
 #: Below the ports that systems hand out for outgoing connections.
 _TRIAL_PORTS = range(10_000, 32_000)
@@ -52,22 +54,25 @@ def joint_init(
         Option("Where the others reach you. Default: this machine only.", metavar="HOST:PORT"),
     ] = None,
     outward_only: Annotated[bool, Option("Never listen: only connect to the others.")] = False,
-    folder: Annotated[PathLike, Option("Where to write both files.", metavar="DIR")] = ".",
+    folder: Annotated[PathLike, Option("Where to write the files.", metavar="DIR")] = ".",
 ) -> Result:
-    """Write NAME.key, which stays with you, and NAME.card, to send to the others."""
+    """Write NAME.key and NAME.ledger, which stay with you, and NAME.card, to send to the others."""
     if address and outward_only:
         raise UsageError("A party that only connects outward has no --address.")
     reached = "" if outward_only else address or f"127.0.0.1:{secrets.choice(_TRIAL_PORTS)}"
-    identity = new_identity(name, reached)
+    identity = replace(new_identity(name, reached), has_ledger=True)
     key, card = Path(folder) / f"{name}.key", Path(folder) / f"{name}.card"
     if key.exists() or card.exists():
         raise UsageError(f"{key} or its card exists, and a key is never replaced. Move them first.")
-    publish(
-        [Output(key, identity.write, private=True), Output(card, identity.card.write)], force=False
-    )
+    ledger = Ledger.output(ledger_path(key, name))
+    if ledger.path.exists():
+        raise UsageError(f"{ledger.path} exists, and a ledger is never replaced. Move it first.")
+    outputs = [Output(key, identity.write, private=True), Output(card, identity.card.write), ledger]
+    publish(outputs, force=False)
     facts = {
         "key": str(key),
         "card": str(card),
+        "ledger": str(ledger.path),
         "address": reached,
         "fingerprint": identity.card.fingerprint,
     }

@@ -2,12 +2,24 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable
 from types import ModuleType
+
+#: A password in a URL, also one that was taken for a path, or among a connection's settings.
+_PASSWORD = re.compile(
+    r"""(\b[a-z][\w+]+:/+[^\s/:]*:)(?:.*(?=@))"""
+    r"""|(\b\w*(?:password|pwd)\s*=\s*)(?:'(?:\\.|[^'])*'|"[^"]*"|\{[^}]*\}|\S+)""",
+    re.IGNORECASE,
+)
 
 
 class ReticentError(Exception):
     """The base of every expected failure. The command line prints it and exits 2."""
+
+    def __init__(self, message: str = "") -> None:
+        # Errors repeat what was typed, and an address may be typed in any place.
+        super().__init__(_PASSWORD.sub(r"\1\2***", message))
 
 
 class InputError(ReticentError, ValueError):

@@ -1,6 +1,7 @@
 """PostgreSQL: addresses, and connections whose errors quote no data, host or credential."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -27,6 +28,12 @@ _SETTINGS = """SELECT set_config(name, value, false) FROM (VALUES
     ('client_encoding', 'UTF8'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'),
     ('TimeZone', 'UTC'), ('extra_float_digits', '1'), ('bytea_output', 'hex'),
     ('standard_conforming_strings', 'on')) AS settings (name, value)"""
+#: With row security off, a read that a policy would cut short fails. The address may override both.
+_DEFAULTS = """SELECT set_config(name, value, false) FROM pg_settings
+    JOIN (VALUES ('row_security', 'off'), ('lock_timeout', '30s')) AS wanted (name, value)
+    USING (name) WHERE source <> 'client'"""
+#: Others queue behind a request for a lock, so each try is short, and a pause follows it.
+_LOCK_TRIES, _LOCK_WAIT, _LOCK_PAUSE_SECONDS = 30, "200ms", 0.8
 
 #: By SQLSTATE, or by its class.
 _FAILURES = {
@@ -35,7 +42,7 @@ _FAILURES = {
     "2BP01": "a view or a foreign key depends on the table. Drop that, or choose another name",
     "3F000": "there is no such schema. Create it first",
     "40": "another transaction got in the way. Try again",
-    "42501": "this role lacks a privilege. Ask for it, or connect as another role",
+    "42501": "this role lacks a privilege, or is under row security. Connect as another role",
     "42P01": 'there is no such table. A name with capitals goes in quotes, as in #"Visits"',
     "42P07": "the table exists. Pass --force to replace it, or choose another name",
     "42703": "the query names a column that does not exist",
@@ -43,9 +50,16 @@ _FAILURES = {
     "53100": "the server's disk is full",
     "53": "the server is out of memory or connections",
     "54": "the table is past one of PostgreSQL's limits, such as 1,600 columns",
-    "55P03": "the table is locked. Try again",
+    "55P03": "another transaction keeps the table locked. Try again when it has ended",
     "57": "the server stopped the work, at a time limit or on request",
 }
+_ROW_SECURITY = (
+    "row security may hide rows from this role, and a part must not pass for the whole. Connect "
+    "as the table's owner or a role with BYPASSRLS. To read just this role's rows, set "
+    "PGOPTIONS='-c row_security=on'; consent is never read in part"
+)
+#: The driver drops the SQLSTATE of a failure that comes among the rows.
+_STATES_BY_WORDS = {"ERROR:  canceling statement due to (statement timeout|user)": "57014"}
 #: A failure to connect has no SQLSTATE, only libpq's words.
 _REFUSALS = {
     "password": "the password is missing or wrong. Put it in ~/.pgpass or PGPASSWORD",
@@ -120,6 +134,10 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+class _Locked(InputError):
+    """Another transaction holds the table."""
+
+
 class Connection:
     """One transaction. It runs one statement at a time: finish a stream before the next."""
 
@@ -134,11 +152,22 @@ class Connection:
             with self._link.cursor() as cursor:
                 yield cursor
         except (self._driver.Error, OSError, pa.ArrowException) as error:
-            raise InputError(f"PostgreSQL failed: {_failure(error)}.") from None
+            raise _failure(error) from None
 
     def execute(self, sql: str) -> None:
         with self._cursor() as cursor:
             cursor.executescript(sql)
+
+    def lock(self, table: str) -> None:
+        """Hold the table alone until the transaction ends, without holding up its readers."""
+        self.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}'; SAVEPOINT unlocked")
+        for _ in range(_LOCK_TRIES):
+            with suppress(_Locked):
+                self.execute(f"LOCK TABLE {table}")
+                return
+            self.execute("ROLLBACK TO unlocked")
+            time.sleep(_LOCK_PAUSE_SECONDS)
+        raise InputError(f"PostgreSQL failed: {_FAILURES['55P03']}.")
 
     def batches(self, sql: str) -> Iterator[Any]:
         """A SELECT's result as Arrow batches of about 16 MB. ``numeric`` arrives as text."""
@@ -161,13 +190,19 @@ class Connection:
             cursor.adbc_ingest(table, batch, mode="append", db_schema_name=schema)
 
 
-def _failure(error: Exception) -> str:
-    found = re.search(r"SQLSTATE: (\w{5})\s*$", str(error))
-    state = getattr(error, "sqlstate", None) or (found[1] if found else "")
-    if not re.fullmatch(r"[0-9A-Z]{5}", state):
-        return "the query failed on some row, or the connection broke. Its log has the cause"
-    cause = _FAILURES.get(state) or _FAILURES.get(state[:2], "its log has the cause")
-    return f"{cause} (SQLSTATE {state})"
+def _failure(error: Exception) -> InputError:
+    said = str(error)
+    found = re.search(r"SQLSTATE: (\w{5})\s*$", said)
+    guessed = next((s for words, s in _STATES_BY_WORDS.items() if re.search(words, said)), "")
+    state = getattr(error, "sqlstate", None) or (found[1] if found else guessed)
+    if "row-level security" in said:
+        cause = _ROW_SECURITY
+    elif re.fullmatch(r"[0-9A-Z]{5}", state):
+        cause = _FAILURES.get(state) or _FAILURES.get(state[:2], "its log has the cause")
+        cause += f" (SQLSTATE {state})"
+    else:
+        cause = "the query failed on some row, or the connection broke. Its log has the cause"
+    return (_Locked if state == "55P03" else InputError)(f"PostgreSQL failed: {cause}.")
 
 
 @contextmanager
@@ -182,7 +217,7 @@ def connect(address: Address, *, write: bool = False) -> Iterator[Connection]:
         raise InputError(f"Cannot connect to PostgreSQL: {cause}.") from None
     try:
         connection = Connection(driver, link)
-        connection.rows(_SETTINGS)
+        connection.rows(f"{_SETTINGS} UNION ALL {_DEFAULTS}")
         connection.execute("BEGIN" if write else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         yield connection
         if write:

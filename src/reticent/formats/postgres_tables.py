@@ -202,14 +202,17 @@ def _target(
         )
     schema = schemas[0][0]
     existing = connection.rows(
-        f"SELECT {_IDENTITY.format('found.oid')}, relkind = 'r' AND NOT relispartition "
+        f"SELECT {_IDENTITY.format('found.oid')}, relkind = 'r' AND NOT relispartition, "
+        "relrowsecurity OR EXISTS (SELECT FROM pg_policy WHERE polrelid = found.oid) "
         f"FROM pg_class AS found WHERE oid = to_regclass({literal(quote(schema, name))})"
     )
-    for identity, plain in existing:
+    for identity, plain, has_row_security in existing:
         if identity in touched:
             fault = "it is an input, which is never replaced. Choose another name"
         elif not plain:
             fault = "that is a view, a partition or the like. Choose another name"
+        elif has_row_security:
+            fault = "it has row security, which a new table would lack. Choose another name"
         elif not force:
             fault = "it exists. Pass --force to replace it, or choose another name"
         else:
@@ -251,9 +254,14 @@ def writing(
             signed = replace(manifest, sha256=_checksum(connection, table, *names))
             connection.execute(f"COMMENT ON TABLE {table} IS {literal(_as_text(signed))}")
         if private:
-            _revoke_defaults(connection, table)
+            _revoke(connection, table, _grants(connection, table))
         if replaces:
-            connection.execute(f"DROP TABLE {quote(schema, name)}")
+            old = quote(schema, name)
+            connection.lock(old)
+            # Again under the lock, since row security may have been turned on meanwhile.
+            _target(connection, address, force, touched)
+            _revoke(connection, table, _grants(connection, table) - _grants(connection, old))
+            connection.execute(f"DROP TABLE {old}")
         connection.execute(f"ALTER TABLE {table} RENAME TO {quote(name)}")
         yield
 
@@ -287,11 +295,17 @@ def _as_text(manifest: Manifest) -> str:
         return path.read_text("utf-8")
 
 
-def _revoke_defaults(connection: Connection, table: str) -> None:
-    granted = connection.rows(
-        "SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END "
-        f"FROM pg_class, aclexplode(relacl) WHERE oid = {literal(table)}::regclass "
-        "AND grantee <> relowner"
+def _grants(connection: Connection, table: str) -> set[tuple[str, ...]]:
+    """Each privilege and its role, the owner's aside."""
+    return set(
+        connection.rows(
+            "SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text "
+            f"END FROM pg_class, aclexplode(relacl) WHERE oid = {literal(table)}::regclass "
+            "AND grantee <> relowner"
+        )
     )
-    for (role,) in granted:
-        connection.execute(f"REVOKE ALL ON {table} FROM {role}")
+
+
+def _revoke(connection: Connection, table: str, grants: set[tuple[str, ...]]) -> None:
+    for privilege, role in grants:
+        connection.execute(f"REVOKE {privilege} ON {table} FROM {role}")

@@ -40,13 +40,13 @@ def describe(agreement: Agreement, task: Task, me: int | None = None) -> list[Se
 
 def history(agreement: Agreement, log: RunLog) -> Section:
     this, every = log.usage(agreement), log.usage()
-    text = f"{log.path} shows {counted(this.runs, 'earlier run')} under this agreement"
-    text += f" and {every.runs:,} in all."
+    text = f"{log.path} shows {counted(int(this.count), 'earlier run')} under this agreement"
+    text += f" and {int(every.count):,} in all."
     if every.epsilon:
         text += f" They spent epsilon {float(this.epsilon):g} and {float(every.epsilon):g}."
-    if every.runs:
+    if every.count:
         text += " Results of several runs can be combined to learn more than each one shows."
-    return Section("Earlier runs", [Note(text, "warning" if this.runs else "plain")])
+    return Section("Earlier runs", [Note(text, "warning" if this.count else "plain")])
 
 
 def _options(task: Task) -> str:

@@ -5,7 +5,7 @@ import os
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,7 @@ class Seat:
 
     @classmethod
     def find(cls, source: Any, name: str, key: PathLike | None, **settings: Any) -> "Seat":
-        """The key is by default NAME.key, here or beside the agreement. The log is beside it."""
+        """The key is by default NAME.key, here or beside the agreement. Its ledger is beside it."""
         agreement = read_agreement(source)
         name = agreement.names[agreement.number(name)]
         folders = [
@@ -82,7 +82,7 @@ class Seat:
             )
         if (identity := read_identity(path)).card.name != name:
             raise UsageError(f"{path} is the key of {identity.card.name}, and not of {name}.")
-        return cls(agreement, identity, RunLog(path.with_name(f"{name}.log.jsonl")), **settings)
+        return cls(agreement, identity, RunLog(path, identity), **settings)
 
     def take_part(
         self, data: Any, consent: Callable[[], None] = lambda: None, seed: int | None = None
@@ -123,17 +123,12 @@ class Seat:
                 )
             yield network, self._greet(network, f"{purpose} {WIRE_VERSION}")
 
-    @contextmanager
-    def logged(self, salt: bytes) -> Iterator[None]:
-        log, run, event = self.log, salt.hex()[:16], "failed"
-        if log:
-            log.start(self.agreement, run, self.task.noise())
-        try:
-            yield
-            event = "finished"
-        finally:
-            if log:
-                log.append(self.agreement, run, event)
+    def logged(
+        self, salt: bytes, disclosed: Callable[[], bool] = lambda: True
+    ) -> AbstractContextManager[None]:
+        if self.log is None:
+            return nullcontext()
+        return self.log.running(self.agreement, salt.hex()[:16], self.task.noise(), disclosed)
 
     def _greet(self, network: Network, purpose: str) -> bytes:
         own = {"agreement": self.agreement.fingerprint, "purpose": purpose}

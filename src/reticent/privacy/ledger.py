@@ -10,7 +10,7 @@ import json
 import os
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -89,18 +89,22 @@ class Ledger:
                 db.execute("UPDATE identity SET home = ?", [bytes(self.path)])
 
     @classmethod
-    def create(cls, path: Path) -> "Ledger":
-        """Start a ledger with nothing spent. It never replaces one."""
-        publish([cls.output(path)], force=False, inputs=())
+    def create(cls, path: Path, past: Sequence[Entry] = ()) -> "Ledger":
+        """Start a ledger with nothing spent but ``past``. It never replaces one."""
+        publish([cls.output(path, past)], force=False, inputs=())
         return cls(path)
 
     @staticmethod
-    def output(path: Path) -> Output:
+    def output(path: Path, past: Sequence[Entry] = ()) -> Output:
         def write(draft: Path) -> None:
             with closing(sqlite3.connect(draft)) as db, db:
                 db.executescript(f"BEGIN; {_SCHEMA}")
                 identity = [secrets.token_bytes(32), bytes(path.resolve())]
                 db.execute("INSERT INTO identity VALUES (?, ?)", identity)
+                for entry in past:
+                    _add(db, entry.analyst, entry.cost)
+                    _add(db, _EVERYONE, entry.cost)
+                    _log(db, entry)
 
         return Output(path, write, private=True)
 
@@ -143,10 +147,24 @@ class Ledger:
             self.record(request, "refused" if isinstance(error, Refused) else "failed")
             raise
 
-    def record(self, request: Request, outcome: str) -> None:
-        """Log a request that ended before it reached ``answer``."""
+    def reserve(self, request: Request, cost: Budget, caps: Caps) -> None:
+        """Pay in advance, for work that may show its results before it ends."""
         with self._transaction() as db:
-            _log(db, request, outcome, Budget())
+            _check(db, request.analyst, cost, caps)
+            _add(db, _EVERYONE, cost)
+            _charge(db, request, None, cost, "started")
+
+    def refund(self, request: Request, cost: Budget) -> None:
+        """Give back what ``reserve`` took, for work that showed nothing."""
+        with self._transaction() as db:
+            for account in (request.analyst, _EVERYONE):
+                _set(db, account, _spent(db, account).less(cost))
+            _log(db, _entry(request, "refunded", cost))
+
+    def record(self, request: Request, outcome: str) -> None:
+        """Log what cost nothing, such as a request that ended before it reached ``answer``."""
+        with self._transaction() as db:
+            _log(db, _entry(request, outcome, Budget()))
 
     def spent(self, analyst: str = _EVERYONE) -> Budget:
         """By one analyst, or on the whole data set."""
@@ -256,7 +274,7 @@ def _charge(
     _add(db, request.analyst, cost)
     if key:
         db.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?)", [key, request.analyst])
-    _log(db, request, outcome, cost)
+    _log(db, _entry(request, outcome, cost))
 
 
 def _spent(db: sqlite3.Connection, analyst: str) -> Budget:
@@ -270,12 +288,19 @@ def _left(db: sqlite3.Connection, analyst: str, caps: Caps) -> Budget:
 
 
 def _add(db: sqlite3.Connection, analyst: str, cost: Budget) -> None:
-    db.execute("REPLACE INTO balances VALUES (?, ?)", [analyst, str(_spent(db, analyst) + cost)])
+    _set(db, analyst, _spent(db, analyst) + cost)
 
 
-def _log(db: sqlite3.Connection, request: Request, outcome: str, cost: Budget) -> None:
-    row = [_now(), request.analyst, request.purpose, request.shape, outcome, str(cost)]
-    db.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", row)
+def _set(db: sqlite3.Connection, analyst: str, spent: Budget) -> None:
+    db.execute("REPLACE INTO balances VALUES (?, ?)", [analyst, str(spent)])
+
+
+def _entry(request: Request, outcome: str, cost: Budget) -> Entry:
+    return Entry(_now(), request.analyst, request.purpose, request.shape, outcome, cost)
+
+
+def _log(db: sqlite3.Connection, entry: Entry) -> None:
+    db.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", [*entry[:-1], str(entry.cost)])
 
 
 def _now() -> str:

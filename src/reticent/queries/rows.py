@@ -124,7 +124,7 @@ class Store:
         if stamp != self._consent_stamp:
             self._consent_stamp, self._consents = stamp, {}
         if purpose not in self._consents:
-            with opened(consent.source) as reader:
+            with opened(replace(consent.source, whole=True)) as reader:
                 self._consents[purpose] = _opted_in(reader, consent, purpose, owners)
         return self._consents[purpose]
 

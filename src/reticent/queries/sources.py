@@ -49,6 +49,8 @@ class Source:
     table: str
     encoding: str | None = None
     read: tuple[str, ...] = ()
+    #: Whether a read that row security could cut short fails, whatever the address says.
+    whole: bool = False
 
     @property
     def engine(self) -> Engine:
@@ -189,6 +191,8 @@ def _postgres(source: Source) -> Iterator[Reader]:
     assert isinstance(source.place, Address)
     relation = f"{source.place.relation} AS source"
     with postgres.connect(source.place) as connection:
+        if source.whole:
+            connection.execute("SET LOCAL row_security = off")
         schema = connection.schema(f"SELECT * FROM {relation}")
 
         def fetch(names: list[str], fields: Sequence[Field]) -> list[Values]:

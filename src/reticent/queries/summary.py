@@ -108,7 +108,7 @@ def promise(policy: Policy) -> Section:
         kind, statement = "By construction", f"Differential privacy for each person: {cap}."
         gaps = "Response times; whoever can read the data or reset the ledger."
     elif policy.exact.auditing:
-        kind, statement = "Checked", "No person's value can be solved from the audited sums."
+        kind, statement = "Checked", "No sum over fewer than min_people can be derived."
         gaps = "The known columns; close estimates; an analyst who knows some people's values."
     else:
         kind, statement = "None", "Size and overlap control only make attacks longer."

@@ -17,7 +17,7 @@ from reticent.core.errors import UsageError
 from reticent.core.stored import StoredFormat
 
 CARD = StoredFormat("party-card", 1)
-PARTY_KEY = StoredFormat("party-key", 1)
+PARTY_KEY = StoredFormat("party-key", 2)
 
 _NAME = re.compile(r"[^\W_][\w.-]{0,39}")
 _ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([A-Za-z0-9._-]+)):(\d{1,5})")
@@ -59,10 +59,13 @@ class Identity:
     card: Card
     signing_secret: bytes
     sealing_secret: bytes
+    #: Whether a ledger was started for this key, so that a missing one is a lost one.
+    has_ledger: bool = False
 
     def write(self, path: Path) -> None:
         secrets = {"signing": self.signing_secret.hex(), "sealing": self.sealing_secret.hex()}
-        PARTY_KEY.write(path, {"card": asdict(self.card), "secrets": secrets})
+        content = {"card": asdict(self.card), "secrets": secrets, "ledger": self.has_ledger}
+        PARTY_KEY.write(path, content)
 
     def pem(self, password: bytes) -> bytes:
         """The certificate and the encrypted key, as TLS loads them."""
@@ -97,7 +100,10 @@ def read_identity(path: Path) -> Identity:
         secrets = [bytes.fromhex(content["secrets"][use]) for use in ("signing", "sealing")]
         if any(len(secret) != 32 for secret in secrets):
             raise ValueError
-        return Identity(Card.from_dict(content["card"]), *secrets)
+        signing, sealing = secrets
+        return Identity(
+            Card.from_dict(content["card"]), signing, sealing, content.get("ledger", False)
+        )
 
 
 def check_name(name: str) -> None:

@@ -38,7 +38,7 @@ class History:
         #: Only the people have a version, unless the statement has an audited sum.
         self.is_kept = self._overlap is not None or len(versions) > 1
         self._sets: list[_Answered] = []
-        self._auditor = Auditor(people)
+        self._auditor = Auditor(people, controls.min_people)
         for memo in map(json.loads, filter(None, memos) if self.is_kept else ()):
             if any(versions.get(name, kept) != kept for name, kept in memo["versions"].items()):
                 raise Refused(
@@ -66,7 +66,8 @@ class History:
                 raise Refused(
                     f"Auditing has answered its limit of {MOST_SUMS} independent sums."
                     if auditor.is_full
-                    else "With earlier answers, this sum could give away one person's value."
+                    else "With earlier answers, this could give away a sum over fewer than "
+                    f"{auditor.least} people."
                 )
             pivot = auditor.pivots[-1] if len(auditor.pivots) > rank else None
             if pivot is not None or self._overlap is not None:

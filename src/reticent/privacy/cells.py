@@ -1,11 +1,12 @@
 r"""Generalized cells: a value, ``[20..29]``, ``{a|b}``, ``*``, or a hierarchy's own label.
 
-A backslash escapes those marks in a literal value, so the value ``*`` is written ``\*``.
+The set ``{a|b|*}`` also holds values that are too rare to name. A backslash
+escapes those marks in a literal value, so the value ``*`` is written ``\*``.
 """
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -30,23 +31,24 @@ class Cell:
     """What a released cell stands for. A range includes both ends; dates are days since 1970."""
 
     kind: Literal["value", "set", "range", "prefix", "any"]
-    #: The value, the set's members, or the prefix.
+    #: The value, the set's members, the prefix, or the words that a range's label also covers.
     values: tuple[str, ...] = ()
     low: float = -np.inf
     high: float = np.inf
-    #: Whether a set also stands for the values that no cell of its column names.
+    #: Whether it also stands for the values that no cell of its column names.
     others: bool = False
 
     def covers(self, column: Column) -> Bools:
         """For each of a raw column's ``values``, whether it could be behind this cell."""
         if self.kind == "any":
             return np.ones(len(column.values), bool)
-        if self.kind == "range":
-            return (column.value_numbers >= self.low) & (column.value_numbers <= self.high)
         if self.kind == "prefix":
             return np.array([value.startswith(self.values[0]) for value in column.values], bool)
         members = set(self.values)
-        return np.array([value in members for value in column.values], bool)
+        covered = np.array([value in members for value in column.values], bool)
+        if self.kind == "range":
+            covered |= (column.value_numbers >= self.low) & (column.value_numbers <= self.high)
+        return covered
 
 
 def value_cell(value: str) -> str:
@@ -57,9 +59,10 @@ def range_cell(low: str, high: str) -> str:
     return f"[{low}..{high}]"
 
 
-def set_cell(values: Iterable[str]) -> str:
+def set_cell(values: Iterable[str], *, others: bool = False) -> str:
     """Members in the given order, in braces even if there is one."""
-    return "{" + "|".join(map(value_cell, values)) + "}"
+    members = list(map(value_cell, values))
+    return "{" + "|".join([*members, ANY] if others else members) + "}"
 
 
 def parse_cell(text: str, meanings: Mapping[str, Any] | None = None) -> Cell:
@@ -67,7 +70,9 @@ def parse_cell(text: str, meanings: Mapping[str, Any] | None = None) -> Cell:
     if meanings and (meaning := meanings.get(text)):
         if "prefix" in meaning:
             return Cell("prefix", (meaning["prefix"],))
-        return Cell("set", tuple(meaning["values"]), others=bool(meaning.get("others")))
+        cell = _range(meaning.get("range", "")) or Cell("set")
+        values, others = tuple(meaning.get("values", ())), bool(meaning.get("others"))
+        return replace(cell, values=values, others=others)
     if text == ANY:
         return Cell("any")
     return _range(text) or _set(text) or Cell("value", (_ESCAPED.sub(r"\1", text),))
@@ -90,6 +95,9 @@ def _set(text: str) -> Cell | None:
         return None
     body, members, position = text[1:-1] + "|", [], 0
     while match := _MEMBER.match(body, position):
-        members.append(_ESCAPED.sub(r"\1", match[1]))
+        members.append(match[1])
         position = match.end()
-    return Cell("set", tuple(members)) if position == len(body) else None
+    if position < len(body):
+        return None
+    named = tuple(_ESCAPED.sub(r"\1", member) for member in members if member != ANY)
+    return Cell("set", named, others=ANY in members)

@@ -46,8 +46,9 @@ class Cover:
         read = [order.read(text, meanings or {}) for text in cells.values]
         runs = [order.runs(cell) for cell in read]
         if any(cell.others for cell in read):
-            rest = order.without([r for r, c in zip(runs, read, strict=True) if c.kind != "any"])
-            runs = [sorted(r + rest * c.others) for r, c in zip(runs, read, strict=True)]
+            named = [r for r, c in zip(runs, read, strict=True) if c.kind in ("value", "set")]
+            rest = order.without(named)
+            runs = [_merged(r + rest) if c.others else r for r, c in zip(runs, read, strict=True)]
         runs = [some or [(0, 0)] for some in runs]
         start, stop = np.array([run for some in runs for run in some]).T
         exact = np.array([cell.kind == "value" for cell in read])
@@ -63,6 +64,11 @@ class Cover:
         """For each cell, a raw value inside it, or else the one beside it."""
         middle = ((self.start + self.stop) // 2)[self.first[:-1]]
         return np.argsort(self.place)[np.minimum(middle, len(self.place) - 1)]
+
+    def values_under(self, cell: int) -> Ints:
+        """The raw values that one cell stands for."""
+        runs = slice(self.first[cell], self.first[cell + 1])
+        return np.flatnonzero(np.isin(self.place, unroll(self.start[runs], self.stop[runs])[1]))
 
     def total(self, weights: Array) -> Floats:
         """For each cell, the sum of the weights of the raw values that it stands for."""
@@ -136,11 +142,12 @@ class _Order:
     def runs(self, cell: Cell) -> list[Run]:
         if cell.kind == "any":
             return [(0, self.size)]
-        if cell.kind == "range":
-            return [self._range(cell.low, cell.high)]
         if cell.kind == "prefix":
             return _joined(self._between(cell.values[0], cell.values[0] + "\U0010ffff"))
-        return sorted({run for value in cell.values for run in self._value(value)})
+        runs = [run for value in cell.values for run in self._value(value)]
+        if cell.kind == "range":
+            runs.append(self._range(cell.low, cell.high))
+        return _merged(runs)
 
     def without(self, cells: Sequence[Sequence[Run]]) -> list[Run]:
         """The values, missing ones aside, that are in none of these cells' runs."""
@@ -168,10 +175,17 @@ class _Order:
 
 
 def _joined(places: Ints) -> list[Run]:
-    runs: list[Run] = []
-    for place in sorted(places.tolist()):
-        runs.append((runs.pop()[0] if runs and runs[-1][1] == place else place, place + 1))
-    return runs
+    return _merged([(place, place + 1) for place in places.tolist()])
+
+
+def _merged(runs: list[Run]) -> list[Run]:
+    merged: list[Run] = []
+    for start, stop in sorted(runs):
+        if merged and merged[-1][1] >= start:
+            merged[-1] = merged[-1][0], max(stop, merged[-1][1])
+        else:
+            merged.append((start, stop))
+    return merged
 
 
 class Matcher:

@@ -17,6 +17,7 @@ from reticent.formats.table import Column, Table
 from reticent.privacy.models import Diversity
 from reticent.privacy.schemes import checked_scheme
 from reticent.tables.generalize import Generalized
+from reticent.tables.meanings import discreet
 from reticent.tables.protect import Protected, generalize_job
 from reticent.tables.steward import Choices, Job
 
@@ -42,9 +43,6 @@ class History:
     #: What came of it, for the summary.
     notes: list[str] = field(default_factory=list)
 
-    def digests(self) -> list[str]:
-        return [earlier.table.digest() for earlier in (self.latest, *self.previous) if earlier]
-
     def spelled_as(self, names: Sequence[str]) -> "History":
         """For a table whose header has changed its letter case since."""
         spelled = {name.casefold(): name for name in names}
@@ -69,11 +67,14 @@ class History:
     def generalize(
         self, job: Job, suppress: int, key: bytes | None, randomness: Randomness
     ) -> Generalized:
-        if not (job.having("quasi") and (self.latest or self.previous)):
-            return generalize_job(job, suppress, randomness)
-        from reticent.tables.successor import follow
+        if job.having("quasi") and (self.latest or self.previous):
+            from reticent.tables.successor import follow
 
-        return follow(job, self, suppress, key, randomness)
+            result = follow(job, self, suppress, key, randomness)
+        else:
+            result = generalize_job(job, suppress, randomness)
+        columns = {name: discreet(job, name, cells) for name, cells in result.columns.items()}
+        return replace(result, columns=columns)
 
 
 def remember(protected: Protected, manifest: Manifest, *, groups: bool) -> dict[str, Any]:

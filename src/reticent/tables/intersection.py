@@ -37,15 +37,15 @@ class Overlap:
         #: The release's groups, and the group of each of its rows.
         self.cells, self.group_of_row = groups.distinct, groups.of_row
         #: Each of the table's rows, as one of its distinct combinations.
-        self.place, self._raw = raw.of_row, raw.distinct
-        self._covers = [
-            Cover.of(self.cells[name], self._raw[name], earlier.labels.get(name)) for name in quasi
+        self.place, self.raw = raw.of_row, raw.distinct
+        self.covers = [
+            Cover.of(self.cells[name], self.raw[name], earlier.labels.get(name)) for name in quasi
         ]
 
     @cached_property
     def losses(self) -> list[Floats]:
         """For each column, each cell's loss among today's values."""
-        return [np.maximum(c.width - 1, 0) / max(len(c.place) - 1, 1) for c in self._covers]
+        return [np.maximum(c.width - 1, 0) / max(len(c.place) - 1, 1) for c in self.covers]
 
     @property
     def widths(self) -> Floats:
@@ -55,9 +55,9 @@ class Overlap:
     @cached_property
     def fits(self) -> sparse.csr_array:
         """Which groups cover each combination."""
-        matcher = Matcher(self._covers, [column.codes for column in self.cells.columns])
-        pairs = matcher.match([column.codes for column in self._raw.columns])
-        shape = len(self._raw), len(self.cells)
+        matcher = Matcher(self.covers, [column.codes for column in self.cells.columns])
+        pairs = matcher.match([column.codes for column in self.raw.columns])
+        shape = len(self.raw), len(self.cells)
         return sparse.csr_array((np.ones(len(pairs[0]), np.int64), pairs), shape=shape)
 
     @cached_property
@@ -123,15 +123,50 @@ class Overlap:
             return matched_groups(self.place, self.secret, self.fits, self.held)
         covered = np.ones(len(self.place), bool)
         for cover, cells, raw in zip(
-            self._covers, self.cells.columns, self._raw.columns, strict=True
+            self.covers, self.cells.columns, self.raw.columns, strict=True
         ):
             covered &= cover.holds(cells.codes[self.named], raw.codes[self.place])
         return np.where(covered, self.named, -1)
 
+    @cached_property
+    def moved_from(self) -> sparse.csr_array:
+        """For each row, the groups that it may have left by one change, such as a birthday.
+
+        A row has moved or is new if no group is left for it, and likewise any row just like it.
+        The group that it came from must have lost a row with its sensitive values.
+        """
+        seated = self.homes >= 0
+        taken = np.ones(seated.sum(), np.int64), (self.homes[seated], self.secret[seated])
+        vacant = (self.held - sparse.csr_array(taken, shape=self.held.shape)) > 0
+        groups = np.flatnonzero(vacant.sum(axis=1))
+        kind, _ = group_codes([self.place, self.secret], len(seated))
+        rows = np.flatnonzero(np.isin(kind, kind[~seated]))
+        near = sparse.csr_array((len(rows), len(self.cells)), dtype=bool)
+        for changed in range(len(self.covers) if len(rows) and len(groups) else 0):
+            near += self._fitting_but_for(changed, rows, groups)
+        row, group = near.multiply(vacant.T.tocsr()[self.secret[rows]]).nonzero()
+        pairs = np.ones(len(row), np.int64), (rows[row], group)
+        return sparse.csr_array(pairs, shape=(len(seated), len(self.cells)))
+
+    def _fitting_but_for(self, changed: int, rows: Ints, groups: Ints) -> sparse.csr_array:
+        """Which of some groups cover each of some rows in all columns but one."""
+        others = [n for n in range(len(self.covers)) if n != changed]
+        cells = [self.cells.columns[n].codes[groups] for n in others]
+        alike, first = group_codes(cells, len(groups))
+        row, fitted = np.arange(len(rows)), np.zeros(len(rows), np.int64)
+        if others:
+            matcher = Matcher([self.covers[n] for n in others], [codes[first] for codes in cells])
+            row, fitted = matcher.match(
+                [self.raw.columns[n].codes[self.place[rows]] for n in others]
+            )
+        fits = sparse.csr_array((np.ones(len(row), bool), (row, fitted)), (len(rows), len(first)))
+        members = np.ones(len(groups), bool), (alike, groups)
+        return fits @ sparse.csr_array(members, shape=(len(first), len(self.cells)))
+
     def possible_homes(self, rows: Ints) -> tuple[Ints, Ints]:
-        """Pairs of a place in ``rows`` and a group that covers that row and holds its values."""
+        """Pairs of a place in ``rows`` and a group that may have been that row's."""
         pairs = self.fits[self.place[rows]].multiply(self.held.T.tocsr()[self.secret[rows]])
-        return pairs.nonzero()  # type: ignore[no-any-return]
+        return (pairs + self.moved_from[rows]).nonzero()  # type: ignore[no-any-return]
 
     def repeats(self, other: "Overlap") -> Bools:
         """Which groups of another release are in this one, with the same sensitive values."""

@@ -1,4 +1,8 @@
-"""The next release of a table: keep the earlier groups, and withhold whom a comparison exposes."""
+"""The next release of a table: keep the earlier groups, and withhold whom a comparison exposes.
+
+Beside an earlier release, newcomers form groups of their own. One who joined an earlier group
+would stand out as the difference between that group then and now.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +16,7 @@ from reticent.core.findings import counted
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.formats.table import Table, group_codes
+from reticent.privacy.cells import parse_cell
 from reticent.privacy.models import KAnonymity, TCloseness
 from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize import Generalized, combine, person_column
@@ -24,6 +29,10 @@ from reticent.tables.verify import Groups, group_table
 
 #: After so many searches without the exposed rows, the groups that they leave short go too.
 _SEARCHES = 3
+_EVERYBODY = (
+    "Compared with the earlier releases, this one would expose everybody in it. "
+    "Release only the people who are new, in a file of their own."
+)
 
 
 def follow(
@@ -38,20 +47,29 @@ def follow(
     remembered = [Overlap(job, history.latest, key)] if history.latest and not previous else []
     latest = (previous or remembered)[-1]
     withheld = np.zeros(len(job.table), bool)
+    newcomer = latest.homes < 0 if previous else np.zeros(len(job.table), bool)
     for attempt in range(len(job.table)):
         if attempt < _SEARCHES:
-            result, reissued = _generalize(job, latest, ~withheld, suppress, randomness)
+            too_few = _broken(job, np.where(newcomer & ~withheld, 0, -1))
+            # Those whom an earlier release suppressed look new, and may be suppressed again.
+            again = int(too_few.sum()) if too_few.sum() <= suppress else 0
+            if not again:
+                withheld |= too_few
+            usable, spare = ~withheld & ~too_few, suppress - again
+            result, reissued = _generalize(
+                job, latest, usable, newcomer if previous else None, spare, randomness
+            )
         unsafe = exposed(job, result, previous)
-        if attempt < _SEARCHES and job.treatment.method == "local" and not job.treatment.target:
-            result, unsafe = _widened(job, result, reissued, unsafe, previous, randomness)
+        if attempt < _SEARCHES and not job.treatment.target:
+            for pool in (newcomer, ~newcomer):
+                regrouped = pool.copy()
+                regrouped[result.rows[:reissued]] = False
+                result, unsafe = _widened(job, result, regrouped, unsafe, previous, randomness)
         if not unsafe.any():
             break
         withheld[result.rows[unsafe]] = True
         if unsafe.all():
-            raise GuaranteeError(
-                "Compared with the earlier releases, this one would expose everybody in it. "
-                "Release only the people who are new, in a file of their own."
-            )
+            raise GuaranteeError(_EVERYBODY)
         result = result.take(~unsafe)
     if (lost := int(withheld.sum())) > math.floor(history.withhold.of(len(job.table))):
         raise GuaranteeError(
@@ -59,24 +77,24 @@ def follow(
             f"{counted(lost, 'row')}, so nothing was released. To leave those out, pass "
             f"--withhold {lost}."
         )
-    history.notes += _notes(history, reissued, lost)
+    history.notes += _notes(job, history, result, reissued, lost)
     return result
 
 
 def _widened(
     job: Job,
     result: Generalized,
-    reissued: int,
+    regrouped: Bools,
     unsafe: Bools,
     previous: Sequence[Overlap],
     randomness: Randomness,
 ) -> tuple[Generalized, Bools]:
-    """Regroup the new groups that expose someone into ever larger ones, which hold more values."""
+    """Put the ``regrouped`` rows that are exposed in ever larger groups, which hold more values."""
     everyone, size = np.arange(len(job.table)), job.terms.k
     batch = np.zeros(len(everyone), bool)
     while True:
         group, _ = group_codes([c.codes for c in result.columns.values()], len(result.rows))
-        exposing = np.isin(group, group[unsafe]) & (np.arange(len(group)) >= reissued)
+        exposing = np.isin(group, group[unsafe]) & regrouped[result.rows]
         batch[result.rows[exposing]] = True
         if not exposing.any() or size >= batch.sum():
             return result, unsafe
@@ -93,39 +111,65 @@ def _widened(
         unsafe = exposed(job, result, previous)
 
 
-def _notes(history: History, reissued: int, lost: int) -> list[str]:
-    notes = [f"{counted(reissued, 'row')} kept the cells of the earlier release."] * (reissued > 0)
+def _notes(job: Job, history: History, result: Generalized, reissued: int, lost: int) -> list[str]:
+    notes = (
+        [f"{counted(reissued, 'row')} kept the cells of the earlier release."] if reissued else []
+    )
     if not history.previous:
         return [*notes, "Pass each earlier release with --previous to check the two together."]
+    if job.treatment.method != "local" and 0 < reissued < len(result.rows):
+        notes.append("The other rows were generalized apart, so their cells may overlap those.")
     return [
         *notes,
         f"Checked beside {counted(len(history.previous), 'earlier release')}, for which "
         f"{counted(lost, 'row was', 'rows were')} withheld. The check covers an attacker who knows "
-        "a person's quasi-identifiers, but not one who knows who joined or left in between.",
+        "a person's quasi-identifiers then and now, and whether they are new. It cannot cover one "
+        "who knows who has left, since a row that is gone shows its values by its absence.",
     ]
 
 
 def _generalize(
-    job: Job, latest: Overlap, usable: Bools, suppress: int, randomness: Randomness
+    job: Job,
+    latest: Overlap,
+    usable: Bools,
+    newcomer: Bools | None,
+    suppress: int,
+    randomness: Randomness,
 ) -> tuple[Generalized, int]:
-    """The result, and how many of its rows are in earlier groups."""
-    if job.treatment.target and (same := _same_cells(job, latest, usable, suppress)):
-        return same, len(same.rows)
-    if job.treatment.method != "local":
-        return generalize_job(job, suppress, randomness, np.flatnonzero(usable)), 0
+    """The result, and how many of its first rows are in earlier groups.
+
+    ``newcomer`` is given where the recipients hold an earlier release.
+    """
+    if newcomer is None:
+        if job.treatment.target and (same := _same_cells(job, latest, usable, suppress)):
+            return same, len(same.rows)
+        if job.treatment.method != "local":
+            return generalize_job(job, suppress, randomness, np.flatnonzero(usable)), 0
+        newcomer = np.zeros(len(usable), bool)
     group = np.where(usable, latest.homes, -1)
     group[_broken(job, group)] = -1
     # Those left over must pass as one group, or the widest earlier groups join them.
-    widest, taken = np.argsort(-latest.widths), 1
-    while (group >= 0).any() and _broken(job, np.where(usable & (group < 0), 0, -1)).any():
+    stayed, widest, taken = usable & ~newcomer, np.argsort(-latest.widths), 1
+    while (group >= 0).any() and _broken(job, np.where(stayed & (group < 0), 0, -1)).any():
         group[np.isin(group, widest[:taken])] = -1
         taken *= 2
-    old, new = np.flatnonzero(group >= 0), np.flatnonzero(usable & (group < 0))
-    parts = [(old, _reissued(latest, group[old]))] * (len(old) > 0)
-    if len(new):
-        fresh = generalize_job(_closer(job, new), suppress, randomness, new)
+    old = np.flatnonzero(group >= 0)
+    parts = [(old, _reissued(latest, group[old]))] if len(old) else []
+    pools = [np.flatnonzero(pool) for pool in (stayed & (group < 0), usable & newcomer)]
+    if _broken(job, np.where(stayed & (group < 0), 0, -1)).any():
+        pools = [np.flatnonzero(usable)]
+    for rows in filter(len, pools):
+        # Only ``global`` may leave a whole pool out, which keeps it to its earlier levels.
+        most = suppress if job.treatment.levels and len(old) else min(suppress, len(rows) - 1)
+        fresh = generalize_job(_closer(job, rows), most, randomness, rows)
         parts.append((np.arange(len(usable)), fresh))
-    return combine(parts, job.having("quasi")), len(old)
+        suppress -= len(rows) - len(fresh.rows)
+    if not parts:
+        raise GuaranteeError(_EVERYBODY)
+    result = combine(parts, job.having("quasi"))
+    if len(parts) > 1 and job.treatment.target:
+        result = replace(result, facts={"target": job.treatment.target})
+    return result, len(old)
 
 
 def _same_cells(job: Job, latest: Overlap, usable: Bools, suppress: int) -> Generalized | None:
@@ -140,8 +184,7 @@ def _same_cells(job: Job, latest: Overlap, usable: Bools, suppress: int) -> Gene
         return None
     if failing(job, rows, [group[rows]]).any():
         return None
-    facts = {"target": job.treatment.target}
-    return replace(_reissued(latest, group[rows]), rows=rows, facts=facts)
+    return replace(_reissued(latest, group[rows]), rows=rows)
 
 
 def _broken(job: Job, group: Ints) -> Bools:
@@ -159,14 +202,20 @@ def _broken(job: Job, group: Ints) -> Bools:
 
 def _reissued(overlap: Overlap, group: Ints) -> Generalized:
     columns = {}
-    for cells, losses in zip(overlap.cells.columns, overlap.losses, strict=True):
-        codes = cells.codes[group]
-        used = {cells.values[code] for code in np.unique(codes)}
-        meanings = {
-            k: v for k, v in overlap.earlier.labels.get(cells.name, {}).items() if k in used
-        }
-        columns[cells.name] = Labelled(cells.values, codes, losses, meanings)
-    return Generalized(np.arange(len(group)), columns, {})
+    for column, cells in enumerate(overlap.cells.columns):
+        codes, meanings = cells.codes[group], {}
+        earlier = overlap.earlier.labels.get(cells.name, {})
+        for code in np.unique(codes).tolist():
+            text = cells.values[code]
+            if (cell := parse_cell(text, earlier)).others and cell.kind == "set":
+                # What was too rare to name then may be named by another cell now.
+                under = overlap.covers[column].values_under(code)
+                meanings[text] = {"values": [overlap.raw.columns[column].values[n] for n in under]}
+            elif text in earlier:
+                meanings[text] = earlier[text]
+        columns[cells.name] = Labelled(cells.values, codes, overlap.losses[column], meanings)
+    target = overlap.job.treatment.target
+    return Generalized(np.arange(len(group)), columns, {"target": target} if target else {})
 
 
 def _closer(job: Job, rows: Ints) -> Job:

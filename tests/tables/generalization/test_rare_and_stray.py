@@ -91,8 +91,9 @@ def test_neither_newcomers_nor_spelling_hide_someone_from_the_comparison(age, sp
     first = reticent.anonymize(table((age, "a"), (23, "b")), **options)
     # One of this age was in a group of a and b, so a group of a and c would give them away.
     later = [(n, spell(ill)) for n in range(20, 24) for ill in ("aac" if n == age else "ab")]
-    with pytest.raises(reticent.GuaranteeError, match="--withhold"):
-        reticent.replay(first.recipe, table(*later), previous=first)
+    second = reticent.replay(first.recipe, table(*later), previous=first, withhold="99%")
+    for group in grouped(rows_of(second.data), ["age"]):
+        assert {row["ill"].lower() for row in group} != {"a", "c"}
 
 
 def test_a_released_workbook_gives_its_dates_back(tmp_path):

@@ -151,3 +151,60 @@ def test_nobodys_true_groups_share_a_single_value(cli, leavers):
     changed = [n for n in after if n in before and after[n] not in before.values()]
     assert changed
     assert min(len({*before[n]} & {*after[n]}) for n in changed) >= 2
+
+
+WAYS = [
+    ["--method", "local"],
+    ["--method", "mondrian"],
+    ["--method", "global"],
+    ["--target", "ill"],
+]
+
+
+def numbered(rows, start):
+    """A kept number tells a test, but not replay, who is who: it differs between the files."""
+    return [
+        {**{n: row[n] for n in (*QUASI, "ill")}, "n": start + int(row["row"][1:])} for row in rows
+    ]
+
+
+def two_releases(cli, before, after, way):
+    write_csv("jan.csv", numbered(before, 0))
+    write_csv("feb.csv", numbered(after, 5000))
+    words = ["--quasi", ",".join(QUASI), "--sensitive", "ill", "--keep", "n", *way]
+    assert cli("anonymize", "jan.csv", "-o", "one.csv", *words, "--save-recipe", "r.toml").code == 0
+    words = ["--previous", "one.csv", "--withhold", "10%"]
+    assert cli("replay", "r.toml", "feb.csv", "-o", "two.csv", *words).code == 0
+    return [
+        {int(row["n"]) % 5000: group for group in grouped(read_csv(path), QUASI) for row in group}
+        for path in ("one.csv", "two.csv")
+    ]
+
+
+@pytest.mark.parametrize("joiners", [1, 40])
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_subtracting_leaves_a_newcomer_among_k_people_and_l_values(cli, way, joiners):
+    people = patients(400 + joiners)
+    two_releases(cli, people[:400], people, way)
+    before, after = (
+        Counter(tuple(row[name] for name in (*QUASI, "ill")) for row in read_csv(path))
+        for path in ("one.csv", "two.csv")
+    )
+    gained = [dict(zip((*QUASI, "ill"), row, strict=True)) for row in (after - before).elements()]
+    assert gained or joiners == 1
+    for group in grouped(gained, QUASI):
+        assert len(group) >= 5 and len({row["ill"] for row in group}) >= 2
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_a_birthday_leaves_l_values_in_common(cli, way):
+    people = patients(600)
+    older = [{**row, "age": str(int(row["age"]) + (n % 4 == 0))} for n, row in enumerate(people)]
+    before, after = two_releases(cli, people, older, way)
+    few = [
+        n
+        for n in after.keys() & before.keys()
+        if len({row["ill"] for row in before[n]} & {row["ill"] for row in after[n]}) < 2
+    ]
+    assert len(after) > 540
+    assert not few

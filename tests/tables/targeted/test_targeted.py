@@ -129,8 +129,8 @@ def test_a_rare_category_does_not_follow_its_holders_target():
                 "class": [*["no", "yes"] * 90, *["no"] * 20, label],
             }
         )
-        meanings = release_of(table, ["job"]).manifest.labels["job"].values()
-        return next(meaning for meaning in meanings if meaning["others"])
+        cells = release_of(table, ["job"]).data["job"].values
+        return next(cell for cell in cells if cell.endswith("|*}"))
 
     assert cell_of_rare("yes") == cell_of_rare("no")
 

@@ -27,6 +27,7 @@ from reticent.scale.tables.placing import KEPT, Placed, cell_field, ends_of, pla
 from reticent.tables.generalize import PERSON, Generalized, person_column
 from reticent.tables.identifiers import pseudonyms, shifted_dates
 from reticent.tables.labels import Labelled, label_nodes
+from reticent.tables.meanings import discreet
 from reticent.tables.protect import (
     IN_SEVERAL_GROUPS,
     PARTLY_SUPPRESSED,
@@ -108,7 +109,9 @@ def protect(
     )
     labelled, counts = {}, {}
     for number, name in enumerate(placed.trees):
-        kept, labelled[name], counts[name] = _with_cells(kept, placed, name, cell_field(number))
+        kept, labelled[name], counts[name] = _with_cells(
+            job, kept, placed, name, cell_field(number)
+        )
     notes, kept = placed.notes, kept.select(dict.fromkeys([*shown, *hidden])).plain()
     final = shuffled(kept, len(job.table), randomness)
     del placed, kept
@@ -185,7 +188,7 @@ def _with_identifiers(table: LargeTable, job: Job, secret: bytes, max_shift: int
 
 
 def _with_cells(
-    kept: LargeTable, placed: Placed, name: str, field: str
+    job: Job, kept: LargeTable, placed: Placed, name: str, field: str
 ) -> tuple[LargeTable, Labelled, Ints]:
     """The column as it is released; its cells; and how many rows have each."""
     tree = placed.trees[name]
@@ -198,7 +201,7 @@ def _with_cells(
     counts = np.bincount(same, np.concatenate(rows)).astype(np.int64)
     released = np.zeros(len(tree.leaves), bool)
     released[tree.leaf_of_value[kept[name].places_in(placed.table[name])]] = True
-    labelled = label_nodes(tree, *ends_of(cells, tree), released)
+    labelled = discreet(job, name, label_nodes(tree, *ends_of(cells, tree), released))
     column = labelled.column(name, np.arange(len(cells))).weighted(counts)
     return (
         kept.adding(column, [], lambda piece: np.searchsorted(cells, piece.extra(field))),

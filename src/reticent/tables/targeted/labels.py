@@ -8,11 +8,11 @@ import numpy as np
 from reticent.core.arrays import Bools, Ints
 from reticent.formats.table import Column, group_codes
 from reticent.privacy.cells import ANY, parse_cell, set_cell, value_cell
-from reticent.privacy.schemes import LEAST_NAMED, MAX_SET
+from reticent.privacy.schemes import MAX_SET
 from reticent.tables.labels import Labelled, label_column
 from reticent.tables.search.problem import Plan, Problem
 from reticent.tables.targeted.scales import Grid, Scale
-from reticent.tables.targeted.task import Boxes, Task, holders
+from reticent.tables.targeted.task import Boxes, Task
 
 
 def label_boxes(
@@ -49,8 +49,6 @@ def _run_cells(task: Task, boxes: Boxes, index: int, name: str, group_of_row: In
     low, high = boxes.low[index, groups], boxes.high[index, groups]
     of_group = np.zeros(groups[-1] + 1, np.int32)
     of_group[groups], first = group_codes([low, high], len(groups))
-    least = min(LEAST_NAMED, task.problem.counters[1].k)
-    rare = (holders(task.problem, name) < least) & ~column.missing
     cells: list[str] = []
     meanings: dict[str, Any] = {}
     for start, stop in zip(low[first].tolist(), high[first].tolist(), strict=True):
@@ -60,20 +58,19 @@ def _run_cells(task: Task, boxes: Boxes, index: int, name: str, group_of_row: In
         elif scale.grid and start <= len(scale.grid.lines):
             cells.append(_range(scale, scale.grid, column, released, start, stop))
         else:
-            members = [column.values[n] for n in np.flatnonzero(inside & ~rare)]
-            cells.append(_set(members, bool((inside & rare).any()), meanings))
+            cells.append(_set([column.values[n] for n in np.flatnonzero(inside)], meanings))
     below = np.append(0, np.cumsum(np.bincount(scale.atom)))
     losses = (below[high[first] + 1] - below[low[first]] - 1) / max(len(scale.atom) - 1, 1)
     return Labelled(cells, of_group[group_of_row], losses, meanings)
 
 
-def _set(members: list[str], others: bool, meanings: dict[str, Any]) -> str:
-    """A set's cell. One that is long, or holds ``others`` too rare to name, joins ``meanings``."""
-    if len(members) <= MAX_SET and not others:
+def _set(members: list[str], meanings: dict[str, Any]) -> str:
+    """A set's cell. A long one joins ``meanings``."""
+    if len(members) <= MAX_SET:
         return set_cell(members) if len(members) > 1 else value_cell(members[0])
     # The brackets keep it apart from every value, in which they would be escaped.
     cell = f"[set {len(meanings) + 1}]"
-    meanings[cell] = {"values": members, **({"others": True} if others else {})}
+    meanings[cell] = {"values": members}
     return cell
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from reticent.core.arrays import Array, Floats, Ints
 from reticent.formats.table import group_codes
-from reticent.privacy.schemes import Scheme
+from reticent.privacy.schemes import LEAST_NAMED, Scheme
 from reticent.tables.search.problem import Problem
 from reticent.tables.targeted.scales import Scale, category_scale, node_scale, ordered_scale
 
@@ -104,7 +104,8 @@ def _scale(problem: Problem, name: str, scheme: Scheme, labels: Ints) -> Scale:
     counts = _by_class(column.codes, labels, problem.counts.rows)
     if tree.ordered:
         return ordered_scale(column, scheme, tree, counts.sum(1))
-    return category_scale(counts, holders(problem, name), problem.counters[1].k)
+    least = max(problem.counters[1].k, LEAST_NAMED)
+    return category_scale(counts, holders(problem, name), least)
 
 
 def holders(problem: Problem, name: str) -> Floats:

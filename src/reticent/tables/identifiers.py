@@ -1,12 +1,15 @@
 """Stand-ins for identifiers that are stable under a key: pseudonyms, and shifted dates."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from reticent.core.errors import UsageError
 from reticent.formats import arrow
 from reticent.formats.table import Column
 from reticent.privacy.keyed import PLACEHOLDER_DATE, day_shift, pseudonym
 from reticent.tables.people import identity
+
+_OFFSET = r"([T ][\d:.]+)(?:Z|[-+][\d:]+)$"
 
 
 def pseudonyms(column: Column, key: bytes) -> Column:
@@ -19,11 +22,22 @@ def pseudonyms(column: Column, key: bytes) -> Column:
     return Column.from_codes(column.name, texts, column.codes)
 
 
+def clock_times(column: Column) -> Column:
+    """Times as the local clock showed them, without their offsets from UTC.
+
+    An offset changes on a day that everyone knows, so beside a shifted date it shows the shift.
+    Converting to UTC would show it too, as a jump in the hour of a regular appointment.
+    """
+    if column.origin and getattr(column.origin.type, "tz", None) == "UTC":
+        return column
+    return column.respelled(lambda texts: pc.replace_substring_regex(texts, _OFFSET, r"\1"))
+
+
 def shifted_dates(column: Column, person: Column, key: bytes, most: int) -> Column:
     """Move each person's dates by their own whole number of days, never 0 and at most ``most``."""
     if column.kind != "date" and not column.missing.all():
         raise UsageError(f"--shift-dates: {column.name} holds values that are not dates.")
-    person = identity(person)
+    column, person = clock_times(column), identity(person)
     days = np.array([day_shift(key, who, most) for who in person.values])
     present = ~(column.missing | arrow.matches(column.dictionary, PLACEHOLDER_DATE))[column.codes]
     moved = np.floor(np.nan_to_num(column.numbers)).astype(np.int64) + days[person.codes]

@@ -15,6 +15,7 @@ from reticent.text import finding as kinds
 from reticent.text.dates import cased_like, order_shown, read_date, readings
 from reticent.text.finding import Finding
 from reticent.text.terms import WORD, fold, folded_words
+from reticent.text.zones import outside, zone_edits
 
 
 def _words(text: str) -> frozenset[str]:
@@ -87,14 +88,15 @@ class Surrogates:
     def edits(self, text: str, findings: Sequence[Finding], person: str) -> list[Edit]:
         """What has no surrogate, such as a length of time, gets its tag."""
         days = day_shift(self._key, person, self._max_shift)
+        edits = zone_edits(text)
+        findings = list(outside(findings, edits))
         dates = (text[f.start : f.end] for f in findings if f.kind == kinds.DATE)
         order = self._order or order_shown(dates)
-        edits = []
         for start, end, kind, *_ in findings:
             old = text[start:end]
             new = self._date(old, days, order) if kind == kinds.DATE else self._of(kind, old)
             edits.append((start, end, new or f"[{kind}]"))
-        return edits
+        return sorted(edits)
 
     def _date(self, old: str, days: int, order: str | None) -> str | None:
         if written := read_date(old, order):

@@ -6,6 +6,7 @@ from reticent.core.arrays import Floats
 from reticent.core.errors import UsageError
 from reticent.formats.table import Column, Table
 from reticent.privacy.schemes import round_width
+from reticent.tables.identifiers import clock_times
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import EXTRA_DECIMALS, is_blank, with_numbers
 
@@ -15,6 +16,8 @@ def shift(job: Job) -> list[Column]:
 
 
 def _shifted(column: Column, job: Job) -> Column:
+    if column.kind == "date":
+        column = clock_times(column)
     if (by := job.options["by"]) is not None:
         return with_numbers(column, column.numbers + by, _places(by, column))
     size, sign = job.randomness.uniform(2)

@@ -29,6 +29,8 @@ def people(shape, per_cell, seed=0):
 def protect(rows, sums, **options):
     names = rows.column_names[:-1]
     options |= {"public_labels": names, "person": "none", "sum": "amount" if sums else None}
+    if options.get("method") != "round":
+        options["sensitive"] = "none"
     return reticent.tabulate(rows, rows=names[0], cols=names[1:], **options)
 
 

@@ -61,7 +61,7 @@ def tabulate(
     sensitive: Annotated[
         Names | None,
         Option(
-            "Variables that no whole group may be seen to share, or none. Default: detected.",
+            "Variables that no whole group may be seen to share, or none. Default: all.",
             metavar="COLS",
             repeat=True,
         ),
@@ -104,7 +104,7 @@ def tabulate(
     magnitudes = amount is not None or people is not None
     rules = _rules(min_count, p, dominance, protection, magnitudes, notes)
     if method == "suppress":
-        rules = replace(rules, sensitive=_sensitive(original, sensitive, names, notes))
+        rules = replace(rules, sensitive=_sensitive(original, sensitive, names))
     labels = _public_labels(original, public_labels, categories, names)
     whose, of_row = (people.columns, people.of_row) if people else ([], None)
     records = read_records(original, names, amount, of_row, min_count, labels)
@@ -197,18 +197,10 @@ def _among(table: Table, given: Names | None, flag: str, names: Sequence[str]) -
     return found
 
 
-def _sensitive(
-    table: Table, given: Names | None, names: Sequence[str], notes: list[str]
-) -> list[str]:
-    if given is not None:
-        return [] if _says_none(table, given) else _among(table, given, "--sensitive", names)
-    found = [name for name in names if suggest_role(table[name]).role == "sensitive"]
-    notes += [
-        f"{name} looks sensitive, so no group is shown to share one value of it. --sensitive "
-        "names other variables, or none."
-        for name in found
-    ]
-    return found
+def _sensitive(table: Table, given: Names | None, names: Sequence[str]) -> list[str]:
+    if given is None:
+        return list(names)
+    return [] if _says_none(table, given) else _among(table, given, "--sensitive", names)
 
 
 def _public_labels(

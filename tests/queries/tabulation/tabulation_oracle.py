@@ -29,6 +29,8 @@ def frame(rows):
 def run(rows, **options):
     names = NAMES[: len(rows[0][0])]
     options = {"public_labels": names, "person": "who", **options}
+    if "method" not in options:
+        options.setdefault("sensitive", "none")
     return reticent.tabulate(frame(rows), rows=names[0], cols=names[1:], **options)
 
 

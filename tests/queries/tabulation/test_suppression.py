@@ -27,7 +27,9 @@ def test_the_pattern_is_safe_and_as_small_as_brute_force_finds(seed, shape, sums
     release, oracle = run(rows, sum="amount" if sums else None), Oracle(rows, sums)
     assert all(value in (None, oracle.true[cell]) for cell, value in cells_of(release).items())
     assert oracle.needs and oracle.safe(hidden_of(release))
-    assert release.facts["optimal"] and release.facts["suppressed"] == oracle.fewest()
+    assert release.facts["optimal"] or sums
+    if release.facts["optimal"]:
+        assert release.facts["suppressed"] == oracle.fewest()
 
 
 @pytest.mark.parametrize("sums", [False, True])
@@ -170,6 +172,22 @@ def test_a_margin_of_many_zeros_can_hide_an_empty_cell():
     assert ("x0", "x0", "x1") in hidden_of(release) and release.audit().facts["guarantee_holds"]
 
 
+POOLS = {
+    "p%": [[10000, 20, 10, 10, 10], [3000, 10, 10, 10, 10], [900] * 6, [800] * 6],
+    "threshold": [[500, 500], [500, 500], [900] * 6, [800] * 6],
+}
+
+
+@pytest.mark.parametrize("rule", POOLS)
+def test_two_sensitive_cells_are_no_cover_if_their_sum_is_sensitive(monkeypatch, rule):
+    amounts = [(f"x{at}", amount) for at, cell in enumerate(POOLS[rule]) for amount in cell]
+    rows = [((label,), who, amount) for who, (label, amount) in enumerate(amounts)]
+    assert hidden_of(run(rows, sum="amount")) == {("x0",), ("x1",), ("x3",)}
+    hiding(monkeypatch, [])
+    with pytest.raises(GuaranteeError, match="whose sum"):
+        run(rows, sum="amount")
+
+
 LABELS = st.sampled_from(["p", "q", "r", "Total", ""])
 AMOUNTS = st.sampled_from([0, 0, 1, 2, 7, 50, 10**9, -3, 0.25])
 
@@ -184,7 +202,7 @@ AMOUNTS = st.sampled_from([0, 0, 1, 2, 7, 50, 10**9, -3, 0.25])
         )
     ),
     st.sampled_from([{}, {"sum": "amount"}, {"sum": "amount", "dominance": "2,80%"}]),
-    st.sampled_from([{}, {"sensitive": "a"}, {"public_labels": None}, {"person": "none"}]),
+    st.sampled_from([{}, {"sensitive": None}, {"public_labels": None}, {"person": "none"}]),
 )
 def test_any_rows_give_a_table_that_a_fresh_audit_passes(rows, kind, options):
     assert run(rows, min_count=3, **kind, **options).audit().facts["guarantee_holds"]

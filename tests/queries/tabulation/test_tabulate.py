@@ -127,10 +127,9 @@ def test_numbers_are_in_order_and_sums_are_exact():
 
 def test_a_group_that_shares_one_diagnosis_is_not_shown_to():
     table = frame(rows_of([[12, 0, 0], [20, 21, 22], [30, 31, 32]]))
-    plain = reticent.tabulate(table, rows="a", cols="b")
+    plain = reticent.tabulate(table, rows="a", cols="b", sensitive="none")
     assert not hidden_of(plain) and "In 1 group everyone has the same b" in repr(plain)
-    table = table.rename_columns(["a", "diagnosis", "who", "amount"])
-    release = reticent.tabulate(table, rows="a", cols="diagnosis")
+    release = reticent.tabulate(table, rows="a", cols="b")
     ranges = {tuple(r["cell"]): r["high"] for r in release.audit().facts["ranges"]}
     assert ranges["x0", "x2"] >= 5
 

@@ -66,6 +66,7 @@ class Claim:
             statement += f"the rest cannot show that it has fewer than {least}."
         else:
             statement += "its range reaches its protection distance on each side of its value."
+            statement += " The hidden cells of each line are held to the first two rules together."
         if rules.sensitive:
             names = " or ".join(rules.sensitive)
             statement += (
@@ -79,10 +80,11 @@ class Claim:
         gaps = [
             _LINKED,
             "People who pool what they know, and knowledge of a hidden cell from elsewhere.",
-            "The sum of several hidden cells, and guesses from why just these cells were hidden.",
-            "What a published zero, or a cell that holds its whole margin, says of a whole group"
-            + (", apart from the above." if rules.sensitive else "."),
+            "The sum of hidden cells of several lines, and guesses from why these were hidden.",
+            "That nobody in a group has a value under which a zero is published.",
         ]
+        if unguarded := [name for name in self.names if name not in rules.sensitive]:
+            gaps.append(f"That a whole group has one value of {' or '.join(unguarded)}.")
         return Guarantee("checked", statement + self._labels(), attacker, gaps, rules.to_json())
 
     def _rounding(self, base: int) -> Guarantee:

@@ -59,6 +59,8 @@ class Mover:
         step = max(1, abs(duty.change) / WHOLE_STEPS)
         need, free = abs(duty.change) / step, hidden[self.cells]
         allowed = free | (prices is not None)
+        if duty.pooled:
+            allowed &= ~np.isin(self.cells, duty.pooled)
         if owner != NOBODY:
             allowed &= self._owners != owner
         falls = np.minimum(self._room / step, _FAR) * allowed
@@ -169,7 +171,8 @@ class Cover:
 
     def _find(self, duty: Duty, owner: int, prices: Floats | None) -> Move | None:
         hidden = self.hidden
-        found = box_move(self.problem, duty, owner, hidden) or self.mover.find(duty, owner, hidden)
+        found = None if duty.pooled else box_move(self.problem, duty, owner, hidden)
+        found = found or self.mover.find(duty, owner, hidden)
         if found is None and prices is not None:
             found = self._anywhere.find(duty, owner, hidden, prices)
             found = found or self._through_margins(duty, owner)

@@ -19,6 +19,8 @@ class Duty(NamedTuple):
 
     cell: int
     change: int
+    #: Cells that must stay as they are, so that their sum with this one changes too.
+    pooled: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Problem:
     duties: list[Duty]
     #: For each rule, the cells that it finds sensitive.
     reasons: dict[str, Bools]
+    #: For a pattern, the duties of the lines whose hidden cells are sensitive taken together.
+    pool_duties: Callable[[Bools], list[Duty]]
 
     @cached_property
     def primary(self) -> Bools:
@@ -65,8 +69,8 @@ class Problem:
 
     def threats(self, duty: Duty, owners: frozenset[int]) -> frozenset[int]:
         """Those of these owners whom the duty is against."""
-        if not (owners := owners - {NOBODY}):
-            return owners
+        if duty.pooled or not (owners := owners - {NOBODY}):
+            return frozenset()
         if self.empty[cells := self.within(duty.cell)].all():
             # Whoever is alone in a margin knows which of its cells are empty.
             ends = zip(np.unravel_index(cells, self.shape), self.shape, strict=True)

@@ -21,6 +21,8 @@ class Rules:
     protection: Fraction = Fraction(0)
     #: Variables of which no group may be seen to hold only one value.
     sensitive: Sequence[str] = ()
+    #: Whether each line's hidden cells must pass the rules together. Older releases did not ask.
+    pooled: bool = True
 
     def to_json(self) -> dict[str, Any]:
         n, k = self.dominance or (0, 0)
@@ -30,6 +32,7 @@ class Rules:
             "dominance": {"n": n, "k": float(k)} if n else None,
             "protection": float(self.protection),
             "sensitive": list(self.sensitive),
+            "pooled": self.pooled,
         }
 
     @classmethod
@@ -41,4 +44,5 @@ class Rules:
             top and (int(top["n"]), Fraction(str(top["k"]))),
             Fraction(str(terms["protection"])),
             [str(name) for name in terms["sensitive"]],
+            bool(terms.get("pooled")),
         )

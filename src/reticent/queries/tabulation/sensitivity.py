@@ -2,7 +2,9 @@
 
 import itertools
 import math
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,17 +43,36 @@ def pose(records: Records, rules: Rules) -> Problem:
     if not counts or records.people is not None:
         falls = with_margins(inner_of(drops), np.max).ravel() if counts else room
         duties += [
-            Duty(c, -min(up, int(falls[c]))) for c, up in duties if falls[c] and not blank[c]
+            Duty(c, -min(up, int(falls[c]))) for c, up, _ in duties if falls[c] and not blank[c]
         ]
     duties.sort(key=lambda duty: -abs(duty.change))
     reasons = {rule: distance > 0 for rule, distance in needs.items()}
     empty = tally.people == 0
+    pools = partial(_pool_duties, records, rules, sizes)
     return Problem(
-        shape, tally.values, sizes, room, drops.ravel(), tally.owners, empty, duties, reasons
+        shape, tally.values, sizes, room, drops.ravel(), tally.owners, empty, duties, reasons, pools
     )
 
 
-def _tally(records: Records, top: int) -> _Tally:
+def _pool_duties(records: Records, rules: Rules, sizes: Ints, hidden: Bools) -> list[Duty]:
+    """A line's margin gives the sum of its hidden cells, so that sum is held to the rules too."""
+    if records.amounts is None and records.people is None:
+        return []  # A count that can reach the threshold takes its pool there with it.
+    duties, numbers = [], np.arange(len(hidden)).reshape(records.shape)
+    for axis in range(numbers.ndim):
+        tally = _tally(records, 2, (axis, hidden))
+        needs = _needs(tally, replace(rules, dominance=None), records.amounts is None)
+        need = np.max(list(needs.values()), axis=0) * (tally.gross > 0)
+        lines = np.moveaxis(numbers, axis, -1).reshape(-1, numbers.shape[axis])
+        for *cells, margin in lines[need[lines[:, -1]] > 0].tolist():
+            largest, *rest = sorted((c for c in cells if hidden[c]), key=lambda c: -sizes[c])
+            if rest:
+                duties.append(Duty(largest, int(need[margin]), tuple(rest)))
+    return duties
+
+
+def _tally(records: Records, top: int, pools: tuple[int, Bools] | None = None) -> _Tally:
+    """With an axis and a pattern, each margin along that axis counts only its hidden cells."""
     shape, cells = records.shape, math.prod(records.shape)
     codes, people = [variable.codes for variable in records.variables], records.people
     if people is None and records.amounts is None:
@@ -69,10 +90,17 @@ def _tally(records: Records, top: int) -> _Tally:
     for place in itertools.product(*choices):
         cell = np.broadcast_to(np.ravel_multi_index(place, shape), len(records))
         parts, who = amounts, np.arange(len(records))
+        if pools is not None:
+            axis, hidden = pools
+            if place[axis] is not codes[axis]:
+                continue
+            who = who[hidden[cell]]
+            to_margin = (shape[axis] - 1 - codes[axis]) * math.prod(shape[axis + 1 :])
+            cell, parts = (cell + to_margin)[who], parts[who]
         if people is not None:
-            of_row, first = group_codes([cell, people], len(records))
-            cell, who = cell[first], people[first]
-            parts = np.bincount(of_row, amounts).astype(np.int64)
+            of_row, first = group_codes([cell, people[who]], len(who))
+            cell, who = cell[first], people[who][first]
+            parts = np.bincount(of_row, parts).astype(np.int64)
         np.add.at(values, cell, parts)
         np.add.at(gross, cell, left := np.abs(parts))
         heads += np.bincount(cell, minlength=cells)

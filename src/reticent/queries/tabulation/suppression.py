@@ -1,5 +1,6 @@
 """Secondary suppression: hide as little as leaves every duty met. Nothing is random."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +11,7 @@ from reticent.core.errors import UsageError
 from reticent.core.progress import progress
 from reticent.queries.tabulation.exact import Master
 from reticent.queries.tabulation.moves import Cover
-from reticent.queries.tabulation.problem import Problem
+from reticent.queries.tabulation.problem import Duty, Problem
 
 Cost = Literal["cells", "value"]
 
@@ -45,6 +46,11 @@ def suppress(problem: Problem, cost: Cost) -> Pattern:
     small = (problem.usable & ~problem.primary).sum() <= EXACT_CELLS
     if not optimal and small and len(problem.duties) <= EXACT_CELLS:
         best, optimal = _search(cover, prices, cost, best)
+    pools: list[Duty] = []
+    while fresh := [duty for duty in problem.pool_duties(best) if duty not in pools]:
+        pools += fresh
+        cover.hide(best)
+        best, optimal = _complete(cover, prices, pools), False
     return Pattern(best, optimal, cover.evidence(best))
 
 
@@ -76,11 +82,11 @@ def _prices(problem: Problem, cost: Cost) -> Floats:
     return np.asarray(~problem.primary + _TIES / 2 * sizes / max(1, sizes.sum(dtype=float)))
 
 
-def _complete(cover: Cover, prices: Floats) -> Bools:
+def _complete(cover: Cover, prices: Floats, pools: Sequence[Duty] = ()) -> Bools:
     """Meet each duty by its cheapest move, then show each cell that later moves made needless."""
     problem = cover.problem
-    for done, duty in enumerate(problem.duties):
-        progress("Choosing cells to hide", done / len(problem.duties))
+    for done, duty in enumerate(duties := [*problem.duties, *pools]):
+        progress("Choosing cells to hide", done / len(duties))
         cover.breaker(duty, prices)
 
     secondary = np.flatnonzero(cover.hidden & ~problem.primary)

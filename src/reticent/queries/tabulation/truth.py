@@ -3,8 +3,9 @@
 import itertools
 import math
 import statistics
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -51,6 +52,28 @@ def recount(published: Published, records: Records, rules: Rules) -> Truth:
             if (distance := _distance(np.sort(part)[::-1], rules, counts)) > 0:
                 distances[cell] = distance
     return Truth(values, people, blank, sole, distances)
+
+
+def pool_distances(published: Published, records: Records, rules: Rules) -> list[tuple[int, int]]:
+    """The margin of each line whose hidden cells are sensitive together, and their distance."""
+    if not rules.pooled or (records.amounts is None and records.people is None):
+        return []
+    hidden: dict[int, Counter[int]] = defaultdict(Counter)
+    for cells, who, amounts in _contributions(published, records):
+        assert amounts is not None
+        chosen = published.hidden[cells]
+        for cell, person, amount in np.column_stack([cells, who, amounts])[chosen].tolist():
+            hidden[cell][person] = amount
+    found, rules = [], replace(rules, dominance=None)
+    for axis in range(len(published.shape)):
+        for *cells, margin in published.lines(axis).tolist():
+            pool: Counter[int] = Counter()
+            for cell in (cells := [cell for cell in cells if published.hidden[cell]]):
+                pool.update(hidden[cell])
+            if len(cells) > 1 and any(pool.values()):
+                parts = np.sort(np.abs(list(pool.values())))[::-1]
+                found.append((margin, _distance(parts, rules, records.amounts is None)))
+    return [(margin, distance) for margin, distance in found if distance > 0]
 
 
 def _contributions(

@@ -19,9 +19,10 @@ from reticent.queries.tabulation.attacker import Alternative, Attacker, count_fl
 from reticent.queries.tabulation.published import Published
 from reticent.queries.tabulation.records import MISSING, OTHER, Records
 from reticent.queries.tabulation.rules import WHOLE_STEPS, Rules
-from reticent.queries.tabulation.truth import Truth, recount, zero_distance
+from reticent.queries.tabulation.truth import Truth, pool_distances, recount, zero_distance
 
 OUTSIDER, INSIDER = "narrowed by an outsider", "narrowed by another cell's sole contributor"
+POOLED = "whose sum with the other hidden ones of their line is sensitive, and can be narrowed"
 UNDECIDED = "undecided"
 
 _TOLERANCE = 1e-6
@@ -71,7 +72,9 @@ def check_suppression(
         }
     )
     if hidden.any() and "not as in the rows" not in faults:
-        faults.update(_Ranges(published, records, rules, truth).faults(offered))
+        ranges = _Ranges(published, records, rules, truth)
+        faults.update(ranges.faults(offered))
+        faults.update(ranges.pool_faults(pool_distances(published, records, rules)))
     return Check(truth, faults)
 
 
@@ -137,6 +140,16 @@ class _Ranges:
             progress("Verifying", done / len(self._distances))
             if fault := self._fault(cell, True) or self._fault(cell, False):
                 yield fault
+
+    def pool_faults(self, pools: Iterable[tuple[int, int]]) -> Iterator[str]:
+        """The sum of a line's hidden cells is as uncertain as its margin, and no more."""
+        for margin, distance in pools:
+            if not self._published.hidden[margin]:
+                yield POOLED
+                continue
+            found = self._attacker.alternative(self._truth.values, margin, distance, [])
+            if isinstance(found, str):
+                yield POOLED if found == "ruled out" else UNDECIDED
 
     def _change(self, cell: int, up: bool) -> int:
         """A count of people need only seem large enough, and nothing need pass a floor."""

@@ -63,7 +63,7 @@ def test_in_a_browser_the_report_asks_for_nothing_and_runs_nothing(cli, tmp_path
     rows = [f"{script},age", *[f"<script>{n % 2}</script>,{n % 3}" for n in range(30)]]
     (tmp_path / "t.csv").write_text("\n".join(rows))
     (tmp_path / "less.csv").write_text("\n".join(rows[:-1]))
-    assert cli("audit", "less.csv", "--original", "t.csv", "--report", "r.html").code == 0
+    assert cli("audit", "less.csv", "--original", "t.csv", "--report", "r.html").code == 1
     address, requests = (tmp_path / "r.html").as_uri(), []
     with sync_playwright() as playwright:
         assert chromium, "CI needs Chromium"

@@ -119,7 +119,10 @@ def audit(
     if not subject.intact:
         changed = "Broken: the file does not match its manifest's checksum. Do not rely on it."
         findings = replace(findings, verdict=Note(changed, "bad", shareable=True), broken=True)
-    return Result(findings)
+    # One rule for every kind of data, so that ``audit && publish`` stops at any red verdict.
+    result = Result(replace(findings, broken=findings.broken or findings.verdict.tone == "bad"))
+    result.identify = subject.identify
+    return result
 
 
 def _auditor(subject: Subject, request: AuditRequest) -> str:

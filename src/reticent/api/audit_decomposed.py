@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,17 @@ from reticent.api.lessons import score
 from reticent.api.projections import joined_at_random, projected_trees, read_projections
 from reticent.api.subject import AuditRequest, Subject
 from reticent.core.errors import UsageError
-from reticent.core.findings import Attack, Block, Findings, Grid, Note, Section, counted, percent
+from reticent.core.findings import (
+    Attack,
+    Block,
+    Findings,
+    Grid,
+    Note,
+    Section,
+    counted,
+    percent,
+    with_bands,
+)
 from reticent.core.manifest import Manifest
 from reticent.formats.table import Table
 from reticent.formats.tables import read_table
@@ -19,8 +30,9 @@ from reticent.mining.rows import DEPTH
 from reticent.privacy.models import DistinctDiversity, KAnonymity, Model
 from reticent.privacy.utility import RATES_SHAREABLE_FROM
 from reticent.tables.audit.case import Case
+from reticent.tables.audit.owners import with_owners
 from reticent.tables.audit.reading import named_like, with_roles
-from reticent.tables.audit.verdict import Claims
+from reticent.tables.audit.verdict import Claims, checkable
 from reticent.tables.targeted.verify import join_breaches, projection_terms
 from reticent.tables.verify import Terms
 
@@ -29,6 +41,10 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     assert subject.manifest is not None
     tables, target = read_projections(subject, request.target)
     terms = _terms(subject.manifest, request)
+    rng, original = request.randomness.generator(), None
+    if request.original is not None:
+        original = read_table(request.original, request.encoding, request.read)
+        original = reduce(named_like, tables, original)
     claims, rows, ks = Claims(), [], []
     for number, table in enumerate(tables, 1):
         own = projection_terms(terms, table, target)
@@ -37,7 +53,9 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         sensitive = [name for name in terms.sensitive if name in table.names and name != target]
         person = terms.person if terms.person in table.names else None
         own = replace(own, models=shown, sensitive=sensitive, person=person)
-        case = with_roles(Case(table, request.randomness.generator()), own, None, None, None)
+        case = Case(table, rng, labels=subject.manifest.labels, original=original)
+        case = with_roles(case, own, None, None, request.person)
+        case = with_owners(case, checkable(own.models))
         claims.check(case, own.quasi, own.models)
         ks.append(case.groups.k)
         rows.append((str(number), ", ".join(table.names), str(ks[-1])))
@@ -51,17 +69,18 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     }
     grid = Grid(rows, ("Projection", "Columns", "Smallest group within a class"), shareable=True)
     sections = [Section("The join", [grid])]
-    if request.original is not None and not claims.broken:
-        original = read_table(request.original, request.encoding, request.read)
+    if original is not None and not claims.broken:
         guessing = _guessing(tables, subject.manifest, target, original, facts)
         sections.append(Section("Attacks", guessing))
-    verdict = _verdict(claims, target, min(ks), terms.rows_are_people)
+    verdict = _verdict(claims, target, min(ks), not case.rows_overstate)
     return Findings("Audit of projections", verdict, sections, facts, bool(claims.broken))
 
 
 def _terms(manifest: Manifest, request: AuditRequest) -> Terms:
     """What the manifest promises, and what the options ask for."""
-    request.allow("original", "k", "l", "target", on="several tables, only to each on its own")
+    request.allow(
+        "original", "person", "k", "l", "target", on="several tables, only to each on its own"
+    )
     terms = Terms.from_dict(manifest.guarantee.terms)
     asked: list[Model] = [KAnonymity(request.k)] if request.k else []
     if request.l:
@@ -88,7 +107,6 @@ def _guessing(
 ) -> list[Block]:
     """The release's use, which is also an attack: a classifier applied to the people in it."""
     joined = joined_at_random(tables)
-    original = named_like(original, joined)
     examples = read_examples(joined, target, labels=manifest.labels)
     model = projected_trees(examples, [table.names for table in tables], target, DEPTH, 1)
     success = score(model, original, None)
@@ -98,4 +116,7 @@ def _guessing(
     facts["attacks"] = [{"attack": "join", "success": success, "baseline": baseline}]
     words = "Classifier from the join", "a person's other columns", f"people's {target} guessed"
     text = f"That is also the release's use: its classifier is right for {percent(success)}."
-    return [Attack(*words, success, baseline, shareable=shareable), Note(text, shareable=shareable)]
+    return [
+        Attack(*words, success, baseline, shareable=shareable),
+        Note(text, shareable=shareable, coarse=with_bands(text)),
+    ]

@@ -9,7 +9,7 @@ from typing import Any
 from reticent.api.subject import AuditRequest, Subject
 from reticent.api.table_release import TableFolder, open_tables, table_name
 from reticent.core.errors import UsageError
-from reticent.core.findings import Attack, Findings, Grid, Note, Section, counted, percent
+from reticent.core.findings import Attack, Findings, Grid, Note, Section, Tone, counted, percent
 from reticent.privacy.models import KAnonymity, Model, OwnGuard, OwnK
 from reticent.tables.linked import Stack
 from reticent.tables.requirements import fit_models, sensitive_models
@@ -81,12 +81,14 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         "breaches": faults,
         "unchecked": [model.name for model in unchecked],
     }
-    state = "Broken: " if faults else "The guarantee holds. " * bool(promised and not unchecked)
+    tone: Tone = "warning" if shares[1] or unchecked else "good"
+    state = "The guarantee holds. " if promised and not unchecked else ""
+    if faults or k == 1:
+        tone, state = "bad", "Broken: " if faults else "Not safe to release. "
     verdict = (
         f"{state}On the join, the smallest group holds {counted(k, 'person', 'people')}. Their "
         f"rows and kept values single out {percent(shares[1])} of the people."
     )
-    tone: Any = "bad" if faults else "warning" if shares[1] or k < 2 or unchecked else "good"
     sections = [
         Section("The join", [Grid(figures, shareable=True), *notes]),
         Section("Trails", attacks),

@@ -17,6 +17,9 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     if original is not None:
         original = read_table(original, request.encoding, request.read)
     release = read_table(subject.data)
+    if request.person and original is not None and claim.k:
+        claim = replace(claim, options={**claim.options, "person": request.person})
+        request = replace(request, person=None)
     findings = audit_masked(release, claim, original, request.target, request.randomness)
     if not request.besides("original", "target"):
         return findings
@@ -25,11 +28,16 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     asked = replace(request, quasi=request.quasi or claim.columns, original=None, target=None)
     plain: Findings = load(AUDITORS["anonymize"], "audit_release")(Subject(release), asked)
     worse = max(findings.verdict, plain.verdict, key=lambda note: _GRAVITY.index(note.tone))
+    shareable = findings.verdict.shareable and plain.verdict.shareable
     broken = findings.broken or plain.broken
     holds = False if broken else findings.facts["guarantee_holds"]
     return Findings(
         findings.title,
-        Note(f"{findings.verdict.text} As a plain table: {plain.verdict.text}", worse.tone),
+        Note(
+            f"{findings.verdict.text} As a plain table: {plain.verdict.text}",
+            worse.tone,
+            shareable=shareable,
+        ),
         [*findings.sections, *plain.sections],
         {**findings.facts, **plain.facts, "guarantee_holds": holds},
         broken,

@@ -17,6 +17,7 @@ from reticent.tables.audit.attacks import attack, read_against_original
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.exposure import risk_section, uniques_section
 from reticent.tables.audit.inference import homogeneity
+from reticent.tables.audit.owners import with_owners
 from reticent.tables.audit.reading import (
     listed_labels,
     named_like,
@@ -24,7 +25,7 @@ from reticent.tables.audit.reading import (
     with_roles,
 )
 from reticent.tables.audit.record import Record
-from reticent.tables.audit.verdict import Claims, assumptions, verdict
+from reticent.tables.audit.verdict import Claims, assumptions, checkable, verdict
 from reticent.tables.hierarchy_files import read_hierarchies
 from reticent.tables.verify import Terms
 
@@ -46,9 +47,14 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     claims = Claims()
     if not subject.intact:
         claims.broken.append("The file does not match its manifest's checksum.")
+    asked = _asked(case, request)
+    case = replace(case, models=[*case.models, *asked])
+    if not is_large(case.release) and (terms is None or terms.quasi == case.quasi):
+        kept = subject.manifest.parameters.get("kept", ()) if subject.manifest else ()
+        case = with_owners(case, checkable(case.models), case.shared(case.release, kept))
     if terms:
         claims.check(case, terms.quasi, terms.models)
-    claims.check(case, case.quasi, _asked(case, request))
+    claims.check(case, case.quasi, asked)
     examine = _examine_large if is_large(case.release) else _examine
     case, risk, found = examine(case, others, request, record)
     opening, concerns = verdict(case, claims, record)

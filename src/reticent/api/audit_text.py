@@ -1,6 +1,7 @@
 """``audit`` for released text: check what was promised, and search for what is left."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -147,6 +148,10 @@ def _search(release: Reader, original: Reader, manifest: Manifest, outcome: _Out
         )
 
 
+def _uncounted(concern: str) -> str:
+    return re.sub(r"\d[\d,]*", "some", concern).capitalize()
+
+
 def _findings(outcome: _Outcome, manifest: Manifest, *, compared: bool) -> Findings:
     tone: Tone = "warning"
     holds = None
@@ -159,7 +164,9 @@ def _findings(outcome: _Outcome, manifest: Manifest, *, compared: bool) -> Findi
     else:
         tone, holds = "warning" if outcome.concerns else "good", True
         words = ["The guarantee holds.", *outcome.held]
-    concerns = Section("Concerns", [Note(text, "warning") for text in outcome.concerns])
+    concerns = Section(
+        "Concerns", [Note(text, "warning", coarse=_uncounted(text)) for text in outcome.concerns]
+    )
     limits = "This audit uses the default finders, so it cannot see what they always miss."
     limits += " To search for the original's identifiers, add --original." * (not compared)
     assumed = Section("What was assumed", [Note(limits, shareable=True)])

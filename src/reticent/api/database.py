@@ -1,12 +1,15 @@
 """A PostgreSQL table in place of ``-o``'s file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from typing import Any
 
 import pyarrow as pa
 
+from reticent.api.identity import identity
 from reticent.api.results import Product, Release
 from reticent.core.errors import UsageError
+from reticent.core.findings import counted
 from reticent.core.publish import Output, publish
 from reticent.formats import postgres_tables
 from reticent.formats.postgres import Address
@@ -14,6 +17,7 @@ from reticent.formats.table import Table
 from reticent.scale.sources import is_large
 
 _BATCH_CELLS = 2_000_000
+_IN_ITS_COMMENT = "In the table's comment, with its manifest."
 _NOT_A_TABLE = "This result cannot be written as one table of a database. Give a file or folder."
 
 
@@ -42,6 +46,8 @@ def save_table(
         as_text=[c.name for c in table.columns if c.origin and c.origin.is_text],
         private=product.private,
     ):
+        size = counted(len(table), "row")
+        product.identify = lambda: identity(str(address), size, date.today(), _IN_ITS_COMMENT)
         publish(files, force=force, inputs=product.inputs)
 
 

@@ -1,11 +1,12 @@
 """What commands return: findings that print well, and for some, files to save."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from reticent.api.identity import file_identity, unsaved_identity
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section
 from reticent.core.manifest import SEEDED, Guarantee, Manifest, checksum, manifest_path
@@ -25,6 +26,8 @@ class Result:
     inputs: tuple[Path, ...] = ()
     #: The same for a database's tables.
     relations: frozenset[str] = frozenset()
+    #: Gives the name, size, date and checksum of what a report is about.
+    identify: Callable[[], Section] | None = None
 
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
@@ -50,8 +53,14 @@ class Result:
         from reticent.report.html import to_page
 
         findings = self.report_findings()
-        page = to_page(findings.for_sharing() if shareable else findings)
-        return Output(path, lambda draft: draft.write_text(page, "utf-8"), private=not shareable)
+        findings = findings.for_sharing() if shareable else findings
+
+        def write(draft: Path) -> None:
+            # A release that is saved along with its report has a checksum only by now.
+            sections = [self.identify(), *findings.sections] if self.identify else findings.sections
+            draft.write_text(to_page(replace(findings, sections=sections)), "utf-8")
+
+        return Output(path, write, private=not shareable)
 
     def report_findings(self) -> Findings:
         return self.findings
@@ -128,6 +137,7 @@ class Release(Product):
         super().__init__(replace(findings, sections=sections), data)
         self.manifest = manifest
         self.original = original
+        self.identify = unsaved_identity
         #: The command's options, less its seed and key.
         self.options: Mapping[str, Any] | None = None
 
@@ -165,6 +175,8 @@ class Release(Product):
         def write_data(draft: Path) -> None:
             self._write(draft)
             sums.append(checksum(draft))
+            identity = file_identity(draft, sums[-1])
+            self.identify = lambda: identity
 
         def write_manifest(draft: Path) -> None:
             replace(self.manifest, sha256=sums[-1]).write(draft)

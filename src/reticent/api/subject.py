@@ -1,13 +1,15 @@
 """What is being audited or mined: a file or a release in memory, with its manifest."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reticent.api.identity import file_identity, identity
 from reticent.api.results import Release
 from reticent.core.errors import InputError, UsageError
+from reticent.core.findings import Section
 from reticent.core.manifest import Manifest, checksum, manifest_path, read_manifest
 from reticent.core.options import Names
 from reticent.core.randomness import Randomness
@@ -23,18 +25,25 @@ class Subject:
     manifest: Manifest | None = None
     #: False where the file no longer has the checksum in its manifest.
     intact: bool = True
+    #: Gives its name, size, date and checksum, for a report.
+    identify: Callable[[], Section] | None = None
 
 
 def open_subject(source: Any) -> Subject:
     if isinstance(source, Release):
-        return Subject(source.data, source.manifest)
+        return Subject(source.data, source.manifest, identify=source.identify)
     if address := Address.parse(source):
         with reading(address) as table:
-            return Subject(address, table.manifest, table.manifest is None or table.is_release)
+            manifest, intact = table.manifest, table.manifest is None or table.is_release
+        sha256 = manifest.sha256 if manifest else ""
+        return Subject(address, manifest, intact, lambda: identity(str(address), sha256=sha256))
     if not isinstance(source, str | os.PathLike) or not (path := Path(source)).exists():
         return Subject(source)
     manifest = read_manifest(path) if path.name else None
-    return Subject(path, manifest, manifest is None or manifest.sha256 == checksum(path))
+    if manifest is None:
+        return Subject(path, identify=lambda: file_identity(path, checksum(path)))
+    sha256 = checksum(path)
+    return Subject(path, manifest, manifest.sha256 == sha256, lambda: file_identity(path, sha256))
 
 
 def open_together(sources: Sequence[Any]) -> Subject:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reticent.api.results import Release
+from reticent.api.results import Release, Result
 from reticent.core.errors import UsageError
 from reticent.core.findings import Section
 from reticent.core.progress import progress
@@ -136,6 +136,12 @@ class TableRelease(Release):
         groups = not (self._protected.projections or is_large(self._protected.table))
         chosen = remember(self._protected, self.manifest, groups=groups)
         return Recipe("anonymize", options | {"method": job.treatment.method}, columns, chosen)
+
+    def audit(self, **options: Any) -> Result:
+        job = self._protected.job
+        if job.people and job.people.columns == [job.key] and not job.source.stack:
+            options = {"person": job.key, **options}
+        return super().audit(**options)
 
     def extra_sections(self) -> list[Section]:
         from reticent.tables.alternatives import loss_against_k

@@ -1,9 +1,11 @@
 """What a job found, as plain data that the terminal, JSON, a notebook and the report all show.
 
 A block is for the steward alone unless it is marked ``shareable``: a shareable block holds no
-value or count beyond what the release itself shows.
+value or count beyond what the release itself shows. Attacks and concerns are never hidden from a
+review board, only coarsened.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
@@ -20,6 +22,8 @@ class Note:
     _: KW_ONLY
     command: bool = False
     shareable: bool = False
+    #: What a review board reads in its place, where it is not shareable.
+    coarse: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,9 @@ class Attack:
     success: float
     baseline: float
     _: KW_ONLY
+    #: Whether a review board may see the exact rates, and not just their bands.
     shareable: bool = False
+    banded: bool = False
 
 
 Block = Note | Grid | Chart | Attack
@@ -80,19 +86,66 @@ class Findings:
     sections: Sequence[Section] = ()
     #: What ``--json`` prints.
     facts: Mapping[str, Any] = field(default_factory=dict)
-    #: True where an audit found the guarantee broken: exit 1.
+    #: True where an audit found the guarantee broken, or the data not safe to release: exit 1.
     broken: bool = False
 
     def for_sharing(self) -> "Findings":
-        """Only the blocks that a review board outside the steward's office may see."""
-        sections = [
-            Section(section.title, blocks)
-            for section in self.sections
-            if (blocks := [block for block in section.blocks if block.shareable])
-        ]
-        withheld = Note("The verdict is in the steward's own report.", shareable=True)
-        verdict = self.verdict if self.verdict.shareable else withheld
+        """What a review board outside the steward's office may see."""
+        sections, cut = [], []
+        for section in self.sections:
+            blocks = [_shared(block) for block in section.blocks]
+            if None in blocks:
+                cut.append(section.title)
+            if shown := list(filter(None, blocks)):
+                sections.append(Section(section.title, shown))
+        if cut:
+            text = f"Only the steward's report has all of: {'; '.join(cut)}. {_WHY_LEFT_OUT}"
+            sections.append(Section("Left out", [Note(text, shareable=True)]))
+        verdict = self.verdict
+        if not verdict.shareable:
+            text = verdict.coarse or _VERDICTS[verdict.tone]
+            verdict = Note(text, verdict.tone, shareable=True)
         return replace(self, verdict=verdict, sections=sections, facts={})
+
+
+_WHY_LEFT_OUT = "The rest would show values or counts that the release does not."
+_ELSEWHERE = "The details are in the steward's own report."
+_VERDICTS = {
+    "plain": "The verdict is in the steward's own report.",
+    "good": f"Nothing failed. {_ELSEWHERE}",
+    "warning": f"There are concerns. {_ELSEWHERE}",
+    "bad": f"Not safe to release. {_ELSEWHERE}",
+}
+#: A coarsened rate is given as a band of so many points.
+_BAND = 10
+
+
+def _shared(block: Block) -> Block | None:
+    if block.shareable:
+        return block
+    if isinstance(block, Attack):
+        success, baseline = (_band_start(rate) / 100 for rate in (block.success, block.baseline))
+        return replace(block, success=success, baseline=baseline, shareable=True, banded=True)
+    if isinstance(block, Note) and (block.coarse or block.tone in ("warning", "bad")):
+        return Note(
+            block.coarse or f"There is a concern here. {_ELSEWHERE}", block.tone, shareable=True
+        )
+    return None
+
+
+def _band_start(share: float) -> int:
+    return int(max(min(round(100 * share, 6), 99), 0)) // _BAND * _BAND
+
+
+def band(share: float) -> str:
+    """A share too coarse to give a count away."""
+    start = _band_start(share)
+    return f"{start}% to {start + _BAND}%" if start else f"under {_BAND}%"
+
+
+def with_bands(text: str) -> str:
+    """A sentence with each percentage as its band."""
+    return re.sub(r"[<>]?(\d+(?:\.\d+)?)%", lambda found: band(float(found[1]) / 100), text)
 
 
 def percent(share: float) -> str:

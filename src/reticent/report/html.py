@@ -6,7 +6,7 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reticent.core.findings import Block, Findings, percent
+from reticent.core.findings import Block, Findings, band, percent
 from reticent.report.charts import draw
 from reticent.report.terminal import printable
 
@@ -39,7 +39,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(percent=percent, draw=draw, runs=_runs, text=printable)
+    templates.filters.update(percent=percent, band=band, draw=draw, runs=_runs, text=printable)
     return templates
 
 

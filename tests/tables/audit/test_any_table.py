@@ -55,8 +55,7 @@ def test_people_are_counted_and_not_rows():
     visits = pd.DataFrame({"patient_id": list("aaabbbcdefgh"), "age": [1] * 6 + [2] * 6})
     assert reticent.audit(visits).facts["k"] == 2
     facts = reticent.audit(visits[["age"]], original=visits, k=5).facts
-    assert facts["guarantee_holds"] is None
-    assert "several rows" in facts["verdict"]
+    assert (facts["guarantee_holds"], facts["k"]) == (False, 2)
 
 
 def test_a_column_of_names_is_never_passed(banded):

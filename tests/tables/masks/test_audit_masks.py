@@ -47,11 +47,11 @@ def test_the_wrong_original_is_refused(cli, made):
     )
 
 
-def test_a_shareable_report_holds_no_attack_or_dropped_value(cli, examples):
+def test_a_shareable_report_holds_the_attacks_and_no_dropped_value(cli, examples):
     words = "--method", "rank-swap", "--columns", "weight_kg", "--report", "r.html", "--shareable"
     assert cli("mask", examples / "patients.csv", "-o", "out.csv", *words).code == 0
     page = Path("r.html").read_text()
-    assert "no guarantee" in page and "Rank windows" not in page and "P00001" not in page
+    assert "no guarantee" in page and "Rank windows" in page and "P00001" not in page
 
 
 @pytest.mark.parametrize(("name", "k"), [("microaggregate.csv", 3), ("rank-swap.csv", None)])

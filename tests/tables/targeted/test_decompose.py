@@ -116,4 +116,4 @@ def test_k_counts_people_in_every_projection(keep):
     for part in release.data.tables.values():
         assert min(map(len, groups(part, [n for n in part.names if n != "who"]).values())) >= 80
     facts = release.audit().facts
-    assert len(facts["projections"]) > 1 and facts["unchecked"] and not facts["breaches"]
+    assert len(facts["projections"]) > 1 and facts["guarantee_holds"]

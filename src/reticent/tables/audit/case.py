@@ -28,10 +28,14 @@ class Case:
     rng: np.random.Generator
     quasi: Sequence[str] = ()
     sensitive: Sequence[str] = ()
+    #: True where neither an option nor a manifest names the sensitive columns.
+    sensitive_guessed: bool = False
     #: Whose each row is, where some people have several and the release tells.
     people: People | None = None
     #: True where some people have several rows and the release does not tell.
     rows_overstate: bool = False
+    #: The models that the owners found for such rows do not meet, though others might.
+    undecided: Sequence[Model] = ()
     #: Columns that name people, or hold free text, each with the reason to think so.
     identifiers: Mapping[str, str] = field(default_factory=dict)
     labels: Labels = field(default_factory=dict)

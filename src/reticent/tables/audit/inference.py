@@ -10,6 +10,7 @@ from reticent.core.findings import percent
 from reticent.formats.table import Column, Table, group_codes
 from reticent.privacy import utility
 from reticent.privacy.linkage import sample_rows, standardized
+from reticent.privacy.models import Diversity
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.lineup import Lineup, cross_count
 from reticent.tables.audit.record import Record
@@ -32,7 +33,14 @@ def homogeneity(case: Case, name: str, record: Record) -> None:
     record.attack("homogeneity", words, share, baseline, public=True, column=name)
     if share > baseline:
         text = f"For {percent(share)} of people, their group alone gives away their {name}."
-        record.alarm(text, "bad", public=True)
+        record.alarm(text, "warning" if _accepts_homogeneity(case, name) else "bad", public=True)
+
+
+def _accepts_homogeneity(case: Case, name: str) -> bool:
+    """The steward has set l to 1, or has set the bar without calling any column sensitive."""
+    if case.sensitive_guessed:
+        return bool(case.models)
+    return any(isinstance(m, Diversity) and (m.column, m.l) == (name, 1) for m in case.models)
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ def with_roles(
         case,
         quasi=quasi or [name for name in usual[0] if name not in [*sensitive, person]],
         sensitive=sensitive or [name for name in usual[1] if name not in [*quasi, person]],
+        sensitive_guessed=not (sensitive or terms),
         identifiers={n: r.reason for n, r in roles.items() if r.role in _NAMING and n != person},
         models=terms.models if terms else (),
     )

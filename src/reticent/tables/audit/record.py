@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from reticent.core.findings import Attack, Note, Section, Tone
+from reticent.core.findings import Attack, Note, Section, Tone, with_bands
 
 _BASELINE = (
     "The baseline is what a guess achieves without the release, or without the attack's insight. "
@@ -42,10 +42,14 @@ class Record:
         self.facts.setdefault("attacks", []).append(found)
 
     def alarm(self, text: str, tone: Tone = "warning", *, public: bool = False) -> None:
-        self.alarms.append(Note(text, tone, shareable=public or self.rates_shareable))
+        """Unless ``public``, the text takes nothing from the original but percentages."""
+        self.alarms.append(self._note(text, tone, public))
 
     def remark(self, text: str, *, public: bool = False) -> None:
-        self.remarks.append(Note(text, shareable=public or self.rates_shareable))
+        self.remarks.append(self._note(text, "plain", public))
+
+    def _note(self, text: str, tone: Tone, public: bool) -> Note:
+        return Note(text, tone, shareable=public or self.rates_shareable, coarse=with_bands(text))
 
     def section(self) -> Section:
         key = [Note(_BASELINE, shareable=True)] if self.attacks else []

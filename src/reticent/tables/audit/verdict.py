@@ -29,6 +29,7 @@ _OPENINGS = {
 }
 _CHOICES = "people's own choices are not released"
 _SEVERAL_ROWS = "some people have several rows, and no released column tells whose"
+_WHOSE_ROWS = "it depends on whose each row is, which even the original leaves open"
 _LIMITS = (
     "An attack that fails here shows only that this attack failed. Someone who knows more, or "
     "holds a later release, may do better."
@@ -47,13 +48,15 @@ class Claims:
     def check(self, case: Case, quasi: Sequence[str], models: Sequence[Model]) -> None:
         # Counting rows for people overstates k and l, so it can refute them but not confirm.
         kinds = KAnonymity | DistinctDiversity if case.rows_overstate else Model
-        tried = [m for m in models if isinstance(m, kinds) and not isinstance(m, OwnK | OwnGuard)]
+        tried = [m for m in checkable(models) if isinstance(m, kinds) and m not in case.undecided]
         breaches = dict(zip(tried, case.breaches(quasi, tried), strict=True))
         for model in models:
             if isinstance(model, OwnK | OwnGuard):
                 self.unchecked.setdefault(_CHOICES, []).append(model.name)
             elif found := breaches.get(model):
                 self.broken += found
+            elif model in case.undecided:
+                self.unchecked.setdefault(_WHOSE_ROWS, []).append(model.name)
             elif case.rows_overstate:
                 self.unchecked.setdefault(_SEVERAL_ROWS, []).append(model.name)
             else:
@@ -71,6 +74,11 @@ class Claims:
         return False if self.broken else None if self.unchecked or not self.held else True
 
 
+def checkable(models: Sequence[Model]) -> list[Model]:
+    """The models whose columns a release holds."""
+    return [model for model in models if not isinstance(model, OwnK | OwnGuard)]
+
+
 def verdict(case: Case, claims: Claims, record: Record) -> tuple[Note, list[Note]]:
     """The opening words, which anyone may read, and the concerns behind them."""
     concerns = [*_plain_concerns(case, claims), *record.alarms]
@@ -81,18 +89,28 @@ def verdict(case: Case, claims: Claims, record: Record) -> tuple[Note, list[Note
     elif claims.unchecked:
         tone = "warning" if tone == "good" else tone
         words = [f"Not confirmed. No breach was found, but {'; and '.join(claims.gaps)}."]
+        if claims.held:
+            words.append(_standing(case, claims))
+        if tone == "bad":
+            words.insert(0, f"Not safe to release. {_first(concerns)}")
+        if case.rows_overstate and case.original_people is None:
+            words.append("To confirm it, pass --original, and name its --person.")
     else:
         words = [_OPENINGS[bool(claims.held), tone], _standing(case, claims)]
         if concerns and case.spread.k > 1:
-            first = concerns[0].text if concerns[0].shareable else "An attack raised a concern."
-            words.append(f"However: {first}")
+            words.append(f"However: {_first(concerns)}")
     words.append(_usefulness(case, record))
     return Note(" ".join(filter(None, words)), tone, shareable=True), concerns
 
 
+def _first(concerns: Sequence[Note]) -> str:
+    return concerns[0].text if concerns[0].shareable else concerns[0].coarse
+
+
 def _usefulness(case: Case, record: Record) -> str:
     if case.original is None:
-        return "To attack it further and measure its loss, add --original." * (case.spread.k > 1)
+        advice = "To attack it further and measure its loss, add --original."
+        return advice if case.spread.k > 1 and not case.rows_overstate else ""
     if not case.quasi:
         return ""
     utility = record.facts["utility"]

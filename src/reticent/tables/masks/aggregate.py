@@ -96,6 +96,10 @@ def _group_rows(job: Job, columns: Sequence[Column]) -> Ints:
     k = job.options["k"]
     job.require_people(k)
     rng = job.randomness.generator()
+    if job.people:
+        # The groups then follow from the original, so that an audit can count their people again.
+        grouped = job.table.select([*job.people.columns, *(column.name for column in columns)])
+        rng = np.random.default_rng(int(grouped.digest(), 16))
     # Ties fall by position, and the source's order must not show in who is grouped with whom.
     order = rng.permutation(len(job.table))
     rows, groups = points(columns)[order], np.empty_like(order)

@@ -1,15 +1,18 @@
 """Audit a masked file: recount its groups, and attack a fresh masking of its original."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from reticent.core.errors import InputError, UsageError
-from reticent.core.findings import Findings, Note, Section, counted
+from reticent.core.findings import Findings, Note, Section, Tone, counted, with_bands
 from reticent.core.manifest import Manifest
 from reticent.core.randomness import Randomness
 from reticent.formats.table import Table
 from reticent.privacy.comparison import compare
+from reticent.tables.audit.case import common_codes
 from reticent.tables.masks import summary
 from reticent.tables.masks.plan import SHARES, plan
 from reticent.tables.masks.registry import MASKS
@@ -70,6 +73,10 @@ def audit_masked(
         sections.append(Section("Attacks", [unmeasured]))
     else:
         outcome = _rehearse(release, claim, original, randomness)
+        if claim.k and outcome.job.people and _same_rows(release, outcome.aligned, claim.columns):
+            # The rehearsal counted people, and came to the same file.
+            verdict = _verdict(replace(claim, rows_are_people=True), outcome.k, "person", "people")
+            facts |= {"k": outcome.k, "guarantee_holds": verdict.tone == "good"}
         attacks = summary.attack_section(outcome)
         sections.append(Section(attacks.title, [*attacks.blocks, Note(_REHEARSED)]))
         facts |= summary.attack_facts(outcome)
@@ -83,21 +90,28 @@ def audit_masked(
         )
         sections += compared
         if alarm := summary.worst_attack(outcome):
-            verdict = Note(f"{verdict.text} {alarm}", "bad" if verdict.tone == "bad" else "warning")
+            tone: Tone = "bad" if verdict.tone == "bad" else "warning"
+            coarse = f"{verdict.text} {with_bands(alarm)}"
+            verdict = Note(f"{verdict.text} {alarm}", tone, coarse=coarse)
     return Findings("Audit", verdict, sections, facts, broken=verdict.tone == "bad")
 
 
-def _verdict(claim: Claim, k: int | None) -> Note:
+def _same_rows(release: Table, rehearsed: Table, names: Sequence[str]) -> bool:
+    ours, theirs = common_codes(release, rehearsed, names)
+    return np.array_equal(np.sort(ours), np.sort(theirs))
+
+
+def _verdict(claim: Claim, k: int | None, *unit: str) -> Note:
     if k is None or claim.k is None:
         return Note(f"{claim.method} has no guarantee to check.", "warning", shareable=True)
-    found = f"the smallest group in the masked columns has {counted(k, 'row')}"
+    found = f"the smallest group in the masked columns has {counted(k, *(unit or ['row']))}"
     if len(claim.groups) > 1:
         found += ", taking each set of columns alone"
     if k < claim.k:
         return Note(f"Broken: {found}, where {claim.k} were promised.", "bad", shareable=True)
     if claim.rows_are_people:
         return Note(f"The guarantee holds: {found}.", "good", shareable=True)
-    doubt = f"whether those are {claim.k} different people cannot be seen in the file"
+    doubt = f"only --original, with its --person, can show that those are {claim.k} people"
     return Note(f"Not confirmed: {found}, but {doubt}.", "warning", shareable=True)
 
 

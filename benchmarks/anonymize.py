@@ -19,7 +19,7 @@ from pathlib import Path
 from harness import HERE, RETICENT, arguments, beside, peer_python, print_table, time_process
 
 import reticent
-from reticent.formats.tables import read_table
+from reticent.io.tables import read_table
 
 MILLION = 1_000_000
 ADULT_CASE = "adult-k5-s5-loss"

@@ -22,8 +22,8 @@ from harness import (
 )
 
 import reticent
-from reticent.formats.table import Column
-from reticent.formats.tables import read_table, write_table
+from reticent.io.table import Column
+from reticent.io.tables import read_table, write_table
 
 ADULT = "adult/adult.csv.gz"
 QUASI = "sex,age,race,marital-status,education,native-country,workclass,occupation"

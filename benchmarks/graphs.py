@@ -17,11 +17,11 @@ import numpy as np
 from harness import RETICENT, arguments, beside, peer_python, print_table, time_call, time_process
 
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Network
-from reticent.formats.networks import read_network, write_network
 from reticent.graphs import attacks, propagation, utility
 from reticent.graphs.assessment import pair_up
-from reticent.graphs.degree_plan import fewest_edits
+from reticent.graphs.degree.plan import fewest_edits
+from reticent.graphs.io.files import read_network, write_network
+from reticent.graphs.io.network import Network
 from reticent.graphs.methods import Treatment, protect
 from reticent.graphs.sample import draw, sample
 

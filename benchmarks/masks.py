@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from harness import HERE, RETICENT, arguments, beside, print_table, time_call, time_process
 
-from reticent.api.mask import mask
 from reticent.core.randomness import Randomness
-from reticent.formats.table import Column, Table
-from reticent.formats.tables import read_table, write_table
+from reticent.io.table import Column, Table
+from reticent.io.tables import read_table, write_table
+from reticent.tables.commands.mask import mask
 from reticent.tables.masks.plan import plan
 from reticent.tables.masks.registry import MASKS
 

@@ -15,13 +15,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 import reticent
 from reticent.core.randomness import Randomness
-from reticent.formats.tables import read_table, write_table
-from reticent.noise.additive import Noise
-from reticent.noise.axes import count_cells, number_axis
-from reticent.noise.distributions import estimate_numbers, frequencies
-from reticent.noise.domains import Bounds
-from reticent.noise.fields import NoisyNumber, local_field
-from reticent.noise.mechanisms import choose_oracle
+from reticent.io.tables import read_table, write_table
+from reticent.mining.randomized.axes import count_cells, number_axis
+from reticent.privacy.domains import Bounds
+from reticent.privacy.noise.additive import Noise
+from reticent.privacy.noise.fields import NoisyNumber, local_field
+from reticent.privacy.noise.mechanisms import choose_oracle
+from reticent.randomize.distributions import estimate_numbers, frequencies
 
 METHODS = ["joint", "byclass", "local", "global", "weighted"]
 ADULT_BOUNDS = {

@@ -21,8 +21,8 @@ import pyarrow.csv
 from harness import HERE, RETICENT, arguments, beside, peer_python, print_table, time_process
 
 import reticent
-from reticent.queries import tasks
-from reticent.queries.gateway import Gateway
+from reticent.gateway import tasks
+from reticent.gateway.gateway import Gateway
 
 ROWS, PEOPLE, CAP, EPSILON = 1_000_000, 250_000, 10, 1.0
 TIMED = "SELECT region, COUNT(*), SUM(cost), AVG(cost) FROM visits WHERE age >= 18 GROUP BY region"

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import tomli_w
 
 import reticent
-from reticent.formats.tables import read_table
+from reticent.io.tables import read_table
 from reticent.privacy.ledger import Ledger
 
 EPSILONS, RUNS = (0.03, 0.1, 0.3, 1, 3), 10

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import reticent
-from reticent.queries.tabulation import suppression
+from reticent.tabulation import suppression
 
 TABLES = 10
 

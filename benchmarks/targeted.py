@@ -13,16 +13,16 @@ import numpy as np
 from harness import HERE, RETICENT, arguments, print_table, time_process
 
 import reticent
-from reticent.formats.tables import read_table, write_table
+from reticent.io.tables import read_table, write_table
 from reticent.privacy.models import KAnonymity
 from reticent.privacy.schemes import choose_scheme
-from reticent.tables.generalize import Treatment, pose
-from reticent.tables.search import heuristics
-from reticent.tables.search.full_domain import Lattice
-from reticent.tables.targeted.choice import Choice
-from reticent.tables.targeted.grids import Grids
-from reticent.tables.targeted.methods import MOST_PROJECTIONS
-from reticent.tables.targeted.task import Task
+from reticent.tables.generalize.methods import Treatment, pose
+from reticent.tables.generalize.search import heuristics
+from reticent.tables.generalize.search.full_domain import Lattice
+from reticent.tables.generalize.targeted.choice import Choice
+from reticent.tables.generalize.targeted.grids import Grids
+from reticent.tables.generalize.targeted.methods import MOST_PROJECTIONS
+from reticent.tables.generalize.targeted.task import Task
 
 KS = [1, *range(10, 100, 10)]
 PLOT = HERE.parent / "docs" / "performance" / "targeted.svg"

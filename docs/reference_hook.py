@@ -2,7 +2,7 @@
 
 from html import escape
 
-from reticent.api.catalog import COMMANDS, load_command
+from reticent.catalog import COMMANDS, load_command
 from reticent.cli.parser import build_parser, returned_type
 
 PLACE = "<!-- commands -->"

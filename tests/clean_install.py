@@ -59,7 +59,12 @@ def check_extras():
     with subprocess.Popen([*command, "ui", "--no-browser"], stdout=subprocess.PIPE) as workbench:
         assert b"token=" in workbench.stdout.readline()
         workbench.terminate()
-    for module in ("formats.postgres", "scale.spark", "formats.statistical", "api.query_serve"):
+    for module in (
+        "io.databases.postgres",
+        "engine.spark.engine",
+        "io.formats.statistical",
+        "gateway.commands.serve",
+    ):
         __import__(f"reticent.{module}")
 
 

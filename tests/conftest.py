@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from reticent.cli.main import main
 from reticent.core import randomness
 
-pytest_plugins = ["scale.postgres_server"]
+pytest_plugins = ["tests.io.databases.postgres_server"]
 
 ROOT = Path(__file__).parent.parent
 

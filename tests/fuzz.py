@@ -11,15 +11,14 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reticent"]):
-    from queries.fuzzed_sql import sql
-
+    from reticent.baskets.hiding.secrets import read_secrets
     from reticent.core.errors import ReticentError
-    from reticent.formats.basket_secrets import read_secrets
-    from reticent.formats.network_groups import read_groups
-    from reticent.formats.networks import is_network, read_network
-    from reticent.formats.tables import read_table
+    from reticent.graphs.io.files import is_network, read_network
+    from reticent.graphs.io.groups import read_groups
+    from reticent.io.tables import read_table
     from reticent.joint.net.link import CAPS, HEADER, Kind, Link
     from reticent.privacy.cells import Cell, parse_cell, set_cell, value_cell
+    from tests.gateway.fuzzed_sql import sql
 
 
 def cells(data):

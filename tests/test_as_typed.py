@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.workloads import JOBS
-from reticent.formats.tables import read_rows
+from reticent.io.tables import read_rows
 
 SIZE = 60
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import reticent
-from reticent.api.catalog import COMMANDS
+from reticent.catalog import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -14,7 +14,7 @@ import pytest
 
 from benchmarks.workloads import JOBS
 from benchmarks.workloads.generated import MARKER
-from reticent.api.catalog import AUDITORS, COMMANDS, load_command
+from reticent.catalog import AUDITORS, COMMANDS, load_command
 from reticent.core.options import parameters
 
 SIZE = 300

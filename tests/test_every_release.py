@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks.workloads import JOBS, Job
-from reticent.api.catalog import AUDITORS, load_command
-from reticent.api.results import Release
+from reticent.catalog import AUDITORS, load_command
 from reticent.core.findings import Findings, Note
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.options import parameters
 from reticent.core.randomness import Randomness
+from reticent.release.results import Release
 
 SIZE = 300
 HEIGHT = "people.csv -o out.csv --columns height --bounds height=140:210"

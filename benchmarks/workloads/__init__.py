@@ -5,7 +5,7 @@ from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from reticent.api.catalog import GROUPS
+from reticent.catalog import GROUPS
 from reticent.cli.main import main
 from reticent.privacy.ledger import Ledger
 

@@ -6,20 +6,20 @@ Names are imported on first use, so that a small job loads only what it needs.
 import importlib
 from typing import Any
 
-from reticent.api.catalog import COMMANDS
+from reticent.catalog import COMMANDS
 
 _HOMES = {
-    **{name.replace(" ", "_"): f"api.{module}" for name, (module, _) in COMMANDS.items()},
-    **dict.fromkeys(["Release", "Result"], "api.results"),
+    **{name.replace(" ", "_"): module for name, (module, _) in COMMANDS.items()},
+    **dict.fromkeys(["Release", "Result"], "release.results"),
     **dict.fromkeys(["ReticentError", "InputError", "UsageError", "GuaranteeError"], "core.errors"),
     "on_progress": "core.progress",
-    "trade_off": "api.explore",
-    "command_line": "api.command_line",
-    "Client": "queries.client",
+    "trade_off": "tables.commands.explore",
+    "command_line": "release.command_line",
+    "Client": "gateway.client",
     "Finder": "text.finders",
     "Features": "privacy.features",
-    **dict.fromkeys(["Randomizer", "Collector"], "noise.collection"),
-    **dict.fromkeys(["TreeClassifier", "BayesClassifier"], "api.estimators"),
+    **dict.fromkeys(["Randomizer", "Collector"], "randomize.collection"),
+    **dict.fromkeys(["TreeClassifier", "BayesClassifier"], "learning.estimators"),
     **dict.fromkeys(
         [
             "KAnonymity",

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from baskets import brute
 from hypothesis import given
 from hypothesis import strategies as st
 
 import reticent
 from reticent.baskets.anonymizing import grouping, methods
+from tests.baskets import brute
 
 GROUPS = [[item, group, "*"] for group in ("abc", "defg") for item in group]
 LOG = ["--person", "user", "--time", "time", "--query", "query", "--site", "site"]

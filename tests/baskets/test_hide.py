@@ -5,13 +5,13 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from baskets import brute
 from hypothesis import given
 from hypothesis import strategies as st
 
 import reticent
 from reticent.baskets.hiding import border, methods
 from reticent.baskets.hiding.strategies import FOR_RULES_ONLY
+from tests.baskets import brute
 
 METHODS = get_args(methods.Method)
 REMOVING = ["border", "sanit", "iga", "micf", "sensitivity", "lower-rule"]

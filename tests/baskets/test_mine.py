@@ -3,11 +3,11 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from baskets import brute
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reticent
+from tests.baskets import brute
 
 SMALL = [["a", "b"], ["a", "b", "c|d"], ["a"], ["b"], ["a", "b"]]
 

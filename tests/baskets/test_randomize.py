@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from baskets import brute
 
 import reticent
-from reticent.api import baskets_randomize
+from reticent.baskets.commands import randomize as baskets_randomize
 from reticent.baskets.randomizing.estimates import REACH, Randomized
 from reticent.baskets.randomizing.methods import randomize
 from reticent.baskets.randomizing.operator import Operator
 from reticent.core.randomness import Randomness
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
+from tests.baskets import brute
 
 BOTH = pytest.mark.parametrize("make", [Operator.flipping, Operator.select_a_size])
 

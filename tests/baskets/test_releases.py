@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from baskets import brute
 
 import reticent
+from tests.baskets import brute
 
 COMMANDS = {
     "hide": ["--secrets", "s.txt", "--support", "10"],

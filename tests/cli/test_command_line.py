@@ -5,10 +5,10 @@ import sys
 import pytest
 
 import reticent
-from reticent.api import catalog
+from reticent import catalog
 from reticent.cli.main import main
 from reticent.core.findings import Findings, Grid, Note, Section
-from reticent.report.terminal import to_text
+from reticent.release.report.terminal import to_text
 
 
 @pytest.mark.parametrize("name", catalog.COMMANDS)

@@ -2,7 +2,7 @@ import pytest
 
 from reticent import InputError
 from reticent.core.errors import suggest
-from reticent.core.recipe import read_recipe
+from reticent.release.recipe import read_recipe
 
 RECIPE = """format = "reticent-recipe"
 version = 1

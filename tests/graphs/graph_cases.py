@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 from hypothesis import strategies as st
 
-from reticent.formats.network import Network
+from reticent.graphs.io.network import Network
 
 
 def network_of(graph):

@@ -7,10 +7,10 @@ import networkx as nx
 import pytest
 
 import reticent
-from reticent.api import graph_attributes
-from reticent.api.graph_release import breaches
 from reticent.core.errors import GuaranteeError, InputError
+from reticent.graphs import attributes as graph_attributes
 from reticent.graphs import grouping
+from reticent.graphs.release import breaches
 
 
 @pytest.fixture(autouse=True)

@@ -5,14 +5,14 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from graphs.graph_cases import network_of, small_graphs, social
 from hypothesis import given
 
 import reticent
-from reticent.formats.networks import is_network, read_network
 from reticent.graphs import attacks, utility
 from reticent.graphs.communities import community_levels, modularity
+from reticent.graphs.io.files import is_network, read_network
 from reticent.graphs.signatures import classes, disclosed_share, found_share, signatures
+from tests.graphs.graph_cases import network_of, small_graphs, social
 
 RNG = np.random.default_rng
 

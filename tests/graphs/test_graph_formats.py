@@ -5,13 +5,13 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 import pytest
-from graphs.graph_cases import named, network_of, social
 
 from reticent.core.errors import InputError, UsageError
-from reticent.formats import graphml
-from reticent.formats.network import unpack
-from reticent.formats.network_groups import read_groups, write_groups
-from reticent.formats.networks import read_network, write_network
+from reticent.graphs.io import graphml
+from reticent.graphs.io.files import read_network, write_network
+from reticent.graphs.io.groups import read_groups, write_groups
+from reticent.graphs.io.network import unpack
+from tests.graphs.graph_cases import named, network_of, social
 
 TRIANGLE = {frozenset(edge) for edge in ("12", "23", "13")}
 STORED = Path(__file__).parent / "stored"

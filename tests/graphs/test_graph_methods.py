@@ -10,21 +10,21 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from graphs.graph_cases import network_of, pairs, small_graphs, smallest_degree_class, social
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import reticent
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Groups, pair_keys, unpack
-from reticent.formats.networks import read_network
 from reticent.graphs import grouping, methods, utility
 from reticent.graphs.annealing import anneal
-from reticent.graphs.degree import equalize_degrees
-from reticent.graphs.degree_plan import fewest_edits, plan_degrees
+from reticent.graphs.degree.editing import equalize_degrees
+from reticent.graphs.degree.plan import fewest_edits, plan_degrees
+from reticent.graphs.io.files import read_network
+from reticent.graphs.io.network import Groups, pair_keys, unpack
 from reticent.graphs.methods import Treatment, protect
 from reticent.graphs.sample import draw, sample
+from tests.graphs.graph_cases import network_of, pairs, small_graphs, smallest_degree_class, social
 
 every_method = pytest.mark.parametrize("method", ["cluster", "degree", "random"])
 
@@ -135,7 +135,7 @@ def test_a_lone_node_left_with_no_edge_is_caught(monkeypatch):
 def test_what_is_written_is_read_back_and_checked(tmp_path, monkeypatch):
     release = reticent.graph_anonymize(social(), method="degree")
     star = "0 1\n0 2\n0 3\n"
-    monkeypatch.setattr("reticent.formats.networks.write_network", lambda _, p: p.write_text(star))
+    monkeypatch.setattr("reticent.graphs.io.files.write_network", lambda _, p: p.write_text(star))
     with pytest.raises(GuaranteeError):
         release.save(tmp_path / "out.txt")
     assert not list(tmp_path.iterdir())

@@ -4,12 +4,12 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from graphs.graph_cases import network_of, small_graphs
 from hypothesis import given
 
 import reticent
 from reticent.graphs import answers
 from reticent.privacy.budget import Exhausted
+from tests.graphs.graph_cases import network_of, small_graphs
 
 POLICY = """
 format = "reticent-graph-policy"

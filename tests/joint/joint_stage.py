@@ -5,8 +5,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import patch
 
-from reticent.api import joint as commands
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
+from reticent.joint.commands import parties as commands
 from reticent.joint.errors import PeerError
 from reticent.joint.session import Seat
 

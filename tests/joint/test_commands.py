@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from joint.joint_stage import rehearse, rows_of, table, together
 
 from reticent import joint
-from reticent.api.joint import joint_answer, joint_check, joint_run
 from reticent.core.errors import GuaranteeError, InputError, UsageError
+from reticent.joint.commands.parties import joint_answer, joint_check, joint_run
 from reticent.joint.net.identity import read_card, read_identity
 from reticent.joint.tasks.ballots import read_ballots
 from reticent.joint.tasks.registry import task_of
 from reticent.joint.terms.agreement import read_agreement
 from reticent.joint.terms.schema import Field
 from reticent.privacy.ledger import Ledger
+from tests.joint.joint_stage import rehearse, rows_of, table, together
 
 SAMPLES = Path(__file__).parent / "samples"
 FUEL = {"north": [10, 20], "south": [1.5], "east": [300, 400]}

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from joint.joint_stage import ThreadStage, rehearse, rows_of, table
 
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.joint.errors import BoundsError, CheatingError
 from reticent.joint.tasks import tally, texts
 from reticent.joint.tasks.ballots import Ballots, seal
+from tests.joint.joint_stage import ThreadStage, rehearse, rows_of, table
 
 RNG = np.random.default_rng(4)
 SEX, PAY = RNG.choice(["F", "m"], 150), RNG.integers(-5000, 10**9, 150) / 100

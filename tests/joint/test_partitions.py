@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from joint.joint_stage import rehearse, table
 
 from reticent.core.errors import GuaranteeError
 from reticent.joint.tasks import registry
 from reticent.joint.tasks.partitions import Block, ByColumns, ByRows
 from reticent.joint.tasks.task import NORMALIZE, Needs, On, Opening, Outcome, Task
+from tests.joint.joint_stage import rehearse, table
 
 DATA = np.random.default_rng(5).integers(-40, 1000, (60, 3))
 NAMES = ["x", "y", "z"]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from joint.joint_stage import ThreadStage, rehearse, rows_of, table
 
 from reticent import joint
 from reticent.joint import CheatingError, PeerError, simulate
@@ -19,6 +18,7 @@ from reticent.joint.ot import extension
 from reticent.joint.ot.hashing import BlockHash
 from reticent.joint.sets.keys import read_keys
 from reticent.joint.tasks import registry
+from tests.joint.joint_stage import ThreadStage, rehearse, rows_of, table
 
 SECRETS = [np.full(300, value) for value in (123_456_789, 987_654_321, 555_000_111)]
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from joint.joint_stage import ThreadStage, rehearse, rows_of, table
 
 from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.randomness import Randomness
 from reticent.joint.sets import cuckoo, store
 from reticent.joint.sets.keys import read_keys
+from tests.joint.joint_stage import ThreadStage, rehearse, rows_of, table
 
 RNG = np.random.default_rng(3)
 IDS = [[f"P{n}" for n in RNG.choice(900, size, replace=False)] for size in (600, 450, 700)]

@@ -12,7 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from joint.joint_stage import together
 
 from reticent.core.errors import UsageError
 from reticent.joint import PeerError
@@ -23,6 +22,7 @@ from reticent.joint.ot.hashing import BlockHash
 from reticent.joint.session import Seat
 from reticent.joint.tasks.custom import Custom
 from reticent.joint.terms.agreement import Agreement
+from tests.joint.joint_stage import together
 
 
 def free_address():

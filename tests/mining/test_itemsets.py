@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reticent.formats.basket_sets import Sets
-from reticent.formats.baskets import BasketSource
+from reticent.io.baskets.files import BasketSource
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.counting import count_itemsets, count_overlaps
 from reticent.mining.itemsets.depth_first import mine_baskets
 from reticent.mining.itemsets.levelwise import mine_levels

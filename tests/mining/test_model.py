@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reticent import InputError
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.mining.bayes import learn_bayes
 from reticent.mining.model import Model
 from reticent.mining.reading import learn_evidence, read_examples, table_shares

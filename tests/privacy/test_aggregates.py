@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reticent.core.randomness import Randomness
-from reticent.privacy.aggregates import cap_rows, noisy_counts
+from reticent.privacy.noise.aggregates import cap_rows, noisy_counts
 
 
 def test_noise_is_discrete_laplace_at_the_stated_scale():

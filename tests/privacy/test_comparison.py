@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.privacy.comparison import compare
 from reticent.privacy.linkage import link_nearest, nearest
 from reticent.privacy.utility import cluster_error, correlation_changes, misclassification_error

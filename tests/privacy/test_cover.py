@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.privacy import cover as module
 from reticent.privacy.cells import parse_cell
 from reticent.privacy.cover import Cover, Matcher

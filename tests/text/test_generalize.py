@@ -87,7 +87,7 @@ def test_too_few_documents_are_an_error():
 
 
 def test_the_check_catches_a_method_that_blurs_too_little(monkeypatch):
-    module = importlib.import_module("reticent.api.text_generalize")
+    module = importlib.import_module("reticent.text.commands.generalize")
     weak = module.KAnonymity(1)
     monkeypatch.setattr(module, "KAnonymity", lambda _: weak)
     with pytest.raises(reticent.GuaranteeError, match="failed its check"):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from formats.word_files import letter
 from hypothesis import given
 from hypothesis import strategies as st
 
 import reticent
+from tests.text.io.word_files import letter
 
 NOTE = "Écrit 😀 to ann@example.com\r\nabout the cough."
 REDACTED = "Écrit 😀 to [EMAIL]\r\nabout the cough."
@@ -185,8 +185,8 @@ def test_the_attack_finds_a_name_that_was_left_in_another_document(tmp_path):
 
 
 def test_the_report_lists_the_least_certain_passages():
-    from reticent.formats.document import Document
     from reticent.text.finding import Finding
+    from reticent.text.io.document import Document
     from reticent.text.summary import MOST_PASSAGES, Tally
 
     tally = Tally()

@@ -1,13 +1,13 @@
 from pathlib import Path
 
 import pytest
-from formats.word_files import letter, unpacked
 from hypothesis import given
 from hypothesis import strategies as st
 
 import reticent
 from reticent.text import terms
 from reticent.text.sanitizing import Secrets
+from tests.text.io.word_files import letter, unpacked
 
 SECRETS = ["Jürgen K. Núñez", "whistle-blower", "heart attack", "merger", "AB-1234", "H2O", "山田"]
 

@@ -3,9 +3,9 @@ import re
 import subprocess
 import sys
 
-from reticent.formats.document import Document
 from reticent.text import draft, scan
 from reticent.text.finding import PERSON, Finding
+from reticent.text.io.document import Document
 
 
 class Marked:

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reticent
-from reticent.formats.document import Document, edited
 from reticent.text.dates import read_date
 from reticent.text.finding import KINDS, Finding
+from reticent.text.io.document import Document
+from reticent.text.io.edits import edited
 from reticent.text.replacing import Redactor
 from reticent.text.scan import scan
 from reticent.text.surrogates import Surrogates

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import reticent
-from reticent.formats.document import edited
-from reticent.formats.table import Table
+from reticent.io.table import Table
+from reticent.text.io.edits import edited
 from reticent.text.zones import zone_edits
 
 ZONES = ["Europe/Berlin", "Europe/London", "America/New_York", "Asia/Kolkata"]

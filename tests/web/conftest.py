@@ -2,7 +2,8 @@ import os
 import shutil
 
 import pytest
-from web.running import Running
+
+from tests.web.running import Running
 
 
 @pytest.fixture(scope="session")

@@ -10,13 +10,13 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import reticent
-from reticent.api.catalog import AUDITORS, COMMANDS, load_command
-from reticent.api.command_line import as_one, command_line
-from reticent.api.explore import trade_off
-from reticent.api.subject import open_subject
+from reticent.catalog import AUDITORS, COMMANDS, load_command
 from reticent.cli.parser import build_parser
 from reticent.core.options import parameters, split_names
-from reticent.core.recipe import Recipe
+from reticent.release.command_line import as_one, command_line
+from reticent.release.recipe import Recipe
+from reticent.release.subject import open_subject
+from reticent.tables.commands.explore import trade_off
 from reticent.web import forms
 
 WITH_FORMS = [c["name"] for group in forms.catalog() for c in group["commands"] if not c["barred"]]

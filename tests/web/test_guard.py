@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from web.running import Running, eventually
+
+from tests.web.running import Running, eventually
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 ROUTES = [

@@ -2,7 +2,8 @@ import json
 import shlex
 
 import pytest
-from web.looking import check_access, saved, tab_to
+
+from tests.web.looking import check_access, saved, tab_to
 
 # Each emoji is one character to Python and two to JavaScript.
 NOTE = "😀😀 <b>Dr. Ann Lee</b> wrote to ann@example.org.\r\n🎉 Ring (617) 555-0142; birdie knows xxzebraxx. Birdie!"  # noqa: E501

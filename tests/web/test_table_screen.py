@@ -9,8 +9,9 @@ from collections import Counter
 
 import openpyxl
 import pytest
-from web.looking import check_access, saved, tab_to
-from web.running import eventually
+
+from tests.web.looking import check_access, saved, tab_to
+from tests.web.running import eventually
 
 VERIFIED = ".bench[data-state=verified]"
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script>'

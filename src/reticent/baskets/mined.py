@@ -11,7 +11,7 @@ import numpy as np
 from reticent.baskets.randomizing.estimates import REACH
 from reticent.core.arrays import Array, Bools, Floats, Ints
 from reticent.core.findings import Grid, percent
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.mining.itemsets import tables
 from reticent.mining.itemsets.depth_first import Kind
 from reticent.mining.itemsets.patterns import Itemsets, Lattice

@@ -9,7 +9,7 @@ small group, one of its subsets is withheld too.
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.counting import count_itemsets
 from reticent.mining.itemsets.levelwise import mine_levels
 from reticent.mining.itemsets.patterns import LIMIT, Itemsets, Lattice, TooManyPatterns

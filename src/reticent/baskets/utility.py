@@ -8,7 +8,7 @@ import numpy as np
 from reticent.baskets.threshold import Threshold
 from reticent.core.arrays import Bools
 from reticent.core.findings import Grid, percent
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.depth_first import mine_baskets
 from reticent.mining.itemsets.patterns import Lattice, TooManyPatterns
 from reticent.mining.itemsets.rules import confident_rules

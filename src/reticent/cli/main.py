@@ -7,9 +7,9 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from reticent.api.catalog import COMMANDS, GROUPS
+from reticent.catalog import COMMANDS, GROUPS
 from reticent.core.errors import ReticentError, UsageError, suggest
-from reticent.report.terminal import printable
+from reticent.release.report.terminal import printable
 
 _LINES = {
     "ui": "Open the workbench in a browser",

@@ -5,9 +5,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from reticent.api.results import Product, Release
 from reticent.core.errors import UsageError
 from reticent.core.options import Parameter, parameters
+from reticent.release.results import Product, Release
 
 
 class _Parser(argparse.ArgumentParser):

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from reticent.core.progress import COMPILING, on_progress
-from reticent.report.terminal import printable
+from reticent.release.report.terminal import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -4,18 +4,18 @@ import json
 from pathlib import Path
 from typing import Any, cast
 
-from reticent.api.catalog import load_command
-from reticent.api.command import input_paths, input_values
-from reticent.api.database import check_table, save_table
-from reticent.api.results import Product, Result
+from reticent.catalog import load_command
 from reticent.cli.parser import build_parser, returned_type
 from reticent.cli.progress import show_progress
 from reticent.core.errors import UsageError
 from reticent.core.options import parameters
 from reticent.core.progress import progress
 from reticent.core.publish import Output, check_targets, publish
-from reticent.formats.postgres import Address
-from reticent.report.terminal import printable
+from reticent.io.databases.postgres import Address
+from reticent.release.command import input_paths, input_values
+from reticent.release.database import check_table, save_table
+from reticent.release.report.terminal import printable
+from reticent.release.results import Product, Result
 
 _FILE_OPTIONS = ("output", "report", "save_recipe")
 

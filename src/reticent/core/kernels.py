@@ -1,22 +1,18 @@
 """Numba kernels, compiled once and then loaded from disk. Import only where a kernel will run."""
 
-import hashlib
-import sys
 from collections.abc import Callable
 from functools import cache, wraps
-from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.extending import intrinsic
-
-from reticent.core.progress import COMPILING, progress
+from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_modules_with_kernels: set[str] = set()
+#: ``quick_kernels`` rests on Numba's internals. Add a version once the tests pass with it here.
+TESTED_VERSIONS = {(0, 68)}
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
@@ -37,68 +33,34 @@ def inline(function: Function) -> Function:
 def _compiled(function: Function, *, allocates: bool, inlined: bool = False) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    _modules_with_kernels.add(function.__module__)
-    options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "no_cfunc_wrapper": True}
-    # Other kernels call a twin without the entry from Python, which takes longest to compile.
-    inner = numba.njit(function, no_cpython_wrapper=True, forceinline=inlined, **options)
-    if not allocates:
-        # Numba would compile it again for each constant and each width of integer passed to it.
-        template = inner.get_call_template
-        inner.get_call_template = lambda types, named: template([*map(_widened, types)], named)
+    if numba.version_info.short not in TESTED_VERSIONS:
+        return _with_public_cache(function)
+    from reticent.core.quick_kernels import quick_kernel
+
+    return cast(Function, quick_kernel(function, _OPTIONS, allocates=allocates, inlined=inlined))
+
+
+def _with_public_cache(function: Function) -> Function:
+    """Uses only what Numba documents. Slower to start, and to run."""
+    uncached = numba.njit(function, **_OPTIONS)
 
     @cache
-    def outer() -> Any:
-        dispatcher = numba.njit(function, **options)
-        dispatcher._cache = _QuickCache(function, allocates)
-        return dispatcher
+    def cached() -> Any:
+        try:
+            return numba.njit(function, cache=True, **_OPTIONS)
+        except RuntimeError:  # No folder for the cache can be written.
+            return uncached
 
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
-        return outer()(*arguments, **named)
+        try:
+            return cached()(*arguments, **named)
+        except (EOFError, OSError, UnpicklingError):  # The cache's faults: kernels raise none.
+            return uncached(*arguments, **named)
 
-    # The type is how Numba finds the twin, and it holds only a weak reference.
-    vars(call).update(_numba_type_=inner._numba_type_, twin=inner)
+    # So that other kernels can call it.
+    overload(call, jit_options=_OPTIONS, strict=False)(lambda *_types, **_named: function)
     return cast(Function, call)
-
-
-def _widened(kind: Any) -> Any:
-    kind = numba.types.unliteral(kind)
-    return numba.int64 if kind in numba.types.signed_domain else kind
-
-
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, with two changes.
-
-    Loading does not import the compiler, which would double the time and memory of a small job.
-    An entry expires when a kernel that it calls in another file changes.
-    """
-
-    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
-        super().__init__(function)
-        self._allocates = allocates
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        if self._allocates:
-            rtsys.initialize(context)
-        loaded = None
-        with self._guard_against_spurious_io_errors():
-            loaded = self._load_overload(signature, context)
-        if loaded is None:
-            progress(COMPILING)
-        return loaded
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _fingerprint(self._py_func.__module__)
-
-
-@cache
-def _fingerprint(name: str) -> str:
-    """A hash of a module's source and of the kernel modules that it imports names from."""
-    module = sys.modules[name]
-    used = {getattr(value, "__module__", None) for value in vars(module).values()}
-    parts = [_fingerprint(other) for other in sorted(_modules_with_kernels & used - {name})]
-    source = Path(module.__file__ or "").read_bytes()
-    return hashlib.sha256(source + "".join(parts).encode()).hexdigest()
 
 
 def _bit_operation(emit: Callable[[Any, Any, Any], Any]) -> Callable[[Any], int]:

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.formats import arrow
-from reticent.formats.network import Network
-from reticent.formats.networks import places
-from reticent.privacy.aggregates import noisy_counts
+from reticent.graphs.io.files import places
+from reticent.graphs.io.network import Network
+from reticent.io import arrow
+from reticent.privacy.noise.aggregates import noisy_counts
 
 #: Fixed in advance, since bands chosen from the data would disclose it: 1, 2, 3, 4, 6, 8, 12...
 THRESHOLDS = np.unique(np.outer([1, 3], 2 ** np.arange(16)))[:-1]

@@ -8,10 +8,10 @@ import numpy as np
 from reticent.core.findings import Attack, Block, Chart, Grid, Note, Section, counted, percent
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Groups, Network
 from reticent.graphs import attacks, utility
 from reticent.graphs.attacks import Attacker, Pairing
 from reticent.graphs.communities import community_levels, modularity
+from reticent.graphs.io.network import Groups, Network
 from reticent.graphs.methods import Outcome
 from reticent.graphs.sample import sample
 

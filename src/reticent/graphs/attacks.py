@@ -9,9 +9,9 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Block, Grid, Note, counted, percent
 from reticent.core.progress import progress
-from reticent.formats.network import Network, unpack
-from reticent.formats.networks import places
 from reticent.graphs import propagation
+from reticent.graphs.io.files import places
+from reticent.graphs.io.network import Network, unpack
 from reticent.graphs.signatures import DEPTHS, classes, disclosed_share, found_share, signatures
 
 KNOWN, OVERLAP = 150, 0.75

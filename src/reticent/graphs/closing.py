@@ -4,8 +4,8 @@ import numpy as np
 
 from reticent.core.arrays import Floats, Ints, Words
 from reticent.core.kernels import inline, kernel
-from reticent.formats.network import Groups, Network
 from reticent.graphs.annealing import below
+from reticent.graphs.io.network import Groups, Network
 from reticent.graphs.utility import triangles
 
 #: Each edge is offered so many moves, within a limit on the neighbours read.

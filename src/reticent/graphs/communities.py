@@ -4,7 +4,7 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.kernels import kernel
-from reticent.formats.network import Network, pack, tally, unpack
+from reticent.graphs.io.network import Network, pack, tally, unpack
 
 _SWEEPS = 8
 

@@ -5,7 +5,7 @@ import numpy as np
 from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Network, is_among, pair_keys, unpack
+from reticent.graphs.io.network import Network, is_among, pair_keys, unpack
 
 _SWITCH_ROUNDS = 200
 

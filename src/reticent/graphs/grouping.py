@@ -12,9 +12,9 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Groups, Network, unpack
 from reticent.graphs.annealing import anneal
 from reticent.graphs.communities import community_levels
+from reticent.graphs.io.network import Groups, Network, unpack
 from reticent.graphs.sample import draw
 from reticent.graphs.utility import mean_path
 

@@ -14,11 +14,11 @@ from reticent.core.findings import counted
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Groups, Network
-from reticent.graphs.degree import equalize_degrees
-from reticent.graphs.degree_plan import Edits
+from reticent.graphs.degree.editing import equalize_degrees
+from reticent.graphs.degree.plan import Edits
 from reticent.graphs.edits import edit_at_random
 from reticent.graphs.grouping import choose_groups, most_shown
+from reticent.graphs.io.network import Groups, Network
 from reticent.graphs.regrouping import Test, regroup
 from reticent.graphs.utility import mean_clustering
 

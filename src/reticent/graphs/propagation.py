@@ -10,7 +10,7 @@ import numpy as np
 
 from reticent.core.arrays import Floats, Ints
 from reticent.core.kernels import kernel
-from reticent.formats.network import Network
+from reticent.graphs.io.network import Network
 
 ROUNDS = 25
 #: The lead that a match needs to be built on, and to be claimed at the end.

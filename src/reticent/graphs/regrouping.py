@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.formats.network import Network
+from reticent.graphs.io.network import Network
 
 _SWAP_ROUNDS = 60
 #: Partners are sought by ever longer walks, and after so many rounds anywhere.

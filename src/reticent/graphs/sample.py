@@ -6,8 +6,8 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Groups, Network, is_among, tally, unpack
-from reticent.formats.table import Table
+from reticent.graphs.io.network import Groups, Network, is_among, tally, unpack
+from reticent.io.table import Table
 
 
 def sample(groups: Groups, randomness: Randomness) -> Network:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reticent.core.arrays import Ints, Words
-from reticent.formats.network import Groups, Network, is_among, pair_keys
+from reticent.graphs.io.network import Groups, Network, is_among, pair_keys
 
 DEPTHS = ("degree", "neighbours' degrees", "depth 3", "depth 4")
 

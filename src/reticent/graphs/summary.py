@@ -5,11 +5,11 @@ from typing import Any, cast
 
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.randomness import Randomness
-from reticent.formats.network import Groups, Network
 from reticent.graphs import verify
 from reticent.graphs.assessment import Assessment, pair_up
 from reticent.graphs.attacks import Attacker
-from reticent.graphs.degree_plan import Edits, fewest_edits
+from reticent.graphs.degree.plan import Edits, fewest_edits
+from reticent.graphs.io.network import Groups, Network
 from reticent.graphs.methods import Outcome, Treatment
 
 _DEPTH = 2

@@ -5,7 +5,7 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.entropy import entropy
 from reticent.core.kernels import count_ones, kernel
-from reticent.formats.network import Network, is_among, pack, tally
+from reticent.graphs.io.network import Network, is_among, pack, tally
 
 #: Searches from 64 nodes at a time go on until they have crossed about so many edges.
 PATH_WORK = 4_000_000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.formats.network import Groups, Network, unpack
+from reticent.graphs.io.network import Groups, Network, unpack
 
 
 def smallest_class(release: Network | Groups) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Names, split_names, split_settings
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.joint.net.identity import Card
 from reticent.joint.tasks.holding import find_column
 from reticent.joint.tasks.registry import stored_options, task_of

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.mining.attributes import Attribute, Examples, plain_texts
 from reticent.mining.model import Model, condition
 from reticent.mining.rows import RowSource

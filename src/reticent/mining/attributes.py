@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reticent.core.arrays import Floats, Ints
-from reticent.formats.table import Column, Kind
+from reticent.io.table import Column, Kind
 
 MAX_BINS = 256
 #: Ends a category that stands for every text that starts with it.

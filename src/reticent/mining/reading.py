@@ -9,7 +9,7 @@ import numpy as np
 
 from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import InputError, UsageError, suggest
-from reticent.formats.table import MISSING, Column, Kind, Table
+from reticent.io.table import MISSING, Column, Kind, Table
 from reticent.mining.attributes import (
     MAX_BINS,
     PREFIX_MARK,

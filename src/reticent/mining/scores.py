@@ -9,7 +9,7 @@ import numpy as np
 
 from reticent.core.arrays import Floats
 from reticent.core.errors import InputError
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.mining.arithmetic import Numbers
 from reticent.mining.attributes import Attribute
 from reticent.mining.model import MODEL, Json, Model, classifier_from_json

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reticent.core.arrays import Bools
-from reticent.formats.table import Column
+from reticent.io.table import Column
 
 ANY = "*"
 #: Tells the numbers or dates in a column from the words among them.

@@ -9,7 +9,7 @@ import numpy as np
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.core.findings import Block, Chart, Grid, Note, Section, counted, percent
 from reticent.core.progress import progress
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.privacy import utility
 from reticent.privacy.cover import Cover, Matcher
 from reticent.privacy.features import Features

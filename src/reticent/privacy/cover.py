@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Array, Bools, Floats, Ints
-from reticent.formats import arrow
-from reticent.formats.table import MISSING, Column, group_codes
+from reticent.io import arrow
+from reticent.io.table import MISSING, Column, group_codes
 from reticent.privacy.cells import ANY, NUMBER_OR_DATE, Cell
 from reticent.privacy.labels import number_in, read_label
 

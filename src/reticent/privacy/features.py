@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from reticent.core.arrays import Array, Floats, Ints
 from reticent.core.manifest import read_manifest
 from reticent.core.options import Names
-from reticent.formats.table import Column, Table
-from reticent.formats.tables import read_table
+from reticent.io.table import Column, Table
+from reticent.io.tables import read_table
 from reticent.privacy.cells import Cell, set_cell
 from reticent.privacy.labels import Labels, number_in, read_label
 

@@ -8,7 +8,7 @@ import numpy as np
 from reticent.core.arrays import Ints
 from reticent.core.errors import InputError
 from reticent.core.findings import counted
-from reticent.formats.table import MISSING, Column
+from reticent.io.table import MISSING, Column
 from reticent.privacy.cells import ANY, parse_cell
 from reticent.privacy.hierarchy import Hierarchy
 

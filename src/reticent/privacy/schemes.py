@@ -13,7 +13,7 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.errors import InputError
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.privacy.cells import ANY, NUMBER_OR_DATE, range_cell, set_cell, value_cell
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.listed import listed_hierarchy

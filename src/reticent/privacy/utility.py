@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Array, Floats, Ints
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.privacy.cover import Cover
 from reticent.privacy.linkage import sample_rows, standardized
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reticent.core.errors import UsageError
-from reticent.tables.roles import Suggestion
+from reticent.privacy.roles import Suggestion
 
 Fate = Literal["quasi", "sensitive", "keep", "pseudonymize", "shift-dates", "redact", "drop"]
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from reticent.core.errors import InputError, UsageError
-from reticent.formats.tables import disarm_cells, read_rows
+from reticent.io.tables import disarm_cells, read_rows
 
 Listing = Sequence[Sequence[str]]
 

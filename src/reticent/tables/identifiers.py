@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from reticent.core.errors import UsageError
-from reticent.formats import arrow
-from reticent.formats.table import Column
+from reticent.io import arrow
+from reticent.io.table import Column
 from reticent.privacy.keyed import PLACEHOLDER_DATE, day_shift, pseudonym
-from reticent.tables.people import identity
+from reticent.privacy.people import identity
 
 _OFFSET = r"([T ][\d:.]+)(?:Z|[-+][\d:]+)$"
 

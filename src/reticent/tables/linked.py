@@ -12,9 +12,9 @@ import numpy as np
 from reticent.core.arrays import Ints
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Names, split_names
-from reticent.formats.table import Column, Table, group_codes
+from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.models import Model
-from reticent.tables.people import identity
+from reticent.privacy.people import identity
 from reticent.tables.verify import columns_of
 
 

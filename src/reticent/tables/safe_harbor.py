@@ -6,10 +6,10 @@ from datetime import date
 from typing import Literal
 
 from reticent.core.errors import UsageError
-from reticent.formats import arrow
-from reticent.formats.table import Column, Table
+from reticent.io import arrow
+from reticent.io.table import Column, Table
+from reticent.privacy.roles import Suggestion, any_word, name_words
 from reticent.tables.fates import Fate
-from reticent.tables.roles import Suggestion, any_word, name_words
 
 Rule = Literal["remove", "zip", "date", "birth year", "age"]
 

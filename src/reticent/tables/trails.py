@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reticent.formats.table import group_codes
+from reticent.io.table import group_codes
 from reticent.tables.linked import Stack, multisets
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.core.errors import InputError
-from reticent.formats.table import Column, Counts, Table, group_codes
+from reticent.io.table import Column, Counts, Table, group_codes
 from reticent.privacy.models import (
     Diversity,
     EntropyDiversity,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
 
-from reticent.formats.dates import MONTH_NAMES
+from reticent.io.spelling.dates import MONTH_NAMES
 from reticent.privacy.keyed import PLACEHOLDER_DATE
 
 ORDERS = "day-first", "month-first"

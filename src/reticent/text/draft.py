@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 from reticent.core.errors import UsageError
 from reticent.core.randomness import Randomness
-from reticent.formats.corpus import JSON_LINES, Corpus, Form, as_cell
-from reticent.formats.document import TEXT, Document, Edit, edited
-from reticent.formats.document_files import PLAIN, word_document
-from reticent.formats.files import extension, open_output
+from reticent.io.files import extension, open_output
 from reticent.privacy.keyed import pseudonym
+from reticent.text.io.corpus import JSON_LINES, Corpus, Form, as_cell
+from reticent.text.io.document import TEXT, Document
+from reticent.text.io.edits import Edit, edited
+from reticent.text.io.files import PLAIN, word_document
 
 if TYPE_CHECKING:
-    from reticent.formats.table import Table
+    from reticent.io.table import Table
 
 IN_MEMORY_BYTES = 32 << 20
 
@@ -130,7 +131,7 @@ class Draft:
         return list(draws.permutation(len(self)).tolist())
 
     def table(self) -> "Table":
-        from reticent.formats.table import Column, Table
+        from reticent.io.table import Column, Table
 
         records = [json.loads(self._spool[number]) for number in self._order]
         source = self.corpus.table
@@ -160,7 +161,7 @@ class Draft:
             with open_output(path) as file:
                 file.writelines(map(self._spool.__getitem__, self._order))
         else:
-            from reticent.formats.tables import write_table
+            from reticent.io.tables import write_table
 
             write_table(self.table(), path)
 
@@ -181,6 +182,6 @@ def check_output(form: Form, path: Path) -> None:
     if form in ("records", "table") and suffix in PLAIN:
         raise UsageError("Several texts are written as a table. End -o in .jsonl or .csv.")
     if form in ("records", "table") and suffix not in JSON_LINES:
-        from reticent.formats.tables import check_writable
+        from reticent.io.tables import check_writable
 
         check_writable(path)

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from reticent.formats.document import Edit
 from reticent.privacy.cells import parse_cell
 from reticent.text.dates import order_shown, read_date
 from reticent.text.finding import AGE, DATE, LOCATION, Finding, merge
+from reticent.text.io.edits import Edit
 from reticent.text.scan import Scanned
 from reticent.text.terms import WORD, fold
 from reticent.text.verify import LABEL

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from reticent.formats.document import Document, Edit
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.text.finding import Finding
+from reticent.text.io.document import Document
+from reticent.text.io.edits import Edit
 from reticent.text.scan import Identifiers
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from reticent.core.errors import InputError
-from reticent.formats.document import LONGEST_KNOWN, Edit
 from reticent.text.finding import Finding
+from reticent.text.io.document import LONGEST_KNOWN
+from reticent.text.io.edits import Edit
 from reticent.text.scan import Piece
 from reticent.text.terms import Term, Terms, fold
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from reticent.core.progress import progress
-from reticent.formats.document import Document
 from reticent.text.echoes import with_echoes
 from reticent.text.finders import Finder
 from reticent.text.finding import Finding, merge
+from reticent.text.io.document import Document
 from reticent.text.terms import Term, Terms
 from reticent.text.workers import map_batches
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import InputError, UsageError
-from reticent.formats.corpus import as_cell
-from reticent.formats.document import Document
-from reticent.formats.document_files import json_lines
 from reticent.text.draft import Spool, json_line
 from reticent.text.finding import OTHER, Finding, merge
+from reticent.text.io.corpus import as_cell
+from reticent.text.io.document import Document
+from reticent.text.io.files import json_lines
 from reticent.text.scan import Scanned
 
 VERSION = 1

@@ -6,10 +6,11 @@ from heapq import nsmallest
 from typing import Any
 
 from reticent.core.findings import Attack, Block, Grid, Note, Section, counted, percent
-from reticent.formats.corpus import Corpus, as_cell
-from reticent.formats.document import Document, edited, whole_characters
 from reticent.text.attacks import Value, search_attack, survivors, values_of
 from reticent.text.finding import Finding
+from reticent.text.io.corpus import Corpus, as_cell
+from reticent.text.io.document import Document, whole_characters
+from reticent.text.io.edits import edited
 
 #: The attack runs on the first so many characters.
 SAMPLE = 200_000

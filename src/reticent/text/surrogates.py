@@ -9,11 +9,11 @@ from functools import cache, lru_cache
 import numpy as np
 
 from reticent.core.arrays import Words
-from reticent.formats.document import Edit
 from reticent.privacy.keyed import day_shift, keyed
 from reticent.text import finding as kinds
 from reticent.text.dates import cased_like, order_shown, read_date, readings
 from reticent.text.finding import Finding
+from reticent.text.io.edits import Edit
 from reticent.text.terms import WORD, fold, folded_words
 from reticent.text.zones import outside, zone_edits
 

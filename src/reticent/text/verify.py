@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
 
-from reticent.formats.document import Document
+from reticent.text.io.document import Document
 
 LABEL = re.compile(r"\[(AGE|DATE|LOCATION): [^][]+\]")
 #: Whatever stands in the place of a finding, but for a surrogate.

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reticent.formats.document import Edit
 from reticent.text.finding import Finding
+from reticent.text.io.edits import Edit
 
 TAG = "[ZONE]"
 

@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from reticent.core.errors import ReticentError, UsageError
-from reticent.report.html import stylesheet
+from reticent.release.report.html import stylesheet
 from reticent.web.store import KEY_FILE, MOST_BYTES, MOST_FILES, Store, contents
 from reticent.web.worker import Message, Worker
 

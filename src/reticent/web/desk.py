@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reticent.api.results import Product, Release, Result
 from reticent.core.errors import InputError
 from reticent.core.progress import progress
 from reticent.core.publish import Output, publish
+from reticent.release.results import Product, Release, Result
 from reticent.web.store import Store, contents
 
 Download = dict[str, Any]

@@ -6,18 +6,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from reticent.api.command_line import command_line
-from reticent.api.explore import first_rows, is_table_in_memory, output_name
-from reticent.api.results import Product, Release, Result
 from reticent.core.errors import ReticentError
 from reticent.core.progress import progress
-from reticent.formats.table import Table
-from reticent.formats.tables import read_table
-from reticent.report.html import to_unstyled
+from reticent.io.table import Table
+from reticent.io.tables import read_table
+from reticent.release.command_line import command_line
+from reticent.release.report.html import to_unstyled
+from reticent.release.results import Product, Release, Result
+from reticent.tables.commands.explore import first_rows, is_table_in_memory, output_name
 from reticent.web import forms
 from reticent.web.desk import Desk
-from reticent.web.store import file_name
-from reticent.web.worker import Message
+from reticent.web.store import Message, file_name
 
 #: A larger file is not read just to offer its columns' names.
 _MOST_BYTES_FOR_NAMES = 200 << 20

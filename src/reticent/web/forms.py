@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from reticent.api.catalog import COMMANDS, GROUPS, load_command
-from reticent.api.command_line import as_one
-from reticent.api.results import Product
+from reticent.catalog import COMMANDS, GROUPS, load_command
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Parameter, as_list, parameters
-from reticent.core.recipe import read_recipe
+from reticent.release.command_line import as_one
+from reticent.release.recipe import read_recipe
+from reticent.release.results import Product
 from reticent.web.desk import Desk
 
 _LEDGER = "A privacy budget is kept in a ledger, which must outlast the workbench's folder."

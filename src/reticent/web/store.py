@@ -10,15 +10,19 @@ import zlib
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from reticent.core.errors import InputError, UsageError
 from reticent.core.keys import create_key
 from reticent.core.manifest import manifest_path
-from reticent.formats.files import check_size
+from reticent.io.files import check_size
 
 #: The limits on one upload, which may be several files or an archive.
 MOST_BYTES = 2 << 30
 MOST_FILES = 10_000
+#: What the page, the server and a worker say to each other.
+Message = dict[str, Any]
+
 KEY_FILE = "reticent.key"
 #: The part of a job's folder where it runs, among links to its inputs.
 SCRATCH = "scratch"

@@ -9,21 +9,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from reticent.api.anonymize import anonymize
-from reticent.api.command_line import command_line
-from reticent.api.explore import read_hierarchy, sample_rows, trade_off, write_hierarchy
-from reticent.api.inspect import inspect
-from reticent.api.results import Release
 from reticent.core.errors import InputError, ReticentError
 from reticent.core.findings import Note
 from reticent.core.progress import progress
-from reticent.formats.table import Table
-from reticent.formats.tables import read_rows, read_table
+from reticent.io.table import Table
+from reticent.io.tables import read_rows, read_table
+from reticent.release.command_line import command_line
+from reticent.release.results import Release
+from reticent.tables.commands.anonymize import anonymize
+from reticent.tables.commands.explore import read_hierarchy, sample_rows, trade_off, write_hierarchy
+from reticent.tables.commands.inspect import inspect
 from reticent.web.desk import Desk
 from reticent.web.form_tasks import blaming_fields, shown_rows
 from reticent.web.forms import arguments_for
-from reticent.web.store import file_name
-from reticent.web.worker import Message
+from reticent.web.store import Message, file_name
 
 #: Where a release took longer than this, the next one is previewed on a sample first.
 SLOW_SECONDS, PREVIEW_ROWS = 0.7, 5_000

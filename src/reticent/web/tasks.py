@@ -11,8 +11,7 @@ from reticent.core.errors import ReticentError, UsageError
 from reticent.web import form_tasks, table_tasks, text_tasks
 from reticent.web.desk import Desk
 from reticent.web.forms import FieldError
-from reticent.web.store import SCRATCH, Store
-from reticent.web.worker import Message
+from reticent.web.store import SCRATCH, Message, Store
 
 TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
     "catalog": form_tasks.list_commands,

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from reticent.api.command_line import command_line
-from reticent.api.explore import output_name, text_kinds
-from reticent.api.results import Result
-from reticent.api.text_redact import text_redact
 from reticent.core.errors import InputError
-from reticent.report.html import to_unstyled
+from reticent.release.command_line import command_line
+from reticent.release.report.html import to_unstyled
+from reticent.release.results import Result
+from reticent.tables.commands.explore import output_name
+from reticent.text.commands.redact import text_redact
+from reticent.text.finding import KINDS
 from reticent.web.desk import Desk
 from reticent.web.forms import arguments_for
-from reticent.web.worker import Message
+from reticent.web.store import Message
 
 #: About 150 pages, which is more than anybody reviews at one sitting.
 MOST_CHARACTERS = 500_000
@@ -27,7 +28,7 @@ def find_identifiers(desk: Desk, values: Mapping[str, Any]) -> Iterator[Message]
             f"A review is limited to {MOST_CHARACTERS:,} characters. Split the text, or use "
             "Text redact under More methods."
         )
-    yield {"texts": found.originals, "lines": found.spans, "kinds": text_kinds()}
+    yield {"texts": found.originals, "lines": found.spans, "kinds": list(KINDS)}
 
 
 def export_review(desk: Desk, values: Mapping[str, Any], lines: list[Any]) -> Iterator[Message]:

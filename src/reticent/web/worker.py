@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.progress import on_progress
-
-Message = dict[str, Any]
+from reticent.web.store import Message
 
 #: Seconds for a job to reach its next report of progress and stop there, which keeps it warm.
 GRACE = 0.8

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from joint.joint_stage import ThreadStage, rehearse, table
 
 from reticent.joint.tasks.registry import task_of
+from tests.joint.joint_stage import ThreadStage, rehearse, table
 
 GUIDE = Path(__file__).parents[3] / "docs" / "joint-mining.md"
 SPLITS = pytest.mark.parametrize(

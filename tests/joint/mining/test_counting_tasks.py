@@ -5,8 +5,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from joint.joint_stage import rows_of, table
-from joint.mining.mining_parties import SPLITS, checked, cut, mined, people
 
 import reticent
 from reticent.core.errors import GuaranteeError, UsageError
@@ -14,6 +12,8 @@ from reticent.mining.attributes import Attribute, Evidence, Examples
 from reticent.mining.reading import table_shares
 from reticent.mining.rows import RowSource, tree_shares
 from reticent.mining.tree import grow
+from tests.joint.joint_stage import rows_of, table
+from tests.joint.mining.mining_parties import SPLITS, checked, cut, mined, people
 
 DATA = people(240)
 CUTS = {"age": (30, 40, 50, 60, 70), "dose": (3, 6, 9)}

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from joint.joint_stage import table
-from joint.mining.mining_parties import GUIDE
 
 import reticent
 from reticent.joint.engine.backends import simulate
@@ -18,6 +16,8 @@ from reticent.joint.tasks.partitions import exact_product, product
 from reticent.mining.arithmetic import Arithmetic
 from reticent.mining.clusters import kmeans, mixture, nearest_centres, spread_centres
 from reticent.mining.linear import logistic_loss, newton
+from tests.joint.joint_stage import table
+from tests.joint.mining.mining_parties import GUIDE
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)

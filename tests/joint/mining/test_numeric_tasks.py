@@ -4,8 +4,6 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from joint.joint_stage import rows_of, table
-from joint.mining.mining_parties import SPLITS, checked, cut, mined, people
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.mixture import GaussianMixture
@@ -17,6 +15,8 @@ import reticent
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.joint.tasks.mining.base import TableTask
 from reticent.joint.tasks.mining.regression import LinearTask
+from tests.joint.joint_stage import rows_of, table
+from tests.joint.mining.mining_parties import SPLITS, checked, cut, mined, people
 
 RNG = np.random.default_rng(3)
 X = (RNG.normal(size=(150, 3)) @ [[1, 0.5, 0], [0, 1, 0.4], [0, 0, 1]] + [5, 0, -2]).round(3)

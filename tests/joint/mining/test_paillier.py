@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from joint.joint_stage import rows_of, table
 
-from reticent.api.joint_sealed import joint_add, joint_decrypt, joint_encrypt, joint_keygen
 from reticent.core.errors import GuaranteeError, InputError
+from reticent.joint.commands.sealed import joint_add, joint_decrypt, joint_encrypt, joint_keygen
 from reticent.joint.paillier.cipher import PrivateKey
 from reticent.joint.paillier.files import read_key
+from tests.joint.joint_stage import rows_of, table
 
 SAMPLES = Path(__file__).parent / "samples"
 SMALL = PrivateKey(2**127 - 1, 2**107 - 1)

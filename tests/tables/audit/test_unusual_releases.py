@@ -1,9 +1,9 @@
 """Releases with unusual columns, and options that would do nothing."""
 
 import pytest
-from tables.generalization.by_hand import patients, table_of
 
 import reticent
+from tests.tables.generalize.by_hand import patients, table_of
 
 
 @pytest.mark.parametrize("options", [{"sensitive": "ill"}, {"keep": "row"}])

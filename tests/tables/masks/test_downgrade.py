@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
-from tables.masks.test_grouping import table_of
 
-from reticent.api.mask import mask
 from reticent.core.errors import GuaranteeError, UsageError
+from reticent.tables.commands.mask import mask
+from tests.tables.masks.test_grouping import table_of
 
 ROWS = 4000
 

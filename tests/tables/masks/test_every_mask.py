@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reticent.api.mask import Method, mask
 from reticent.core.errors import ReticentError, UsageError
-from reticent.formats.table import Column, Table
-from reticent.formats.tables import write_table
+from reticent.io.table import Column, Table
+from reticent.io.tables import write_table
+from reticent.tables.commands.mask import Method, mask
 from reticent.tables.masks.registry import MASKS
 
 MIXED = {"columns": "age,pay,born,town", "keep": "tag"}

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reticent.api.mask import mask
 from reticent.core.errors import GuaranteeError, UsageError
-from reticent.formats.table import Column, Table
-from reticent.formats.tables import read_table
+from reticent.io.table import Column, Table
+from reticent.io.tables import read_table
+from reticent.tables.commands.mask import mask
 from reticent.tables.masks import partition as partitioning
 from reticent.tables.masks.mdav import mdav
 from reticent.tables.masks.partition import partition, partition_people

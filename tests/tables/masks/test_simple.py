@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from tables.masks.test_grouping import normal_table, table_of
 
-from reticent.api.mask import mask
 from reticent.core.errors import InputError, UsageError
+from reticent.tables.commands.mask import mask
+from tests.tables.masks.test_grouping import normal_table, table_of
 
 
 def undone(release):

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
-from tables.masks.test_grouping import table_of
 
-from reticent.api.mask import mask
 from reticent.core.errors import GuaranteeError, UsageError
+from reticent.tables.commands.mask import mask
 from reticent.tables.masks import simple
 from reticent.tables.masks.registry import MASKS
+from tests.tables.masks.test_grouping import table_of
 
 
 def in_order(release):

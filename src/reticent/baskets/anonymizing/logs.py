@@ -16,9 +16,9 @@ from reticent.baskets.anonymizing.grouping import group_people
 from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import GuaranteeError, InputError
 from reticent.core.randomness import Randomness
-from reticent.formats.basket_data import item_name
-from reticent.formats.basket_sets import Sets, runs
-from reticent.formats.table import Column, Table, group_codes
+from reticent.io.baskets.data import item_name
+from reticent.io.baskets.sets import Sets, runs
+from reticent.io.table import Column, Table, group_codes
 
 _HOST = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/?#@]*@)?([^/?#:]*)")
 _WORD = re.compile(r"\w+")

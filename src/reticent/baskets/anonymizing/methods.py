@@ -8,8 +8,8 @@ import numpy as np
 from reticent.baskets.anonymizing.suppression import suppress
 from reticent.core.errors import GuaranteeError
 from reticent.core.randomness import Randomness
-from reticent.formats.basket_data import Baskets, item_name
-from reticent.formats.table import Column
+from reticent.io.baskets.data import Baskets, item_name
+from reticent.io.table import Column
 from reticent.privacy.listed import listed_hierarchy
 
 

@@ -8,7 +8,7 @@ from reticent.core.arrays import Bools, Ints, Words
 from reticent.core.errors import UsageError
 from reticent.core.kernels import lean
 from reticent.core.progress import progress
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 
 #: The most combinations in all baskets, in one basket, and that differ.
 MOST_COMBINATIONS, MOST_IN_A_BASKET, MOST_DIFFERENT = 2_000_000_000, 20_000_000, 60_000_000

@@ -6,8 +6,8 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.findings import Attack, counted
-from reticent.formats.basket_sets import Sets
-from reticent.formats.table import Table
+from reticent.io.baskets.sets import Sets
+from reticent.io.table import Table
 from reticent.mining.itemsets.counting import count_itemsets
 from reticent.mining.itemsets.depth_first import mine_baskets
 

@@ -8,7 +8,7 @@ from reticent.baskets.hiding.editor import Editor
 from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.randomness import Randomness
-from reticent.formats.basket_sets import Pairs, Sets
+from reticent.io.baskets.sets import Pairs, Sets
 
 #: The most fake baskets for each real one.
 MOST_FAKES = 20

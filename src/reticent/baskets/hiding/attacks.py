@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reticent.baskets.hiding.secrets import Secret
 from reticent.baskets.threshold import Threshold
 from reticent.core.arrays import Bools, Floats
 from reticent.core.findings import Attack, percent
-from reticent.formats.basket_secrets import Secret
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.depth_first import mine_baskets
 from reticent.mining.itemsets.patterns import Itemsets, Lattice, TooManyPatterns
 from reticent.mining.itemsets.rules import confident_rules

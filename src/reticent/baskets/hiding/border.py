@@ -10,7 +10,7 @@ from reticent.baskets.hiding.problem import Goal, harm_done, pose
 from reticent.baskets.hiding.search import search
 from reticent.core.arrays import Ints
 from reticent.core.progress import progress
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 
 #: More baskets than this are split at random, and each part takes its share of what is left.
 PART = 8192

@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from reticent.baskets.hiding.problem import Goal, unpacked
+from reticent.baskets.hiding.secrets import Secret
 from reticent.baskets.threshold import Threshold
 from reticent.core.arrays import Array, Bools, Ints
-from reticent.formats.basket_secrets import Secret
-from reticent.formats.basket_sets import Pairs, Sets
+from reticent.io.baskets.sets import Pairs, Sets
 from reticent.mining.itemsets.counting import item_bitsets
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from reticent.baskets.hiding import additions
 from reticent.baskets.hiding.border import plan_removals
 from reticent.baskets.hiding.editor import Editor
+from reticent.baskets.hiding.secrets import Secret
 from reticent.baskets.hiding.strategies import FOR_RULES_ONLY, STRATEGIES
 from reticent.baskets.threshold import Threshold
 from reticent.baskets.utility import innocent
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.randomness import Randomness
-from reticent.formats.basket_data import Baskets
-from reticent.formats.basket_secrets import Secret
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.data import Baskets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.depth_first import mine_baskets
 
 Method = Literal[

@@ -7,7 +7,7 @@ import numpy as np
 
 from reticent.core.arrays import Array, Bools, Ints, Words
 from reticent.core.kernels import lean, trailing_zeros
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.counting import item_bitsets
 
 #: Past this many itemsets at risk, a random sample stands for them.

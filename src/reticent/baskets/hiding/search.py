@@ -14,7 +14,7 @@ import numpy as np
 from reticent.baskets.hiding.problem import Problem
 from reticent.core.arrays import Array, Bools, Floats, Ints, Words
 from reticent.core.kernels import count_ones, lean, trailing_zeros
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 
 #: Removals are priced by counting bits, with each pattern's price spread over this many planes.
 _PLANES = 6

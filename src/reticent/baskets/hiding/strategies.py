@@ -7,9 +7,9 @@ import numpy as np
 
 from reticent.baskets.hiding.editor import Editor
 from reticent.baskets.hiding.problem import Goal
+from reticent.baskets.hiding.secrets import Secret
 from reticent.core.arrays import Array, Ints
 from reticent.core.errors import GuaranteeError
-from reticent.formats.basket_secrets import Secret
 
 #: Given the baskets that hold a goal: the victim in each or in all, and a rank for each, low first.
 Chooser = Callable[[Editor, Goal, Ints], tuple[Ints | int, Array]]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reticent.baskets.hiding.secrets import Secret
 from reticent.baskets.threshold import Threshold
 from reticent.core.errors import InputError, UsageError
-from reticent.formats.basket_secrets import Secret
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.depth_first import mine_baskets
 from reticent.mining.itemsets.patterns import Lattice
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from reticent.baskets.randomizing.operator import Operator
 from reticent.core.arrays import Bools, Floats, Ints
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.counting import count_overlaps
 from reticent.mining.itemsets.levelwise import mine_levels
 from reticent.mining.itemsets.patterns import LIMIT, Itemsets

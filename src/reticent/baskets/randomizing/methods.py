@@ -7,7 +7,7 @@ from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import UsageError
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 
 MOST_ENTRIES = 400_000_000
 _BLOCK_CELLS = 1 << 21

@@ -5,7 +5,7 @@ import numpy as np
 from reticent.baskets.randomizing.estimates import REACH, Randomized
 from reticent.core.arrays import Floats
 from reticent.core.findings import Attack
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.depth_first import mine_baskets
 
 #: A sound release fails the check with at most this chance.

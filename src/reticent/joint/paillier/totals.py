@@ -12,7 +12,7 @@ import numpy as np
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Grid, Section, counted
 from reticent.core.shares import parse_share
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.tasks.mining.encoding import features_of
 from reticent.joint.tasks.mining.regression import regression_outcome
 from reticent.joint.tasks.partitions import exact_product
@@ -125,7 +125,7 @@ class ItemsetCounts:
         ]
 
     def finish(self, totals: Sequence[int]) -> Outcome:
-        from reticent.formats.basket_sets import Sets
+        from reticent.io.baskets.sets import Sets
         from reticent.mining.itemsets.tables import itemsets_table
 
         least = max(1, math.ceil(parse_share(self.support, "--support", counts=True).of(totals[0])))

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from reticent.core.arrays import Ints, Words
 from reticent.core.errors import UsageError, suggest
 from reticent.core.findings import counted
-from reticent.formats import arrow
-from reticent.formats.arrow import Texts
-from reticent.formats.column import Column, is_missing
+from reticent.io import arrow
+from reticent.io.arrow import Texts
+from reticent.io.column import Column, is_missing
 
 #: Stands between the cells of a key of several columns.
 JOINT = "\0"

@@ -8,7 +8,7 @@ import numpy as np
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Option, split_names
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.engine.secret import stack
 from reticent.joint.tasks.figures import ring_for
 from reticent.joint.tasks.holding import Holding

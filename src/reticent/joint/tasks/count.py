@@ -10,7 +10,7 @@ import numpy as np
 from reticent.core.arrays import Array, Bools, Ints, Words
 from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.options import Names, Option, as_list, split_names
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.engine.secret import Flags, stack
 from reticent.joint.engine.shared import Shared
 from reticent.joint.errors import BoundsError

@@ -11,7 +11,7 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import Grid, Note, Section, counted
 from reticent.core.options import Names, split_names
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.engine.ordering import argmin, one_hot, where
 from reticent.joint.engine.secret import Flags
 from reticent.joint.engine.shared import Shared

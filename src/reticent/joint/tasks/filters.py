@@ -8,7 +8,7 @@ import numpy as np
 
 from reticent.core.arrays import Bools
 from reticent.core.errors import InputError, UsageError
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.joint.terms.schema import folded, split_holder
 
 _CONDITION = re.compile(r"([^<>=!]+)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)

@@ -6,7 +6,7 @@ from typing import Any
 from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.options import Names, split_names
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.joint.net.identity import Identity
 from reticent.joint.sets.keys import Keys, read_keys
 from reticent.joint.terms.agreement import Agreement, Member

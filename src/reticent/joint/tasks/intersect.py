@@ -9,7 +9,7 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Option
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.sets.keys import JOINT, Keys
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.holding import Holding

@@ -9,8 +9,8 @@ import numpy as np
 from reticent.core.arrays import Ints, Words
 from reticent.core.errors import UsageError
 from reticent.core.options import split_names
-from reticent.formats import arrow
-from reticent.formats.table import Table
+from reticent.io import arrow
+from reticent.io.table import Table
 from reticent.joint.engine.secret import Flags
 from reticent.joint.sets.keys import JOINT, Keys, check_rules
 from reticent.joint.tasks.run import Run

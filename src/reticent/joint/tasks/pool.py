@@ -7,7 +7,7 @@ from typing import Self
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import split_names
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.joint.sets.keys import JOINT
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.figures import refuse_disclosure

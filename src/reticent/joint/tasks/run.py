@@ -67,7 +67,7 @@ class Run:
         return math.sqrt(2 * len(self.party.holders) * ratio) / -math.expm1(-epsilon / sensitivity)
 
     def _noise(self, shape: Shape, sensitivity: int, epsilon: float) -> Any:
-        from reticent.privacy.aggregates import noisy_counts
+        from reticent.privacy.noise.aggregates import noisy_counts
 
         zeros = np.zeros(shape, np.int64)
         if self.party.index not in self.party.holders:

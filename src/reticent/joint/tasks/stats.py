@@ -12,7 +12,7 @@ from reticent.core.errors import UsageError
 from reticent.core.options import Names, Option, split_names
 from reticent.core.progress import progress
 from reticent.core.shares import parse_share
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.sets.keys import Keys, check_rules
 from reticent.joint.tasks.figures import (
     Groups,

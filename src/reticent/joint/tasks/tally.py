@@ -16,7 +16,7 @@ from reticent.core.arrays import Ints, Words
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import split_names
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.joint.engine.ordering import one_hot
 from reticent.joint.engine.rings import unpack
 from reticent.joint.engine.secret import Flags, stack

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from reticent.core.findings import Section
 from reticent.core.options import Names, Option
-from reticent.formats.table import Table
-from reticent.formats.tables import read_table
+from reticent.io.table import Table
+from reticent.io.tables import read_table
 from reticent.joint.terms.agreement import Agreement
 
 if TYPE_CHECKING:

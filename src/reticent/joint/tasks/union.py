@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from reticent.core.findings import counted
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.engine.secret import stack
 from reticent.joint.sets.keys import Keys
 from reticent.joint.tasks import texts

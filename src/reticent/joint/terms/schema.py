@@ -14,7 +14,7 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import split_names, split_settings
 from reticent.core.stored import refuse_unknown_keys
-from reticent.formats.table import MISSING, Column
+from reticent.io.table import MISSING, Column
 from reticent.joint.errors import BoundsError
 from reticent.joint.sets.keys import WHOLE_NUMBER
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from reticent.core.arrays import Ints, Words
 from reticent.core.kernels import count_ones, kernel
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 
 #: Baskets are taken so many at a time that the bitsets stay within this many words.
 _WORDS = 1 << 22

@@ -12,7 +12,7 @@ import numpy as np
 from reticent.core.arrays import Array, Ints, Words
 from reticent.core.kernels import count_ones, inline, kernel, lean
 from reticent.core.progress import progress
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.patterns import LIMIT, Itemsets, TooManyPatterns
 
 Kind = Literal["frequent", "closed", "maximal"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Ints
 from reticent.core.progress import progress
-from reticent.formats.basket_sets import Sets, runs
+from reticent.io.baskets.sets import Sets, runs
 from reticent.mining.itemsets.patterns import LIMIT, TooManyPatterns
 
 #: Takes a matrix with one candidate a row, its items rising, and marks the frequent ones.

@@ -6,7 +6,7 @@ import numpy as np
 
 from reticent.core.arrays import Array, Ints
 from reticent.core.errors import UsageError
-from reticent.formats.basket_sets import Sets
+from reticent.io.baskets.sets import Sets
 
 #: The most itemsets, candidates or rules that a miner holds unless it is told otherwise.
 LIMIT = 5_000_000

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from reticent.core.arrays import Array, Bools, Ints
-from reticent.formats.basket_sets import runs
+from reticent.io.baskets.sets import runs
 from reticent.mining.itemsets.patterns import LIMIT, Lattice, TooManyPatterns
 
 #: Takes the rows of candidate rules' whole itemsets and of their antecedents.

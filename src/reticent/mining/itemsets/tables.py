@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from reticent.core.arrays import Array, Floats, Ints
-from reticent.formats import arrow
-from reticent.formats.basket_sets import Sets
-from reticent.formats.column import spell_numbers
-from reticent.formats.table import Column, Table
+from reticent.io import arrow
+from reticent.io.baskets.sets import Sets
+from reticent.io.column import spell_numbers
+from reticent.io.table import Column, Table
 from reticent.mining.itemsets.patterns import Itemsets
 from reticent.mining.itemsets.rules import Rules
 from reticent.privacy.cells import value_cell

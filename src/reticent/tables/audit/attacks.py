@@ -6,7 +6,7 @@ import numpy as np
 
 from reticent.core.findings import listed, percent
 from reticent.core.progress import progress
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.tables.audit import inference, relinking
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.downcoding import downcode

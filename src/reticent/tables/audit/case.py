@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.formats.table import Column, Table, group_codes
+from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cells import ANY
 from reticent.privacy.cover import Cover
 from reticent.privacy.labels import Labels
 from reticent.privacy.models import Model
+from reticent.privacy.people import People, find_people
+from reticent.privacy.roles import Suggestion
 from reticent.tables.audit.spread import Spread, band_of
-from reticent.tables.people import People, find_people
-from reticent.tables.roles import Suggestion
 from reticent.tables.verify import Groups, breaches, columns_of, group_table
 
 #: A name that no file's column has.

@@ -7,7 +7,7 @@ import numpy as np
 
 from reticent.core.arrays import Array, Floats
 from reticent.core.findings import percent
-from reticent.formats.table import Column, Table, group_codes
+from reticent.io.table import Column, Table, group_codes
 from reticent.privacy import utility
 from reticent.privacy.linkage import sample_rows, standardized
 from reticent.privacy.models import Diversity

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Floats, Ints
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.privacy.cover import Matcher
 from reticent.tables.audit.case import Case, group_people
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from reticent.core.arrays import Array, Ints
 from reticent.core.findings import percent
-from reticent.formats.table import Column, Table, group_codes
+from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.linkage import sample_rows
 from reticent.privacy.utility import bin_values
 from reticent.tables.audit.case import common_codes

@@ -14,8 +14,8 @@ import numpy as np
 from reticent.core.arrays import Bools, Ints
 from reticent.privacy.cover import Matcher, unroll
 from reticent.privacy.models import KAnonymity, Model
+from reticent.privacy.people import People
 from reticent.tables.audit.case import Case, group_people
-from reticent.tables.people import People
 from reticent.tables.verify import columns_of
 
 #: A search gives up after so many rounds without progress, and starts afresh so many times.

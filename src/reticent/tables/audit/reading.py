@@ -8,12 +8,12 @@ import numpy as np
 
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Names
-from reticent.formats.table import Column, Table, group_codes
+from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cells import ANY
 from reticent.privacy.labels import read_label
 from reticent.privacy.models import Diversity, TCloseness
+from reticent.privacy.roles import Suggestion, suggest_role
 from reticent.tables.audit.case import Case
-from reticent.tables.roles import Suggestion, suggest_role
 from reticent.tables.verify import Terms
 
 _NAMING = ("identifier", "free text")

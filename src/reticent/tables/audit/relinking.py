@@ -4,7 +4,7 @@ import numpy as np
 
 from reticent.core.arrays import Array, Bools, Ints
 from reticent.core.findings import listed, percent
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.privacy.linkage import link_nearest, sample_rows
 from reticent.tables.audit.case import Case, common_codes
 from reticent.tables.audit.lineup import Lineup

@@ -7,7 +7,7 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import UsageError
 from reticent.core.randomness import Randomness
-from reticent.formats.table import Column, group_codes
+from reticent.io.table import Column, group_codes
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import (
     EXTRA_DECIMALS,

@@ -6,7 +6,7 @@ import numpy as np
 
 from reticent.core.arrays import Floats, Ints
 from reticent.core.findings import Attack
-from reticent.formats.table import Table, group_codes
+from reticent.io.table import Table, group_codes
 from reticent.mining.reading import read_classes, read_evidence
 from reticent.mining.rows import tree_shares
 from reticent.privacy.linkage import link_nearest, sample_rows, standardized

@@ -8,7 +8,7 @@ from reticent.core.arrays import Array, Ints
 from reticent.core.errors import UsageError
 from reticent.core.kernels import lean
 from reticent.core.progress import progress
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import COUNTED, bands, shuffled_within
 

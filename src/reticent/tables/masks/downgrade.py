@@ -9,7 +9,7 @@ from reticent.core.entropy import entropy
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import percent
 from reticent.core.progress import progress
-from reticent.formats.table import Column, group_codes
+from reticent.io.table import Column, group_codes
 from reticent.tables.masks.inference import Judge, class_shares, confidential_classes, predictor
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import blanked, is_blank

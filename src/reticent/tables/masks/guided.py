@@ -4,7 +4,7 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.mining.reading import read_evidence, read_examples
 from reticent.mining.rows import learn_tree, reach_leaves
 from reticent.mining.tree import Tree

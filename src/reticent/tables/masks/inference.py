@@ -6,7 +6,7 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.core.errors import UsageError
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.mining.attributes import Attribute, Evidence, Examples
 from reticent.mining.bayes import bayes_shares, learn_bayes
 from reticent.mining.rows import DEPTH, RowSource, tree_shares

@@ -10,9 +10,9 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import counted
 from reticent.core.randomness import Randomness
-from reticent.formats.table import Column, Table
-from reticent.tables.people import People
-from reticent.tables.roles import Suggestion
+from reticent.io.table import Column, Table
+from reticent.privacy.people import People
+from reticent.privacy.roles import Suggestion
 
 
 @dataclass(frozen=True)

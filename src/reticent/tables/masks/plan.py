@@ -10,13 +10,13 @@ from reticent.core.findings import counted
 from reticent.core.options import Names, as_list
 from reticent.core.randomness import Randomness
 from reticent.core.shares import parse_share
-from reticent.formats import arrow
-from reticent.formats.table import Column, Table
+from reticent.io import arrow
+from reticent.io.table import Column, Table
+from reticent.privacy.people import find_people
+from reticent.privacy.roles import suggest_role
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.registry import MASKS
 from reticent.tables.masks.values import is_blank
-from reticent.tables.people import find_people
-from reticent.tables.roles import suggest_role
 
 SHARES = "p", "noise", "margin"
 #: Past this size or its inverse, the squares in the measures overflow or vanish.

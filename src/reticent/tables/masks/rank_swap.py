@@ -5,7 +5,7 @@ import numpy as np
 from reticent.core.arrays import Ints, Words
 from reticent.core.errors import UsageError
 from reticent.core.kernels import lean
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import comparable
 

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from reticent.core.findings import Attack
-from reticent.formats.table import Column, Kind, Table
+from reticent.io.table import Column, Kind, Table
 from reticent.tables.masks import aggregate, attacks, downgrade, guided, simple, verify
 from reticent.tables.masks.job import Job
 

@@ -7,7 +7,7 @@ from reticent.core.errors import GuaranteeError
 from reticent.core.findings import Attack
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.progress import progress
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.tables.masks import attacks, utility, verify
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.registry import MASKS

@@ -4,7 +4,7 @@ import numpy as np
 
 from reticent.core.arrays import Floats
 from reticent.core.errors import UsageError
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.privacy.schemes import round_width
 from reticent.tables.identifiers import clock_times
 from reticent.tables.masks.job import Job

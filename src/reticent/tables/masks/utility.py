@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.privacy.utility import correlation_changes
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import comparable, is_blank

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
-from reticent.formats.table import Column
+from reticent.io.table import Column
 
 #: Categories are corners of a simplex; past so many, random directions in as many dimensions.
 MOST_AXES = 24

@@ -11,7 +11,7 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import percent
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.tables.masks.guided import guide, leaves
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import COUNTED, bands, comparable

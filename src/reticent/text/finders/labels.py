@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reticent.core.errors import InputError
-from reticent.formats.files import read_text
-from reticent.formats.spelling import usual_text
+from reticent.io.files import read_text
+from reticent.io.respelling import usual_text
 from reticent.text import finding
 from reticent.text.finding import KINDS, OTHER, Finding
 

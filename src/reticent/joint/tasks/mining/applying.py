@@ -10,7 +10,7 @@ import numpy as np
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Option, split_names
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.joint.tasks.figures import refuse_disclosure
 from reticent.joint.tasks.holding import Holding, find_column
 from reticent.joint.tasks.mining.base import Own, SplitTask

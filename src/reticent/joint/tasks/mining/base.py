@@ -13,7 +13,7 @@ from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Names, Option, split_names
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.joint.sets.keys import Keys, check_rules, read_keys
 from reticent.joint.tasks.holding import Holding, find_column
 from reticent.joint.tasks.mining.naming import HOLDERS, common_names, find_holders, union_openings

@@ -10,9 +10,9 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Ints
 from reticent.core.options import Names, split_names
-from reticent.formats.basket_data import Baskets, Layout, in_order, name_items
-from reticent.formats.basket_sets import Sets
-from reticent.formats.basket_tables import from_table
+from reticent.io.baskets.data import Baskets, Layout, in_order, name_items
+from reticent.io.baskets.sets import Sets
+from reticent.io.baskets.tables import from_table
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
 from reticent.joint.sets.keys import Keys

@@ -10,7 +10,7 @@ from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import counted, percent
 from reticent.core.options import split_names
-from reticent.formats.table import Column, Table
+from reticent.io.table import Column, Table
 from reticent.joint.engine.ordering import argmax, minimum, one_hot, sort
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared

@@ -11,8 +11,8 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import Grid, Note, Section, counted
 from reticent.core.options import Option, split_names
 from reticent.core.shares import Share, ShareLike, parse_share
-from reticent.formats.table import Table
-from reticent.formats.tables import read_table
+from reticent.io.table import Table
+from reticent.io.tables import read_table
 from reticent.joint.engine.ordering import maximum
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
@@ -33,7 +33,7 @@ from reticent.joint.tasks.task import (
 from reticent.joint.terms.agreement import Agreement
 
 if TYPE_CHECKING:
-    from reticent.formats.basket_sets import Sets
+    from reticent.io.baskets.sets import Sets
     from reticent.joint.tasks.mining.baskets import OwnBaskets
 
 _SHOWN = 20
@@ -100,7 +100,7 @@ class Itemsets(SplitTask):
         return [*items, frequent, *[rules] * bool(self.sure), *[counts] * self.counts]
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Any:
-        from reticent.formats.baskets import BasketSource
+        from reticent.io.baskets.files import BasketSource
 
         if self.on:
             return read_table(source, encoding, read)
@@ -152,7 +152,7 @@ class Itemsets(SplitTask):
     def _outcome(
         self, run: Run, source: Any, sets: "Sets | None", shared: Shared
     ) -> Outcome | None:
-        from reticent.formats.basket_sets import Sets
+        from reticent.io.baskets.sets import Sets
         from reticent.mining.itemsets import patterns, tables
         from reticent.mining.itemsets.rules import mine_rules
 

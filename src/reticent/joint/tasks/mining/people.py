@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Array, Bools, Floats, Ints
-from reticent.formats.table import Column
+from reticent.io.table import Column
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.mining.arithmetic import Matrix

@@ -11,7 +11,7 @@ from reticent.core.arrays import Bools, Floats
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Grid, Note, Section, counted
 from reticent.core.options import Option, split_names
-from reticent.formats.table import Table
+from reticent.io.table import Table
 from reticent.joint.engine.secret import concatenate, stack
 from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.mining.arithmetic import Matrix, SharedArithmetic

@@ -1,1 +1,0 @@
-"""The loop: protect, verify, attack, measure, release. One function for each command."""

@@ -1,0 +1,281 @@
+"""Each column's values and their counts, which settle its spelling once for all rows."""
+
+import itertools
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from reticent.core.arrays import Ints, Words
+from reticent.core.errors import InputError
+from reticent.engine import writing  # noqa: F401  (teaches the writers about large tables)
+from reticent.engine.engine import Batch, Rows
+from reticent.engine.hashing import Index, Sketch, hash_texts, within
+from reticent.engine.pieces import Field, whole
+from reticent.engine.table import LargeTable
+from reticent.io import arrow, frames, layout
+from reticent.io import respelling as spelling
+from reticent.io.column import is_missing
+from reticent.io.layout import Sheet
+from reticent.io.settings import Settings
+from reticent.io.table import Column, Table
+from reticent.io.tables import respell
+
+#: How many values stand for a column that has too many to list, and how many go with each batch.
+SAMPLED_VALUES, _CONTEXT = 20_000, 2_500
+#: A value costs as much to list as so many bytes of its text do.
+_VALUE_BYTES = 100
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A source's rows, before anything is known of their values."""
+
+    rows: Rows
+    #: A column of no rows for each field, with its name and origin; and the reader's notes.
+    sheet: Sheet
+    #: Whether it is a release, and so spelled canonically already.
+    verbatim: bool = False
+
+    @classmethod
+    def of(cls, rows: Rows, source: str = "The frame", verbatim: bool = False) -> "Raw":
+        """From rows with the user's own names and types."""
+        # pandas stores its index as columns.
+        rows = rows.select([n for n in rows.schema.names if not n.startswith("__index_level_")])
+        columns = [Column(f.name, [], None, frames.Origin(f.type).plain) for f in rows.schema]
+        return cls(rows, Sheet(source, columns, np.zeros(0, np.int64)), verbatim)
+
+
+def survey(raw: Raw, settings: Settings, prose: Collection[str] = ()) -> LargeTable:
+    raw.rows.engine.begin("Surveying")
+    counted, shares = _values_but(prose, raw)
+    listed = [
+        Column(known.name, values.stock, None, known.origin, values.weights)
+        for known, values in zip(raw.sheet.columns, counted, strict=True)
+    ]
+    sheet = replace(raw.sheet, columns=listed, notes=[*raw.sheet.notes])
+    if not raw.verbatim:
+        layout.trim(sheet)
+    spelling.respell_names(sheet)
+    layout.name_columns(sheet)
+    before = [c.renamed(named.name) for c, named in zip(listed, sheet.columns, strict=True)]
+    _spell(sheet, settings, raw.verbatim)
+    columns, fields = [], {}
+    for n, (field, share) in enumerate(zip(raw.rows.schema, shares, strict=True)):
+        column = sheet.columns[n].coded
+        column.share = share
+        read = (
+            _finder(field, before[n], sheet.source)
+            if share == 1
+            else _speller(field, before[n], column, raw, settings)
+        )
+        columns.append(column)
+        length = column.stock.nbytes // max(len(column.stock), 1)
+        fields[column.name] = Field(f"c{n}", share == 1, [field.name], read, length)
+    return LargeTable(columns, notes=sheet.all_notes, rows=raw.rows, fields=fields)
+
+
+def beside(large: Table, table: Table) -> LargeTable:
+    """Any table as one that a large table's engine holds."""
+    if isinstance(table, LargeTable):
+        return table
+    assert isinstance(large, LargeTable)
+    batch = pa.table(
+        [c.cells() for c in table.columns], [f"c{n}" for n in range(len(table.columns))]
+    )
+    named = [Column(column.name, [], None, column.origin) for column in table.columns]
+    sheet = Sheet("The table", named, np.zeros(0, np.int64))
+    return survey(Raw(large.engine.load([batch], batch.schema), sheet, verbatim=True), Settings())
+
+
+def _spell(sheet: Sheet, settings: Settings, verbatim: bool) -> None:
+    sheet.columns = list(map(frames.as_dates, sheet.columns))
+    if not verbatim:
+        layout.trim(sheet)
+    respell(sheet, settings, verbatim)
+
+
+def _cells(batch: Batch, field: Any, coded: bool = True) -> Column:
+    """As the source spells them. Each value is spelled once, and one text may come twice."""
+    cells, picks = whole(batch[field.name]), None
+    if coded and not pa.types.is_dictionary(cells.type):
+        with suppress(pa.ArrowNotImplementedError):
+            cells = cells.dictionary_encode()
+    if pa.types.is_dictionary(cells.type):
+        blank = arrow.from_numpy(np.array([len(cells.dictionary)], np.int32))[0]
+        picks = arrow.to_numpy(cells.indices.cast(pa.int32()).fill_null(blank))
+        cells = cells.dictionary
+    texts = frames.with_midnight(Column("", frames.spell_field(field, cells), None, _origin(field)))
+    stock = texts.stock if picks is None else pa.concat_arrays([texts.stock, arrow.from_list([""])])
+    return Column(field.name, stock, picks)
+
+
+def _origin(field: Any) -> frames.Origin:
+    return frames.Origin(field.type).plain
+
+
+def _held(cells: Column) -> Column:
+    """Each stocked text that some row holds, weighted by their number."""
+    picks = np.arange(len(cells)) if cells.picks is None else cells.picks
+    counts = np.bincount(picks, minlength=len(cells.stock))
+    return Column("", cells.stock, None, None, counts).take(counts > 0)
+
+
+class _Values:
+    """One column's counts, summed over batches."""
+
+    def __init__(self) -> None:
+        self._parts: list[Column] = []
+        self._size = self._merged = 0
+
+    def add(self, values: Column) -> None:
+        self._parts.append(values)
+        self._size += len(values)
+        if self._size > 2 * self._merged + 500_000:
+            self.merged()
+
+    def merged(self) -> Column:
+        texts = pa.concat_arrays([arrow.from_list([]), *(part.stock for part in self._parts)])
+        weights = np.concatenate([np.zeros(0), *(np.asarray(p.weights) for p in self._parts)])
+        column = Column("", texts, None, None, weights)
+        self._parts = [Column("", column.dictionary, None, None, column.counts)]
+        self._size = self._merged = len(self._parts[0])
+        return self._parts[0]
+
+
+def _values_but(prose: Collection[str], raw: Raw) -> tuple[list[Column], list[float]]:
+    """One blank stands for each ``prose`` column."""
+    unread, fields = {name.casefold() for name in prose}, raw.rows.schema.names
+    named = zip(fields, raw.sheet.columns, strict=True)
+    read = [field for field, column in named if column.name.strip().casefold() not in unread]
+    counted, shares = _count_values(raw.rows.select(read)) if read else ([], [])
+    values, share = dict(zip(read, counted, strict=True)), dict(zip(read, shares, strict=True))
+    blank = Column("", [""], None, None, np.ones(1, np.int64))
+    return [values.get(field, blank) for field in fields], [share.get(f, 0.5) for f in fields]
+
+
+def _count_values(rows: Rows) -> tuple[list[Column], list[float]]:
+    """Each field's values, and the share of all that they are.
+
+    One pass counts those that repeat, and estimates how many the others are. A second takes all of
+    those, or a sample by hash, in which each value still has its true count.
+    """
+    fields, most = list(rows.schema), rows.engine.memory.values
+
+    def look(batch: Batch, _: int) -> list[tuple[Column | None, Sketch, float]]:
+        found = []
+        for field in fields:
+            values = _held(_cells(batch, field))
+            few = len(values) <= min(max(len(batch) // 2, _CONTEXT), most)
+            cost = 1 + values.stock.nbytes / len(values) / _VALUE_BYTES
+            found.append((values if few else None, Sketch(hash_texts(values.stock)), cost))
+        return found
+
+    counts = {n: _Values() for n in range(len(fields))}
+    sketches, costs = [Sketch() for _ in fields], [1.0] * len(fields)
+    for found in rows.gather(look):
+        for n, (values, sketch, cost) in enumerate(found):
+            sketches[n], costs[n] = sketches[n] + sketch, max(costs[n], cost)
+            if values is None or sketches[n].estimate * costs[n] > most:
+                counts.pop(n, None)
+            elif n in counts:
+                counts[n].add(values)
+    shares = [
+        1.0
+        if sketch.estimate * cost <= most
+        else min(SAMPLED_VALUES, most / cost) / sketch.estimate
+        for sketch, cost in zip(sketches, costs, strict=True)
+    ]
+    if rest := [n for n in range(len(fields)) if n not in counts]:
+        sampled = _sample_values(rows, [fields[n] for n in rest], [shares[n] for n in rest])
+        counts |= dict(zip(rest, sampled, strict=True))
+    return [_fairly_weighted(counts[n].merged(), share) for n, share in enumerate(shares)], shares
+
+
+def _fairly_weighted(values: Column, share: float) -> Column:
+    """One common filler, such as "withheld", must not outweigh a sample and so hide its role."""
+    if share == 1:
+        return values
+    counts, known = np.asarray(values.weights), ~is_missing(values.stock)
+    most = max(int(counts[known].sum()) // 100, 1)
+    fair = np.maximum((counts * share).astype(np.int64), np.minimum(counts, most))
+    return values.weighted(np.where(known, fair, counts))
+
+
+def _sample_values(rows: Rows, fields: Sequence[Any], shares: Sequence[float]) -> list[_Values]:
+    """Missing values are always taken."""
+
+    def take(batch: Batch, _: int) -> list[Column]:
+        found = []
+        for field, share in zip(fields, shares, strict=True):
+            values = _held(_cells(batch, field, coded=share == 1))
+            found.append(
+                values.take(within(hash_texts(values.stock), share) | is_missing(values.stock))
+            )
+        return found
+
+    counts = [_Values() for _ in fields]
+    for found in rows.select([field.name for field in fields]).gather(take):
+        for total, values in zip(counts, found, strict=True):
+            total.add(values)
+    return counts
+
+
+def _finder(field: Any, values: Column, source: str) -> Callable[[Batch, int], Ints]:
+    """Looks each cell up among a column's values, as the source spells them."""
+
+    def hashes(salt: int) -> Words:
+        return hash_texts(values.stock, salt)
+
+    index, salt = Index.of(hashes)
+
+    def find(batch: Batch, _: int) -> Ints:
+        cells = _cells(batch, field)
+        rows = cells.for_rows(index.find(hash_texts(cells.stock, salt)))
+        if rows.min() < 0:
+            raise InputError(f"{source} changed while it was being read. Run the command again.")
+        return rows
+
+    return find
+
+
+def _speller(
+    field: Any, raw: Column, spelled: Column, source: Raw, settings: Settings
+) -> Callable[[Batch, int], Column]:
+    """Respells each batch together with some sampled values, whose spelling it must not change."""
+    rows = np.unique(np.linspace(0, len(raw) - 1, _CONTEXT).astype(np.int64))
+    context, expected = raw.take(rows).stock, spelled.take(rows).cells()
+    name, origin, verbatim = raw.name, raw.origin, source.verbatim
+    blank = replace(source.sheet, columns=[])
+
+    def spell(texts: Any, settings: Settings) -> Any:
+        column = Column(name, pa.concat_arrays([context, texts]), None, origin)
+        sheet = replace(blank, columns=[column], notes=[])
+        _spell(sheet, settings, verbatim)
+        cells = sheet.columns[0].cells()
+        if not cells[: len(context)].equals(expected):
+            raise InputError(
+                f"{blank.source}, column '{name}': a few cells are spelled unlike the rest, and "
+                "there are too many values to settle that out of core. Mend them, raise --memory, "
+                "or pass --read cells=as-is."
+            )
+        return cells[len(context) :]
+
+    # What the other columns settled, such as the decimal mark, is fixed by trying each choice.
+    choices = itertools.product([None, "point", "comma"], [None, "day-first", "month-first"])
+    for decimal, dates in choices:
+        fixed = replace(
+            settings, decimal=settings.decimal or decimal, dates=settings.dates or dates
+        )
+        with suppress(InputError):
+            spell(arrow.from_list([]), fixed)
+            settings = fixed
+            break
+
+    def read(batch: Batch, _: int) -> Column:
+        return Column(name, spell(_cells(batch, field, coded=False).cells(), settings), None)
+
+    return read

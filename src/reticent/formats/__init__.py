@@ -1,1 +1,0 @@
-"""The only door for users' files and frames."""

@@ -1,0 +1,98 @@
+"""``query ask`` and ``describe``: answer analysts under a policy, here or through a server."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from reticent.core.errors import UsageError
+from reticent.core.options import Option
+from reticent.gateway import summary, tasks
+from reticent.gateway.gateway import Gateway
+from reticent.gateway.options import Delta, Epsilon, GroupsPerPerson, RowsPerPerson
+from reticent.gateway.policy import read_policy
+from reticent.io.tables import check_writable
+from reticent.release.command import command
+from reticent.release.results import Product, Result
+
+PolicyInput = Annotated[
+    Any,
+    Option(
+        "The policy; or a server's address, with your token in RETICENT_TOKEN.",
+        metavar="POLICY.toml",
+        reads=True,
+    ),
+]
+Analyst = Annotated[str | None, Option("Who is asking.", metavar="NAME", flag="--as")]
+Purpose = Annotated[str, Option("What the answer is for.", metavar="P")]
+
+
+@lru_cache(maxsize=1)
+def _gateway(path: Path) -> Gateway:
+    """The last one is kept, so that a notebook's next question need not read the data again."""
+    return Gateway(path)
+
+
+def _is_server(policy: Any) -> bool:
+    return isinstance(policy, str) and bool(re.match("https?://", policy))
+
+
+def run_task(
+    policy: Any, analyst: str | None, task: str, purpose: str, **options: Any
+) -> dict[str, Any]:
+    if _is_server(policy):
+        from reticent.gateway.client import Client
+
+        if analyst is not None:
+            raise UsageError("A server knows you by your token. Leave out --as.")
+        return Client(policy).run(task, purpose=purpose, **options)
+    if analyst is None:
+        raise UsageError("Say who is asking, with --as NAME.")
+    return tasks.run(_gateway(Path(policy)).session(str(analyst), str(purpose)), task, options)
+
+
+def policy_files(policy: Any) -> tuple[Path, ...]:
+    """The files behind a policy, which no output may replace."""
+    return () if _is_server(policy) else read_policy(Path(policy)).files
+
+
+class Answer(Product):
+    """``table`` has the rows, with each estimate's interval in two more columns."""
+
+    needs_output = False
+    output_help = "Where to write the answer as a table, in the format of the extension."
+
+    @classmethod
+    def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
+        check_writable(path)
+
+
+@command
+def query_ask(
+    policy: PolicyInput,
+    sql: Annotated[str, Option("One SELECT of aggregates.", metavar="SQL")],
+    *,
+    analyst: Analyst = None,
+    purpose: Purpose,
+    epsilon: Epsilon = None,
+    delta: Delta = None,
+    rows_per_person: RowsPerPerson = None,
+    groups_per_person: GroupsPerPerson = None,
+) -> Answer:
+    """Answer an SQL aggregate under a policy, and charge it to the analyst's budget."""
+    limits = {"rows_per_person": rows_per_person, "groups_per_person": groups_per_person}
+    facts = run_task(
+        policy, analyst, "ask", purpose, sql=sql, epsilon=epsilon, delta=delta, **limits
+    )
+    answer = Answer(summary.answer_findings(facts), summary.answer_table(facts))
+    answer.inputs = policy_files(policy)
+    return answer
+
+
+@command
+def query_describe(policy: PolicyInput, *, analyst: Analyst = None, purpose: Purpose) -> Result:
+    """List the columns that an analyst may use for a purpose, and the budget that is left."""
+    result = Result(summary.description(run_task(policy, analyst, "describe", purpose)))
+    result.inputs = policy_files(policy)
+    return result

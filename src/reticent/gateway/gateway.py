@@ -1,0 +1,165 @@
+"""The one door to a policy's rows: purposes are checked, and the ledger is charged."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from reticent.core.errors import ReticentError, UsageError, suggest
+from reticent.core.findings import Note
+from reticent.gateway.fields import Field
+from reticent.gateway.fit import misfits
+from reticent.gateway.policy import Analyst, Policy, read_policy
+from reticent.gateway.rows import Rows, Store
+from reticent.privacy.budget import Amount, Budget, Caps, Refused
+from reticent.privacy.ledger import Ledger, Receipt, Request, Vet
+
+LEAST_EPSILON, MOST_EPSILON = 1e-4, 1e15
+
+
+class Gateway:
+    """The policy is read again for each session, so a change to it holds at once."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path, self.store = Path(path), Store()
+
+    def open(self) -> tuple[Policy, Ledger]:
+        policy = read_policy(self.path)
+        return policy, Ledger(policy.ledger, f"run: reticent query budget {self.path} --start")
+
+    def check_sources(self, policy: Policy) -> list[Note]:
+        """Read all that the policy names, so that the steward is the first to meet its faults."""
+        for purpose in {p for analyst in policy.analysts.values() for p in analyst.purposes}:
+            self.store.rows(policy, purpose, [field.name for field in policy.open_fields])
+        return misfits(policy.source, [*policy.open_fields, policy.collected_field])
+
+    def session(self, analyst: str, purpose: str) -> "Session":
+        policy, ledger = self.open()
+        try:
+            asker = find_analyst(policy, analyst)
+            for allowed in asker.purposes:
+                if allowed.casefold() == purpose.casefold():
+                    return Session(policy, self.store, ledger, asker, allowed)
+        except Refused:
+            ledger.record(Request("", "(an unknown analyst)"), "refused")
+            raise
+        ledger.record(Request(asker.name, "(a purpose that is not theirs)"), "refused")
+        yours = ", ".join(asker.purposes) or "none"
+        raise Refused(f"The policy does not give you that purpose. Yours: {yours}.")
+
+
+def find_analyst(policy: Policy, name: str) -> Analyst:
+    for analyst in policy.analysts.values():
+        if analyst.name.casefold() == name.casefold():
+            return analyst
+    raise Refused(f"The policy names no analyst '{name}'. The steward adds one under [analysts].")
+
+
+def epsilon_of(given: Any, how: str) -> float:
+    with suppress(ValueError):
+        if LEAST_EPSILON <= (amount := float(str(given))) <= MOST_EPSILON or amount == math.inf:
+            return amount
+    raise UsageError(
+        f"{how} It takes from {LEAST_EPSILON:g} to {MOST_EPSILON:g}, or inf for no noise."
+    )
+
+
+@dataclass
+class Session:
+    """One analyst's request, for one purpose."""
+
+    policy: Policy
+    store: Store
+    ledger: Ledger
+    analyst: Analyst
+    purpose: str
+    _logged: bool = False
+
+    @cached_property
+    def fields(self) -> Mapping[str, Field]:
+        allowed = self.policy.fields.items()
+        return {n: f for n, f in allowed if f.allows(self.purpose, self.analyst.recipient)}
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(self.analyst.cap, self.policy.cap)
+
+    def field(self, name: str) -> Field:
+        """A forbidden column and one that does not exist get the same refusal."""
+        for field in self.fields.values():
+            if field.name.casefold() == name.casefold():
+                return field
+        raise Refused(
+            f"The policy opens no column '{name}' to you for the purpose {self.purpose}."
+            + suggest(name, self.fields)
+        )
+
+    def rows_per_person(self, asked: int | None) -> int:
+        if asked and not self.policy.person:
+            raise UsageError("In this policy each row is a person. Leave out --rows-per-person.")
+        return asked or self.policy.rows_per_person
+
+    def cost(self, epsilon: Any, delta: Amount = 0) -> Budget:
+        """Of a differentially private answer."""
+        if self.policy.exact:
+            raise Refused("This policy gives exact answers to SQL alone, and takes no epsilon.")
+        how = "Say how much of the budget to spend, such as --epsilon 0.5."
+        return Budget(epsilon_of(epsilon, how), delta, 1)
+
+    def answer(
+        self,
+        shape: str,
+        question: Any,
+        columns: Sequence[str],
+        cost: Budget,
+        compute: Callable[[Rows], Any],
+        vet: Vet | None = None,
+    ) -> Receipt:
+        """``shape`` is logged, so it holds no literal. ``question`` is JSON, and holds them all."""
+        if not self.fields:
+            raise Refused(f"The policy opens no column to you for the purpose {self.purpose}.")
+        fields = [self.field(name) for name in sorted(set(columns))]
+        rows = self.store.rows(self.policy, self.purpose, [field.name for field in fields])
+        terms = [(f.name, f.kind, f.whole, f.bounds, f.categories, f.spelling) for f in fields]
+        controls = self.policy.exact and asdict(self.policy.exact)
+        key = [shape, question, self.purpose, terms, self.policy.terms, controls, self._reuse(rows)]
+        request = Request(self.analyst.name, shape, json.dumps(key), self.purpose)
+        self._logged = True
+        return self.ledger.answer(request, cost, self.caps, lambda: compute(rows), vet)
+
+    def _reuse(self, rows: Rows) -> str | None:
+        """What else a stored answer must share with a question."""
+        if self.caps.unlimited:
+            return rows.version()
+        # Not the rows: the charge would show that they had changed, or that one had just expired.
+        # So an answer that may count someone who has since withdrawn reaches no new analyst.
+        return self.analyst.name if self.policy.consent or self.policy.collected else None
+
+    @contextmanager
+    def logging(self, task: str) -> Iterator[None]:
+        """Log a request that fails before it reaches the ledger."""
+        try:
+            yield
+        except Exception as error:
+            if not self._logged:
+                self.record(task, "refused" if isinstance(error, ReticentError) else "failed")
+            raise
+
+    def record(self, task: str, outcome: str) -> None:
+        self.ledger.record(Request(self.analyst.name, f"({task})", purpose=self.purpose), outcome)
+
+    def facts(self, receipt: Receipt) -> dict[str, Any]:
+        """What every answer says of its cost. Null is no limit, or an answer without noise."""
+        return {
+            "epsilon": receipt.cost.facts()["epsilon"],
+            "delta": float(receipt.cost.delta),
+            "private": receipt.cost.epsilon < math.inf,
+            "charged": receipt.charged.facts(),
+            "left": receipt.left.facts(),
+            "stored_at": receipt.stored_at,
+        }

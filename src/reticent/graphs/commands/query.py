@@ -1,0 +1,161 @@
+"""``graph query``: look-ups and noisy statistics, each charged to an analyst's budget."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from reticent.core.errors import UsageError
+from reticent.core.findings import Block, Findings, Grid, Note, Section, counted
+from reticent.core.options import Option
+from reticent.core.stored import StoredFormat
+from reticent.graphs import answers
+from reticent.graphs.io.files import read_network
+from reticent.graphs.io.network import Network
+from reticent.privacy.budget import Budget, Caps, Refused
+from reticent.privacy.ledger import Ledger, Receipt, Request
+from reticent.privacy.policy import Entries
+from reticent.release.command import command
+from reticent.release.results import Result
+
+POLICY = StoredFormat("graph-policy", 1, "toml")
+NEIGHBOURS_SHOWN = 10
+_TOP = "ledger", "neighbours_shown", "data", "budget", "analysts"
+_DATA = "source", "encoding", "read", "edition"
+_BUDGET = "lookups", "epsilon"
+
+
+@dataclass(frozen=True)
+class Policy:
+    graph: Path
+    encoding: str | None
+    read: list[str]
+    ledger: Path
+    shown: int
+    total: Budget
+    analysts: Mapping[str, Budget]
+    #: All that the policy says of the graph. A change to it ends the stored answers.
+    terms: str
+
+
+def read_policy(path: Path) -> Policy:
+    with POLICY.open(path) as content:
+        top = Entries(content, str(path), "", _TOP)
+
+    def cap(entries: Entries) -> Budget:
+        return Budget(entries.amount("epsilon", 0), 0, entries.whole("lookups", 0, least=0))
+
+    if "budget" not in top:
+        top.fail("[budget] is missing. Add the most that all analysts together may spend.")
+    data = top.table("data", _DATA)
+    return Policy(
+        path.parent / data.text("source"),
+        data.text("encoding", None),
+        data.get("read", []),
+        path.parent / top.text("ledger", path.with_suffix(".ledger").name),
+        top.whole("neighbours_shown", NEIGHBOURS_SHOWN),
+        cap(top.table("budget", _BUDGET)),
+        {name: cap(entries) for name, entries in top.tables("analysts", _BUDGET)},
+        json.dumps(content["data"], default=str, sort_keys=True),
+    )
+
+
+@command
+def graph_query(
+    policy: Annotated[
+        Any, Option("Names the graph and the budgets.", metavar="POLICY.toml", reads=True)
+    ],
+    *,
+    analyst: Annotated[str, Option("Who is asking.", metavar="NAME", flag="--as")],
+    neighbours: Annotated[
+        str | None, Option("Show some of this node's true neighbours.", metavar="NODE")
+    ] = None,
+    degree: Annotated[
+        str | None, Option("Count this node's edges, with noise.", metavar="NODE")
+    ] = None,
+    statistic: Annotated[
+        Literal["edges", "degrees"] | None,
+        Option("The number of edges, or the degree distribution, with noise."),
+    ] = None,
+    epsilon: Annotated[float | None, Option("What a noisy answer may spend.", above=0)] = None,
+    start: Annotated[bool, Option("Start the ledger of a policy that never had one.")] = False,
+    seed: Annotated[
+        int | None, Option("Refused: a seed would undo the noise.", secret=True)
+    ] = None,
+) -> Result:
+    """Look up a node's neighbours, or get a statistic with edge-level differential privacy."""
+    if seed is not None:
+        raise UsageError("graph query takes no --seed: whoever knew it could take the noise off.")
+    if sum(option is not None for option in (neighbours, degree, statistic)) != 1:
+        raise UsageError("Ask one question: --neighbours NODE, --degree NODE or --statistic.")
+    if (epsilon is None) == (neighbours is None):
+        raise UsageError("--degree and --statistic need --epsilon, and --neighbours takes none.")
+    rules = read_policy(Path(policy))
+    network = read_network(rules.graph, rules.encoding, rules.read or None)
+    if start and rules.ledger.exists():
+        raise UsageError(f"{rules.ledger} exists, and holds what was spent. Leave out --start.")
+    ledger = Ledger.create(rules.ledger) if start else Ledger(rules.ledger, "pass --start")
+
+    kind = statistic or ("degree" if neighbours is None else "neighbours")
+    node = "" if statistic else str(degree if neighbours is None else neighbours).strip()
+    # A statistic's price must not show that an edge has changed. A look-up shows true edges anyway.
+    shown = [rules.shown, answers.version(network)] if kind == "neighbours" else None
+    named = (name for name in rules.analysts if name.casefold() == analyst.strip().casefold())
+    question = json.dumps([kind, node, rules.terms, shown])
+    request = Request(next(named, ""), f"graph {kind}", question)
+    if not request.analyst:
+        ledger.record(request, "refused")
+        raise Refused("The policy does not name this analyst. Ask the steward to add you.")
+    cost = Budget(count=1) if epsilon is None else Budget(epsilon)
+    compute = _computation(kind, network, node, epsilon or math.nan, rules.shown, ledger)
+    receipt = ledger.answer(
+        request, cost, Caps(rules.analysts[request.analyst], rules.total), compute
+    )
+    result = Result(_findings(kind, receipt, rules.shown))
+    result.inputs = rules.graph, rules.ledger
+    return result
+
+
+def _computation(
+    kind: str, network: Network, node: str, epsilon: float, shown: int, ledger: Ledger
+) -> Callable[[], dict[str, Any]]:
+    return {
+        "neighbours": lambda: {
+            "neighbours": answers.neighbours(network, node, shown, ledger.digest)
+        },
+        "degree": lambda: answers.degree(network, node, epsilon),
+        "edges": lambda: answers.edge_count(network, epsilon),
+        "degrees": lambda: answers.degree_distribution(network, epsilon),
+    }[kind]
+
+
+def _findings(kind: str, receipt: Receipt, shown: int) -> Findings:
+    answer, blocks = receipt.answer, list[Block]()
+    if kind == "neighbours":
+        verdict = f"{counted(len(answer[kind]), 'neighbour')}. At most {shown:,} are ever shown."
+        blocks.append(Grid([(name,) for name in answer[kind]]))
+    elif kind == "degrees":
+        verdict = f"Noise moves each count by up to about {answer['margin']:,}."
+        rows = zip(answer["degree_at_least"], answer["nodes"], strict=True)
+        blocks.append(Grid([(f"{d:,}", f"{n:,}") for d, n in rows], ("Degree at least", "Nodes")))
+    else:
+        verdict = f"About {counted(answer['value'], 'edge')}, ± {answer['margin']:,} (95%)."
+    budgets = {"charged": receipt.charged.facts(), "left": receipt.left.facts()}
+    spending = {
+        name: {"lookups": int(b["count"] or 0), "epsilon": b["epsilon"]}
+        for name, b in budgets.items()
+    }
+    words = [
+        (
+            name.capitalize(),
+            f"{counted(int(budget.count), 'look-up')}, epsilon {float(budget.epsilon):g}",
+        )
+        for name, budget in (("charged", receipt.charged), ("left", receipt.left))
+    ]
+    if receipt.stored_at:
+        blocks.append(Note(f"This is the stored answer, as the graph was at {receipt.stored_at}."))
+    sections = [Section("Answer", blocks), Section("Budget", [Grid(words, shareable=True)])]
+    facts = {"question": kind, **answer, **spending, "stored_at": receipt.stored_at}
+    return Findings("Graph query", Note(verdict), sections, facts)

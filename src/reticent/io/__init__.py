@@ -1,0 +1,1 @@
+"""The door for users' tables and baskets: files, frames and databases."""

@@ -1,0 +1,1 @@
+"""Tables in a database, as input and as output."""

@@ -1,0 +1,1 @@
+"""Letters, numbers and dates as people write them, brought to one spelling."""

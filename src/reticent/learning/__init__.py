@@ -1,0 +1,1 @@
+"""``learn`` and ``predict``: classifiers from plain or protected tables."""

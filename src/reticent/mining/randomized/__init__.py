@@ -1,0 +1,1 @@
+"""Randomized rows as a source for the miners."""

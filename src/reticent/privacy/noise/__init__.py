@@ -1,0 +1,1 @@
+"""Noise that protects: for aggregates, and for the values of single rows."""

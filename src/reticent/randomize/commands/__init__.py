@@ -1,0 +1,1 @@
+"""``perturb``, ``reconstruct`` and ``reweight``."""

@@ -1,0 +1,183 @@
+"""``perturb``: randomize values, so that only their distribution is left."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import numpy as np
+
+from reticent.core.arrays import Ints
+from reticent.core.errors import UsageError
+from reticent.core.findings import Note
+from reticent.core.keys import read_key
+from reticent.core.options import Key, Names, Option, Seed
+from reticent.core.shares import ShareLike, parse_share
+from reticent.engine.sources import is_large, needs_memory, open_source, size_note
+from reticent.io.table import Table
+from reticent.privacy.noise.additive import Shape
+from reticent.privacy.noise.geometry import Geometry
+from reticent.privacy.people import People
+from reticent.randomize.job import plan
+from reticent.randomize.perturbation import perturb_geometry, perturb_locally, perturb_with_noise
+from reticent.release.command import (
+    Encoding,
+    MemoryLimit,
+    Reading,
+    SparkMaster,
+    TableInput,
+    command,
+)
+from reticent.release.results import RowsRelease
+from reticent.tables.large import source_of
+
+Person = Annotated[str | None, Option("The column that tells whose a row is.", metavar="COL")]
+MaxRows = Annotated[
+    int | None,
+    Option(
+        "The most rows used of one person (1). Epsilon is split over them.", least=1, most=10_000
+    ),
+]
+
+#: The options that belong to each way of perturbing.
+_WAYS = {
+    "--epsilon": {"person", "max_rows", "mechanism"},
+    "--privacy": {"person", "noise", "levels"},
+    **{f"--method {method}": set[str]() for method in get_args(Geometry)},
+    "--method project": {"dimensions"},
+    "--method geometric": {"jitter"},
+}
+
+
+@command
+def perturb(
+    table: TableInput,
+    *,
+    columns: Annotated[Names, Option("The columns to randomize.", metavar="COLS", repeat=True)],
+    keep: Annotated[
+        Names | None,
+        Option("Columns that leave unchanged. Others are dropped.", metavar="COLS", repeat=True),
+    ] = None,
+    bounds: Annotated[
+        Any, Option("A number's or date's public range.", metavar="COL=LOW:HIGH", repeat=True)
+    ] = None,
+    categories: Annotated[
+        Any, Option("A column's public list of values.", metavar="COL=A,B", repeat=True)
+    ] = None,
+    epsilon: Annotated[
+        float | None, Option("Local differential privacy, for a whole person.", above=0)
+    ] = None,
+    person: Person = None,
+    max_rows: MaxRows = None,
+    mechanism: Annotated[
+        Literal["response", "unary", "hashing"] | None,
+        Option("For categories. Default: whichever has the least variance."),
+    ] = None,
+    privacy: Annotated[
+        ShareLike | None,
+        Option("Noise whose 95% interval is this share of the bounds.", metavar="SHARE"),
+    ] = None,
+    noise: Annotated[
+        Shape | None, Option("The kind of noise for --privacy. Default: gaussian.")
+    ] = None,
+    levels: Annotated[
+        str | None,
+        Option("The column of each person's own level: low, medium, high or top.", metavar="COL"),
+    ] = None,
+    method: Annotated[Geometry | None, Option("A secret map that keeps distances.")] = None,
+    dimensions: Annotated[
+        int | None, Option("project: how many columns come out. Default: half.", least=1)
+    ] = None,
+    jitter: Annotated[
+        ShareLike | None,
+        Option(
+            "geometric: noise, over the narrowest column's deviation. Default: 10%.",
+            metavar="SHARE",
+        ),
+    ] = None,
+    encoding: Encoding = None,
+    read: Reading = None,
+    memory: MemoryLimit = None,
+    spark: SparkMaster = None,
+    seed: Seed = None,
+    key: Key = None,
+) -> RowsRelease:
+    """Randomize columns by --epsilon, --privacy or --method. Rows leave shuffled."""
+    ways = {"--epsilon": epsilon, "--privacy": privacy, f"--method {method}": method}
+    options = {"person": person, "max_rows": max_rows, "mechanism": mechanism, "noise": noise}
+    _check_options(ways, options | {"levels": levels, "dimensions": dimensions, "jitter": jitter})
+    if key is not None and seed is None and not method and (epsilon or not person):
+        raise UsageError("--key needs --seed, or --privacy and --person: the noise that it fixes.")
+    original = open_source(table, encoding, read, memory, spark)
+    job = plan(original, columns, keep, bounds, categories)
+    people, notes = _people(original, person, max_rows) if epsilon is not None else (None, [])
+    if is_large(original):
+        from reticent.randomize.large import LargeJob
+
+        if method:
+            raise needs_memory(f"--method {method}", original)
+        job = LargeJob(**vars(job), people=people)  # type: ignore[arg-type]
+        notes.append(Note(size_note(original) + " The attacks took a sample." * bool(privacy)))
+    if epsilon is not None:
+        owners = people.of_row if people else None
+        outcome = perturb_locally(
+            job, epsilon, owners, person_gaps(person), max_rows or 1, mechanism, seed, read_key(key)
+        )
+    elif privacy is not None:
+        share = parse_share(privacy, "--privacy", most=100)
+        person = person and original.find_one(person, "--person")
+        levels = levels and original.find_one(levels, "--levels")
+        notes += [Note(share.reading)] * bool(share.reading)
+        outcome = perturb_with_noise(
+            job, float(share.amount), noise or "gaussian", person, levels, seed, read_key(key)
+        )
+    else:
+        assert method
+        share = parse_share("10%" if jitter is None else jitter, "--jitter", most=100)
+        notes += [Note(share.reading)] * bool(share.reading)
+        amount = float(share.amount) * (method == "geometric")
+        outcome = perturb_geometry(
+            job, method, dimensions, amount, seed, Path(key) if key else None
+        )
+    findings = replace(outcome, notes=[*notes, *outcome.notes]).summary(len(original))
+    released = outcome.shuffled()
+    return RowsRelease(findings, released, outcome.manifest, outcome.randomness, original=original)
+
+
+def _check_options(ways: dict[str, Any], options: dict[str, Any]) -> None:
+    chosen = [way for way, value in ways.items() if value is not None]
+    if len(chosen) != 1:
+        raise UsageError(
+            "Give one of --epsilon (differential privacy: the only one with a guarantee), "
+            "--privacy and --method."
+        )
+    for name, value in options.items():
+        if value is not None and name not in _WAYS[chosen[0]]:
+            raise UsageError(f"--{name.replace('_', '-')} does not go with {chosen[0]}.")
+
+
+def person_gaps(person: str | None) -> list[str]:
+    """A guess at who is who comes from the data, so no guarantee can rest on it."""
+    gap = "People with several rows, or who share a name or id, unless --person is given."
+    return [] if person else [gap]
+
+
+def whose_rows(
+    table: Table, person: str | None, max_rows: int | None
+) -> tuple[Ints | None, list[Note]]:
+    """Each row's person, by ``--person`` or by an identifier that repeats; else None."""
+    people, notes = _people(table, person, max_rows)
+    return people.of_row if people else np.arange(len(table)) if person else None, notes
+
+
+def _people(
+    table: Table, person: str | None, max_rows: int | None
+) -> tuple[People | None, list[Note]]:
+    source = source_of({"": table}, None)
+    if person:
+        return source.find_people({}, table.find_one(person, "--person")), []
+    if people := source.find_people(source.roles, None):
+        taken = f"Rows with the same {' and '.join(people.columns)} are taken for one person's."
+        return people, [Note(taken)]
+    if max_rows is not None:
+        raise UsageError("--max-rows needs --person, the column that tells whose a row is.")
+    return None, []

@@ -1,0 +1,148 @@
+"""``audit``: check a file's guarantee, attack it, and measure what it lost."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from reticent.catalog import AUDITORS, load
+from reticent.core.errors import InputError, ReticentError
+from reticent.core.findings import Findings, Note
+from reticent.core.options import Names, Option, Seed, as_list
+from reticent.core.randomness import Randomness
+from reticent.core.shares import ShareLike
+from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
+from reticent.release.results import Release, Result, guarantee_section
+from reticent.release.subject import AuditRequest, Subject, open_together
+
+
+@command
+def audit(
+    *files: Annotated[
+        Any, Option("A release, any table, or several linked tables.", metavar="FILE", reads=True)
+    ],
+    original: Annotated[
+        Any, Option("The data before it was protected.", metavar="FILE", reads=True)
+    ] = None,
+    outside: Annotated[
+        Any, Option("An attacker's own data, such as a voter list.", metavar="FILE", reads=True)
+    ] = None,
+    other: Annotated[
+        Any,
+        Option("Another release about the same people.", metavar="FILE", reads=True, repeat=True),
+    ] = None,
+    quasi: Annotated[
+        Names | None, Option("Columns that an attacker knows.", metavar="COLS", repeat=True)
+    ] = None,
+    sensitive: Annotated[
+        Names | None, Option("Columns that an attacker wants.", metavar="COLS", repeat=True)
+    ] = None,
+    person: Annotated[
+        str | None, Option("The column that tells whose a row is.", metavar="COL")
+    ] = None,
+    hierarchies: Annotated[
+        Any, Option("What another tool's labels mean, in ARX's format.", metavar="DIR", reads=True)
+    ] = None,
+    k: Annotated[int | None, Option("Fail unless k-anonymous.", least=1)] = None,
+    l: Annotated[int | None, Option("Fail unless distinct l-diverse.", least=1)] = None,
+    t: Annotated[float | None, Option("Fail unless t-close.", least=0, most=1)] = None,
+    population: Annotated[
+        int | None, Option("How many people the table is a sample of.", least=1)
+    ] = None,
+    target: Annotated[
+        str | None, Option("The column that the test classifier predicts.", metavar="COL")
+    ] = None,
+    secrets: Annotated[
+        Any, Option("Patterns that baskets must hide.", metavar="FILE", reads=True)
+    ] = None,
+    support: Annotated[
+        ShareLike | None, Option("The support at which secrets must hide.", metavar="SHARE")
+    ] = None,
+    confidence: Annotated[
+        ShareLike | None, Option("The confidence at which rules must hide.", metavar="SHARE")
+    ] = None,
+    graph: Annotated[bool, Option("Read the file as a network's edges, not as a table.")] = False,
+    overlap: Annotated[
+        ShareLike | None,
+        Option("How much of a network the attacker's own shares. Default: 75%.", metavar="SHARE"),
+    ] = None,
+    known: Annotated[
+        int | None,
+        Option("Members of a network whom the attacker has matched. Default: 150.", least=1),
+    ] = None,
+    memory: MemoryLimit = None,
+    spark: SparkMaster = None,
+    encoding: Encoding = None,
+    read: Reading = None,
+    seed: Seed = None,
+) -> Result:
+    """Check a release's checksum and guarantee, attack it, and measure it against its original."""
+    subject = open_together(files)
+    manifest = subject.manifest
+    request = AuditRequest(
+        Randomness(seed),
+        original=original,
+        outside=outside,
+        others=as_list(other),
+        quasi=quasi,
+        sensitive=sensitive,
+        person=person,
+        hierarchies=hierarchies,
+        k=k,
+        l=l,
+        t=t,
+        population=population,
+        target=target,
+        secrets=secrets,
+        support=support,
+        confidence=confidence,
+        graph=graph or None,
+        overlap=overlap,
+        known=known,
+        memory=memory,
+        spark=spark,
+        encoding=encoding,
+        read=read,
+    )
+    try:
+        findings: Findings = load(_auditor(subject, request), "audit_release")(subject, request)
+    except ReticentError:
+        if subject.intact:
+            raise
+        findings = Findings("Audit", Note(""))
+    if manifest:
+        extra = files[0].extra_sections() if isinstance(files[0], Release) else []
+        # An audit ends with what it assumed.
+        found = findings.sections
+        sections = [*found[:-1], *extra, *found[-1:], guarantee_section(manifest)]
+        facts = {**findings.facts, "checksum_matches": subject.intact}
+        findings = replace(findings, sections=sections, facts=facts)
+    if not subject.intact:
+        changed = "Broken: the file does not match its manifest's checksum. Do not rely on it."
+        findings = replace(findings, verdict=Note(changed, "bad", shareable=True), broken=True)
+    # One rule for every kind of data, so that ``audit && publish`` stops at any red verdict.
+    result = Result(replace(findings, broken=findings.broken or findings.verdict.tone == "bad"))
+    result.identify = subject.identify
+    return result
+
+
+def _auditor(subject: Subject, request: AuditRequest) -> str:
+    if (manifest := subject.manifest) is None:
+        if isinstance(subject.data, Path) and subject.data.suffix.lower() == ".toml":
+            return "gateway.audit"
+        if isinstance(subject.data, list) and request.secrets is None:
+            return "tables.audit.linked"
+        if request.graph or _seems_network(subject, request):
+            return AUDITORS["graph anonymize"]
+        return AUDITORS["anonymize" if request.secrets is None else "baskets hide"]
+    if manifest.command not in AUDITORS:
+        raise InputError("The manifest names a command that this release lacks. Upgrade Reticent.")
+    if manifest.method == "decompose":
+        return "tables.audit.decomposed"
+    linked = manifest.command == "anonymize" and "person" in manifest.parameters
+    return "tables.audit.linked" if linked else AUDITORS[manifest.command]
+
+
+def _seems_network(subject: Subject, request: AuditRequest) -> bool:
+    is_network = load("graphs.io.files", "is_network")
+    asks_of_rows = request.besides("original", "outside", "k", "overlap", "known")
+    return not (asks_of_rows or request.read) and is_network(subject.data)

@@ -1,0 +1,117 @@
+"""The decorator that makes a function a command: options checked, inputs noted, recipe kept."""
+
+import inspect
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+from reticent.core.binding import running
+from reticent.core.errors import UsageError
+from reticent.core.options import Option, Parameter, as_list, parameters
+from reticent.io.databases.postgres import Address, one_snapshot
+from reticent.release.results import Release, Result
+
+Arguments = ParamSpec("Arguments")
+Outcome = TypeVar("Outcome", bound=Result)
+
+_NEVER_A_TABLE = r"DIR|RECIPE|MODEL|CARD|REQUEST|TOTAL|\w+\.toml"
+
+TableInput = Annotated[
+    Any,
+    Option(
+        "A table file, or postgresql://HOST/DATABASE#TABLE; in Python also a frame.",
+        metavar="TABLE",
+        reads=True,
+    ),
+]
+Reading = Annotated[
+    Any,
+    Option(
+        "Settles what a file leaves open: sheet=NAME, separator=;, decimal=comma|point, "
+        "dates=day-first|month-first|text, years=1930, header=LINE|none, cells=as-is.",
+        metavar="NAME=VALUE",
+        repeat=True,
+    ),
+]
+Encoding = Annotated[
+    str | None, Option("The text encoding, if the detected one is wrong.", metavar="NAME")
+]
+MemoryLimit = Annotated[
+    str | None,
+    Option(
+        "Work on disk past this much, such as 4GB. Default: half of the machine's.",
+        metavar="SIZE",
+        secret=True,
+    ),
+]
+SparkMaster = Annotated[
+    str | None,
+    Option("Work on Spark: local[*], spark://HOST:7077 or yarn.", metavar="MASTER", secret=True),
+]
+
+
+def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Outcome:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        for parameter in parameters(function):
+            value = parameter.checked(bound.arguments[parameter.name])
+            bound.arguments[parameter.name] = _with_addresses(parameter, value)
+        settings = {
+            parameter.name: bound.arguments[parameter.name]
+            for parameter in parameters(function)
+            if not parameter.option.reads
+        }
+        with one_snapshot() as relations, running(function.__name__, settings):
+            result = function(*bound.args, **bound.kwargs)
+        result.relations = frozenset(relations)
+        result.inputs = (*result.inputs, *input_paths(function, bound.arguments))
+        if isinstance(result, Release) and result.options is None:
+            result.options = _options(function, bound.arguments)
+        return result
+
+    return run
+
+
+def _with_addresses(parameter: Parameter, value: Any) -> Any:
+    """A database's address stops being text, so that nothing takes it for a path or shows it."""
+    option = parameter.option
+    if not option.reads:
+        return value
+    if (option.repeat or parameter.variadic) and isinstance(value, list | tuple):
+        return type(value)(_with_addresses(parameter, item) for item in value)
+    address = Address.parse(value)
+    if address and (option.secret or re.match(_NEVER_A_TABLE, option.metavar or "")):
+        raise UsageError(f"{option.metavar} is a path here, not a database's address.")
+    return address or value
+
+
+def input_values(function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Any]:
+    values: list[Any] = []
+    for parameter in parameters(function):
+        if parameter.option.reads:
+            value = arguments.get(parameter.name)
+            values += as_list(value) if parameter.option.repeat or parameter.variadic else [value]
+    return values
+
+
+def input_paths(function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Path]:
+    values = (value for value in input_values(function, arguments) if not Address.parse(value))
+    return [Path(value) for value in values if isinstance(value, str | os.PathLike)]
+
+
+def _options(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a recipe keeps. Of a key, it keeps only that there was one."""
+    keyed = {"key": True} if arguments.get("key") is not None else {}
+    return keyed | {
+        parameter.name: arguments[parameter.name]
+        for parameter in parameters(function)
+        if not (parameter.positional or parameter.option.secret)
+        and arguments[parameter.name] is not None
+    }

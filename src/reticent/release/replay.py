@@ -1,0 +1,112 @@
+"""``replay``: the same treatment on next month's file, verified again."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from reticent.catalog import AUDITORS, load_command
+from reticent.core.errors import InputError, UsageError, suggest
+from reticent.core.options import Key, Option, Seed, as_list, parameters
+from reticent.core.shares import ShareLike, parse_share
+from reticent.io.table import Table
+from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
+from reticent.release.recipe import Recipe, read_recipe
+from reticent.release.results import Release
+from reticent.release.subject import open_intact
+
+if TYPE_CHECKING:
+    from reticent.tables.generalize.series.history import Earlier, History
+
+
+@command
+def replay(
+    recipe: Annotated[Any, Option("A file from --save-recipe.", metavar="RECIPE", reads=True)],
+    *inputs: Annotated[Any, Option("The new data.", metavar="INPUT", reads=True)],
+    previous: Annotated[
+        Any,
+        Option(
+            "An earlier release that recipients still hold, oldest first.",
+            metavar="RELEASE",
+            reads=True,
+            repeat=True,
+        ),
+    ] = None,
+    withhold: Annotated[
+        ShareLike | None,
+        Option("The most rows to leave out because of --previous.", metavar="SHARE"),
+    ] = None,
+    encoding: Encoding = None,
+    read: Reading = None,
+    memory: MemoryLimit = None,
+    spark: SparkMaster = None,
+    key: Key = None,
+    seed: Seed = None,
+) -> Release:
+    """Treat new data as a recipe says. A new column or an unseen category stops the run."""
+    saved = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
+    if saved.command not in AUDITORS:
+        fix = suggest(saved.command, AUDITORS) or " Upgrade Reticent."
+        raise InputError(f"The recipe names a command that this release lacks.{fix}")
+    if withhold is not None and not previous:
+        raise UsageError("--withhold leaves out the rows that --previous finds exposed: pass both.")
+    if key is not None and not Path(key).exists():
+        raise UsageError(f"There is no key {key}. Pass the file that the first release used.")
+    function = load_command(saved.command)
+    known = {p.name for p in parameters(function) if not p.positional}
+    options = dict(saved.options)
+    if options.pop("key", False) and key is None:
+        raise UsageError(
+            "The first release used a key, and without it this one would not match. Pass --key, "
+            "or delete the line 'key = true' from the recipe."
+        )
+    given = {"encoding": encoding, "read": read, "key": key, "seed": seed}
+    given |= {"memory": memory, "spark": spark}
+    options |= {name: value for name, value in given.items() if value is not None}
+    if saved.command == "anonymize":
+        known.add("models")
+    if unknown := [name for name in options if name not in known]:
+        raise UsageError(
+            f"{saved.command} has no option '{unknown[0]}'.{suggest(unknown[0], known)}"
+        )
+    if saved.command == "anonymize":
+        options["history"] = _history(saved, as_list(previous), withhold)
+    elif previous:
+        raise UsageError(
+            f"--previous checks anonymize's groups, and this recipe is {saved.command}."
+        )
+    elif len(inputs) != 1:
+        raise UsageError(f"A recipe for {saved.command} takes one input.")
+    elif lacking := [
+        p for p in parameters(function) if p.required and p.name in known - {*options}
+    ]:
+        raise InputError(f"The recipe lacks the option '{lacking[0].name}'. Add it.")
+    release: Release = function(*inputs, **options)
+    if isinstance(release.original, Table):
+        saved.refuse_new_columns(release.original.names)
+    return release
+
+
+def _history(recipe: Recipe, previous: list[Any], withhold: ShareLike | None) -> "History":
+    from reticent.tables.generalize.series.history import recall
+
+    return replace(
+        recall(recipe),
+        previous=[_earlier(release) for release in previous],
+        withhold=parse_share(withhold or 0, "--withhold", counts=True),
+    )
+
+
+def _earlier(release: Any) -> "Earlier":
+    from reticent.io.tables import read_table
+    from reticent.tables.audit.linked import open_stack
+    from reticent.tables.generalize.series.history import Earlier
+
+    subject = open_intact(release)
+    manifest = subject.manifest
+    if manifest is None or manifest.command != "anonymize":
+        raise InputError("--previous takes a release of anonymize, with its manifest beside it.")
+    if manifest.method == "decompose":
+        raise InputError("--previous cannot compare with a decomposed release.")
+    if person := manifest.parameters.get("person"):
+        return Earlier(open_stack([subject.data], person).table, manifest.labels)
+    return Earlier(read_table(subject.data), manifest.labels)

@@ -1,0 +1,203 @@
+"""What commands return: findings that print well, and for some, files to save."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from reticent.catalog import load_command
+from reticent.core.errors import UsageError
+from reticent.core.findings import Findings, Grid, Note, Section
+from reticent.core.manifest import SEEDED, Guarantee, Manifest, checksum, manifest_path
+from reticent.core.publish import Output, PathLike, publish
+from reticent.core.randomness import Randomness
+from reticent.io.databases.postgres import Address
+from reticent.io.table import Table
+from reticent.io.tables import check_writable, to_frame, write_table
+from reticent.release.identity import file_identity, unsaved_identity
+from reticent.release.recipe import Recipe
+from reticent.release.report.terminal import to_text
+
+
+class Result:
+    """A command's findings."""
+
+    #: The files that were read, which saving never replaces.
+    inputs: tuple[Path, ...] = ()
+    #: The same for a database's tables.
+    relations: frozenset[str] = frozenset()
+    #: Gives the name, size, date and checksum of what a report is about.
+    identify: Callable[[], Section] | None = None
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        """The figures that ``--json`` prints."""
+        return self.findings.facts
+
+    def __repr__(self) -> str:
+        return to_text(self.findings)
+
+    def _repr_html_(self) -> str:
+        from reticent.release.report.html import to_fragment
+
+        return to_fragment(self.findings)
+
+    def to_html(self, path: PathLike, *, shareable: bool = False, force: bool = False) -> None:
+        """Write the report. A shareable one holds nothing beyond what the release shows."""
+        publish([self.report_output(Path(path), shareable)], force=force, inputs=self.inputs)
+
+    def report_output(self, path: Path, shareable: bool) -> Output:
+        from reticent.release.report.html import to_page
+
+        findings = self.report_findings()
+        findings = findings.for_sharing() if shareable else findings
+
+        def write(draft: Path) -> None:
+            # A release that is saved along with its report has a checksum only by now.
+            sections = [self.identify(), *findings.sections] if self.identify else findings.sections
+            draft.write_text(to_page(replace(findings, sections=sections)), "utf-8")
+
+        return Output(path, write, private=not shareable)
+
+    def report_findings(self) -> Findings:
+        return self.findings
+
+
+class Product(Result):
+    """A result with something to save. ``data`` is a table, or has a ``write(path)`` method."""
+
+    #: Whether the command line insists on ``-o``.
+    needs_output = True
+    output_help = "Where to write the result, in the format of the extension."
+    #: Whether what is saved holds raw values, and so is readable by its owner alone.
+    private = False
+    #: Whether ``-o`` may be a database's table.
+    to_database = False
+
+    @classmethod
+    def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
+        """Refuse, before the work, a path that the result could not be saved as."""
+
+    @classmethod
+    def check_no_output(cls, arguments: Mapping[str, Any]) -> None:
+        """Refuse, before the work, to go without ``-o`` where that would lose the result."""
+
+    def __init__(self, findings: Findings, data: Any) -> None:
+        super().__init__(findings)
+        self.data = data
+
+    @cached_property
+    def table(self) -> Any:
+        """The rows, as the kind of frame that went in; an Arrow table where a file went in."""
+        if not isinstance(self.data, Table):
+            raise UsageError("This result is not a table. Its content is in .data.")
+        return to_frame(self.data)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the result, whole or not at all: by the path's extension, or to an address."""
+        if address := Address.parse(path):
+            from reticent.release.database import save_table
+
+            save_table(self, address, force=force)
+        else:
+            publish(self.outputs(Path(path)), force=force, inputs=self.inputs)
+
+    def outputs(self, path: Path) -> list[Output]:
+        return [Output(path, self._write, self.private)]
+
+    def _write(self, path: Path) -> None:
+        if isinstance(self.data, Table):
+            write_table(self.data, path)
+        else:
+            self.data.write(path)
+
+
+class Release(Product):
+    """Protected data that has passed its checks, with the manifest that goes beside it."""
+
+    to_database = True
+
+    def __init__(
+        self,
+        findings: Findings,
+        data: Any,
+        manifest: Manifest,
+        randomness: Randomness,
+        *,
+        original: Any,
+    ) -> None:
+        if randomness.unbound:
+            raise AssertionError("A release must draw from bound_randomness.")
+        if randomness.guessable:
+            manifest = replace(manifest, randomness=SEEDED)
+        sections = [*findings.sections, guarantee_section(manifest)]
+        super().__init__(replace(findings, sections=sections), data)
+        self.manifest = manifest
+        self.original = original
+        self.identify = unsaved_identity
+        #: The command's options, less its seed and key.
+        self.options: Mapping[str, Any] | None = None
+
+    @property
+    def recipe(self) -> Recipe:
+        columns = self.original.names if isinstance(self.original, Table) else ()
+        return Recipe(self.manifest.command, self.options or {}, tuple(columns))
+
+    def extra_sections(self) -> list[Section]:
+        """Slow work that only the report shows, such as loss against k."""
+        return []
+
+    @property
+    def guarantee(self) -> Guarantee:
+        return self.manifest.guarantee
+
+    def audit(self, **options: Any) -> Result:
+        """Attack the release and measure it against its original. Takes ``audit``'s options."""
+        result: Result = load_command("audit")(self, **{"original": self.original, **options})
+        return result
+
+    def report_findings(self) -> Findings:
+        return self.audit().findings
+
+    def save_recipe(self, path: PathLike, *, force: bool = False) -> None:
+        publish([self.recipe_output(Path(path))], force=force, inputs=self.inputs)
+
+    def recipe_output(self, path: Path) -> Output:
+        return Output(path, self.recipe.write, private=True)
+
+    def outputs(self, path: Path) -> list[Output]:
+        sums = []
+
+        def write_data(draft: Path) -> None:
+            self._write(draft)
+            sums.append(checksum(draft))
+            identity = file_identity(draft, sums[-1])
+            self.identify = lambda: identity
+
+        def write_manifest(draft: Path) -> None:
+            replace(self.manifest, sha256=sums[-1]).write(draft)
+
+        return [Output(path, write_data), Output(manifest_path(path), write_manifest)]
+
+
+class RowsRelease(Release):
+    """A release that is one table."""
+
+    @classmethod
+    def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
+        check_writable(path)
+
+
+def guarantee_section(manifest: Manifest) -> Section:
+    guarantee = manifest.guarantee
+    rows = [(guarantee.kind.capitalize(), guarantee.statement), ("Attacker", guarantee.attacker)]
+    rows += [("" if n else "Not covered", gap) for n, gap in enumerate(guarantee.not_covered)]
+    blocks: list[Grid | Note] = [Grid(rows, shareable=True)]
+    if manifest.randomness == SEEDED:
+        warning = f"This run is {SEEDED}: whoever guesses the seed can undo its randomness."
+        blocks.append(Note(warning, "warning", shareable=True))
+    return Section("Guarantee", blocks)

@@ -1,0 +1,1 @@
+"""Generalization: from options to a job, its search, and the verified rows."""

@@ -1,0 +1,199 @@
+"""Generalize a table's quasi-identifiers: group, search, and apply the plan to the rows."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from reticent.core.arrays import Bools, Ints
+from reticent.core.errors import GuaranteeError
+from reticent.core.progress import progress
+from reticent.core.randomness import Randomness
+from reticent.io.table import Column, Table
+from reticent.privacy.hierarchy import Hierarchy
+from reticent.privacy.models import Model, TCloseness
+from reticent.privacy.schemes import Scheme, build_hierarchy
+from reticent.tables.generalize.labels import Labelled, concatenate, label_column
+from reticent.tables.generalize.requirements import unreachable
+from reticent.tables.generalize.search.heuristics import Search
+from reticent.tables.generalize.search.problem import Plan, Problem
+from reticent.tables.verify import Groups, columns_of
+
+Method = Literal["local", "global", "mondrian"]
+#: With a target, a table may also be split into several.
+AnyMethod = Literal[Method, "decompose"]
+Metric = Literal["loss", "discernibility"]
+
+#: The column that tells people apart while a table is worked on. No file can have this name.
+PERSON = "\0person"
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """How to generalize, whichever rows it is applied to."""
+
+    method: AnyMethod
+    #: One for each quasi-identifier.
+    schemes: Mapping[str, Scheme]
+    models: Sequence[Model]
+    weights: Mapping[str, float] = field(default_factory=dict)
+    metric: Metric = "loss"
+    time_limit: float | None = None
+    #: Whether a person's rows must share a group, because something released links them.
+    linked: bool = False
+    #: For ``global``, levels to keep to if they still work.
+    levels: Mapping[str, int] = field(default_factory=dict)
+    #: Gives up some loss for time, where many alternatives are compared.
+    quick: bool = False
+    #: The column whose classifiers must stay accurate, in place of keeping loss low.
+    target: str | None = None
+    search: Search | None = None
+
+    @property
+    def checked_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for model in self.models for name in columns_of(model)))
+
+    def posed_columns(self, table: Table) -> list[str]:
+        """The columns that a search sees."""
+        others = filter(None, [person_column(table), self.target])
+        return list(dict.fromkeys([*self.schemes, *self.checked_columns, *others]))
+
+
+@dataclass(frozen=True)
+class Generalized:
+    #: The table's rows that are released.
+    rows: Ints
+    #: Each quasi-identifier's cells for those rows.
+    columns: Mapping[str, Labelled]
+    facts: Mapping[str, Any]
+
+    def take(self, chosen: Bools) -> "Generalized":
+        columns = {
+            n: replace(cells, codes=cells.codes[chosen]) for n, cells in self.columns.items()
+        }
+        return Generalized(self.rows[chosen], columns, self.facts)
+
+
+def combine(parts: Sequence[tuple[Ints, Generalized]], quasi: Sequence[str]) -> Generalized:
+    """One result from those for some rows each. A column that a part lacks is blank there."""
+
+    def cells(part: Generalized, name: str) -> Labelled:
+        blank = Labelled([""], np.zeros(len(part.rows), np.int32), np.zeros(1), {})
+        return part.columns.get(name, blank)
+
+    facts = dict(max(parts, key=lambda part: len(part[0]))[1].facts)
+    if "optimal" in facts:
+        facts["optimal"] = len(parts) == 1 and facts["optimal"]
+    return Generalized(
+        np.concatenate([rows[part.rows] for rows, part in parts]),
+        {name: concatenate([cells(part, name) for _, part in parts]) for name in quasi},
+        facts,
+    )
+
+
+def person_column(table: Table) -> str | None:
+    return PERSON if PERSON in table.names else None
+
+
+def generalize(
+    table: Table, treatment: Treatment, suppress: int, randomness: Randomness
+) -> Generalized:
+    """``suppress`` is the most rows that may be left out."""
+    progress("Grouping")
+    started = time.perf_counter()
+    problem = pose(table, treatment, suppress)
+    if treatment.target and problem.hierarchies:
+        from reticent.tables.generalize.targeted.methods import generalize_for_target
+
+        found = generalize_for_target(problem, treatment, treatment.target)
+        seconds = time.perf_counter() - started
+        return replace(found, facts={**found.facts, "search_seconds": seconds})
+    plan = solve(problem, treatment)
+    facts = {**plan.facts, "search_seconds": time.perf_counter() - started}
+    progress("Applying")
+    group = group_of_row(problem, plan, randomness)
+    rows = np.flatnonzero(group >= 0)
+    if not len(rows):
+        return Generalized(rows, {}, facts)
+    columns = {name: label_column(problem, plan, name, group[rows]) for name in problem.hierarchies}
+    return Generalized(rows, columns, facts)
+
+
+def pose(
+    table: Table, treatment: Treatment, suppress: int, trees: Mapping[str, Hierarchy] | None = None
+) -> Problem:
+    """``trees`` are for a part of a larger table, which keeps to the hierarchies of the whole."""
+    weights = np.array([treatment.weights.get(name, 1.0) for name in treatment.schemes])
+    return Problem(
+        table.count(treatment.posed_columns(table)),
+        trees or {name: build_hierarchy(s, table[name]) for name, s in treatment.schemes.items()},
+        treatment.models,
+        weights / weights.sum(),
+        suppress,
+        person_column(table),
+        treatment.linked,
+    )
+
+
+def solve(problem: Problem, treatment: Treatment) -> Plan:
+    """A plan under which the models hold, or an error with the nearest setting that would work."""
+
+    def obstacle() -> GuaranteeError | None:
+        return unreachable(Groups(problem.counts, [], problem.person), problem.models)
+
+    if treatment.method == "global" and problem.hierarchies:
+        from reticent.tables.generalize.search.full_domain import search_global
+
+        levels = [treatment.levels.get(name) for name in problem.hierarchies]
+        settings = treatment.metric, treatment.time_limit, levels, treatment.search
+        if plan := search_global(problem, *settings):
+            return plan
+        raise obstacle() or GuaranteeError("No generalization was found in time. Allow more.")
+    if error := obstacle():
+        raise error
+    search = _search(problem, treatment)
+    plan = search(problem)
+    # Leaving rows out shifts the distribution that closeness is measured against.
+    if (plan.group < 0).any() and any(isinstance(model, TCloseness) for model in problem.models):
+        from reticent.tables.generalize.search.settle import holds_against_itself
+
+        if not holds_against_itself(problem, plan):
+            return search(replace(problem, suppress=0))
+    return plan
+
+
+def _search(problem: Problem, treatment: Treatment) -> Callable[[Problem], Plan]:
+    if not problem.hierarchies:
+        return _one_group
+    if treatment.method == "mondrian":
+        from reticent.tables.generalize.search.mondrian import search_mondrian
+
+        return search_mondrian
+    from reticent.tables.generalize.search.local import search_local
+
+    return lambda problem: search_local(problem, treatment.quick)
+
+
+def _one_group(problem: Problem) -> Plan:
+    rows, none = problem.counts.rows, np.zeros((0, 1), np.int64)
+    return Plan(np.arange(len(rows)), rows, np.zeros_like(rows), none, none)
+
+
+def group_of_row(problem: Problem, plan: Plan, randomness: Randomness) -> Ints:
+    of_row, order = problem.counts.of_row, np.argsort(plan.combination, kind="stable")
+    if len(order) == len(problem.counts.rows):
+        return plan.group[order][of_row]
+    # Like rows are shared out at random: the source's order must not decide who goes where.
+    rows = randomness.permutation(len(of_row))
+    group = np.empty_like(rows)
+    group[rows[np.argsort(of_row[rows], kind="stable")]] = np.repeat(
+        plan.group[order], plan.rows[order]
+    )
+    return group
+
+
+def with_people(table: Table, of_row: Ints) -> Table:
+    column = Column.from_numbers(PERSON, of_row.astype(np.float64)).coded
+    return table.with_columns([*table.columns, column])

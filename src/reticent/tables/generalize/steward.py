@@ -1,0 +1,252 @@
+"""From a steward's options to a job: each column's fate, whose each row is, and the treatment."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from reticent.core.errors import UsageError
+from reticent.core.options import Names, split_settings
+from reticent.io.table import Column, Table, only_column
+from reticent.privacy.models import Model, OwnGuard, OwnK
+from reticent.privacy.people import People, find_people, links_rows, once_each, person_key
+from reticent.privacy.roles import Suggestion, suggest_role
+from reticent.privacy.schemes import Scheme, choose_scheme
+from reticent.tables import safe_harbor
+from reticent.tables.fates import Decision, Fate, decide_fates, with_fate
+from reticent.tables.generalize.methods import Treatment, with_people
+from reticent.tables.generalize.requirements import fit_models
+from reticent.tables.hierarchy_files import read_hierarchies
+from reticent.tables.linked import Cohort, Stack
+from reticent.tables.verify import Terms
+
+
+@dataclass(frozen=True)
+class Source:
+    """The table to release, which is a stack where several are linked."""
+
+    table: Table
+    stack: Stack | None = None
+
+    @classmethod
+    def of(cls, tables: Mapping[str, Table], person: str | None) -> "Source":
+        for name, table in tables.items():
+            table.require_rows(f"The table {name}" if len(tables) > 1 else "The table")
+        if len(tables) == 1:
+            return cls(next(iter(tables.values())))
+        if person is None:
+            raise UsageError("Several tables need --person, the column that links them.")
+        stack = Stack.of(tables, person)
+        return cls(stack.table, stack)
+
+    def find(self, names: Names | None, flag: str) -> list[str]:
+        return (self.stack or self.table).find(names, flag)
+
+    def find_one(self, name: str | None, flag: str) -> str | None:
+        return None if name is None else only_column(self.find(name, flag), flag)
+
+    @cached_property
+    def own_names(self) -> dict[str, tuple[Table, str]]:
+        """Each column's table, and its name there."""
+        if self.stack is None:
+            return {name: (self.table, name) for name in self.table.names}
+        return {
+            stacked: (self.stack.parts[stem], name)
+            for stem, names in self.stack.names.items()
+            for name, stacked in names.items()
+        }
+
+    @cached_property
+    def roles(self) -> dict[str, Suggestion]:
+        return {name: suggest_role(table[own]) for name, (table, own) in self.own_names.items()}
+
+    # What follows looks at whole rows, so a source that is not in memory has its own way.
+
+    def find_people(self, roles: Mapping[str, Suggestion], person: str | None) -> People | None:
+        return find_people(self.table, roles, person)
+
+    def links_rows(self, name: str, people: People) -> bool:
+        return links_rows(self.table[name], people)
+
+    def once_each(self, table: Table, name: str, people: People | None) -> Column:
+        return once_each(table[name], people)
+
+    def with_people(self, table: Table, people: People) -> Table:
+        return with_people(table, people.of_row)
+
+    def listings(self, hierarchies: Any) -> dict[str, Scheme]:
+        own = {name: own for name, (_, own) in self.own_names.items()}
+        found = read_hierarchies(hierarchies, list(dict.fromkeys([*own.values(), *own])))
+        rows = {name: found.get(name, found.get(own[name])) for name in own}
+        given = {"kind": "listed", "given": True}
+        return {name: {**given, "rows": r} for name, r in rows.items() if r is not None}
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    #: The source's table, coarsened where Safe Harbor asks, with the people's own column.
+    table: Table
+    fates: Mapping[str, Decision]
+    treatment: Treatment
+    people: People | None
+    #: The column that names each row's person, if one does.
+    key: str | None
+    harbor: Mapping[str, safe_harbor.Rule]
+    #: The treatment's schemes, and any that were given for sensitive columns.
+    schemes: Mapping[str, Scheme]
+    #: What leaves in the place of each column whose fate is ``redact``.
+    redacted: Mapping[str, Column] = field(default_factory=dict)
+
+    def having(self, *fates: Fate) -> list[str]:
+        return with_fate(self.fates, *fates)
+
+    def cohorts(self) -> list[Cohort]:
+        """The sets of rows that no group may span."""
+        if self.source.stack:
+            return list(self.source.stack.cohorts())
+        return [Cohort(np.arange(len(self.table)), self.table.names)]
+
+    @property
+    def terms(self) -> Terms:
+        shown = self.people and self.key in self.having("keep", "pseudonymize")
+        return Terms(
+            self.having("quasi"),
+            self.treatment.models,
+            self.having("sensitive"),
+            rows_are_people=self.people is None,
+            person=self.key if shown else None,
+        )
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What an earlier run chose from its data, and a replay keeps to."""
+
+    schemes: Mapping[str, Scheme] = field(default_factory=dict)
+    bands: Mapping[str, float] = field(default_factory=dict)
+    levels: Mapping[str, int] = field(default_factory=dict)
+
+
+def plan_job(
+    source: Source,
+    named: Mapping[Fate, Names | None],
+    treatment: Treatment,
+    *,
+    person: str | None,
+    hierarchies: Any,
+    harbor: bool,
+    choices: Choices,
+) -> Job:
+    """Complete a treatment that holds only what the options say."""
+    table, roles = source.table, source.roles
+    found = {fate: source.find(names, f"--{fate}") for fate, names in named.items()}
+    person = source.find_one(person, "--person")
+    rules = safe_harbor.harbor_rules(table, roles, person) if harbor else {}
+    if source.stack and not any(person in names for names in found.values()):
+        found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
+    if harbor:
+        # The key of linked tables gets random codes, which Safe Harbor allows.
+        asked = {fate: source.find(names, "") for fate, names in named.items()}
+        safe_harbor.refuse_contradictions(rules, asked)
+    withheld = _withheld(treatment.models, rules, person)
+    fates = decide_fates(roles, found, withheld, named["quasi"] is not None)
+    _check_fates(fates, treatment, person, source)
+
+    # Whoever pseudonymizes a column takes it for an identifier.
+    hinted = {
+        name: replace(roles[name], names_person=max(roles[name].names_person, 2))
+        for name in found["pseudonymize"]
+    }
+    people = source.find_people(roles | hinted, person)
+    shown = with_fate(fates, "pseudonymize") + [
+        name
+        for name in with_fate(fates, "keep")
+        if name == person or roles[name].role == "identifier"
+    ]
+    linked = people is not None and any(source.links_rows(name, people) for name in shown)
+    key = person or person_key(table, roles) or next(iter(found["pseudonymize"]), None)
+    key = people.columns[0] if people and len(people.columns) == 1 else key
+
+    rules = {name: rule for name, rule in rules.items() if rule != "remove"}
+    table = table.with_columns(
+        [safe_harbor.apply_rule(c, rules[c.name]) if c.name in rules else c for c in table.columns]
+    )
+    listed = {**choices.schemes, **source.listings(hierarchies)}
+    schemes = {
+        name: listed.get(name)
+        or choose_scheme(
+            source.once_each(table, name, people), postcode=roles[name].type == "postcode"
+        )
+        for name in with_fate(fates, "quasi")
+    }
+    for name in rules.keys() & schemes:
+        if schemes[name]["kind"] == "numbers":
+            schemes[name] = {**schemes[name], "aside": [safe_harbor.pooled_cell(rules[name])]}
+    models = fit_models(treatment.models, table, found["sensitive"], listed, choices.bands)
+    treatment = replace(
+        treatment, schemes=schemes, models=models, linked=linked, levels=choices.levels
+    )
+    table = source.with_people(table, people) if people else table
+    given = {name: listed[name] for name in found["sensitive"] if name in listed}
+    return Job(source, table, fates, treatment, people, key, rules, schemes | given)
+
+
+def _wishes(models: Sequence[Model]) -> list[str]:
+    """The columns that hold each person's own demands."""
+    own_k = [model.column for model in models if isinstance(model, OwnK)]
+    return own_k + [model.levels for model in models if isinstance(model, OwnGuard)]
+
+
+def _withheld(
+    models: Sequence[Model], rules: Mapping[str, str], person: str | None
+) -> dict[str, str]:
+    withheld = {name: "removed by --safe-harbor" for name in rules if rules[name] == "remove"}
+    withheld |= dict.fromkeys(_wishes(models), "each person's own demand is never released")
+    return withheld | ({person: "named by --person"} if person else {})
+
+
+def _check_fates(
+    fates: Mapping[str, Decision], treatment: Treatment, person: str | None, source: Source
+) -> None:
+    for name in _wishes(treatment.models):
+        if fates[name].fate != "drop":
+            raise UsageError(
+                f"{name} holds each person's own demand, and is never released. "
+                f"Take it out of --{fates[name].fate}."
+            )
+    allowed = ("keep", "pseudonymize") if source.stack else ("keep", "pseudonymize", "drop")
+    if person and fates[person].fate not in allowed:
+        raise UsageError(
+            f"{person} is the --person column, so --{fates[person].fate} cannot be it."
+        )
+    if (target := treatment.target) and fates[target].fate not in ("keep", "sensitive"):
+        raise UsageError(
+            f"--target must be released: add --sensitive {shlex.quote(target)} to protect it, or "
+            f"--keep {shlex.quote(target)}."
+        )
+    if target and not with_fate(fates, "quasi"):
+        raise UsageError("--target steers how quasi-identifiers are cut. Name some with --quasi.")
+    if strays := [name for name in treatment.weights if fates[name].fate != "quasi"]:
+        raise UsageError(f"--weights: {strays[0]} is not a quasi-identifier, so it has no loss.")
+    if all(decision.fate == "drop" for decision in fates.values()):
+        raise UsageError(
+            "Every column would be dropped. Name what to release with --quasi, --sensitive or "
+            "--keep; `reticent inspect` says what each column looks like."
+        )
+
+
+def read_weights(source: Source, weights: Any) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for name, text in split_settings(weights, "--weights").items():
+        try:
+            weight = float(text)
+        except (TypeError, ValueError):
+            weight = 0
+        if not 1e-3 <= weight <= 1e3:
+            raise UsageError(f"--weights: give {name} a number from 0.001 to 1000, as in {name}=2.")
+        found |= dict.fromkeys(source.find([name], "--weights"), weight)
+    return found

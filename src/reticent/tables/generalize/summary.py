@@ -1,0 +1,231 @@
+"""What a steward reads after ``anonymize``, and the manifest that the recipient gets."""
+
+import math
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
+from reticent.core.manifest import Guarantee, Manifest
+from reticent.privacy.models import Model
+from reticent.privacy.roles import any_word, name_words
+from reticent.tables.generalize.protect import Protected
+from reticent.tables.generalize.steward import Job
+from reticent.tables.generalize.target_summary import join_statement, target_blocks
+
+WORST_SHOWN = 3
+#: With more quasi-identifiers than this, nearly everybody is unique and little stays exact.
+WIDE = 9
+_WIDELY_KNOWN = any_word(
+    """age | birth\\w* | dob | sex | gender | zip | post ?code | city | state | region | country |
+    race | ethnic\\w* | marital | occupation | education"""
+)
+
+
+@dataclass(frozen=True)
+class ColumnLoss:
+    name: str
+    #: The mean over the source's rows, a suppressed row losing everything.
+    loss: float
+    exact: float
+    #: The commonest released cell among those of middling loss.
+    typical: str
+
+
+def column_losses(protected: Protected) -> list[ColumnLoss]:
+    losses = []
+    for name, labelled in protected.generalized.columns.items():
+        counts, total = protected.cell_counts(name)
+        order = np.lexsort((-counts, labelled.losses))
+        middle = order[np.searchsorted(np.cumsum(counts[order]), counts.sum() / 2)]
+        typical = int(np.argmax(counts * (labelled.losses == labelled.losses[middle])))
+        loss = (counts @ labelled.losses + total - counts.sum()) / total
+        exact = counts @ labelled.exact() / total
+        losses.append(ColumnLoss(name, float(loss), float(exact), labelled.cells[typical]))
+    return losses
+
+
+def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
+    job, losses = protected.job, column_losses(protected)
+    rows_in, rows_out = len(job.table), len(protected.table)
+    groups, squares = protected.sizes
+    weights = [job.treatment.weights.get(column.name, 1.0) for column in losses]
+
+    def mean(figures: Sequence[float]) -> float:
+        return float(np.average(figures, weights=weights)) if figures else 0.0
+
+    facts: dict[str, Any] = {
+        "method": job.treatment.method,
+        "rows_in": rows_in,
+        "rows_out": rows_out,
+        "rows_suppressed": rows_in - rows_out,
+        "k": protected.k,
+        "groups": groups,
+        "loss": math.expm1(mean([math.log1p(column.loss) for column in losses])),
+        "mean_cell_loss": mean([column.loss for column in losses]),
+        "exact_share": float(np.mean([column.exact for column in losses] or 1)),
+        "discernibility": squares + rows_in * (rows_in - rows_out),
+        "column_loss": {column.name: column.loss for column in losses},
+        "columns": {name: decision.fate for name, decision in job.fates.items()},
+        **protected.generalized.facts,
+    }
+    left_out = f"; {rows_in - rows_out:,} of {rows_in:,} are suppressed" * (rows_in > rows_out)
+    alike = f" of at least {protected.k:,} people who look alike"
+    verdict = (
+        f"Verified: {counted(rows_out, 'row')} in {counted(groups, 'group')}"
+        f"{alike if protected.k > 1 else ', some of just one person'}{left_out}."
+    )
+    if protected.projections:
+        verdict = (
+            f"Verified: {counted(rows_out, 'row')} in each of "
+            f"{counted(len(protected.projections), 'projection')}, where every group holds at "
+            f"least {counted(protected.k, 'person', 'people')} of each of its classes{left_out}."
+        )
+        del facts["discernibility"]
+    lost = target_blocks(protected) if job.treatment.target else _loss_blocks(job, losses, facts)
+    sections = [
+        Section("Columns", list(_column_blocks(protected))),
+        Section("What was lost", list(lost)),
+        Section("Input", [Note(note) for note in [*job.table.notes, *_people_notes(job), *notes]]),
+    ]
+    tone: Any = "good" if protected.k > 1 else "warning"
+    return Findings("Anonymized table", Note(verdict, tone), sections, facts)
+
+
+def _people_notes(job: Job) -> Iterator[str]:
+    if job.people:
+        yield (
+            f"The rows belong to {counted(job.people.count, 'person', 'people')}, told apart by "
+            f"{' and '.join(job.people.columns)} (--person changes that). Every model counts people"
+            + (", and all of a person's rows share one group." if job.treatment.linked else ".")
+        )
+
+
+def _column_blocks(protected: Protected) -> Iterator[Block]:
+    job = protected.job
+    coarser = {"zip": "three digits", "date": "year", "birth year": "year", "age": "90+ pooled"}
+    rows = []
+    for name, decision in job.fates.items():
+        harbor = coarser.get(job.harbor.get(name, ""), "") * (decision.fate != "drop")
+        words = f"{harbor}, then {decision.words}" if harbor else decision.words
+        rows.append((name, words, decision.reason))
+    yield Grid(rows, ("Column", "Fate", "Why"))
+    yield Note(
+        "To change a fate, name the column: --quasi generalizes it, --sensitive releases and "
+        "protects it, --keep releases it as it is, --redact releases free text without its "
+        "identifiers, and --drop removes it."
+    )
+    if redacted := job.having("redact"):
+        yield Note(
+            f"The guarantee does not cover {', '.join(redacted)}. Identifiers and each person's "
+            "own values were replaced there, but finding is statistical, and a story can identify "
+            "without a name. Read the text before you release it.",
+            "warning",
+        )
+    for name in job.having("keep", "shift-dates"):
+        if share := protected.singled_out(name):
+            yield Note(
+                f"{name} singles out {percent(share)} of the people, for anyone who knows it "
+                "too. If others could know it, move it to --quasi or --drop.",
+                "warning",
+            )
+
+
+def _loss_blocks(job: Job, losses: list[ColumnLoss], facts: dict[str, Any]) -> Iterator[Block]:
+    if not losses:
+        return
+    yield Note(
+        f"{percent(facts['exact_share'])} of the quasi-identifier cells are exact. The mean loss "
+        f"is {facts['mean_cell_loss']:.3f}, where 0 is a cell's own value and 1 is any value."
+    )
+    ranked = sorted(losses, key=lambda column: -column.loss)
+    worst = [c for n, c in enumerate(ranked) if c.loss > (0 if n < WORST_SHOWN else 0.5)]
+    if worst:
+        rows = [(c.name, f"{c.loss:.2f}", percent(c.exact), c.typical[:60]) for c in worst[:10]]
+        yield Grid(rows, ("Worst columns", "Loss", "Exact", "Typical cell"))
+    if "levels" in facts:
+        levels = ", ".join(f"{name} {level}" for name, level in facts["levels"].items())
+        proof = "This is the optimum." if facts["optimal"] else "This is not proven optimal."
+        yield Note(f"Levels: {levels}. {proof}", "plain" if facts["optimal"] else "warning")
+    if len(losses) > WIDE and worst:
+        known = [c.name for c in losses if _WIDELY_KNOWN.search(name_words(c.name))][:6]
+        narrow = known if len(known) > 1 else [c.name for c in losses[:6]]
+        yield Note(
+            f"With {len(losses)} quasi-identifiers, much must be blurred. If outsiders could know "
+            "only some, name those, and release the others that you need with --keep:"
+        )
+        yield Note(f"--quasi {shlex.quote(','.join(narrow))}", command=True)
+
+
+def manifest_of(protected: Protected) -> Manifest:
+    job, table = protected.job, protected.table
+    terms = replace(job.terms, models=[_public(model, protected) for model in job.terms.models])
+    clauses = ", and ".join(model.statement() for model in terms.models)
+    known = (
+        f"a person's {', '.join(terms.quasi)}" if terms.quasi else "no released cell of a person"
+    )
+    statement = f"Every group of rows that look alike {clauses}."
+    guarantee = Guarantee(
+        "checked",
+        join_statement(terms, str(job.treatment.target)) if protected.projections else statement,
+        f"Knows {known}, and wants their row or their sensitive values.",
+        list(_gaps(job)),
+        terms.to_dict(),
+    )
+    labels = {name: dict(cells.meanings) for name, cells in protected.generalized.columns.items()}
+    for name in (name for name in labels if job.harbor.get(name) == "zip"):
+        areas = [cell for cell in table[name].values if cell.isdigit() and cell != "000"]
+        labels[name] |= {area: {"prefix": area} for area in areas}
+    parameters: dict[str, Any] = {
+        "kept": job.having("keep"),
+        "pseudonymized": job.having("pseudonymize"),
+        "shifted": job.having("shift-dates"),
+        "types": {name: job.source.roles[name].type for name in table.names},
+        "safe_harbor": {name: rule for name, rule in job.harbor.items() if name in table.names},
+    }
+    if redacted := job.having("redact"):
+        parameters["redacted"] = redacted
+    if job.treatment.target:
+        parameters["target"] = job.treatment.target
+    labels = {name: meanings for name, meanings in labels.items() if meanings}
+    return Manifest("anonymize", job.treatment.method, guarantee, parameters, labels)
+
+
+def _public(model: Any, protected: Protected) -> Model:
+    """The model without the values, in its hierarchy, that no released row holds."""
+    if not getattr(model, "hierarchy", None):
+        return model  # type: ignore[no-any-return]
+    held = set(protected.table[model.column].values)
+    rows = tuple(row for row in model.hierarchy if row[0] in held)
+    return replace(model, hierarchy=rows)  # type: ignore[no-any-return]
+
+
+def _gaps(job: Job) -> Iterator[str]:
+    if kept := job.having("keep", "shift-dates"):
+        yield f"Anyone who also knows a person's {', '.join(kept)}."
+    if redacted := job.having("redact"):
+        yield f"Anything in the free text of {', '.join(redacted)}: its redaction is statistical."
+    if job.having("pseudonymize"):
+        yield "Whoever holds the key, or can tie a pseudonym to a person elsewhere."
+    protected = {getattr(model, "column", None) for model in job.treatment.models}
+    if bare := [name for name in job.having("sensitive") if name not in protected]:
+        yield f"A group in which everybody has the same {', '.join(bare)}."
+    if job.having("sensitive"):
+        yield (
+            "Guessing a sensitive value from its share in a group, or from other knowledge. "
+            "--t limits that."
+        )
+    if job.treatment.linked:
+        yield "Anyone who knows how many rows a person has, or several of their released values."
+    elif job.people:
+        yield "Anyone who knows several of a person's rows, and so several of their groups."
+    if target := job.treatment.target:
+        yield (
+            f"Guessing {target}. The cells are chosen to predict it, and where a cut falls can "
+            "hint at the values of the people next to it."
+        )
+    yield "Whether a person is in the data at all."
+    yield "Comparing this release with another about the same people."

@@ -1,0 +1,15 @@
+"""``anonymize`` and its audit for a large table. Every search and check is the in-memory one."""
+
+from collections.abc import Mapping
+
+from reticent.engine.sources import is_large
+from reticent.io.table import Table
+from reticent.tables.generalize.steward import Source
+
+
+def source_of(tables: Mapping[str, Table], person: str | None) -> Source:
+    if not any(map(is_large, tables.values())):
+        return Source.of(tables, person)
+    from reticent.tables.large.people import LargeSource
+
+    return LargeSource.of(tables, person)

@@ -1,0 +1,128 @@
+"""The verifier on a large table: whole groups go to each part, where it runs as in memory."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from reticent.core.arrays import Bools, Ints
+from reticent.engine.engine import ROWS
+from reticent.engine.hashing import hash_rows, part_of
+from reticent.engine.pieces import Piece
+from reticent.engine.table import CHOSEN, Arrays, LargeTable, merging
+from reticent.io.table import Column, Table, group_codes
+from reticent.privacy.models import Model, TCloseness
+from reticent.tables.generalize.methods import PERSON, person_column
+from reticent.tables.verify import Groups, alike, group_table, shortfalls
+
+#: What the verifier takes for each distinct row, beside the row itself.
+ROW_BYTES = 200
+_EVERYONE = "\0all"
+
+
+@dataclass(frozen=True)
+class Census:
+    """What is true of all of a table's groups."""
+
+    groups: int
+    rows: int
+    people: int
+    k: int
+    #: The sum of each group's rows, squared.
+    squares: int
+    #: For each model, the groups that break it.
+    failing: Ints
+
+    def __add__(self, other: "Census") -> "Census":
+        sums = {name: value + vars(other)[name] for name, value in vars(self).items()}
+        return Census(**{**sums, "k": min(self.k, other.k)})
+
+    def each(self, models: Sequence[Model]) -> list[list[str]]:
+        """For each model, a sentence if some group breaks it."""
+        pairs = zip(models, self.failing.tolist(), strict=True)
+        return [shortfalls([model], [count], self.groups) for model, count in pairs]
+
+
+def count_rows(table: LargeTable, names: Sequence[str]) -> LargeTable:
+    """The distinct rows of these columns and the person's. There may be none of either."""
+    names = list(dict.fromkeys([*names, *filter(None, [person_column(table)])]))
+    if not names:
+        everyone = Column(_EVERYONE, [""], np.zeros(1, np.int32), None, np.array([len(table)]))
+        names, zeros = [_EVERYONE], lambda piece: np.zeros(len(piece), np.int8)
+        table = table.adding(everyone, table.names[:1], zeros)
+    return table.select(names).plain().counted()
+
+
+def by_groups(counts: LargeTable, quasi: Sequence[str]) -> LargeTable:
+    size = counts.engine.memory.rows_in_part(ROW_BYTES + 4 * counts.row_bytes)
+    parts = max(math.ceil(len(counts) / size), 1)
+    return counts.in_parts(lambda piece: part_of(hash_rows(piece.table(quasi), len(piece)), parts))
+
+
+def groups_in(piece: Piece, quasi: Sequence[str]) -> Groups:
+    table = piece.table()
+    return group_table(table, quasi, table.names, person_column(table))
+
+
+def distributions(table: LargeTable, models: Sequence[Model]) -> dict[str, Column]:
+    """For each column under t-closeness."""
+    names = {model.column for model in models if isinstance(model, TCloseness)}
+    return {name: distribution(table, name) for name in names}
+
+
+def distribution(table: LargeTable, name: str) -> Column:
+    """A column's values, weighted by the people who hold them."""
+    column = table[name]
+    if person_column(table) and table.is_listed(name):
+        # Someone who holds a value in two spellings counts once.
+        merged = merging(column, np.where(column.missing, -1, alike(column)))
+        table = count_rows(table.with_list(merged), [name])
+    return table.select([name]).plain().recounted()[name]
+
+
+def as_whole(column: Column) -> Groups:
+    return group_table(Table([column]), [], [column.name])
+
+
+def passing(groups: Groups, model: Model, wholes: Sequence[Mapping[str, Column]]) -> Bools:
+    """Closeness is to each of the whole tables, and never to the part that these groups are."""
+    if not isinstance(model, TCloseness):
+        return groups.passes(model)
+    return groups.close_to(model, (as_whole(whole[model.column]) for whole in wholes))
+
+
+def take_census(
+    counts: LargeTable,
+    quasi: Sequence[str],
+    models: Sequence[Model],
+    wholes: Sequence[Mapping[str, Column]],
+) -> Census:
+    def measure(piece: Piece) -> Census:
+        groups = groups_in(piece, quasi)
+        rows, people = groups.rows, groups.people
+        sizes = np.unique(rows, return_counts=True)
+        return Census(
+            len(groups),
+            int(rows.sum()),
+            int(people.sum()),
+            groups.k,
+            sum(int(size) ** 2 * int(count) for size, count in zip(*sizes, strict=True)),
+            np.array([(~passing(groups, model, wholes)).sum() for model in models], np.int64),
+        )
+
+    return reduce(Census.__add__, by_groups(counts, quasi).gather(measure, by_part=True))
+
+
+def singled_out(table: LargeTable, known: Sequence[str]) -> int:
+    """How many people are the only holder of some combination of these columns."""
+    counts = count_rows(table, known)
+    if not person_column(table):
+        return len(counts.where(lambda piece: piece.extra(ROWS) == 1))
+
+    def alone(piece: Piece) -> Arrays:
+        same, _ = group_codes([column.codes for column in piece.table(known).columns], len(piece))
+        return {CHOSEN: np.bincount(same)[same] == 1}
+
+    return len(by_groups(counts, known).marked(alone, by_part=True).select([PERSON]).counted())

@@ -1,0 +1,96 @@
+"""Whose each row of a large table is. The engine counts; the rules are those used in memory."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reticent.engine.hashing import hash_rows, part_of
+from reticent.engine.pieces import Piece
+from reticent.engine.table import LargeTable, unlisted
+from reticent.io import arrow
+from reticent.io.table import Column, Table
+from reticent.privacy.people import People, find_people, identity, shows_owner
+from reticent.privacy.roles import Suggestion
+from reticent.tables.generalize.methods import PERSON, person_column
+from reticent.tables.generalize.steward import Source
+
+
+@dataclass(frozen=True)
+class LargePeople(People):
+    #: The table that they were found in, with a column that tells them apart.
+    table: LargeTable
+    number: int
+
+    @property
+    def count(self) -> int:
+        return self.number
+
+    def mark(self, table: LargeTable) -> LargeTable:
+        """The table with that column, for one that reads the same rows."""
+        return table.beside(self.table, PERSON)
+
+
+def large_people(
+    table: LargeTable, roles: Mapping[str, Suggestion], person: str | None
+) -> LargePeople | None:
+    found = find_people(table, roles, person, partial(_repeating, table))
+    assert found is None or isinstance(found, LargePeople)
+    return found
+
+
+def by_people(table: LargeTable, row_bytes: int) -> LargeTable:
+    """In parts that hold all of a person's rows, where work on a row takes so many bytes."""
+    parts = math.ceil(len(table) / table.engine.memory.rows_in_part(row_bytes))
+    if person_column(table):
+        return table.in_parts(lambda p: part_of(hash_rows(p.table([PERSON]), len(p)), parts))
+    return table.in_parts(lambda piece: (np.arange(len(piece)) + piece.number) % parts)
+
+
+def _repeating(table: LargeTable, names: list[str], blanks_alike: bool) -> People | None:
+    def who(piece: Piece) -> Column:
+        texts, blank = [], np.ones(len(piece), bool)
+        for column in map(identity, piece.table(names).columns):
+            missing = column.for_rows(column.stock_missing)
+            blank &= missing
+            texts.append(pc.if_else(arrow.from_numpy(missing), arrow.scalar(""), column.cells()))
+        joined = pc.binary_join_element_wise(*texts, arrow.scalar("\x1f"))
+        if not blanks_alike and blank.any():
+            rows = arrow.from_numpy(np.flatnonzero(blank)).cast(arrow.TEXT)
+            joined = arrow.put(joined, blank, arrow.wrap(rows, f"\x1e{piece.number} "))
+        return Column(PERSON, joined, None)
+
+    table.engine.begin("Counting people")
+    marked = table.adding(unlisted(PERSON), names, who)
+    count = len(marked.select([PERSON]).counted())
+    return LargePeople(names, np.zeros(0, np.int64), marked, count) if count < len(table) else None
+
+
+@dataclass(frozen=True)
+class LargeSource(Source):
+    table: LargeTable
+
+    def find_people(self, roles: Mapping[str, Suggestion], person: str | None) -> People | None:
+        return large_people(self.table, roles, person)
+
+    def links_rows(self, name: str, people: People) -> bool:
+        if name in people.columns:
+            return True
+        marked = self.with_people(self.table.select([name]), people)
+        known = marked.where(lambda piece: ~(c := piece.column(name)).for_rows(c.stock_missing))
+        return shows_owner(len(known.counted()), len(known), self.table.distinct(name))
+
+    def once_each(self, table: Table, name: str, people: People | None) -> Column:
+        """Only a category's scheme depends on how many hold each value."""
+        assert isinstance(table, LargeTable)
+        if people is None or table[name].kind != "text" or not table.is_listed(name):
+            return table[name]
+        pairs = self.with_people(table.select([name]), people).counted()
+        return pairs.select([name]).plain().recounted()[name]
+
+    def with_people(self, table: Table, people: People) -> LargeTable:
+        assert isinstance(table, LargeTable) and isinstance(people, LargePeople)
+        return people.mark(table)

@@ -1,0 +1,151 @@
+"""What ``anonymize`` returns, for one table or for a folder of linked ones."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reticent.core.errors import UsageError
+from reticent.core.findings import Section
+from reticent.core.progress import progress
+from reticent.core.randomness import Randomness
+from reticent.engine.sources import is_large, needs_memory, open_source
+from reticent.io.databases.postgres import Address
+from reticent.io.table import Table
+from reticent.io.tables import check_writable, to_frame, write_table
+from reticent.privacy.models import Model
+from reticent.release.recipe import Recipe
+from reticent.release.results import Release, Result
+from reticent.tables.generalize.protect import Protected
+from reticent.tables.generalize.series.history import remember
+from reticent.tables.generalize.summary import manifest_of, summarize
+
+
+class Part(NamedTuple):
+    table: Table
+    #: The name of its file in a linked release.
+    file: str
+
+
+def table_name(file: str) -> str:
+    return Path(file.removesuffix(".gz")).stem
+
+
+def _file_name(source: Any) -> str | None:
+    if isinstance(source, Address) and not source.is_query:
+        return f"{source.name[-1]}.csv"
+    return Path(source).name if isinstance(source, str | os.PathLike) else None
+
+
+def open_tables(
+    sources: Sequence[Any],
+    encoding: str | None,
+    read: Any,
+    memory: str | None = None,
+    spark: str | None = None,
+) -> dict[str, Part]:
+    """Tables by name: a file's stem, a mapping's key, or ``table1``, ``table2``..."""
+    if len(sources) == 1 and isinstance(sources[0], Mapping):
+        named = [(f"{name}.csv", source) for name, source in sources[0].items()]
+    else:
+        named = [
+            (_file_name(source) or f"table{n}.csv", source) for n, source in enumerate(sources, 1)
+        ]
+    if not named:
+        raise UsageError("Pass a table: a file's path, or a frame.")
+    progress("Reading")
+    parts = {}
+    for file, source in named:
+        stem = table_name(file)
+        if stem in parts:
+            raise UsageError(f"Two tables are named {stem}. Rename one.")
+        try:
+            check_writable(Path(file))
+        except UsageError:
+            file = f"{stem}.csv"
+        parts[stem] = Part(open_source(source, encoding, read, memory, spark), Path(file).name)
+        if len(named) > 1 and is_large(parts[stem].table):
+            raise needs_memory("Linking several tables", parts[stem].table)
+    return parts
+
+
+@dataclass(frozen=True)
+class TableFolder:
+    """Linked tables or projections, by the names of their files."""
+
+    tables: Mapping[str, Table]
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir()
+        for file, table in self.tables.items():
+            write_table(table, folder / file)
+
+
+class TableRelease(Release):
+    def __init__(
+        self,
+        protected: Protected,
+        parts: Mapping[str, Part],
+        randomness: Randomness,
+        notes: Sequence[str],
+        models: Sequence[Any],
+    ) -> None:
+        self._protected, self._models = protected, models
+        source, manifest = protected.job.source, manifest_of(protected)
+        data: Any = protected.table
+        original: Any = source.table
+        if source.stack:
+            released = source.stack.split(protected.table, protected.rows)
+            data = TableFolder({parts[stem].file: table for stem, table in released.items()})
+            original = TableFolder({part.file: part.table for part in parts.values()})
+            linked = {"tables": list(data.tables), "person": source.stack.person}
+            manifest = replace(manifest, parameters={**manifest.parameters, **linked})
+        if protected.projections:
+            data = TableFolder(
+                {f"projection{n}.csv": t for n, t in enumerate(protected.projections, 1)}
+            )
+        super().__init__(summarize(protected, notes), data, manifest, randomness, original=original)
+
+    @classmethod
+    def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
+        if len(arguments["tables"]) == 1 and str(arguments.get("method")).lower() != "decompose":
+            check_writable(path)
+
+    @cached_property
+    def tables(self) -> dict[str, Any]:
+        """Linked tables or projections by name, each as the kind of frame that went in."""
+        if not isinstance(self.data, TableFolder):
+            raise UsageError("This release is one table, which is in .table.")
+        return {table_name(file): to_frame(table) for file, table in self.data.tables.items()}
+
+    @property
+    def recipe(self) -> Recipe:
+        """Every column's fate is named in it, so next month's values cannot change one."""
+        job = self._protected.job
+        options = {name: v for name, v in (self.options or {}).items() if name != "hierarchies"}
+        for fate in ("quasi", "sensitive", "keep", "drop"):
+            options[fate] = job.having(fate)
+        if job.key and job.fates[job.key].fate != "quasi" and not job.source.stack:
+            single = job.people is None or job.people.columns == [job.key]
+            options["person"] = job.key if single else None
+        options["models"] = [m.terms() if isinstance(m, Model) else m for m in self._models]
+        columns = tuple(job.source.table.names)
+        # The groups of projections' true join are not anonymous, and a large table's are too many.
+        groups = not (self._protected.projections or is_large(self._protected.table))
+        chosen = remember(self._protected, self.manifest, groups=groups)
+        return Recipe("anonymize", options | {"method": job.treatment.method}, columns, chosen)
+
+    def audit(self, **options: Any) -> Result:
+        job = self._protected.job
+        if job.people and job.people.columns == [job.key] and not job.source.stack:
+            options = {"person": job.key, **options}
+        return super().audit(**options)
+
+    def extra_sections(self) -> list[Section]:
+        from reticent.tables.generalize.alternatives import loss_against_k
+
+        job = self._protected.job
+        comparable = job.having("quasi") and not (job.source.stack or job.treatment.target)
+        return [loss_against_k(self._protected)] if comparable else []

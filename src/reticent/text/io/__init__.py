@@ -1,0 +1,1 @@
+"""Documents, wherever they are kept."""

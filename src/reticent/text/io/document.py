@@ -1,0 +1,51 @@
+"""One person's free text, wherever it came from, and edits to it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reticent.text.io.word.document import WordFile
+
+TEXT = "text"
+LONGEST_KNOWN = 200
+#: An identifier without these is taken for a name, whose parts count on their own too.
+_CODE = re.compile(r"[\d@/]")
+_NOBODY = frozenset(
+    ["na", "n/a", "nan", "null", "yes", "no", "true", "false", "none", "unknown", "not known"]
+)
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(slots=True)
+class Document:
+    #: The source's own name for it: an id, a row's number, or a path within a folder.
+    id: Any
+    #: At least one text, by column.
+    texts: Mapping[str, str]
+    #: Whose it is, in lower case. Blank where nothing says.
+    person: str = ""
+    #: The record's other fields that the user asked for.
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    #: Values that identify its people, each with its kind.
+    known: Sequence[tuple[str, str]] = ()
+    word: "WordFile | None" = None
+    #: A record's fields that do not leave as they are.
+    withheld: Mapping[str, Any] = field(default_factory=dict)
+
+
+def identifier_terms(values: Iterable[str]) -> list[tuple[str, str]]:
+    """Identifiers as ``known`` takes them. A short code would match doses and page numbers."""
+    kinds = ((value, "ID" if _CODE.search(value) else "PERSON") for value in values)
+    return [
+        (value, kind)
+        for value, kind in kinds
+        if (4 if kind == "ID" else 2) <= len(value) <= LONGEST_KNOWN
+        and value.lower() not in _NOBODY
+    ]
+
+
+def whole_characters(text: str) -> str:
+    """JSON can spell half an emoji, which no file can hold. The length stays the same."""
+    return text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)

@@ -1,0 +1,114 @@
+"""Files of free text: plain, Word, folders of them, JSON Lines, and lists of terms."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from reticent.core.errors import InputError
+from reticent.io.files import extension, read_blocks, read_bytes, read_text, read_utf8, utf8_blocks
+from reticent.text.io.document import TEXT, Document, identifier_terms
+
+#: In any other format, markup or an encoding could hide a name from the finders.
+PLAIN = ".txt", ".text", ".md", ".log", ""
+WORD = ".docx", ".docm", ".dotx"
+MOST_LINE_BYTES = 256 << 20
+_BLOCK = 1 << 20
+_LIST_NUMBER = re.compile(r"^\s*\(?\d{1,4}[.)]\s+(?=\S)")
+_OWN_FILE = re.compile(rb'\s*{\s*"format": "reticent-')
+
+
+def read_document(path: Path, name: str, encoding: str | None, notes: list[str]) -> Document:
+    if extension(path) in WORD:
+        return word_document(read_bytes(path), name, path)
+    data, guessed = read_utf8(path, encoding)
+    if data.startswith((b"%PDF-", b"{\\rtf")):
+        raise InputError(
+            f"{path} is PDF or RTF, whatever its name. Save it as .docx or plain text."
+        )
+    if _OWN_FILE.match(data):
+        raise InputError(f"{path} is a key or another of Reticent's own files. Name a document.")
+    notes += [note for note in guessed if note not in notes]
+    return Document(name, {TEXT: data.decode()})
+
+
+def word_document(data: bytes, name: str, shown: str | Path) -> Document:
+    from reticent.text.io.word.document import WordFile
+
+    word = WordFile(data, shown)
+    return Document(name, {TEXT: word.text}, known=identifier_terms(word.authors), word=word)
+
+
+def list_folder(folder: Path, left_out: list[tuple[str, str]]) -> list[Path]:
+    """The documents in it and below it. Whatever else is there goes in ``left_out``."""
+
+    def leave(path: str | Path, reason: str) -> None:
+        left_out.append((Path(path).relative_to(folder).as_posix(), reason))
+
+    found = []
+    for parent, folders, files in os.walk(
+        folder, onerror=lambda error: leave(error.filename, "It cannot be opened.")
+    ):
+        inner, folders[:] = sorted(folders), []
+        for name in [*sorted(files), *inner]:
+            path = Path(parent, name)
+            if path.is_symlink() or name.startswith((".", "~$")):
+                leave(path, "It is hidden, or a link.")
+            elif path.is_dir():
+                folders.append(name)
+            elif path.is_file() and extension(path) in (*PLAIN, *WORD):
+                found.append(path)
+            else:
+                leave(path, "It is neither plain text nor .docx.")
+    return found
+
+
+def json_lines(
+    path: Path, encoding: str | None = None, notes: list[str] | None = None
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line's number. The file may be of any length."""
+    blocks = utf8_blocks(read_blocks(path, _BLOCK), path, encoding, [] if notes is None else notes)
+    for number, line in enumerate(_lines(blocks, path), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line.decode())
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{path}, line {number} is not a JSON object. JSON Lines has one object a line."
+            )
+        yield number, record
+
+
+def _lines(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    begun = bytearray()
+    for block in blocks:
+        first, *rest = block.split(b"\n" if b"\n" in block or block.endswith(b"\r") else b"\r")
+        begun += first
+        if len(begun) > MOST_LINE_BYTES:
+            raise InputError(
+                f"{path} has a line past the limit of {MOST_LINE_BYTES >> 20} MB. Split it."
+            )
+        if rest:
+            yield bytes(begun)
+            yield from rest[:-1]
+            begun = bytearray(rest[-1])
+    yield from bytes(begun).split(b"\r")
+
+
+def read_terms(source: Any, flag: str) -> list[str]:
+    """A file with one term a line, or a list. Blank lines and numbering are skipped."""
+    if isinstance(source, str | os.PathLike):
+        if not os.path.exists(source):  # noqa: PTH110
+            raise InputError(
+                f"{flag} takes a file with one term a line, and there is none at the path given. "
+                "In Python, pass terms as a list."
+            )
+        if not (text := read_text(Path(source))).strip():
+            raise InputError(f"{flag} lists no term. Write one a line in {source}.")
+        source = [_LIST_NUMBER.sub("", line) for line in text.splitlines()]
+    return list(dict.fromkeys(filter(None, (str(term).strip() for term in source or ()))))

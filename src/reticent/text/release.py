@@ -1,0 +1,214 @@
+"""What the commands that release text share: the job, and its result."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from reticent.core.binding import bound_randomness
+from reticent.core.errors import InputError, UsageError
+from reticent.core.findings import Findings, Note, Section
+from reticent.core.keys import read_key
+from reticent.core.manifest import Guarantee, Manifest
+from reticent.core.progress import progress
+from reticent.core.publish import Output, check_targets
+from reticent.core.randomness import Randomness
+from reticent.engine.sources import needs_memory
+from reticent.io.files import extension
+from reticent.io.table import Table
+from reticent.io.tables import to_frame
+from reticent.release.results import Release
+from reticent.text.draft import Draft, check_output
+from reticent.text.finding import Finding
+from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
+from reticent.text.io.document import TEXT, Document
+from reticent.text.io.edits import Edit
+from reticent.text.known import knowing, naming_columns
+from reticent.text.scan import Scanned
+from reticent.text.spans import Spans
+from reticent.text.summary import Tally, input_section, left_out_section
+
+
+@dataclass
+class TextJob:
+    """A source on its way to a release."""
+
+    source: Any
+    selection: Selection
+    corpus: Corpus
+    randomness: Randomness
+    #: The key, or for lack of one a secret that is forgotten after the run.
+    secret: bytes
+    draft: Draft
+    tally: Tally
+    spans: Spans
+    spans_path: Path | None
+
+    @classmethod
+    def open(
+        cls,
+        source: Any,
+        text: str | None,
+        selection: Selection,
+        *,
+        spans: Any,
+        key: Any,
+        seed: int | None,
+        keyed: bool = False,
+    ) -> "TextJob":
+        """``keyed`` says that the treatment itself uses the key."""
+        if (source is None) == (text is None):
+            raise UsageError("Pass a file or folder. In Python, pass that, a list, or text=.")
+        source = [text] if source is None else source
+        source = source.to_list() if hasattr(source, "to_list") else source
+        corpus = open_corpus(source, selection)
+        if selection.pseudonymize and key is None:
+            raise UsageError(
+                "--pseudonymize needs --key FILE. The file is created if it is absent."
+            )
+        named = corpus.form in ("folder", "records") or selection.pseudonymize
+        if key is not None and not (keyed or named or seed is not None):
+            raise UsageError("--key is for surrogates, pseudonyms or --seed. Add one, or drop it.")
+        if spans is not None and extension(Path(spans)) not in (*JSON_LINES, ".json"):
+            raise UsageError("--spans writes JSON Lines. End its name in .jsonl.")
+        stored = read_key(key)
+        streamed = isinstance(source, str | os.PathLike)
+        randomness = bound_randomness(
+            seed, stored, corpus.table or (Path(source) if streamed else source)
+        )
+        secret = stored or randomness.branch("identifiers").words(4).tobytes()
+        draft = Draft(corpus, secret, randomness)
+        kept = Spans(wanted=spans is not None, streamed=streamed)
+        path = None if spans is None else Path(spans)
+        return cls(source, selection, corpus, randomness, secret, draft, Tally(), kept, path)
+
+    def own_documents(self, naming: Sequence[str] | None = None) -> Iterator[Document]:
+        """The documents, knowing the identifiers that their rows or records hold."""
+        if naming is None:
+            naming = naming_columns(self.corpus, self.selection.person)
+        return knowing(self.corpus, naming)
+
+    def watched(self, scanned: Iterable[Scanned]) -> Iterator[Scanned]:
+        """The same, with progress. An empty source is an error."""
+        progress("Finding")
+        count = 0
+        for count, item in enumerate(scanned, 1):
+            if count % 64 == 0:
+                progress("Finding", self.corpus.done)
+            yield item
+        if not count:
+            hint = " Only .txt, .md and .docx files are read; a folder of tables needs --column."
+            raise InputError("There is no document to release." + hint * bool(self.corpus.left_out))
+
+    def add(
+        self,
+        document: Document,
+        found: Sequence[Sequence[Finding]],
+        edits: Sequence[Sequence[Edit]],
+    ) -> None:
+        self.spans.add(document, found, self.draft.add(document, edits))
+        self.tally.add(document, found)
+
+    def manifest(self, command: str, method: str, guarantee: Guarantee, **public: Any) -> Manifest:
+        corpus, gaps = self.corpus, list(guarantee.not_covered)
+        if kept := corpus.having("keep") + ["the files' names"] * corpus.keeps_names:
+            gaps.append(f"Whatever is shown by {', '.join(kept)}.")
+        fields = {
+            "columns": corpus.having(TEXT),
+            "kept": corpus.having("keep"),
+            "pseudonymized": corpus.having("pseudonymize"),
+            "names_kept": corpus.keeps_names,
+        }
+        return Manifest(command, method, replace(guarantee, not_covered=gaps), fields | public)
+
+
+class TextRelease(Release):
+    output_help = "Where to write the result: the same kind of file or folder, or another table."
+
+    def __init__(
+        self,
+        job: TextJob,
+        findings: Findings,
+        manifest: Manifest,
+        review: Sequence[Section] = (),
+        large: Table | None = None,
+    ) -> None:
+        """``large`` holds the rows where an engine does, and the job's draft is empty."""
+        self._job, self._review, self._large = job, review, large
+        corpus, sections = job.corpus, [*findings.sections, input_section(job.corpus)]
+        if job.spans_path:
+            private = "The spans file quotes the original. Keep it as private as that."
+            sections[-1] = Section("What leaves", [*sections[-1].blocks, Note(private, "warning")])
+        facts = {**job.tally.facts(), "files_left_out": len(corpus.left_out), **findings.facts}
+        super().__init__(
+            replace(findings, sections=sections, facts=facts),
+            large or (job.draft if corpus.table is None else job.draft.table()),
+            manifest,
+            job.randomness,
+            original=job.source if corpus.table is None else corpus.table,
+        )
+
+    @classmethod
+    def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
+        if (source := arguments.get("source")) is not None:
+            check_output(form_of(source, arguments.get("column")), path)
+            if spans := arguments.get("spans"):
+                check_targets(
+                    [path, Path(spans)], force=arguments.get("force", True), inputs=[Path(source)]
+                )
+
+    @cached_property
+    def table(self) -> Any:
+        """The rows or records as they are saved, in random order."""
+        records = self._job.corpus.form == "records"
+        return to_frame(self._job.draft.table()) if records else super().table
+
+    @cached_property
+    def texts(self) -> list[Any]:
+        """The texts in the source's order, which is for you alone; saved, they are shuffled.
+
+        With several columns, each is a mapping of column to text.
+        """
+        self._need_memory(".texts")
+        texts = (document.texts for document in self._job.draft.documents())
+        return [dict(own) if len(own) > 1 else next(iter(own.values())) for own in texts]
+
+    @property
+    def text(self) -> Any:
+        """The one text, where one went in."""
+        if len(self._job.draft) != 1:
+            raise UsageError("This release holds several texts, which are in .texts.")
+        return self.texts[0]
+
+    @cached_property
+    def spans(self) -> list[dict[str, Any]]:
+        """The lines of the spans file. They quote the original."""
+        self._need_memory(".spans")
+        return self._job.spans.lines()
+
+    @cached_property
+    def originals(self) -> list[str]:
+        """For each of ``spans``, the text that its offsets count in. It is read again."""
+        self._need_memory(".originals")
+        documents = open_corpus(self._job.source, self._job.selection).documents
+        return [text for document in documents for text in document.texts.values()]
+
+    def _need_memory(self, what: str) -> None:
+        if self._large:
+            raise needs_memory(what, self._large)
+
+    def outputs(self, path: Path) -> list[Output]:
+        spans = self._job.spans_path
+        if spans and path.resolve() in spans.resolve().parents:
+            raise UsageError("The spans file is private. Write it outside the released folder.")
+        private = [Output(spans, self._job.spans.spool.write, private=True)] if spans else []
+        return [*super().outputs(path), *private]
+
+    def report_findings(self) -> Findings:
+        """The summary, and what only the report may quote."""
+        *sections, guarantee = self.findings.sections
+        quoting = [*self._review, left_out_section(self._job.corpus)]
+        sections += [section for section in quoting if section.blocks]
+        return replace(self.findings, sections=[*sections, guarantee])

@@ -3,7 +3,7 @@
 from html import escape
 
 from reticent.catalog import COMMANDS, load_command
-from reticent.cli.parser import build_parser, returned_type
+from reticent.cli.parser import help_parser, returned_type
 
 PLACE = "<!-- commands -->"
 
@@ -11,10 +11,10 @@ PLACE = "<!-- commands -->"
 def entry(name):
     function = load_command(name)
     returned = returned_type(function).__name__
-    return (
-        f"### {name}\n\n`reticent.{function.__name__}` returns a `{returned}`.\n\n"
-        f"<pre>{escape(build_parser(name, function).format_help())}</pre>\n"
-    )
+    asked = [[], *([task] for task in getattr(function, "tasks", ()))]
+    helps = [help_parser(name, function, words).format_help() for words in asked]
+    head = f"### {name}\n\n`reticent.{function.__name__}` returns a `{returned}`.\n\n"
+    return head + "".join(f"<pre>{escape(text)}</pre>\n" for text in helps)
 
 
 def on_page_markdown(markdown, **_):

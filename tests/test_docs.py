@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import reticent
 from reticent.catalog import COMMANDS
 
 ROOT = Path(__file__).parent.parent
@@ -50,9 +49,3 @@ def test_the_site_builds_strictly_and_lists_every_command(tmp_path):
     assert done.returncode == 0, done.stderr
     reference = (tmp_path / "api" / "index.html").read_text("utf-8")
     assert all(f"usage: reticent {name} " in reference for name in COMMANDS)
-
-
-def test_type_checkers_see_every_public_name():
-    stub = Path(reticent.__file__).with_suffix(".pyi").read_text()
-    declared = {name: home for home, name in re.findall(r"reticent\.(\S+) import (\w+) as", stub)}
-    assert declared == reticent._HOMES

@@ -1,4 +1,4 @@
-"""The public names for type checkers and editors. At run time they are imported on first use."""
+"""The public names, for type checkers. Written by scripts/write_stubs.py."""
 
 from reticent.baskets.commands.anonymize import baskets_anonymize as baskets_anonymize
 from reticent.baskets.commands.hide import baskets_hide as baskets_hide

@@ -69,7 +69,7 @@ def test_a_method_that_fails_releases_nothing(examples, monkeypatch):
 
 
 def test_too_many_combinations_are_refused():
-    with pytest.raises(reticent.UsageError, match="Lower --m"):
+    with pytest.raises(reticent.UsageError, match="Lower `m"):
         reticent.baskets_anonymize([range(9000)] * 2, k=2)
 
 

@@ -20,6 +20,29 @@ def test_every_command_has_help_and_a_function(name, capsys):
     assert getattr(reticent, name.replace(" ", "_")) is catalog.load_command(name)
 
 
+def shown_help(words, capsys):
+    with pytest.raises(SystemExit):
+        main([*words.split(), "--help"])
+    return capsys.readouterr().out
+
+
+def test_help_puts_the_common_before_the_rare(cli, capsys):
+    overview = cli("--help").out
+    assert all(f"  {name} " in overview for name in catalog.COMMANDS)
+    assert overview.index("  audit ") < overview.index("  mask ") < overview.index("  joint run ")
+    options = shown_help("anonymize", capsys)
+    places = [options.index(f"  {flag} ") for flag in ("--quasi", "-o", "--entropy-l", "--spark")]
+    assert places == sorted(places) and "``" not in options
+
+
+@pytest.mark.parametrize("command", ["joint local", "joint agree"])
+def test_a_joint_task_shows_only_its_own_options(command, capsys):
+    stats, tree = (shown_help(f"{command} {task}", capsys) for task in ("stats", "tree"))
+    assert "--quantiles" in stats and "--depth" not in stats
+    assert "--depth" in tree and "--quantiles" not in tree
+    assert "--depth" not in shown_help(command, capsys)
+
+
 def test_every_public_name_exists():
     assert all(getattr(reticent, name).__name__ == name for name in reticent.__all__)
 

@@ -122,7 +122,7 @@ def test_a_late_answer_is_still_charged(serve, monkeypatch, tmp_path):
 def test_beyond_loopback_needs_tls(monkeypatch):
     """Both refuse before they open a socket."""
     monkeypatch.delattr(sockets.socket, "create_server")
-    with pytest.raises(UsageError, match="--certificate"):
+    with pytest.raises(UsageError, match="`certificate"):
         sockets._bind("0.0.0.0", 0, secure=False)
     with pytest.raises(UsageError, match="https"):
         Client("http://gateway.invalid", "token")

@@ -62,7 +62,7 @@ def test_a_rare_value_merges_groups_and_blanks_do_not_count():
 
 
 def test_diversity_that_cannot_hold_is_refused():
-    with pytest.raises(GuaranteeError, match="--l 2"):
+    with pytest.raises(GuaranteeError, match="`l=2"):
         reticent.graph_anonymize(cliques(lambda n: "ab"[n % 2]), sensitive="secret", l=3)
 
 

@@ -144,11 +144,11 @@ def test_what_is_written_is_read_back_and_checked(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"edits": "add"}, "--edits is for"),
-        ({"method": "degree", "max_density": "40%"}, "--max-density is for"),
+        ({"edits": "add"}, "`edits` is for"),
+        ({"method": "degree", "max_density": "40%"}, "`max_density` is for"),
         ({"method": "degree", "edits": "switch"}, "changes no degree"),
         ({"method": "random", "sensitive": "club"}, "only by group"),
-        ({"l": 3}, "--sensitive"),
+        ({"l": 3}, "`sensitive"),
         ({"max_density": 0}, "above 0"),
         ({"sensitive": "clubs"}, "Did you mean 'club'"),
     ],
@@ -160,7 +160,7 @@ def test_no_option_is_ignored(options, message):
 
 @pytest.mark.parametrize("method", ["cluster", "degree"])
 def test_an_impossible_k_names_one_that_works(method):
-    with pytest.raises(GuaranteeError, match="--k 6"):
+    with pytest.raises(GuaranteeError, match="`k=6"):
         reticent.graph_anonymize(nx.path_graph(6), method=method)
     assert reticent.graph_anonymize(nx.path_graph(6), method=method, k=6).facts["k"] == 6
 
@@ -234,7 +234,7 @@ def test_random_edits_change_what_was_asked(edits, invented, removed):
 
 @pytest.mark.parametrize("edits", ["add", "switch"])
 def test_a_complete_graph_has_no_room_for_edits(edits):
-    with pytest.raises(GuaranteeError, match="--change"):
+    with pytest.raises(GuaranteeError, match="`change"):
         reticent.graph_anonymize(nx.complete_graph(8), method="random", edits=edits)
 
 

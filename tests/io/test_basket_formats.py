@@ -94,7 +94,7 @@ def test_codes_that_differ_in_case_are_asked_about(codes):
 
 def test_a_long_table_is_never_taken_for_pairs(read):
     text = "Order ID,product\n1,bread\n3,eggs\n1,whole milk\n2,eggs\n3,bread\n3,whole milk\n"
-    with pytest.raises(InputError, match="--basket COL"):
+    with pytest.raises(InputError, match="`basket=COL"):
         read(text)
     assert read(text, basket="order id", item="product").lists() == BASKETS
 

@@ -143,7 +143,7 @@ def test_a_missing_file_or_an_empty_folder_is_an_error(tmp_path):
 def test_text_in_a_named_encoding(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress("Łódź\r\n".encode("cp852")))
     assert read_text(tmp_path / "a.gz", "cp852") == "Łódź\r\n"
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding"):
         read_text(tmp_path / "a.gz", "utf-8")
 
 

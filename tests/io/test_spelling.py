@@ -83,7 +83,7 @@ def test_codes_stay_as_they_are(read, written):
 def test_what_is_ambiguous_is_asked(read, written, setting, meant):
     content = "Title\n\n" + lines(["", written])
     with pytest.raises(
-        InputError, match=f"column 'x', line 5: .*--read {next(iter(setting))}="
+        InputError, match=f"column 'x', line 5: .*`read='{next(iter(setting))}="
     ) as e:
         read(content)
     assert written not in str(e.value)

@@ -119,7 +119,7 @@ def test_sheets_of_like_size_need_a_choice(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as writer:
         people().to_excel(writer, sheet_name="Old", index=False)
         people()[:2].to_excel(writer, sheet_name="New", index=False)
-    with pytest.raises(InputError, match="--read sheet="):
+    with pytest.raises(InputError, match="`read='sheet="):
         read_table(tmp_path / "a.xlsx")
     assert [len(read_table(tmp_path / "a.xlsx", read=f"sheet={s}")) for s in ("new", 1)] == [2, 3]
     with pytest.raises(UsageError, match="no such sheet"):

@@ -194,7 +194,7 @@ def test_the_terms_show_every_column_that_takes_part(agree):
     )
     agree("itemsets", "--support", "1%", "--columns", "diagnosis", "--min-count", "0")
     terms = " ".join(str(joint_check("deal.toml", name="north", offline=True)).split())
-    assert "--columns diagnosis --min-count 0" in terms
+    assert "`columns='diagnosis'` `min_count=0`" in terms
 
 
 def test_categories_typed_as_one_text_are_not_read_letter_by_letter():

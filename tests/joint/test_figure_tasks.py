@@ -89,9 +89,9 @@ def test_small_counts_are_withheld_and_cannot_be_subtracted_out():
 
 
 def test_two_parties_are_refused_unless_neither_can_subtract():
-    with pytest.raises(GuaranteeError, match="--accept-disclosure"):
+    with pytest.raises(GuaranteeError, match="`accept_disclosure"):
         rehearse("stats", *SITES[:2])
-    with pytest.raises(GuaranteeError, match="--accept-disclosure"):
+    with pytest.raises(GuaranteeError, match="`accept_disclosure"):
         rehearse("pool", *SITES[:2])
     for way_out in ({"accept_disclosure": True}, {"observers": "auditor"}):
         assert figures(rehearse("stats", *SITES[:2], **way_out))["count",] == 90
@@ -104,9 +104,9 @@ def test_two_parties_are_refused_unless_neither_can_subtract():
         ({"bounds": "pay=-50:10000000"}, BoundsError, "more decimal places"),
         ({"by": "sex", "categories": "sex=F,X"}, BoundsError, "outside the agreed categories"),
         ({"columns": "pay", "categories": "sex=F,M"}, UsageError, "does not use sex"),
-        ({"rank": True}, UsageError, "--rank does not apply to stats"),
+        ({"rank": True}, UsageError, "`rank` does not apply to stats"),
         ({"max_rows": 60}, ValueError, "more than the agreed 60 rows"),
-        ({"epsilon": 1, "quantiles": "50%"}, UsageError, "cannot go with --epsilon"),
+        ({"epsilon": 1, "quantiles": "50%"}, UsageError, "cannot go with `epsilon"),
         ({"security": "malicious"}, UsageError, "needs a trusted dealer"),
     ],
 )

@@ -144,7 +144,7 @@ def test_a_person_counts_once_and_their_rows_add_up():
 
 @pytest.mark.parametrize("task", ["intersect", "count", "union"])
 def test_set_operations_refuse_malicious_security(task):
-    with pytest.raises(UsageError, match="cannot run with --security malicious"):
+    with pytest.raises(UsageError, match="cannot run with `security='malicious"):
         rehearse(task, *TABLES[:2], on="id", dealer=True, security="malicious")
 
 

@@ -97,7 +97,7 @@ def forward(door, inside):
 def test_listening_behind_a_forwarded_port(identities):
     agreement, inside = agreed(identities), free_address()
     with socket.create_server(split_address(identities[1].card.address)) as door:
-        with pytest.raises(UsageError, match="--listen"):
+        with pytest.raises(UsageError, match="`listen"):
             attend(agreement, identities[1])()
         calls = [
             attend(agreement, who, listen=inside if n == 1 else None)

@@ -179,5 +179,5 @@ def test_no_rule_is_about_a_value_that_nobody_has(seed):
 
 
 def test_k_is_offered_only_where_it_is_taken(noisy):
-    assert "--k gives" in repr(reticent.learn(TEST, target="group", depth=1))
-    assert "--k" not in repr(reticent.learn(noisy, target="group", test=TEST))
+    assert "`k` gives" in repr(reticent.learn(TEST, target="group", depth=1))
+    assert "`k" not in repr(reticent.learn(noisy, target="group", test=TEST))

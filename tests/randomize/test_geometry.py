@@ -71,5 +71,5 @@ def test_a_model_of_mapped_rows_refuses_plain_ones():
     table = table_of(a=POINTS[:, 0], b=POINTS[:, 1], y=POINTS[:, 0] > 0.5)
     release = reticent.perturb(table, columns="a,b", keep="y", method="rotate")
     assert reticent.learn(release, target="y", test=release).facts["accuracy"] > 0.9
-    with pytest.raises(UsageError, match="same --key"):
+    with pytest.raises(UsageError, match="same `key"):
         reticent.learn(release, target="y", test=table)

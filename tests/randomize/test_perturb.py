@@ -73,9 +73,9 @@ def test_odd_tables(way, ages):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"epsilon": 1}, "--bounds age=LOW:HIGH"),
-        ({"epsilon": 1, "columns": "town"}, "--categories town=A,B,C"),
-        ({"privacy": "100%"}, "--bounds age=LOW:HIGH"),
+        ({"epsilon": 1}, "`bounds='age=LOW:HIGH"),
+        ({"epsilon": 1, "columns": "town"}, "`categories='town=A,B,C"),
+        ({"privacy": "100%"}, "`bounds='age=LOW:HIGH"),
         ({}, "Give one of"),
         ({"epsilon": 1, "privacy": "5%"}, "Give one of"),
         ({"epsilon": 1, "noise": "uniform"}, "does not go with"),
@@ -84,13 +84,13 @@ def test_odd_tables(way, ages):
         ({"epsilon": 1, "bounds": "age=9:1"}, "LOW below HIGH"),
         ({"epsilon": 1, "bounds": "age=0:inf"}, "LOW below HIGH"),
         ({"epsilon": 1, "bounds": ["age=0:1", "AGE=0:2"]}, "once"),
-        ({"epsilon": 1, "bounds": "pay=0:1"}, "must be in --columns"),
+        ({"epsilon": 1, "bounds": "pay=0:1"}, "must be in `columns"),
         ({"epsilon": 1e-9, "bounds": "age=0:1"}, "pure noise"),
-        ({"epsilon": 1, "bounds": "age=0:1", "key": "unused"}, "--key needs"),
+        ({"epsilon": 1, "bounds": "age=0:1", "key": "unused"}, "`key` needs"),
         ({"epsilon": 1, "bounds": "age=0:1", "keep": "age"}, "both"),
         ({"privacy": "0", "bounds": "age=0:1"}, "no usable width"),
         ({"privacy": "100", "bounds": "age=0:1"}, "ambiguous"),
-        ({"privacy": "5%", **TOWNS}, "only --epsilon"),
+        ({"privacy": "5%", **TOWNS}, "only `epsilon"),
     ],
 )
 def test_mistakes_name_their_fix(options, message):
@@ -130,7 +130,7 @@ def test_categories_match_in_any_case_and_unlisted_ones_never_leave():
     table = table_of(town=["ASH", "birch", "Secretville"] * 50)
     release = reticent.perturb(table, epsilon=50, **TOWNS)
     assert sorted(release.data["town"].texts()) == [""] * 50 + ["Ash"] * 50 + ["Birch"] * 50
-    assert "50 values not in --categories" in repr(release) and "Secret" not in repr(release)
+    assert "50 values not in `categories" in repr(release) and "Secret" not in repr(release)
 
 
 @pytest.mark.parametrize("numbers", [False, True])

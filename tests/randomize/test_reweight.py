@@ -72,7 +72,7 @@ def test_a_guess_at_who_is_who_is_not_guaranteed():
         assert "Left out 1 row" in repr(weighted)
         local = reticent.perturb(private, columns="age", bounds="age=0:9", epsilon=1, person=person)
         for release in (weighted, local):
-            assert ("--person" in " ".join(release.guarantee.not_covered)) == (person is None)
+            assert ("`person" in " ".join(release.guarantee.not_covered)) == (person is None)
 
 
 def test_the_stored_sample_still_opens():

@@ -46,6 +46,6 @@ def test_rounding_each_cell_alone_is_caught(monkeypatch):
 
 def test_sums_need_a_base_that_covers_the_largest_contributor():
     rows = [(place, who, 900.5 if who == 0 else -1) for place, who, _ in rows_of([[9, 9], [9, 9]])]
-    with pytest.raises(GuaranteeError, match="Raise --base"):
+    with pytest.raises(GuaranteeError, match="Raise `base"):
         run(rows, sum="amount", method="round", base=10)
     assert cells_of(run(rows, sum="amount", method="round", base=100))["x0", "x0"] in (800, 900)

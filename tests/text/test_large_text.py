@@ -42,7 +42,7 @@ def test_text_redact_gives_the_same_rows(notes, tmp_path, options):
 
 
 def test_what_needs_every_row_at_once_is_refused(notes, tmp_path):
-    with pytest.raises(UsageError, match="--spans works only in memory"):
+    with pytest.raises(UsageError, match="`spans` works only in memory"):
         reticent.text_redact(notes, column="note", spans=tmp_path / "s.jsonl", memory=TINY)
     release = reticent.text_redact(notes, column="note", memory=TINY)
     for needs_rows in (

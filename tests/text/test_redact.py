@@ -222,7 +222,7 @@ def test_a_key_in_the_folder_is_not_released_and_no_file_is_lost(cli):
 
 def test_an_empty_deny_list_is_not_ignored(tmp_path):
     (tmp_path / "deny.txt").write_text(" \n")
-    with pytest.raises(reticent.InputError, match="--deny lists no term"):
+    with pytest.raises(reticent.InputError, match="`deny` lists no term"):
         reticent.text_redact(text="a cough", deny=tmp_path / "deny.txt")
 
 

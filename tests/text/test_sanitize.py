@@ -62,7 +62,7 @@ def test_a_stand_in_may_be_given_but_may_not_spell_a_secret():
 
 
 def test_a_kept_field_is_checked_too():
-    with pytest.raises(reticent.GuaranteeError, match="--keep"):
+    with pytest.raises(reticent.GuaranteeError, match="`keep"):
         reticent.text_sanitize([{"text": "a", "b": "Merger"}], secrets=SECRETS, keep="b")
 
 
@@ -85,7 +85,7 @@ def test_audit_confirms_only_with_the_terms(cli):
 
 @pytest.mark.parametrize("kept", [["a\nHIV"], {"a": {"b\tHIV": 1}}, {"HIV": []}])
 def test_a_kept_field_is_checked_at_any_depth(kept):
-    with pytest.raises(reticent.GuaranteeError, match="--keep"):
+    with pytest.raises(reticent.GuaranteeError, match="`keep"):
         reticent.text_sanitize([{"text": "a", "b": kept}], secrets=["HIV"], keep="b")
 
 

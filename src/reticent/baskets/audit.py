@@ -84,7 +84,7 @@ def _hidden(subject: Subject, request: AuditRequest) -> Findings:
     if request.secrets is None or request.support is None:
         raise UsageError(
             "A release names neither its secrets nor its threshold. To check it, pass "
-            "--secrets FILE and --support, and for rules --confidence."
+            "``secrets FILE`` and ``support``, and for rules ``confidence``."
         )
     threshold = Threshold.parse(request.support, request.confidence)
     release, original = _read(subject, request)
@@ -111,7 +111,7 @@ def _hidden(subject: Subject, request: AuditRequest) -> Findings:
     if not left and (unknown := [secret.line for secret in secrets if -1 in secret.items]):
         raise UsageError(
             f"Line {unknown[0]} of the secrets names an item that the release lacks: it is either "
-            "misspelled or wholly removed. Pass --original to tell which."
+            "misspelled or wholly removed. Pass ``original`` to tell which."
         )
     return findings
 
@@ -129,7 +129,7 @@ def _randomized(subject: Subject, manifest: Manifest, request: AuditRequest) -> 
     if len(release.baskets.codes) < len(baskets.sets.codes):
         faults.append("the release shows items that are not on its public list.")
     if listed is not None and len(listed) != len(release.baskets):
-        raise UsageError("--original has another number of baskets, so it is not this release's.")
+        raise UsageError("``original`` has another number of baskets, so it is not this release's.")
     if odd := randomization.implausible_items(release, listed):
         faults.append(f"the operator cannot explain the counts of {counted(odd, 'item')}.")
     measures: dict[str, float] = {}
@@ -193,8 +193,8 @@ def _log(subject: Subject, manifest: Manifest, request: AuditRequest) -> Finding
     attacked = [anonymity.log_attack(groups, "release")] if reached else []
     if request.original is not None:
         original = read_table(request.original, request.encoding, request.read)
-        original = original.select(original.find(table.names, "--original"))
-        before = anonymity.log_groups(original, original.find([person], "--original")[0])
+        original = original.select(original.find(table.names, "``original``"))
+        before = anonymity.log_groups(original, original.find([person], "``original``")[0])
         attacked.append(anonymity.log_attack(before, "original"))
     verdict = f"the rarest log belongs to {counted(reached, 'person', 'people')}, and k is {k}."
     return _findings(verdict, reached < k, {"k": reached}, attacked, [])

@@ -45,8 +45,8 @@ class _Reader:
         size = candidates.shape[1]
         self.cells += len(candidates) << size
         if self.cells > MOST_CELLS:
-            advice = "Raise --support, or leave out items that always go together."
-            raise TooManyPatterns(MOST_CELLS, "groups for --k to check", advice)
+            advice = "Raise ``support``, or leave out items that always go together."
+            raise TooManyPatterns(MOST_CELLS, "groups for ``k`` to check", advice)
         counts = count_itemsets(self.baskets, candidates)
         lattice, step = Lattice(self.known), max(1, _BLOCK >> size)
         verdicts = [

@@ -15,8 +15,8 @@ class Threshold:
 
     @classmethod
     def parse(cls, support: ShareLike, confidence: ShareLike | None = None) -> "Threshold":
-        sure = None if confidence is None else parse_share(confidence, "--confidence")
-        return cls(parse_share(support, "--support", counts=True), sure)
+        sure = None if confidence is None else parse_share(confidence, "``confidence``")
+        return cls(parse_share(support, "``support``", counts=True), sure)
 
     def least(self, baskets: int) -> int:
         """The least count of a frequent itemset among so many baskets."""

@@ -7,14 +7,11 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from reticent.catalog import COMMANDS, GROUPS
+from reticent.catalog import GROUPS
+from reticent.cli.help import LINES, overview
 from reticent.core.errors import ReticentError, UsageError, suggest
+from reticent.core.mentions import as_flag, spelled
 from reticent.release.report.terminal import printable
-
-_LINES = {
-    "ui": "Open the workbench in a browser",
-    **{name: line for name, (_, line) in COMMANDS.items()},
-}
 
 
 def script() -> int:
@@ -37,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(words)
     except ReticentError as error:
-        return _fail(str(error))
+        return _fail(spelled(error.message, as_flag))
     except MemoryError:
         return _fail("Out of memory. Use fewer columns or rows, or a larger machine.")
     except KeyboardInterrupt:
@@ -69,12 +66,12 @@ def _dispatch(words: list[str]) -> int:
         return 0
     group = words.pop(0) + " " if words and words[0] in GROUPS else ""
     if not words or words[0] in ("-h", "--help", "help"):
-        print(_overview(group), file=sys.stdout if words else sys.stderr)
+        print(overview(group.strip()), file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
     name = group + words[0]
-    if name not in _LINES:
+    if name not in LINES:
         raise UsageError(
-            f"There is no command '{name}'.{suggest(name, _LINES)} See: reticent {group}--help"
+            f"There is no command '{name}'.{suggest(name, LINES)} See: reticent {group}--help"
         )
     if name == "ui":
         from reticent.cli.ui import ui
@@ -83,20 +80,3 @@ def _dispatch(words: list[str]) -> int:
     from reticent.cli.run import run
 
     return run(name, words[1:])
-
-
-def _overview(group: str) -> str:
-    lines = {name: line for name, line in _LINES.items() if name.startswith(group)}
-    width = max(map(len, lines))
-    return "\n".join(
-        [
-            f"usage: reticent {group}COMMAND ...",
-            "",
-            GROUPS.get(group.strip(), "Protect data about people, attack it, and then release it")
-            + ".",
-            "",
-            *(f"  {name:{width}}  {line}" for name, line in lines.items()),
-            "",
-            f"Each command's options: reticent {group}COMMAND --help",
-        ]
-    )

@@ -1,12 +1,15 @@
-"""A command's argument parser, made from its function's signature."""
+"""A command's argument parser and help, made from its function's signature."""
 
 import argparse
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
+from reticent.cli.help import FEW_OPTIONS, HEADINGS, heading_of
 from reticent.core.errors import UsageError
+from reticent.core.mentions import as_flag, spelled
 from reticent.core.options import Parameter, parameters
+from reticent.release.documenting import summary_of
 from reticent.release.results import Product, Release
 
 
@@ -25,25 +28,56 @@ class _Once(argparse.Action):
 
 
 def returned_type(function: Callable[..., Any]) -> Any:
-    return inspect.signature(function, eval_str=True).return_annotation
+    return inspect.signature(function).return_annotation
 
 
-def build_parser(name: str, function: Callable[..., Any]) -> argparse.ArgumentParser:
+def parse(name: str, function: Callable[..., Any], words: Sequence[str]) -> dict[str, Any]:
+    if {"-h", "--help"} & set(words):
+        parser = help_parser(name, function, words)
+        parser.print_help()
+        parser.exit()
+    return vars(_parser(name, function, parameters(function)).parse_intermixed_args(words))
+
+
+def help_parser(
+    name: str, function: Callable[..., Any], words: Sequence[str] = ()
+) -> argparse.ArgumentParser:
+    """Of a command with ``tasks``, it shows the options of the task in ``words`` and no other's."""
+    tasks: Mapping[str, Mapping[str, Parameter]] = getattr(function, "tasks", {})
+    of_tasks = {option for options in tasks.values() for option in options}
+    shared = [parameter for parameter in parameters(function) if parameter.name not in of_tasks]
+    if task := next((word.lower() for word in words if word.lower() in tasks), None):
+        others = [parameter for parameter in shared if parameter.name != "task"]
+        return _parser(f"{name} {task}", function, [*tasks[task].values(), *others])
+    parser = _parser(name, function, shared)
+    if tasks:
+        parser.epilog = f"Each task's own options: reticent {name} TASK --help"
+    return parser
+
+
+def _parser(
+    name: str, function: Callable[..., Any], options: Sequence[Parameter]
+) -> argparse.ArgumentParser:
     parser = _Parser(
         prog=f"reticent {name}",
-        description=(inspect.getdoc(function) or "").split("\n\n")[0],
+        description=spelled(summary_of(function), as_flag),
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
-    inputs = [_add(parser, parameter) for parameter in parameters(function)]
-    returned = returned_type(function)
     files = parser.add_argument_group("output")
+    groups = {heading: parser.add_argument_group(heading) for heading in HEADINGS}
+    usage = [parser.prog]
+    for parameter in options:
+        heading = heading_of(parameter.name)
+        apart = len(options) > FEW_OPTIONS and not parameter.required
+        usage.append(_add(groups[heading] if heading and apart else parser, parameter))
+    returned = returned_type(function)
     path: dict[str, Any] = {"action": _Once, "metavar": "FILE"}
     if issubclass(returned, Product):
-        about = returned.output_help
+        about = spelled(returned.output_help, as_flag)
         files.add_argument("-o", "--output", required=returned.needs_output, help=about, **path)
-        inputs.append("-o OUT" if returned.needs_output else "")
-    parser.usage = " ".join([parser.prog, *filter(None, inputs), "[options]"]).replace("%", "%%")
+        usage.append("-o OUT" if returned.needs_output else "")
+    parser.usage = " ".join([*filter(None, usage), "[options]"]).replace("%", "%%")
     if issubclass(returned, Release):
         files.add_argument("--save-recipe", help="Save the treatment, for replay.", **path)
     files.add_argument("--report", help="Write an HTML report.", **path)
@@ -56,31 +90,29 @@ def build_parser(name: str, function: Callable[..., Any]) -> argparse.ArgumentPa
     return parser
 
 
-def _add(parser: argparse.ArgumentParser, parameter: Parameter) -> str:
+def _add(group: Any, parameter: Parameter) -> str:
     """Returns the parameter's words in the usage line, which leaves out what is optional."""
-    option = parameter.option
-    about = option.help
+    about = spelled(parameter.option.full_help, as_flag)
     if not parameter.required and parameter.default not in (None, False, ()):
         about += f" Default: {parameter.default}."
     settings: dict[str, Any] = {"help": about.replace("%", "%%")}
-    numeric = {int: "N", float: "X"}.get(parameter.type)
-    metavar = option.metavar or "|".join(parameter.choices) or numeric or parameter.name.upper()
+    flag, shown = as_flag(parameter.name), parameter.placeholder
     if parameter.positional:
         count = "+" if parameter.variadic else None if parameter.required else "?"
         if count:
             settings["nargs"] = count
-        parser.add_argument(parameter.name, metavar=metavar, **settings)
-        return {None: metavar, "+": f"{metavar}...", "?": f"[{metavar}]"}[count]
+        group.add_argument(parameter.name, metavar=shown, **settings)
+        return {None: shown, "+": f"{shown}...", "?": f"[{shown}]"}[count]
     if parameter.type is bool:
         action = argparse.BooleanOptionalAction if parameter.default else "store_true"
-        parser.add_argument(parameter.flag, dest=parameter.name, action=action, **settings)
+        group.add_argument(flag, dest=parameter.name, action=action, **settings)
     else:
-        parser.add_argument(
-            parameter.flag,
+        group.add_argument(
+            flag,
             dest=parameter.name,
-            metavar=metavar,
+            metavar=shown,
             required=parameter.required,
-            action="append" if option.repeat else _Once,
+            action="append" if parameter.option.repeat else _Once,
             **settings,
         )
-    return f"{parameter.flag} {metavar}" if parameter.required else ""
+    return f"{flag} {shown}" if parameter.required else ""

@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Any, cast
 
 from reticent.catalog import load_command
-from reticent.cli.parser import build_parser, returned_type
+from reticent.cli.parser import parse, returned_type
 from reticent.cli.progress import show_progress
 from reticent.core.errors import UsageError
+from reticent.core.mentions import as_flag, spelled
 from reticent.core.options import parameters
 from reticent.core.progress import progress
 from reticent.core.publish import Output, check_targets, publish
 from reticent.io.databases.postgres import Address
 from reticent.release.command import input_paths, input_values
 from reticent.release.database import check_table, save_table
-from reticent.release.report.terminal import printable
+from reticent.release.report.terminal import printable, to_text
 from reticent.release.results import Product, Result
 
 _FILE_OPTIONS = ("output", "report", "save_recipe")
@@ -22,7 +23,7 @@ _FILE_OPTIONS = ("output", "report", "save_recipe")
 
 def run(name: str, words: list[str]) -> int:
     function = load_command(name)
-    given = vars(build_parser(name, function).parse_intermixed_args(words))
+    given = parse(name, function, words)
     if table := Address.parse(given.get("output")):
         del given["output"]
     files = {option: Path(given.pop(option)) for option in _FILE_OPTIONS if option in given}
@@ -54,9 +55,9 @@ def run(name: str, words: list[str]) -> int:
             publish(outputs, force=force, inputs=result.inputs)
 
     if as_json:
-        print(json.dumps(result.facts, default=_plain, allow_nan=False))
+        print(json.dumps(spelled(result.findings.facts, as_flag), default=_plain, allow_nan=False))
     else:
-        print(result)
+        print(to_text(result.findings.spelled(as_flag)))
         if written:
             print("\nWrote", printable(", ".join(written)))
     return int(result.findings.broken)
@@ -67,7 +68,7 @@ def _outputs(result: Any, files: dict[str, Path], shareable: bool) -> list[Outpu
     if "save_recipe" in files:
         outputs.append(result.recipe_output(files["save_recipe"]))
     if "report" in files:
-        outputs.append(result.report_output(files["report"], shareable))
+        outputs.append(result.report_output(files["report"], shareable, as_flag))
     return outputs
 
 

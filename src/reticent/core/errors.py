@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from types import ModuleType
 
+from reticent.core.mentions import as_keyword, mentioned, spelled
+
 #: A password in a URL, also one that was taken for a path, or among a connection's settings.
 _PASSWORD = re.compile(
     r"""(\b[a-z][\w+]+:/+[^\s/:]*:)(?:.*(?=@))"""
@@ -16,6 +18,19 @@ _PASSWORD = re.compile(
 
 class ReticentError(Exception):
     """The base of every expected failure. The command line prints it and exits 2."""
+
+    @property
+    def message(self) -> str:
+        """The text before a front end has spelled its options: what another error may quote."""
+        return super().__str__()
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The options that it names, by their names in Python."""
+        return mentioned(self.message)
+
+    def __str__(self) -> str:
+        return spelled(self.message, as_keyword)
 
     def __init__(self, message: str = "") -> None:
         # Errors repeat what was typed, and an address may be typed in any place.

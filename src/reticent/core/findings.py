@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
+from reticent.core import mentions
+
 Tone = Literal["plain", "good", "warning", "bad"]
 
 
@@ -88,6 +90,11 @@ class Findings:
     facts: Mapping[str, Any] = field(default_factory=dict)
     #: True where an audit found the guarantee broken, or the data not safe to release: exit 1.
     broken: bool = False
+
+    def spelled(self, spelling: mentions.Spelling) -> "Findings":
+        """With the options in its sentences as one front end names them."""
+        verdict, sections = mentions.spelled((self.verdict, self.sections), spelling)
+        return replace(self, verdict=verdict, sections=sections)
 
     def for_sharing(self) -> "Findings":
         """What a review board outside the steward's office may see."""

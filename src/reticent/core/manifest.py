@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from reticent.core.mentions import as_flag, spelled
 from reticent.core.stored import StoredFormat
 
 MANIFEST = StoredFormat("release", 1)
@@ -38,7 +39,7 @@ class Manifest:
     sha256: str = ""
 
     def write(self, path: Path) -> None:
-        MANIFEST.write(path, asdict(self))
+        MANIFEST.write(path, asdict(replace(self, guarantee=spelled(self.guarantee, as_flag))))
 
 
 def manifest_path(output: Path) -> Path:

@@ -11,18 +11,60 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from numbers import Integral
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Protocol, Union, get_args, get_origin
 
 from reticent.core.errors import UsageError
 
 #: Column names or other words: ``"a,b"`` or ``["a", "b"]``.
 Names = str | Sequence[str]
+#: ``"NAME=VALUE"``, a list of those, or the same as a mapping.
+Settings = str | Sequence[Any] | Mapping[str, Any]
+
+
+class _Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+class _Result(Protocol):
+    @property
+    def findings(self) -> Any: ...
+
+
+#: A path or an address, or what such a file would hold: a frame, lists, or an earlier result.
+Data = str | os.PathLike[str] | Iterable[Any] | _Frame | _Result
+
+#: What an option's text stands for. The first four are typed words, and the rest are files.
+Takes = Literal[
+    "column",
+    "columns",
+    "share",
+    "words",
+    "file",
+    "folder",
+    "file or folder",
+    "documents",
+    "release",
+]
+_PLACEHOLDERS = {
+    "column": "COL",
+    "columns": "COLS",
+    "share": "SHARE",
+    "folder": "DIR",
+    "documents": "FILE|DIR",
+    "release": "RELEASE",
+}
 
 
 @dataclass(frozen=True)
 class Option:
     help: str
     _: KW_ONLY
+    #: More help, on what it takes outside the workbench, which has only uploads to give.
+    also: str = ""
+    #: Unset, a file is any data, and a text could be a host or a path, so that no page offers it.
+    takes: Takes | None = None
+    #: What stands for the value in the help, where ``takes`` does not say enough.
     metavar: str | None = None
     #: Inclusive bounds on a number, and an exclusive lower one.
     least: float | None = None
@@ -34,8 +76,16 @@ class Option:
     reads: bool = False
     #: Stays out of recipes.
     secret: bool = False
-    #: The command-line name, where Python reserves the word, as in ``--as``.
-    flag: str | None = None
+    #: The extension of the further file that it asks the command to write.
+    writes: str | None = None
+
+    @property
+    def full_help(self) -> str:
+        return f"{self.help} {self.also}".strip()
+
+    @property
+    def is_only_a_path(self) -> bool:
+        return self.secret or self.takes in ("file", "folder", "file or folder")
 
 
 @dataclass(frozen=True)
@@ -50,8 +100,19 @@ class Parameter:
     variadic: bool
 
     @property
-    def flag(self) -> str:
-        return self.option.flag or "--" + self.name.replace("_", "-")
+    def mention(self) -> str:
+        """How a message names it."""
+        return f"``{self.name}``"
+
+    @property
+    def placeholder(self) -> str:
+        """What stands for its value in the help."""
+        option = self.option
+        if shown := option.metavar or _PLACEHOLDERS.get(option.takes or ""):
+            return shown
+        if option.writes:
+            return f"FILE{option.writes}"
+        return "|".join(self.choices) or {int: "N", float: "X"}.get(self.type, self.name.upper())
 
     @property
     def required(self) -> bool:
@@ -64,29 +125,29 @@ class Parameter:
         if self.choices:
             if (choice := str(value).lower()) not in self.choices:
                 raise UsageError(
-                    f"{self.flag} takes one of {', '.join(self.choices)}; not '{value}'."
+                    f"{self.mention} takes one of {', '.join(self.choices)}; not '{value}'."
                 )
             return choice
         if self.type is bool and not isinstance(value, bool):
-            raise UsageError(f"{self.flag} is true or false, not '{value}'.")
+            raise UsageError(f"{self.mention} is true or false, not '{value}'.")
         return self._number(value) if self.type in (int, float) else value
 
     def _number(self, value: Any) -> float:
-        whole = self.type is int
         try:
             number: float = self.type(value if isinstance(value, Integral) else str(value))
             if isinstance(value, bool) or not math.isfinite(number):
                 raise ValueError
         except (ValueError, OverflowError):
             shown = "" if self.option.secret else f", not '{value}'"
-            raise UsageError(f"{self.flag} takes a {'whole ' * whole}number{shown}.") from None
+            kind = "a whole number" if self.type is int else "a number"
+            raise UsageError(f"{self.mention} takes {kind}{shown}.") from None
         least, most, above = self.option.least, self.option.most, self.option.above
         if least is not None and number < least:
-            raise UsageError(f"{self.flag} must be at least {least:g}, not {value}.")
+            raise UsageError(f"{self.mention} must be at least {least:g}, not {value}.")
         if most is not None and number > most:
-            raise UsageError(f"{self.flag} can be at most {most:g}, not {value}.")
+            raise UsageError(f"{self.mention} can be at most {most:g}, not {value}.")
         if above is not None and number <= above:
-            raise UsageError(f"{self.flag} must be above {above:g}, not {value}.")
+            raise UsageError(f"{self.mention} must be above {above:g}, not {value}.")
         return number
 
 
@@ -129,7 +190,7 @@ def split_names(value: Names | None, known: Iterable[str] = ()) -> list[str]:
     return list(dict.fromkeys(p if p in whole else p.strip() for p in parts if p.strip()))
 
 
-def split_settings(value: Names | Mapping[str, Any] | None, flag: str) -> dict[str, Any]:
+def split_settings(value: Names | Mapping[str, Any] | None, mention: str) -> dict[str, Any]:
     """Repeated ``COLUMN=SETTING`` options, or the same as a mapping."""
     if isinstance(value, Mapping):
         return dict(value)
@@ -137,9 +198,9 @@ def split_settings(value: Names | Mapping[str, Any] | None, flag: str) -> dict[s
     for item in as_list(value):
         name, equals, setting = str(item).partition("=")
         if not equals or not name.strip():
-            raise UsageError(f"{flag} takes COLUMN=VALUE, not '{item}'.")
+            raise UsageError(f"{mention} takes COLUMN=VALUE, not '{item}'.")
         if name.strip() in settings:
-            raise UsageError(f"{flag} names {name.strip()} twice. Keep one.")
+            raise UsageError(f"{mention} names {name.strip()} twice. Keep one.")
         settings[name.strip()] = setting.strip()
     return settings
 

@@ -19,7 +19,14 @@ def progress(stage: str, done: float | None = None) -> None:
 
 @contextmanager
 def on_progress(listener: Listener) -> Iterator[None]:
-    """Call ``listener(stage, done)`` as the jobs inside the block advance."""
+    """Call ``listener(stage, done)`` as the jobs inside the block advance.
+
+    Examples
+    --------
+    >>> stages = []
+    >>> with reticent.on_progress(lambda stage, done: stages.append(stage)):
+    ...     release = reticent.anonymize("examples/patients.csv")
+    """
     token = _listener.set(listener)
     try:
         yield

@@ -38,7 +38,9 @@ def check_targets(paths: Sequence[Path], *, force: bool, inputs: Iterable[Path] 
         if not (path.is_file() or _is_replaceable_folder(path)):
             raise UsageError(f"{path} is a folder or device that Reticent did not write.")
         if not force:
-            raise UsageError(f"{path} exists. Pass --force to replace it, or choose another name.")
+            raise UsageError(
+                f"{path} exists. Pass ``force`` to replace it, or choose another name."
+            )
 
 
 def _contains(outer: Path, inner: Path) -> bool:

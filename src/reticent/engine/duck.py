@@ -91,6 +91,6 @@ def _reworded(memory: Memory) -> Iterator[None]:
             raise no_room("the disk is full, or cannot be written") from None
         if "out of memory" in words:
             raise UsageError(
-                f"Grouping the rows needs more than {memory}. Raise --memory."
+                f"Grouping the rows needs more than {memory}. Raise ``memory``."
             ) from None
         raise ReticentError(f"DuckDB could not group the rows ({type(error).__name__}).") from None

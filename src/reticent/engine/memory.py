@@ -28,7 +28,7 @@ class Memory:
         if text is None:
             return cls(_machine_bytes() // 2, given=False)
         if not (match := _SIZE.fullmatch(str(text).strip())) or not float(match[1]):
-            raise UsageError(f"--memory takes a size such as 4GB or 500MB, not '{text}'.")
+            raise UsageError(f"``memory`` takes a size such as 4GB or 500MB, not '{text}'.")
         return cls(int(float(match[1]) * 1024 ** ("kmgt".index(match[2].lower()) + 1)))
 
     def __str__(self) -> str:

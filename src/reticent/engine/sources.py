@@ -66,11 +66,11 @@ def open_source(
     if isinstance(source, str | os.PathLike):
         if (path := Path(source)).exists() and (spark or outgrows(path, memory)):
             if not all(map(_streams, tables.list_files(path))):
-                raise _cannot_stream(path, "do without --spark" if spark else "raise --memory")
+                raise _cannot_stream(path, "do without ``spark``" if spark else "raise ``memory``")
             verbatim = not read and tables.is_release(path)
             return survey(_read(path, settings, verbatim, _engine(memory, spark)))
     elif spark:
-        raise UsageError("--spark takes files, a database's table or a Spark DataFrame.")
+        raise UsageError("``spark`` takes files, a database's table or a Spark DataFrame.")
     return tables.read_table(source, encoding, read)
 
 
@@ -107,7 +107,7 @@ def needs_memory(what: str, table: Any) -> UsageError:
         return UsageError(f"{what} works only in memory, and not on Spark. Do without one of them.")
     return UsageError(
         f"{what} works only in memory, and this table needs more than {table.engine.memory}. "
-        "Raise --memory, or do without."
+        "Raise ``memory``, or do without."
     )
 
 
@@ -117,14 +117,14 @@ def size_note(table: Any) -> str:
     memory, least = table.engine.memory, Memory(OWN_BYTES + LEAST_BYTES)
     if memory.limit < least.limit:
         return f"The table was worked on out of core, within {least}: the least that this takes."
-    return f"The table was worked on out of core, within {memory} (--memory)."
+    return f"The table was worked on out of core, within {memory} (``memory``)."
 
 
 def outgrows(path: Path, memory: Memory) -> bool:
     files = tables.list_files(path)
     if not all(file.is_file() and _streams(file) for file in files):
         if memory.given and path.is_file() and _COPIES * path.stat().st_size > memory.limit:
-            raise _cannot_stream(path, "raise --memory")
+            raise _cannot_stream(path, "raise ``memory``")
         return False
     rows, cells, size = map(sum, zip(*map(_measure, files), strict=True))
     return _too_much(memory, cells / max(rows, 1), rows, size)

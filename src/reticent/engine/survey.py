@@ -259,8 +259,8 @@ def _speller(
         if not cells[: len(context)].equals(expected):
             raise InputError(
                 f"{blank.source}, column '{name}': a few cells are spelled unlike the rest, and "
-                "there are too many values to settle that out of core. Mend them, raise --memory, "
-                "or pass --read cells=as-is."
+                "there are too many values to settle that out of core. Mend them, raise "
+                "``memory``, or pass ``read cells=as-is``."
             )
         return cells[len(context) :]
 

@@ -73,7 +73,7 @@ def _write(table: LargeTable, path: Path) -> None:
             for batch in rows.batches():
                 out.write_table(batch, _GROUP_ROWS)
     else:
-        raise UsageError("A table past --memory is written as CSV, TSV, JSON Lines or Parquet.")
+        raise UsageError("A table past ``memory`` is written as CSV, TSV, JSON Lines or Parquet.")
 
 
 def _with_whole_lists(table: LargeTable) -> Iterator[Table]:

@@ -58,7 +58,7 @@ def _audit(session: Session, request: AuditRequest) -> Findings:
     if not results:
         raise UsageError(
             "Nobody stands out by the columns that the attacker knows, so there is nobody to "
-            "attack. Name others with --quasi and --sensitive."
+            "attack. Name others with ``quasi`` and ``sensitive``."
         )
     verdict = _verdict(policy, results)
     budget = summary.amounts(attacks.pooled_budget(session).facts())
@@ -107,7 +107,7 @@ def _targets(session: Session, request: AuditRequest) -> list[Field]:
     numbers = [field for field in secret if field.kind == "number" and (exact or field.bounds)]
     if found := numbers or [field for field in secret if field.kind != "number"]:
         return found[-_MOST_TARGETS:]
-    raise UsageError("Name the column that an attacker wants, with --sensitive.")
+    raise UsageError("Name the column that an attacker wants, with ``sensitive``.")
 
 
 def _known(session: Session, target: Field, request: AuditRequest) -> list[Field]:
@@ -116,7 +116,7 @@ def _known(session: Session, target: Field, request: AuditRequest) -> list[Field
     names = split_names(request.quasi, session.fields) or public or list(session.fields)
     if known := [field for field in map(session.field, names) if field != target]:
         return known[:_MOST_KNOWN]
-    raise UsageError("Name the other columns that an attacker knows, with --quasi.")
+    raise UsageError("Name the other columns that an attacker knows, with ``quasi``.")
 
 
 def _verdict(policy: Policy, results: list[dict[str, Any]]) -> Note:

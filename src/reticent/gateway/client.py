@@ -63,7 +63,7 @@ class Client:
             answer = dict(json.loads(body))
             if status == 200:
                 return answer
-            message = str(answer["error"])
+            message = str(answer.get("message") or answer["error"])
         except (ValueError, TypeError, KeyError, RecursionError):
             raise InputError(f"The server is busy, or is no gateway (HTTP {status}).") from None
         raise {400: UsageError, 403: Refused}.get(status, InputError)(message)

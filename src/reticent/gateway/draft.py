@@ -37,15 +37,15 @@ class Draft:
     def __init__(self, source: Source, wishes: Wishes) -> None:
         self.source, self.wishes = fit.with_encoding(source), wishes
         with opened(self.source) as reader:
-            self.person = wishes.person and _named(reader, wishes.person, "--person")
+            self.person = wishes.person and _named(reader, wishes.person, "``person``")
             named = split_names(wishes.columns, reader.names)
-            self.open = {_named(reader, name, "--columns") for name in named}
+            self.open = {_named(reader, name, "``columns``") for name in named}
             self.columns = {name: {"type": reader.type_of(name)} for name in reader.names}
             for key, separator in [("bounds", ":"), ("categories", ",")]:
-                for name, given in split_settings(getattr(wishes, key), f"--{key}").items():
-                    self._declare(_named(reader, name, f"--{key}"), key, given, separator)
+                for name, given in split_settings(getattr(wishes, key), f"``{key}``").items():
+                    self._declare(_named(reader, name, f"``{key}``"), key, given, separator)
         if (self.open or wishes.analysts) and not wishes.purposes:
-            raise UsageError("Say what the data may be used for, with --purpose.")
+            raise UsageError("Say what the data may be used for, with ``purpose``.")
         if source.engine == "file":
             for name, keys in fit.spellings(self.source, self._fields(self.columns)).items():
                 self.columns[name] |= keys
@@ -149,7 +149,7 @@ def _named(reader: Reader, name: str, flag: str) -> str:
     try:
         return reader.require(name)
     except InputError as error:
-        raise UsageError(f"{flag}: {error}") from None
+        raise UsageError(f"{flag}: {error.message}") from None
 
 
 def _number(text: str) -> float | None:

@@ -101,14 +101,14 @@ class Session:
 
     def rows_per_person(self, asked: int | None) -> int:
         if asked and not self.policy.person:
-            raise UsageError("In this policy each row is a person. Leave out --rows-per-person.")
+            raise UsageError("In this policy each row is a person. Leave out ``rows_per_person``.")
         return asked or self.policy.rows_per_person
 
     def cost(self, epsilon: Any, delta: Amount = 0) -> Budget:
         """Of a differentially private answer."""
         if self.policy.exact:
             raise Refused("This policy gives exact answers to SQL alone, and takes no epsilon.")
-        how = "Say how much of the budget to spend, such as --epsilon 0.5."
+        how = "Say how much of the budget to spend, such as ``epsilon 0.5``."
         return Budget(epsilon_of(epsilon, how), delta, 1)
 
     def answer(

@@ -54,7 +54,7 @@ def listening(
     except (ssl.SSLError, OSError):
         raise UsageError(
             "Cannot load the certificate. Give it and its private key as PEM files, in "
-            "--certificate and --certificate-key."
+            "``certificate`` and ``certificate_key``."
         ) from None
     with _bind(host, port, secure=certificate is not None) as listener:
         server = uvicorn.Server(config)
@@ -76,7 +76,7 @@ def _bind(host: str, port: int, *, secure: bool) -> socket.socket:
         if not secure and not ipaddress.ip_address(place[0]).is_loopback:
             raise UsageError(
                 "Beyond this machine, tokens and answers would travel in the clear. Pass "
-                "--certificate, or leave out --host."
+                "``certificate``, or leave out ``host``."
             )
         return socket.create_server(place[:2], family=family)
     except (OSError, UnicodeError) as error:

@@ -22,6 +22,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from reticent.core.errors import GuaranteeError, ReticentError, UsageError
+from reticent.core.mentions import as_flag, spelled
 from reticent.gateway import tasks
 from reticent.gateway.gateway import Gateway
 from reticent.privacy.ledger import Request as Logged
@@ -48,7 +49,9 @@ class Service:
 
     def app(self) -> Starlette:
         def failed(_: Request, error: Any) -> Response:
-            return _json({"error": error.detail}, error.status_code, error.headers)
+            # A client of ours spells the options in "message" for its own user.
+            body = {"error": spelled(error.detail, as_flag), "message": error.detail}
+            return _json(body, error.status_code, error.headers)
 
         routes = [Route("/v1/{task}", self._handle, methods=["POST"])]
         return Starlette(routes=routes, exception_handlers={HTTPException: failed})
@@ -77,10 +80,12 @@ class Service:
                 "begun is still charged and stored: ask again later, and it costs nothing more.",
             ) from None
         except (UsageError, GuaranteeError) as error:
-            raise HTTPException(400 if isinstance(error, UsageError) else 403, str(error)) from None
+            raise HTTPException(
+                400 if isinstance(error, UsageError) else 403, error.message
+            ) from None
         except Exception as error:
-            cause = str(error) if isinstance(error, ReticentError) else type(error).__name__
-            print("Error:", printable(cause), file=sys.stderr, flush=True)
+            cause = error.message if isinstance(error, ReticentError) else type(error).__name__
+            print("Error:", printable(spelled(cause, as_flag)), file=sys.stderr, flush=True)
             raise HTTPException(503, "The gateway cannot answer now. Tell the steward.") from None
 
     def _identify(self, authorization: str) -> str:

@@ -132,9 +132,9 @@ def opened(source: Source) -> Iterator[Reader]:
         with _OPENERS[source.engine](source) as reader:
             yield reader
     except ReticentError as error:
-        names_flag = re.search("--(read|encoding)", str(error))
-        hint = " A policy has the keys 'read' and 'encoding' for this." if names_flag else ""
-        raise InputError(f"{error}{hint}") from None
+        names_setting = {"read", "encoding"} & set(error.options)
+        hint = " A policy has the keys 'read' and 'encoding' for this." if names_setting else ""
+        raise InputError(error.message + hint) from None
 
 
 @contextmanager

@@ -36,7 +36,9 @@ def answer_findings(facts: Mapping[str, Any]) -> Findings:
     cells = [list(map(_cell, row, intervals)) for row, intervals in shown]
     blocks: list[Grid | Note] = [Grid(cells, facts["columns"], shareable=True)]
     if len(facts["rows"]) > _MOST_SHOWN:
-        blocks.append(Note(f"These are the first {_MOST_SHOWN} rows. -o and --json give all."))
+        blocks.append(
+            Note(f"These are the first {_MOST_SHOWN} rows. ``output`` and ``json`` give all.")
+        )
     blocks += [Note(note, shareable=True) for note in facts["notes"]]
     rows = counted(len(facts["rows"]), "row")
     if facts["private"]:

@@ -30,7 +30,7 @@ def run(session: Session, task: str, options: Mapping[str, Any]) -> dict[str, An
             raise UsageError(f"{task} has no option '{name}'.{suggest(name, declared)}")
         for name, parameter in declared.items():
             if parameter.required and name not in given:
-                raise UsageError(f"{task} needs {parameter.flag}.")
+                raise UsageError(f"{task} needs {parameter.mention}.")
         checked = {name: declared[name].checked(value) for name, value in given.items()}
         return dict(function(session, **checked))
 

@@ -88,7 +88,7 @@ def choose_seeds(
     count = known or min(KNOWN, len(shared) // 16)
     if count and count >= len(shared):
         raise UsageError(
-            f"--known {count} leaves nobody to find: the graphs share {len(shared):,}."
+            f"``known {count}`` leaves nobody to find: the graphs share {len(shared):,}."
         )
     top = shared[np.argsort(-outside.degrees[shared], kind="stable")][
         : max(len(shared) // 4, count)
@@ -109,7 +109,9 @@ def by_propagation(
     else:
         people, holds = places(outside.labels, original.labels), "the outside graph"
         if not (people >= 0).any():
-            raise UsageError("--outside shares no node's name with the original. Spell them alike.")
+            raise UsageError(
+                "``outside`` shares no node's name with the original. Spell them alike."
+            )
     answers = np.where(people >= 0, pairing.truth[people], -1)
     secrets = _unknown_edges(original, outside, people)
     sampled = propagation.round_work(shown) > MOST_ROUND_WORK and attacker.known is None

@@ -37,9 +37,9 @@ class Attributes:
             return None
         whole = _grouped(self.table.select(self.sensitive), np.zeros(len(self.table), np.int32))
         if error := unreachable(whole, self.models):
-            advice = str(error).replace("table", "network")
+            advice = error.message.replace("table", "network")
             for name in self.sensitive:
-                advice = advice.replace(f"with --drop {name}", "of --sensitive")
+                advice = advice.replace(f"with ``drop {name}``", "of ``sensitive``")
             raise type(error)(advice)
 
         def passes(group: Ints) -> Bools:
@@ -84,10 +84,10 @@ def choose_attributes(
 ) -> Attributes:
     """``asked`` holds the options that name models for the sensitive attributes."""
     if table is None:
-        raise UsageError("The network has no attributes. Pass them with --nodes TABLE.")
-    known, secret = table.find(quasi, "--quasi"), table.find(sensitive, "--sensitive")
+        raise UsageError("The network has no attributes. Pass them with ``nodes TABLE``.")
+    known, secret = table.find(quasi, "``quasi``"), table.find(sensitive, "``sensitive``")
     if both := [name for name in known if name in secret]:
-        raise UsageError(f"{both[0]} is in both --quasi and --sensitive. Choose one.")
+        raise UsageError(f"{both[0]} is in both ``quasi`` and ``sensitive``. Choose one.")
     table = interpreted(table.select([*known, *secret]), read)
     named = [model for name in secret for model in sensitive_models(name, **asked)]
     models = fit_models(named, table, secret, {}, {})

@@ -21,7 +21,7 @@ from reticent.graphs.summary import describe
 from reticent.release.subject import AuditRequest, Subject
 
 _USUAL_K = 10
-_GUESSED = "The file was read as a network. To audit it as a table, pass --quasi."
+_GUESSED = "The file was read as a network. To audit it as a table, pass ``quasi``."
 _REHEARSED = (
     "The files do not say who is who. So the attacks, and the measures that follow people "
     "(edits, communities, PageRank), come from the same method and settings run again on the "
@@ -64,14 +64,16 @@ def _attacker(request: AuditRequest) -> Attacker:
     if request.outside is not None:
         if request.overlap is not None:
             raise UsageError(
-                "--overlap simulates an outside graph, and --outside gives one. Choose."
+                "``overlap`` simulates an outside graph, and ``outside`` gives one. Choose."
             )
         return Attacker(
             read_network(request.outside, request.encoding, request.read), known=request.known
         )
-    share = OVERLAP if request.overlap is None else parse_share(request.overlap, "--overlap").amount
+    share = (
+        OVERLAP if request.overlap is None else parse_share(request.overlap, "``overlap``").amount
+    )
     if not share:
-        raise UsageError("--overlap must be above 0.")
+        raise UsageError("``overlap`` must be above 0.")
     return Attacker(None, float(share), request.known)
 
 
@@ -91,11 +93,13 @@ def _assess(
         if isinstance(release, Groups):
             if request.besides("original", "k", "graph"):
                 raise UsageError(
-                    "To attack groups, pass --original, and keep the manifest beside them."
+                    "To attack groups, pass ``original``, and keep the manifest beside them."
                 )
             return ["Without the original and the manifest, only the counts were checked."]
         if treatment and attacker.outside:
-            raise UsageError("--outside names people, and only --original can say who they are.")
+            raise UsageError(
+                "``outside`` names people, and only ``original`` can say who they are."
+            )
         found.attack(Pairing(release, release, np.arange(release.size)), attacker, 2)
         return [_ITS_OWN_TRUTH]
     pairing = pair_up(outcome, request.randomness)
@@ -129,7 +133,7 @@ def _link(
         size > original.size or (isinstance(release, Groups) and size < original.size)
     ):
         raise InputError(
-            f"--original has {original.size:,} nodes, so it is not behind a release of {size:,}."
+            f"``original`` has {original.size:,} nodes, so it is not behind a release of {size:,}."
         )
     if isinstance(release, Network) and not treatment and (outcome := _match(original, release)):
         if outcome.release is release:

@@ -27,8 +27,8 @@ def _absent_pairs(network: Network, count: int, randomness: Randomness) -> Ints:
     room = size * (size - 1) // 2 - len(network)
     if count > room:
         raise GuaranteeError(
-            f"The graph has room for only {room:,} more edges. Lower --change, or pass "
-            "--edits remove."
+            f"The graph has room for only {room:,} more edges. Lower ``change``, or pass "
+            "``edits remove``."
         )
     found = np.zeros(0, np.int64)
     while len(found) < count:
@@ -61,5 +61,5 @@ def _switch(network: Network, count: int, randomness: Randomness) -> Network:
         if not (left := left - len(done)):
             return Network(network.size, np.sort(keys))
     raise GuaranteeError(
-        f"Only {len(made):,} edges could be switched without a loop or a repeat. Lower --change."
+        f"Only {len(made):,} edges could be switched without a loop or a repeat. Lower ``change``."
     )

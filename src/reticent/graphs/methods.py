@@ -118,7 +118,7 @@ def protect(
     if treatment.method != "random" and network.size < treatment.k:
         raise GuaranteeError(
             f"k = {treatment.k} cannot be met: the network has {counted(network.size, 'node')}. "
-            f"The nearest setting that works is --k {network.size}."
+            f"The nearest setting that works is ``k {network.size}``."
         )
     # Searches break ties by number, so they get random numbers; and their results get new ones.
     hidden = randomness.permutation(network.size)
@@ -140,7 +140,11 @@ def protect(
         numbers[edited.degrees > 0] = randomness.permutation(int(np.count_nonzero(edited.degrees)))
         release, places = edited.renumbered(numbers), numbers[hidden]
     if not len(release.keys):
-        lever = "Raise --max-density or --k" if treatment.method == "cluster" else "Change --edits"
+        lever = (
+            "Raise ``max_density`` or ``k``"
+            if treatment.method == "cluster"
+            else "Change ``edits``"
+        )
         raise GuaranteeError(f"No edge would be left to release. {lever}.")
     return Outcome(network, release, places)
 

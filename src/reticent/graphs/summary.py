@@ -71,7 +71,7 @@ def summarize(
             held = f"At least {facts['k']:,} nodes share each degree, but that hides nothing else."
         verdict = Note(
             f"Released a graph with {counted(facts['edits'], 'edit')}. {held} {found.worst()} "
-            "Only --method cluster stops such attacks.",
+            "Only ``method cluster`` stops such attacks.",
             "warning",
         )
     sections = [

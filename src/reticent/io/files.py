@@ -83,7 +83,7 @@ def utf8_blocks(
             continue
         name = encoding or detect_encoding(block)
         if encoding is None and not str(name).lower().startswith("utf"):
-            notes.append(f"Read as {name}. If accents look wrong, pass --encoding.")
+            notes.append(f"Read as {name}. If accents look wrong, pass ``encoding``.")
         yield from _decoded(chain([block], blocks), path, name)
 
 
@@ -95,13 +95,15 @@ def _decoded(blocks: Iterable[bytes], path: Path, name: str | None) -> Iterator[
             if "\0" in text:
                 raise InputError(
                     f"{path} is not a text file: it holds NUL or other binary bytes. Export it as "
-                    "CSV, or name its encoding with --encoding."
+                    "CSV, or name its encoding with ``encoding``."
                 )
             yield (text if number else text.removeprefix("\ufeff")).encode()
     except LookupError:
-        raise UsageError(f"--encoding: '{name}' is unknown. Try utf-8 or windows-1252.") from None
+        raise UsageError(f"``encoding``: '{name}' is unknown. Try utf-8 or windows-1252.") from None
     except UnicodeError:
-        raise InputError(f"{path} is not {name} text. Name its encoding with --encoding.") from None
+        raise InputError(
+            f"{path} is not {name} text. Name its encoding with ``encoding``."
+        ) from None
 
 
 def detect_encoding(data: bytes) -> str | None:

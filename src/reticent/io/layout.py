@@ -203,7 +203,7 @@ def _check_header(sheet: Sheet) -> None:
     if (values and not _is_series(values)) or _recurs(sheet):
         raise InputError(
             f"{sheet.source} seems to have no header: its first row holds values, not names. "
-            f"Add one, give its {sheet.unit} with --read header=1, or pass --read header=none."
+            f"Add one, give its {sheet.unit} with ``read header=1``, or pass ``read header=none``."
         )
 
 

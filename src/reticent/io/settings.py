@@ -32,22 +32,22 @@ class Settings:
     @classmethod
     def parse(cls, read: Any, encoding: str | None) -> "Settings":
         if not isinstance(read, Mapping) and not all("=" in str(item) for item in as_list(read)):
-            raise UsageError("--read takes NAME=VALUE, such as --read dates=day-first.")
-        given = {str(name).lower(): str(v) for name, v in split_settings(read, "--read").items()}
+            raise UsageError("``read`` takes NAME=VALUE, such as ``read dates=day-first``.")
+        given = {str(name).lower(): str(v) for name, v in split_settings(read, "``read``").items()}
         return cls(encoding, **{name: _checked(name, value) for name, value in given.items()})
 
     def refuse(self, names: list[str], source: str) -> None:
         """Stop at a setting that this kind of source would ignore."""
         for name in names:
             if getattr(self, name) is not None:
-                flag = "--encoding" if name == "encoding" else f"--read {name}="
+                flag = "``encoding``" if name == "encoding" else f"``read {name}=``"
                 raise UsageError(f"{flag} does not apply to {source}. Leave it out.")
 
 
 def _checked(name: str, value: str) -> Any:
     known = [field.name for field in fields(Settings) if field.name != "encoding"]
     if name not in known:
-        raise UsageError(f"--read knows {', '.join(known)}; not '{name}'.{suggest(name, known)}")
+        raise UsageError(f"``read`` knows {', '.join(known)}; not '{name}'.{suggest(name, known)}")
     if name == "sheet":
         return value
     word = value.lower()
@@ -68,4 +68,4 @@ def _checked(name: str, value: str) -> Any:
         if word in _CHOICES[name]:
             return word
         expected = " or ".join(_CHOICES[name])
-    raise UsageError(f"--read {name}= takes {expected}, not '{value}'.")
+    raise UsageError(f"``read {name}=`` takes {expected}, not '{value}'.")

@@ -55,7 +55,7 @@ def _options(task: Task) -> str:
     for name, value in stored_options(task).items():
         if value is not False and name != "model":
             given = "" if value is True else " " + ",".join(map(str, as_list(value)))
-            words.append(f"--{name.replace('_', '-')}{given}")
+            words.append(f"``{name}{given}``")
     return " ".join(words) or "none"
 
 

@@ -105,9 +105,9 @@ def serve() -> None:
                 done = Seat(agreement, identity, listen=listener).take_part(data, seed=seed)
             _tell(out, ("done", done))
         except PeerError as error:
-            _tell(out, ("peer failed", str(error)))
+            _tell(out, ("peer failed", error.message))
         except ReticentError as error:
-            _tell(out, ("failed", (type(error), str(error))))
+            _tell(out, ("failed", (type(error), error.message)))
         except Exception as error:
             if os.environ.get("RETICENT_DEBUG"):
                 raise

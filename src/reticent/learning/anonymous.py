@@ -8,6 +8,7 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Note, Section, counted
 from reticent.core.manifest import Guarantee, Manifest
+from reticent.core.mentions import as_flag, spelled
 from reticent.io.table import Table, group_codes
 from reticent.mining.anonymous import fewest_described, one_spelling, person_weights
 from reticent.mining.attributes import Examples
@@ -30,17 +31,17 @@ class Anonymity:
     def of(cls, table: Table, target: str, k: int, person: str | None) -> "Anonymity":
         """A model names its classes, so those of under k people are left out."""
         source = Source(table)
-        target = source.find_one(target, "--target") or target
-        named = source.find_one(person, "--person")
+        target = source.find_one(target, "``target``") or target
+        named = source.find_one(person, "``person``")
         if named == target:
-            raise UsageError("--person and --target must be different columns.")
+            raise UsageError("``person`` and ``target`` must be different columns.")
         roles = {name: role for name, role in source.roles.items() if name != target}
         people, notes = find_people(table, roles, named), []
         owner = people.of_row if people else np.arange(len(table))
         if people:
             notes.append(
                 f"The rows belong to {counted(people.count, 'person', 'people')}, told apart by "
-                f"{' and '.join(people.columns)} (--person changes that). Each weighs the same."
+                f"{' and '.join(people.columns)} (``person`` changes that). Each weighs the same."
             )
         hidden = [named, *(people.columns if people else ())]
         table = table.with_columns([one_spelling(c) for c in table.columns if c.name not in hidden])
@@ -48,7 +49,7 @@ class Anonymity:
         pairs = group_codes([column.codes, owner], len(table))[1]
         rare = (np.bincount(column.codes[pairs]) < k) & ~column.missing
         if not len(rows := np.flatnonzero(~(rare | column.missing)[column.codes])):
-            raise GuaranteeError(f"No value of {target} is held by {k} people. Lower --k.")
+            raise GuaranteeError(f"No value of {target} is held by {k} people. Lower ``k``.")
         if rare.any():
             classes = counted(int(rare.sum()), "class", "classes")
             notes.append(f"Left out, as held by fewer than {k} people: {classes} of {target}.")
@@ -57,8 +58,8 @@ class Anonymity:
     def applied(self, lesson: Lesson) -> Lesson:
         rows = lesson.rows
         if not isinstance(rows, Examples) or any(c.spread is not None for c in rows.evidence):
-            raise UsageError("--k counts people in exact rows, and these are generalized.")
-        guarantee = self.guarantee
+            raise UsageError("``k`` counts people in exact rows, and these are generalized.")
+        guarantee = spelled(self.guarantee, as_flag)
         about = {"k": self.k, "guarantee": guarantee.statement, "attacker": guarantee.attacker}
         about = {**lesson.about, **about, "not_covered": list(guarantee.not_covered)}
         weighted = replace(rows, weights=person_weights(self.person))

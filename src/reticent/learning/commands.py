@@ -3,13 +3,13 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
-from reticent.core.options import Names, Option
+from reticent.core.options import Data, Names, Option
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
 from reticent.learning.anonymous import Anonymity
@@ -45,15 +45,17 @@ class Predictions(Product):
 
 @command
 def learn(
-    file: Annotated[Any, Option("A table, or a release.", metavar="FILE", reads=True)],
+    file: Annotated[
+        Data, Option("A table, or a release.", metavar="FILE", takes="release", reads=True)
+    ],
     *,
-    target: Annotated[str, Option("The column to predict.", metavar="COL")],
+    target: Annotated[str, Option("The column to predict.", takes="column")],
     model: Annotated[Kind, Option("A decision tree, or naive Bayes.")] = "tree",
     method: Annotated[
         Method | None, Option("How a tree sees through randomized rows. Default: joint.")
     ] = None,
     test: Annotated[
-        Any,
+        Data | None,
         Option(
             "Rows to measure accuracy on, in place of cross-validation.",
             metavar="TABLE",
@@ -62,10 +64,10 @@ def learn(
     ] = None,
     columns: Annotated[
         Names | None,
-        Option("The predictors: all but identifiers and free text.", metavar="COLS", repeat=True),
+        Option("The predictors: all but identifiers and free text.", takes="columns", repeat=True),
     ] = None,
     weights: Annotated[
-        str | None, Option("The column of each row's weight.", metavar="COL")
+        str | None, Option("The column of each row's weight.", takes="column")
     ] = None,
     depth: Annotated[
         int | None, Option(f"The tree's most levels. Default: {DEPTH}.", least=1, most=MAX_DEPTH)
@@ -77,23 +79,29 @@ def learn(
         int | None, Option("Check that no part of the tree describes fewer people.", least=1)
     ] = None,
     person: Annotated[
-        str | None, Option("For --k, the column that tells whose a row is.", metavar="COL")
+        str | None, Option("For ``k``, the column that tells whose a row is.", takes="column")
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Learned:
-    """Train a classifier, correcting for whatever the file's manifest says was done to it."""
+    """Train a classifier, correcting for whatever the file's manifest says was done to it.
+
+    Examples
+    --------
+    >>> model = reticent.learn("examples/patients.csv", target="sex", columns="height_cm")
+    >>> model.save("model.json")
+    """
     if model == "bayes" and (method or depth):
-        raise UsageError("--method and --depth are for --model tree.")
+        raise UsageError("``method`` and ``depth`` are for ``model tree``.")
     if k and (model == "bayes" or weights):
         raise UsageError(
-            "--k gives a tree in which each person weighs the same: no bayes or --weights."
+            "``k`` gives a tree in which each person weighs the same: no bayes or ``weights``."
         )
     if person and not k:
-        raise UsageError("--person tells whom --k counts. Add --k.")
+        raise UsageError("``person`` tells whom ``k`` counts. Add ``k``.")
     subject = open_intact(file)
     if k and subject.manifest:
-        raise UsageError("--k counts people in plain rows. A release has a guarantee of its own.")
+        raise UsageError("``k`` counts people in plain rows. A release has a guarantee of its own.")
     projections = read_projections(subject, target)[0] if is_decomposed(subject.manifest) else []
     table = (
         joined_at_random(projections) if projections else read_table(subject.data, encoding, read)
@@ -106,7 +114,7 @@ def learn(
     lesson = anonymity.applied(lesson) if anonymity else lesson
     randomized = isinstance(lesson.rows, Training)
     if method and not randomized:
-        raise UsageError("--method is for a release of perturb --epsilon or --privacy.")
+        raise UsageError("``method`` is for a release of perturb ``epsilon`` or ``privacy``.")
     learned = lesson.fit().as_saved()
     checked = {"k": anonymity.checked(learned)} if anonymity else {}
     if test is None:
@@ -145,7 +153,7 @@ def learn(
 def _rules_section(rules: list[tuple[str, str]], shareable: bool) -> Section:
     blocks: list[Block] = [Grid(rules[:_RULES_SHOWN], shareable=shareable)]
     if (more := len(rules) - _RULES_SHOWN) > 0:
-        blocks.append(Note(f"And {more:,} more: --json has all.", shareable=shareable))
+        blocks.append(Note(f"And {more:,} more: ``json`` has all.", shareable=shareable))
     return Section("Rules", blocks)
 
 
@@ -155,7 +163,7 @@ def _notes(lesson: Lesson, table: Table) -> list[Note]:
     elif guarantee := lesson.about.get("guarantee"):
         text = f"Nothing beyond its release, whose guarantee and gaps it shares: {guarantee}"
     else:
-        remedy = "; --k gives one" * (lesson.about["learned_from"] == "plain rows")
+        remedy = "; ``k`` gives one" * (lesson.about["learned_from"] == "plain rows")
         text = (
             f"It has no guarantee{remedy}. It holds no row or count, but names every class, "
             "and each rule tells the class shares of a group that may be as small as "
@@ -170,13 +178,22 @@ def _notes(lesson: Lesson, table: Table) -> list[Note]:
 
 @command
 def predict(
-    model: Annotated[Any, Option("What learn or a joint task wrote.", metavar="MODEL", reads=True)],
+    model: Annotated[
+        Data, Option("What learn or a joint task wrote.", metavar="MODEL", takes="file", reads=True)
+    ],
     table: TableInput,
     *,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Predictions:
-    """Copy a table, in its own order, with the model's prediction in the target's column."""
+    """Copy a table, in its own order, with the model's prediction in the target's column.
+
+    Examples
+    --------
+    With the model that the example of `learn` saves:
+
+    >>> reticent.predict("model.json", "examples/patients.csv").save("predicted.csv")
+    """
     classifier = (
         read_model(Path(model))
         if isinstance(model, str | os.PathLike)

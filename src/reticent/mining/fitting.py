@@ -9,6 +9,7 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import InputError, UsageError
 from reticent.core.manifest import SEEDED, Manifest
+from reticent.core.mentions import as_flag, spelled
 from reticent.core.options import Names
 from reticent.io.table import Column, Table
 from reticent.mining.anonymous import anonymous_tree
@@ -108,13 +109,13 @@ def plan_lesson(
     columns: Names | None = None,
     weights: str | None = None,
 ) -> Lesson:
-    target, fields = table.find_one(target, "--target"), release_fields(manifest, table)
+    target, fields = table.find_one(target, "``target``"), release_fields(manifest, table)
     labels = manifest.labels if manifest else {}
     if manifest and manifest.command == "reweight":
         weights = weights or manifest.parameters.get("weight")
-    weights = weights and table.find_one(weights, "--weights")
+    weights = weights and table.find_one(weights, "``weights``")
     if fields and weights:
-        raise UsageError("--weights does not go with randomized rows.")
+        raise UsageError("``weights`` does not go with randomized rows.")
     if target not in fields and table[target].missing.any():
         table = table.take(np.flatnonzero(~table[target].missing[table[target].codes]))
     if not len(table):
@@ -124,7 +125,7 @@ def plan_lesson(
         protected = {*fields, *labels}
         used = [name for name in others if name in protected or not _identifies(table[name])]
     else:
-        used = [name for name in table.find(columns, "--columns") if name in others]
+        used = [name for name in table.find(columns, "``columns``") if name in others]
     chosen = table.select([*used, target])
     rows: Examples | Training
     if fields.keys() & set(chosen.names):
@@ -157,7 +158,7 @@ def _about(manifest: Manifest | None) -> dict[str, Any]:
     about: dict[str, Any] = {"learned_from": f"a release of {manifest.command} ({manifest.method})"}
     if manifest.guarantee.kind != "none" and manifest.randomness != SEEDED:
         about["guarantee"] = manifest.guarantee.statement
-        about["not_covered"] = list(manifest.guarantee.not_covered)
+        about["not_covered"] = spelled(list(manifest.guarantee.not_covered), as_flag)
     return about | ({"mapped": True} if _is_mapped(manifest) else {})
 
 
@@ -172,7 +173,7 @@ def classify(model: Model, table: Table, manifest: Manifest | None) -> Floats:
     if bool(model.about.get("mapped")) != _is_mapped(manifest):
         raise UsageError(
             "A model and the rows that it classifies must both be plain, or both have been "
-            "through perturb --method with the same --key."
+            "through perturb ``method`` with the same ``key``."
         )
     if release_fields(manifest, table):
         raise UsageError("A model classifies true values, and these rows are randomized.")

@@ -41,7 +41,7 @@ class Bounds:
         if column.kind != self.kind and not column.missing.all():
             raise InputError(
                 f"'{column.name}' has bounds, but not all its cells are {self.kind}s. "
-                "Blank the others, or declare it with --categories."
+                "Blank the others, or declare it with ``categories``."
             )
         return column.numbers
 
@@ -112,10 +112,10 @@ Domain = Bounds | Categories
 
 def parse_domains(bounds: Settings, categories: Settings) -> dict[str, Domain]:
     """``--bounds`` and ``--categories``, by column."""
-    numeric = split_settings(bounds, "--bounds")
-    listed = split_settings(categories, "--categories")
+    numeric = split_settings(bounds, "``bounds``")
+    listed = split_settings(categories, "``categories``")
     if both := sorted(numeric.keys() & listed.keys()):
-        raise UsageError(f"'{both[0]}' has both --bounds and --categories. Give one.")
+        raise UsageError(f"'{both[0]}' has both ``bounds`` and ``categories``. Give one.")
     domains: dict[str, Domain] = {name: _bounds(name, ends) for name, ends in numeric.items()}
     return domains | {name: _categories(name, values) for name, values in listed.items()}
 
@@ -133,7 +133,7 @@ def _bounds(name: str, setting: str | Sequence[Any]) -> Bounds:
             return Bounds(first, last, "date")
     except (TypeError, ValueError):
         raise UsageError(
-            f"--bounds takes {name}=LOW:HIGH with LOW below HIGH, such as {name}=0:99.5 or "
+            f"``bounds`` takes {name}=LOW:HIGH with LOW below HIGH, such as {name}=0:99.5 or "
             f"{name}=1920-01-01:2025-12-31."
         ) from None
 
@@ -142,5 +142,5 @@ def _categories(name: str, setting: Any) -> Categories:
     given = split_names(setting) if isinstance(setting, str) else [str(v).strip() for v in setting]
     values = tuple(dict.fromkeys(value for value in given if value.lower() not in MISSING))
     if not 1 <= len(values) <= MAX_CATEGORIES:
-        raise UsageError(f"--categories takes {name}=A,B with 1 to {MAX_CATEGORIES:,} values.")
+        raise UsageError(f"``categories`` takes {name}=A,B with 1 to {MAX_CATEGORIES:,} values.")
     return Categories(values)

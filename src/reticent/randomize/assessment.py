@@ -36,7 +36,7 @@ from reticent.randomize.perturbation import LOCAL, unprotected
 from reticent.randomize.reweighting import public_bins
 from reticent.randomize.verify import Tallies, faults, local_fields, row_epsilon
 
-_NEEDS_ORIGINAL = "Pass --original to attack it and to measure what was lost."
+_NEEDS_ORIGINAL = "Pass ``original`` to attack it and to measure what was lost."
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _pooled(
     others = [(release_fields(manifest, table), manifest) for table, manifest in case.others]
     names = [n for n in fields if all(isinstance(f.get(n), NoisyNumber) for f, _ in others)]
     if not names:
-        raise UsageError("--other takes copies that have noise in one of the same columns.")
+        raise UsageError("``other`` takes copies that have noise in one of the same columns.")
     copies = [_repeat(case, original, {n: f[n] for n in names}, made) for f, made in others]
     true, *noisy = complete_numbers(names, [original, paired, *copies], case.randomness.generator())
     return [attacks.averaging(true, noisy)]

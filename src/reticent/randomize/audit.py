@@ -26,7 +26,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     used += ["memory", "spark"]
     request.allow("original", *used, on=f"a release made by {manifest.method}")
     if (request.target or request.others) and request.original is None:
-        raise UsageError("--target and --other are tested on original rows: add --original.")
+        raise UsageError("``target`` and ``other`` are tested on original rows: add ``original``.")
 
     def read(source: Any) -> Table | None:
         return None if source is None else open_for_audit(source, request)
@@ -50,7 +50,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         from reticent.randomize.large import on_samples
 
         if weights or case.outside:
-            raise needs_memory("Auditing weights" if weights else "--outside", large)
+            raise needs_memory("Auditing weights" if weights else "``outside``", large)
         return on_samples(case, large, examine)
     except KeyError:
         raise InputError("The manifest lacks a field that it needs. Get it again.") from None
@@ -69,5 +69,5 @@ def _examine(audit: Callable[[Case], Findings], target: str | None, case: Case) 
 def _other(source: Any) -> tuple[Table, Manifest]:
     other = open_intact(source)
     if other.manifest is None:
-        raise InputError("--other needs releases, each with its .release.json beside it.")
+        raise InputError("``other`` needs releases, each with its .release.json beside it.")
     return read_table(other.data), other.manifest

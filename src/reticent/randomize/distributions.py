@@ -76,7 +76,7 @@ def estimate_columns(
     if math.prod(sizes) > MAX_CELLS or max(sizes) > MAX_BINS + 1:
         raise UsageError(
             f"These columns make {math.prod(sizes):,} cells. The limit is {MAX_CELLS:,}, and "
-            f"{MAX_BINS} for one column: name fewer columns, or lower --bins."
+            f"{MAX_BINS} for one column: name fewer columns, or lower ``bins``."
         )
     pairs = zip(columns, scales, strict=True)
     axes = [_axis(column, fields.get(column.name), scale, method) for column, scale in pairs]

@@ -37,14 +37,14 @@ class Job:
         """For the methods that take numbers only."""
         for name, domain in self.domains.items():
             if isinstance(domain, Categories):
-                raise UsageError(f"'{name}' has --categories, which only --epsilon randomizes.")
+                raise UsageError(f"'{name}' has ``categories``, which only ``epsilon`` randomizes.")
         return {name: d for name, d in self.domains.items() if isinstance(d, Bounds)}
 
     def require_domains(self) -> None:
         wanted = [
-            f"--categories {name}=A,B,C"
+            f"``categories {name}=A,B,C``"
             if self.table[name].kind == "text"
-            else f"--bounds {name}=LOW:HIGH"
+            else f"``bounds {name}=LOW:HIGH``"
             for name in self.columns
             if name not in self.domains
         ]
@@ -96,19 +96,19 @@ class Job:
 def plan(
     table: Table, columns: Names, keep: Names | None, bounds: Settings, categories: Settings
 ) -> Job:
-    chosen, kept = table.find(columns, "--columns"), table.find(keep, "--keep")
+    chosen, kept = table.find(columns, "``columns``"), table.find(keep, "``keep``")
     table.require_rows()
     if not chosen:
-        raise UsageError("--columns must name at least one column.")
+        raise UsageError("``columns`` must name at least one column.")
     if both := [name for name in chosen if name in kept]:
-        raise UsageError(f"'{both[0]}' is in both --columns and --keep. Choose one.")
+        raise UsageError(f"'{both[0]}' is in both ``columns`` and ``keep``. Choose one.")
     domains = {}
     for given, domain in parse_domains(bounds, categories).items():
-        flag = "--bounds" if isinstance(domain, Bounds) else "--categories"
+        flag = "``bounds``" if isinstance(domain, Bounds) else "``categories``"
         name = table.find_one(given, flag)
         if name not in chosen or name in domains:
             raise UsageError(
-                f"{flag} names '{name}', which must be in --columns, and declared once."
+                f"{flag} names '{name}', which must be in ``columns``, and declared once."
             )
         domains[name] = domain
     return Job(table, chosen, kept, {name: domains[name] for name in chosen if name in domains})
@@ -134,7 +134,7 @@ class Outcome:
 
     def summary(self, rows_in: int) -> Findings:
         table, kept = self.job.table, self.job.kept
-        fates = dict.fromkeys(table.names, "dropped; --keep releases it unchanged")
+        fates = dict.fromkeys(table.names, "dropped; ``keep`` releases it unchanged")
         fates |= dict.fromkeys(kept, "unchanged") | dict(self.fates)
         notes = [*map(Note, table.notes), *self.notes]
         if kept and (alone := self.job.singled_out() / len(table)) > _SINGLED_OUT:

@@ -128,7 +128,7 @@ def on_samples(case: Case, large: Table, examine: Callable[[Case], Findings]) ->
 
     release.engine.begin("Attacking")
     found = together(samples, work)
-    text = f"The table is past {release.engine.memory} (--memory).{checked}"
+    text = f"The table is past {release.engine.memory} (``memory``).{checked}"
     if original:
         text += (
             f" The attacks and measures took {len(samples[0]):,} random rows of the release and "

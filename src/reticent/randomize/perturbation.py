@@ -51,7 +51,7 @@ def perturb_locally(
     """``people`` is None where each row is a different person, and ``gaps`` doubt who is who."""
     job.require_domains()
     if oracle and not any(isinstance(domain, Categories) for domain in job.domains.values()):
-        raise UsageError("--mechanism is for columns with --categories, and there are none.")
+        raise UsageError("``mechanism`` is for columns with ``categories``, and there are none.")
     each = epsilon / len(job.columns) / max_rows
     fields = {name: local_field(name, domain, each, oracle) for name, domain in job.domains.items()}
     randomness, notes = bound_randomness(seed, key, job.table), []
@@ -61,7 +61,9 @@ def perturb_locally(
     )
     if len(job.table) < rows_in:
         left_out = counted(rows_in - len(job.table), "row")
-        notes.append(Note(f"Left out {left_out} of people past --max-rows {max_rows}.", "warning"))
+        notes.append(
+            Note(f"Left out {left_out} of people past ``max_rows {max_rows}``.", "warning")
+        )
 
     def work(table: Table, randomness: Randomness) -> Table:
         changed = randomize(table, fields, randomness)
@@ -118,14 +120,14 @@ def perturb_with_noise(
     mix = None if levels is None else level_mix(job.table[levels])
     relative = shape == "multiplicative"
     if relative and (levels or any(domain.kind == "date" for domain in bounds.values())):
-        raise UsageError("Multiplicative noise takes neither dates nor --levels.")
+        raise UsageError("Multiplicative noise takes neither dates nor ``levels``.")
     try:
         fields = {
             name: NoisyNumber(name, domain, Noise(shape, privacy * (relative or domain.width)), mix)
             for name, domain in bounds.items()
         }
     except ValueError:
-        raise UsageError("--privacy and --bounds give noise of no usable width.") from None
+        raise UsageError("``privacy`` and ``bounds`` give noise of no usable width.") from None
     randomness = bound_randomness(seed, key, job.table)
     secret = key or randomness.words(4).tobytes()
 
@@ -143,7 +145,7 @@ def perturb_with_noise(
     if key and person:
         parameters["copies"] = hmac.digest(key, b"reticent copies", "sha256")[:8].hex()
     pooled = (
-        "with another --key or --noise"
+        "with another ``key`` or ``noise``"
         if key and person and shape != "uniform"
         else "with other noise"
     )
@@ -161,7 +163,9 @@ def perturb_with_noise(
     )
     notes = _outside_notes(job)
     if levels and levels not in job.kept:
-        notes.append(Note(f"Without --keep {levels}, miners assume that all levels are as common."))
+        notes.append(
+            Note(f"Without ``keep {levels}``, miners assume that all levels are as common.")
+        )
     return Outcome(
         job,
         changed,
@@ -187,7 +191,7 @@ def perturb_geometry(
 ) -> Outcome:
     width, bounds = len(job.columns), job.bounds
     if not (1 if method in ("translate", "scale") else 2) <= width <= geometry.MAX_COLUMNS:
-        raise UsageError(f"--method {method} takes from 2 to {geometry.MAX_COLUMNS} --columns.")
+        raise UsageError(f"``method {method}`` takes from 2 to {geometry.MAX_COLUMNS} ``columns``.")
     if bounds:
         job.require_domains()
     dimensions = dimensions or ((width + 1) // 2 if method == "project" else width)
@@ -196,7 +200,7 @@ def perturb_geometry(
     )
     if method == "project" and (dimensions >= width or set(names) & set(job.table.names)):
         raise UsageError(
-            f"--dimensions must be under {width}, and no column may be named as {names[0]} is."
+            f"``dimensions`` must be under {width}, and no column may be named as {names[0]} is."
         )
     points = geometry.read_points(job.table, job.columns, bounds)
     settings = {
@@ -254,7 +258,7 @@ _KEEPS = {
     "translate": "distances",
     "scale": "the ratios of distances",
 }
-_NO_KEY = "The map was not saved. With --key FILE, later rows can get the same one."
+_NO_KEY = "The map was not saved. With ``key FILE``, later rows can get the same one."
 
 
 def unprotected(done: str, attacks: Sequence[Attack]) -> Note:
@@ -280,9 +284,9 @@ def _parameters(job: Job, fields: Mapping[str, Field]) -> dict[str, Any]:
 def _outside_notes(job: Job) -> list[Note]:
     notes = []
     for name, domain in job.domains.items():
-        fate = "outside --bounds, and clamped"
+        fate = "outside ``bounds``, and clamped"
         if isinstance(domain, Categories):
-            fate = "not in --categories, and counted as missing"
+            fate = "not in ``categories``, and counted as missing"
         if outside := job.rows_where(name, partial(_outside, domain)):
             notes.append(Note(f"{name}: {counted(outside, 'value')} {fate}.", "warning"))
     return notes

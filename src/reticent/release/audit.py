@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from reticent.catalog import AUDITORS, load
 from reticent.core.errors import InputError, ReticentError
 from reticent.core.findings import Findings, Note
-from reticent.core.options import Names, Option, Seed, as_list
+from reticent.core.options import Data, Names, Option, Seed, as_list
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike
 from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
@@ -18,29 +18,43 @@ from reticent.release.subject import AuditRequest, Subject, open_together
 @command
 def audit(
     *files: Annotated[
-        Any, Option("A release, any table, or several linked tables.", metavar="FILE", reads=True)
+        Data,
+        Option(
+            "A release, any table, or several linked tables.",
+            metavar="FILE",
+            takes="release",
+            reads=True,
+        ),
     ],
     original: Annotated[
-        Any, Option("The data before it was protected.", metavar="FILE", reads=True)
+        Data | None, Option("The data before it was protected.", metavar="FILE", reads=True)
     ] = None,
     outside: Annotated[
-        Any, Option("An attacker's own data, such as a voter list.", metavar="FILE", reads=True)
+        Data | None,
+        Option("An attacker's own data, such as a voter list.", metavar="FILE", reads=True),
     ] = None,
     other: Annotated[
-        Any,
-        Option("Another release about the same people.", metavar="FILE", reads=True, repeat=True),
+        Data | None,
+        Option(
+            "Another release about the same people.",
+            metavar="FILE",
+            takes="release",
+            reads=True,
+            repeat=True,
+        ),
     ] = None,
     quasi: Annotated[
-        Names | None, Option("Columns that an attacker knows.", metavar="COLS", repeat=True)
+        Names | None, Option("Columns that an attacker knows.", takes="columns", repeat=True)
     ] = None,
     sensitive: Annotated[
-        Names | None, Option("Columns that an attacker wants.", metavar="COLS", repeat=True)
+        Names | None, Option("Columns that an attacker wants.", takes="columns", repeat=True)
     ] = None,
     person: Annotated[
-        str | None, Option("The column that tells whose a row is.", metavar="COL")
+        str | None, Option("The column that tells whose a row is.", takes="column")
     ] = None,
     hierarchies: Annotated[
-        Any, Option("What another tool's labels mean, in ARX's format.", metavar="DIR", reads=True)
+        Data | None,
+        Option("What another tool's labels mean, in ARX's format.", takes="folder", reads=True),
     ] = None,
     k: Annotated[int | None, Option("Fail unless k-anonymous.", least=1)] = None,
     l: Annotated[int | None, Option("Fail unless distinct l-diverse.", least=1)] = None,
@@ -49,21 +63,21 @@ def audit(
         int | None, Option("How many people the table is a sample of.", least=1)
     ] = None,
     target: Annotated[
-        str | None, Option("The column that the test classifier predicts.", metavar="COL")
+        str | None, Option("The column that the test classifier predicts.", takes="column")
     ] = None,
     secrets: Annotated[
-        Any, Option("Patterns that baskets must hide.", metavar="FILE", reads=True)
+        Data | None, Option("Patterns that baskets must hide.", metavar="FILE", reads=True)
     ] = None,
     support: Annotated[
-        ShareLike | None, Option("The support at which secrets must hide.", metavar="SHARE")
+        ShareLike | None, Option("The support at which secrets must hide.", takes="share")
     ] = None,
     confidence: Annotated[
-        ShareLike | None, Option("The confidence at which rules must hide.", metavar="SHARE")
+        ShareLike | None, Option("The confidence at which rules must hide.", takes="share")
     ] = None,
     graph: Annotated[bool, Option("Read the file as a network's edges, not as a table.")] = False,
     overlap: Annotated[
         ShareLike | None,
-        Option("How much of a network the attacker's own shares. Default: 75%.", metavar="SHARE"),
+        Option("How much of a network the attacker's own shares. Default: 75%.", takes="share"),
     ] = None,
     known: Annotated[
         int | None,
@@ -75,7 +89,16 @@ def audit(
     read: Reading = None,
     seed: Seed = None,
 ) -> Result:
-    """Check a release's checksum and guarantee, attack it, and measure it against its original."""
+    """Check a release's checksum and guarantee, attack it, and measure it against its original.
+
+    Examples
+    --------
+    Of the file that the example of `anonymize` saves:
+
+    >>> found = reticent.audit("study.csv", original="examples/patients.csv")
+    >>> found.facts["guarantee_holds"]
+    True
+    """
     subject = open_together(files)
     manifest = subject.manifest
     request = AuditRequest(

@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import re
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
@@ -10,40 +9,43 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 
 from reticent.core.binding import running
 from reticent.core.errors import UsageError
-from reticent.core.options import Option, Parameter, as_list, parameters
+from reticent.core.options import Data, Option, Parameter, Settings, as_list, parameters
 from reticent.io.databases.postgres import Address, one_snapshot
+from reticent.release.documenting import document
 from reticent.release.results import Release, Result
 
 Arguments = ParamSpec("Arguments")
-Outcome = TypeVar("Outcome", bound=Result)
-
-_NEVER_A_TABLE = r"DIR|RECIPE|MODEL|CARD|REQUEST|TOTAL|\w+\.toml"
+Returned = TypeVar("Returned", bound=Result)
 
 TableInput = Annotated[
-    Any,
+    Data,
     Option(
-        "A table file, or postgresql://HOST/DATABASE#TABLE; in Python also a frame.",
+        "A table file.",
+        also="Or postgresql://HOST/DATABASE#TABLE; in Python also a frame.",
         metavar="TABLE",
         reads=True,
     ),
 ]
 Reading = Annotated[
-    Any,
+    Settings | None,
     Option(
         "Settles what a file leaves open: sheet=NAME, separator=;, decimal=comma|point, "
         "dates=day-first|month-first|text, years=1930, header=LINE|none, cells=as-is.",
         metavar="NAME=VALUE",
+        takes="words",
         repeat=True,
     ),
 ]
 Encoding = Annotated[
-    str | None, Option("The text encoding, if the detected one is wrong.", metavar="NAME")
+    str | None,
+    Option("The text encoding, if the detected one is wrong.", metavar="NAME", takes="words"),
 ]
 MemoryLimit = Annotated[
     str | None,
     Option(
         "Work on disk past this much, such as 4GB. Default: half of the machine's.",
         metavar="SIZE",
+        takes="words",
         secret=True,
     ),
 ]
@@ -53,11 +55,11 @@ SparkMaster = Annotated[
 ]
 
 
-def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+def command(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     signature = inspect.signature(function)
 
     @wraps(function)
-    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Outcome:
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
         for parameter in parameters(function):
@@ -76,6 +78,7 @@ def command(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
             result.options = _options(function, bound.arguments)
         return result
 
+    document(run)
     return run
 
 
@@ -87,8 +90,8 @@ def _with_addresses(parameter: Parameter, value: Any) -> Any:
     if (option.repeat or parameter.variadic) and isinstance(value, list | tuple):
         return type(value)(_with_addresses(parameter, item) for item in value)
     address = Address.parse(value)
-    if address and (option.secret or re.match(_NEVER_A_TABLE, option.metavar or "")):
-        raise UsageError(f"{option.metavar} is a path here, not a database's address.")
+    if address and option.is_only_a_path:
+        raise UsageError(f"{parameter.placeholder} is a path here, not a database's address.")
     return address or value
 
 

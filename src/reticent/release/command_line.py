@@ -5,11 +5,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reticent.catalog import load_command
+from reticent.core.mentions import as_flag
 from reticent.core.options import Parameter, as_list, parameters
 
 
 def command_line(name: str, arguments: Mapping[str, Any], output: str | None = None) -> str:
-    """``arguments`` holds inputs and options by their Python names. Defaults are left out."""
+    """``arguments`` holds inputs and options by their Python names. Defaults are left out.
+
+    Examples
+    --------
+    >>> reticent.command_line("anonymize", {"tables": "in.csv", "k": 10}, "out.csv")
+    'reticent anonymize in.csv -o out.csv --k 10'
+    """
     inputs: list[str] = []
     options: list[str] = []
     for parameter in parameters(load_command(name)):
@@ -33,7 +40,7 @@ def _file(path: object) -> str:
 
 
 def _words(parameter: Parameter, value: Any) -> list[str]:
-    flag = parameter.flag
+    flag = as_flag(parameter.name)
     if parameter.type is bool:
         return [flag if value else f"--no-{flag[2:]}"]
     if isinstance(value, Mapping):

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from reticent.catalog import AUDITORS, load_command
 from reticent.core.errors import InputError, UsageError, suggest
-from reticent.core.options import Key, Option, Seed, as_list, parameters
+from reticent.core.options import Data, Key, Option, Seed, as_list, parameters
+from reticent.core.publish import PathLike
 from reticent.core.shares import ShareLike, parse_share
 from reticent.io.table import Table
 from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
@@ -20,20 +21,22 @@ if TYPE_CHECKING:
 
 @command
 def replay(
-    recipe: Annotated[Any, Option("A file from --save-recipe.", metavar="RECIPE", reads=True)],
-    *inputs: Annotated[Any, Option("The new data.", metavar="INPUT", reads=True)],
+    recipe: Annotated[
+        PathLike, Option("A file from ``save_recipe``.", metavar="RECIPE", takes="file", reads=True)
+    ],
+    *inputs: Annotated[Data, Option("The new data.", metavar="INPUT", reads=True)],
     previous: Annotated[
-        Any,
+        Data | None,
         Option(
             "An earlier release that recipients still hold, oldest first.",
-            metavar="RELEASE",
+            takes="release",
             reads=True,
             repeat=True,
         ),
     ] = None,
     withhold: Annotated[
         ShareLike | None,
-        Option("The most rows to leave out because of --previous.", metavar="SHARE"),
+        Option("The most rows to leave out because of ``previous``.", takes="share"),
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
@@ -42,13 +45,22 @@ def replay(
     key: Key = None,
     seed: Seed = None,
 ) -> Release:
-    """Treat new data as a recipe says. A new column or an unseen category stops the run."""
+    """Treat new data as a recipe says. A new column or an unseen category stops the run.
+
+    Examples
+    --------
+    With the recipe that the example of `anonymize` saves:
+
+    >>> reticent.replay("recipe.toml", "examples/patients.csv").save("again.csv")
+    """
     saved = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
     if saved.command not in AUDITORS:
         fix = suggest(saved.command, AUDITORS) or " Upgrade Reticent."
         raise InputError(f"The recipe names a command that this release lacks.{fix}")
     if withhold is not None and not previous:
-        raise UsageError("--withhold leaves out the rows that --previous finds exposed: pass both.")
+        raise UsageError(
+            "``withhold`` leaves out the rows that ``previous`` finds exposed: pass both."
+        )
     if key is not None and not Path(key).exists():
         raise UsageError(f"There is no key {key}. Pass the file that the first release used.")
     function = load_command(saved.command)
@@ -56,7 +68,7 @@ def replay(
     options = dict(saved.options)
     if options.pop("key", False) and key is None:
         raise UsageError(
-            "The first release used a key, and without it this one would not match. Pass --key, "
+            "The first release used a key, and without it this one would not match. Pass ``key``, "
             "or delete the line 'key = true' from the recipe."
         )
     given = {"encoding": encoding, "read": read, "key": key, "seed": seed}
@@ -72,7 +84,7 @@ def replay(
         options["history"] = _history(saved, as_list(previous), withhold)
     elif previous:
         raise UsageError(
-            f"--previous checks anonymize's groups, and this recipe is {saved.command}."
+            f"``previous`` checks anonymize's groups, and this recipe is {saved.command}."
         )
     elif len(inputs) != 1:
         raise UsageError(f"A recipe for {saved.command} takes one input.")
@@ -92,7 +104,7 @@ def _history(recipe: Recipe, previous: list[Any], withhold: ShareLike | None) ->
     return replace(
         recall(recipe),
         previous=[_earlier(release) for release in previous],
-        withhold=parse_share(withhold or 0, "--withhold", counts=True),
+        withhold=parse_share(withhold or 0, "``withhold``", counts=True),
     )
 
 
@@ -104,9 +116,9 @@ def _earlier(release: Any) -> "Earlier":
     subject = open_intact(release)
     manifest = subject.manifest
     if manifest is None or manifest.command != "anonymize":
-        raise InputError("--previous takes a release of anonymize, with its manifest beside it.")
+        raise InputError("``previous`` takes a release of anonymize, with its manifest beside it.")
     if manifest.method == "decompose":
-        raise InputError("--previous cannot compare with a decomposed release.")
+        raise InputError("``previous`` cannot compare with a decomposed release.")
     if person := manifest.parameters.get("person"):
         return Earlier(open_stack([subject.data], person).table, manifest.labels)
     return Earlier(read_table(subject.data), manifest.labels)

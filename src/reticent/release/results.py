@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from reticent.catalog import load_command
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section
+from reticent.core.keywords import AuditOptions
 from reticent.core.manifest import SEEDED, Guarantee, Manifest, checksum, manifest_path
+from reticent.core.mentions import Spelling, as_keyword, spelled
 from reticent.core.publish import Output, PathLike, publish
 from reticent.core.randomness import Randomness
 from reticent.io.databases.postgres import Address
@@ -33,27 +35,27 @@ class Result:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
 
-    @property
+    @cached_property
     def facts(self) -> Mapping[str, Any]:
         """The figures that ``--json`` prints."""
-        return self.findings.facts
+        return spelled(self.findings.facts, as_keyword)
 
     def __repr__(self) -> str:
-        return to_text(self.findings)
+        return to_text(self.findings.spelled(as_keyword))
 
     def _repr_html_(self) -> str:
         from reticent.release.report.html import to_fragment
 
-        return to_fragment(self.findings)
+        return to_fragment(self.findings.spelled(as_keyword))
 
     def to_html(self, path: PathLike, *, shareable: bool = False, force: bool = False) -> None:
         """Write the report. A shareable one holds nothing beyond what the release shows."""
         publish([self.report_output(Path(path), shareable)], force=force, inputs=self.inputs)
 
-    def report_output(self, path: Path, shareable: bool) -> Output:
+    def report_output(self, path: Path, shareable: bool, spelling: Spelling = as_keyword) -> Output:
         from reticent.release.report.html import to_page
 
-        findings = self.report_findings()
+        findings = self.report_findings().spelled(spelling)
         findings = findings.for_sharing() if shareable else findings
 
         def write(draft: Path) -> None:
@@ -153,9 +155,9 @@ class Release(Product):
 
     @property
     def guarantee(self) -> Guarantee:
-        return self.manifest.guarantee
+        return spelled(self.manifest.guarantee, as_keyword)
 
-    def audit(self, **options: Any) -> Result:
+    def audit(self, **options: Unpack[AuditOptions]) -> Result:
         """Attack the release and measure it against its original. Takes ``audit``'s options."""
         result: Result = load_command("audit")(self, **{"original": self.original, **options})
         return result

@@ -101,7 +101,7 @@ class AuditRequest:
     def besides(self, *used: str) -> list[str]:
         """The flags that were given, apart from these and the ones that any audit takes."""
         return [
-            "--other" if name == "others" else f"--{name}"
+            "``other``" if name == "others" else f"``{name}``"
             for name, value in vars(self).items()
             if name not in ("randomness", "encoding", "read", *used)
             and (len(value) if isinstance(value, list | tuple) else value is not None)

@@ -42,9 +42,9 @@ def decide_fates(
         for name in names:
             if name in decided:
                 raise UsageError(
-                    f"{name} is named by both --{decided[name].fate} and --{fate}. Choose one."
+                    f"{name} is named by both ``{decided[name].fate}`` and ``{fate}``. Choose one."
                 )
-            decided[name] = Decision(fate, f"named by --{fate}")
+            decided[name] = Decision(fate, f"named by ``{fate}``")
     for name, suggestion in roles.items():
         if name in decided:
             continue
@@ -53,7 +53,7 @@ def decide_fates(
         elif suggestion.role != "quasi-identifier":
             decided[name] = Decision("drop", f"{suggestion.role}: {suggestion.reason}")
         elif quasi_given:
-            decided[name] = Decision("drop", "not named by --quasi")
+            decided[name] = Decision("drop", "not named by ``quasi``")
         else:
             decided[name] = Decision("quasi", suggestion.reason)
     return {name: decided[name] for name in roles}

@@ -36,7 +36,7 @@ def clock_times(column: Column) -> Column:
 def shifted_dates(column: Column, person: Column, key: bytes, most: int) -> Column:
     """Move each person's dates by their own whole number of days, never 0 and at most ``most``."""
     if column.kind != "date" and not column.missing.all():
-        raise UsageError(f"--shift-dates: {column.name} holds values that are not dates.")
+        raise UsageError(f"``shift_dates``: {column.name} holds values that are not dates.")
     column, person = clock_times(column), identity(person)
     days = np.array([day_shift(key, who, most) for who in person.values])
     present = ~(column.missing | arrow.matches(column.dictionary, PLACEHOLDER_DATE))[column.codes]

@@ -112,10 +112,10 @@ def multisets(owners: Ints, items: Ints) -> Ints:
 
 def _key(table: Table, person: str, stem: str) -> Column:
     try:
-        key = table[table.find([person], "--person")[0]]
+        key = table[table.find([person], "``person``")[0]]
     except UsageError:
         raise UsageError(
-            f"--person: {stem} has no column '{person}'. Every table needs it."
+            f"``person``: {stem} has no column '{person}'. Every table needs it."
         ) from None
     if (blank := key.missing[key.codes]).any():
         raise InputError(

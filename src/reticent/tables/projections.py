@@ -24,7 +24,7 @@ def read_projections(subject: Subject, asked: str | None) -> tuple[list[Table], 
     assert subject.manifest is not None
     target = str(subject.manifest.parameters.get("target"))
     if asked is not None and asked.strip().casefold() != target.casefold():
-        raise UsageError(f"Only {target} links these projections, so --target must name it.")
+        raise UsageError(f"Only {target} links these projections, so ``target`` must name it.")
     if not isinstance(folder := subject.data, Path):
         tables = list(folder.tables.values())
     else:

@@ -84,12 +84,14 @@ def refuse_contradictions(rules: Mapping[str, Rule], named: Mapping[Fate, Sequen
     for fate, names in named.items():
         if names and fate in ("pseudonymize", "shift-dates"):
             raise UsageError(
-                f"--safe-harbor allows no --{fate}: what it gives is derived from the identifier."
+                f"``safe_harbor`` allows no ``{fate}``: what it gives is derived from the "
+                "identifier."
             )
         if fate != "drop" and (banned := [name for name in names if rules.get(name) == "remove"]):
             raise UsageError(
-                f"--safe-harbor must remove {banned[0]}, so --{fate} cannot name it. Its name or "
-                "some of its cells look like one of HIPAA's 18 kinds: rename it, or mend those."
+                f"``safe_harbor`` must remove {banned[0]}, so ``{fate}`` cannot name it. Its name "
+                "or some of its cells look like one of HIPAA's 18 kinds: rename it, or mend "
+                "those."
             )
 
 

@@ -66,7 +66,7 @@ def _verdict(faults: Counter[str], had_rows: bool) -> Note:
     else:
         text = (
             "Not confirmed: the file shows no fault, but not which cells are sensitive or who "
-            "knows them. Pass --original."
+            "knows them. Pass ``original``."
         )
     return Note(text, "warning", shareable=True)
 

@@ -28,15 +28,15 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
 
 def _records(table: Table, claim: Claim, published: Published) -> Records:
     """The rows under the file's own labels."""
-    names = table.find(claim.names, "--original")
-    amount = table.find([claim.amount], "--original")[0] if claim.amount else None
+    names = table.find(claim.names, "``original``")
+    amount = table.find([claim.amount], "``original``")[0] if claim.amount else None
     people = None
-    if whose := table.find(claim.person, "--original"):
+    if whose := table.find(claim.person, "``original``"):
         roles = {name: suggest_role(table[name]) for name in whose}
         people = find_people(table, roles, whose[0] if claim.person_named else None)
     labels = {name: listed[:-1] for name, listed in zip(names, published.labels, strict=True)}
     records = read_records(table, names, amount, people.of_row if people else None, 1, labels)
     if records.decimals != claim.decimals:
-        raise InputError("--original is not what this table was made from: its amounts differ.")
+        raise InputError("``original`` is not what this table was made from: its amounts differ.")
     variables = [replace(v, name=n) for v, n in zip(records.variables, claim.names, strict=True)]
     return replace(records, variables=variables, public=claim.public)

@@ -43,7 +43,7 @@ def by_rounding(records: Records, claim: Claim, base: int, randomness: Randomnes
     if any(duty.change > base for duty in problem.duties):
         raise GuaranteeError(
             f"Rounding to {claim.spell(base)} is too fine to protect every sensitive cell. "
-            "Raise --base, or use --method suppress."
+            "Raise ``base``, or use ``method suppress``."
         )
     rounded, unbiased = round_table(problem, base, randomness)
     # The bound that is published is a power of two, so that it says little about any one margin.

@@ -88,7 +88,7 @@ def read_records(
 def _amounts(column: Column, notes: list[str]) -> tuple[Bools, Ints, int]:
     if column.kind != "number":
         raise InputError(
-            f"--sum: {column.name} is not a column of numbers. Mend or blank the cells that hold "
+            f"``sum``: {column.name} is not a column of numbers. Mend or blank the cells that hold "
             "anything else, or name another column."
         )
     numbers = column.numbers
@@ -98,7 +98,7 @@ def _amounts(column: Column, notes: list[str]) -> tuple[Bools, Ints, int]:
     with np.errstate(over="ignore"):
         gross = max(float(np.abs(numbers[known]).sum()), 1)
     if gross >= _MOST_STEPS:
-        raise InputError(f"--sum: {column.name} adds up to over 15 digits. Use a larger unit.")
+        raise InputError(f"``sum``: {column.name} adds up to over 15 digits. Use a larger unit.")
     decimals = min(column.decimals, int(math.log10(_MOST_STEPS / gross)))
     if decimals < column.decimals:
         notes.append(f"Rounded {column.name} to {counted(decimals, 'place')}, to add exactly.")
@@ -126,7 +126,7 @@ def _variable(
     if pooled := texts.count(OTHER) - (OTHER in values):
         notes.append(
             f"{column.name}: {counted(pooled, 'rare or unlisted label')} became {OTHER}. "
-            "If anyone may know them, name the column in --public-labels."
+            "If anyone may know them, name the column in ``public_labels``."
         )
     if any(label.endswith(" (category)") and spell(label) != label for label in places):
         notes.append(f"{column.name} has a value called {TOTAL}, shown as '{spell(TOTAL)}'.")

@@ -58,7 +58,7 @@ def _hidden_section(outcome: Outcome, secondary: int) -> Section:
 def whole_group_notes(claim: Claim, published: Published, truth: Truth) -> list[str]:
     return [
         f"In {counted(groups, 'group')} everyone has the same {name}, and the table shows it. If "
-        "that is private, add it to --sensitive."
+        "that is private, add it to ``sensitive``."
         for name in claim.names
         if (groups := whole_groups(published, truth.people, [name], {}))
     ]

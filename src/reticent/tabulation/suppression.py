@@ -38,7 +38,7 @@ def suppress(problem: Problem, cost: Cost) -> Pattern:
     if problem.primary.sum() > most:
         raise UsageError(
             f"Over {most:,} cells are sensitive, which is past the limit for suppression. "
-            "Group the values, name fewer variables, or pass --method round."
+            "Group the values, name fewer variables, or pass ``method round``."
         )
     prices, cover = _prices(problem, cost), Cover(problem)
     best = _complete(cover, prices)

@@ -83,7 +83,9 @@ def _contributions(
     places = []
     for labels, variable in zip(published.labels, records.variables, strict=True):
         if sorted(variable.labels) != sorted(labels[:-1]):
-            raise InputError("--original is not what this table was made from: its labels differ.")
+            raise InputError(
+                "``original`` is not what this table was made from: its labels differ."
+            )
         at = {label: place for place, label in enumerate(labels)}
         places.append(np.array([at[label] for label in variable.labels])[variable.codes])
     for summed in itertools.product((False, True), repeat=len(places)):

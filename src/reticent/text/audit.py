@@ -47,7 +47,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     if request.secrets is not None:
         _check_secrets(release, manifest, request.secrets, outcome)
     elif manifest.command == "text sanitize":
-        outcome.unchecked.append("The release does not list its secret terms: pass --secrets.")
+        outcome.unchecked.append("The release does not list its secret terms: pass ``secrets``.")
     # Surrogates look like what they replace.
     if manifest.method != "surrogate":
         _look_again(release, outcome)
@@ -96,7 +96,7 @@ def _check_groups(release: Reader, manifest: Manifest, k: int | None, outcome: _
 
 
 def _check_secrets(release: Reader, manifest: Manifest, source: Any, outcome: _Outcome) -> None:
-    secrets, said = Secrets.parse(read_terms(source, "--secrets")), manifest.parameters
+    secrets, said = Secrets.parse(read_terms(source, "``secrets``")), manifest.parameters
     count = holding(release(), secrets, said["pseudonymized"], named=bool(said.get("names_kept")))
     outcome.facts["documents_with_secrets"] = count
     if count:
@@ -169,7 +169,7 @@ def _findings(outcome: _Outcome, manifest: Manifest, *, compared: bool) -> Findi
         "Concerns", [Note(text, "warning", coarse=_uncounted(text)) for text in outcome.concerns]
     )
     limits = "This audit uses the default finders, so it cannot see what they always miss."
-    limits += " To search for the original's identifiers, add --original." * (not compared)
+    limits += " To search for the original's identifiers, add ``original``." * (not compared)
     assumed = Section("What was assumed", [Note(limits, shareable=True)])
     facts = {
         "guarantee_holds": holds,

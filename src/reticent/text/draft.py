@@ -174,13 +174,15 @@ def check_output(form: Form, path: Path) -> None:
     """Refuse an extension that would misname what is written."""
     suffix = extension(path)
     if form == "folder" and suffix in (*JSON_LINES, ".txt", ".docx", ".csv", ".zip"):
-        raise UsageError("A folder of documents is written as a folder. Drop -o's extension.")
+        raise UsageError(
+            "A folder of documents is written as a folder. Drop ``output``'s extension."
+        )
     if form == "text" and suffix not in PLAIN:
-        raise UsageError("Plain text is written as plain text. End -o in .txt.")
+        raise UsageError("Plain text is written as plain text. End ``output`` in .txt.")
     if form == "word" and suffix not in PLAIN and path.suffix.lower() != ".docx":
-        raise UsageError("End -o in .docx or, for the document's text alone, in .txt.")
+        raise UsageError("End ``output`` in .docx or, for the document's text alone, in .txt.")
     if form in ("records", "table") and suffix in PLAIN:
-        raise UsageError("Several texts are written as a table. End -o in .jsonl or .csv.")
+        raise UsageError("Several texts are written as a table. End ``output`` in .jsonl or .csv.")
     if form in ("records", "table") and suffix not in JSON_LINES:
         from reticent.io.tables import check_writable
 

@@ -16,7 +16,7 @@ def naming_columns(corpus: Corpus, person: str | None) -> list[str]:
         return []
     hidden = corpus.having("drop", "pseudonymize")
     names = [name for name in hidden if suggest_role(table[name]).role == "identifier"]
-    return list(dict.fromkeys(names + (table.find([person], "--person") if person else [])))
+    return list(dict.fromkeys(names + (table.find([person], "``person``") if person else [])))
 
 
 def knowing(corpus: Corpus, naming: Sequence[str]) -> Iterator[Document]:

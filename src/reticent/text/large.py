@@ -36,7 +36,7 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
         naming_columns(corpus, selection.person),
     )
     ids = [name for name in table.names if name.casefold() == ID]
-    needed = {*shown, *naming, *ids, *table.find(selection.person, "--person")}
+    needed = {*shown, *naming, *ids, *table.find(selection.person, "``person``")}
     draws, pool = Draws.of(job.randomness), table.engine.in_one_process
 
     def treat(piece: Piece) -> Arrays:

@@ -66,13 +66,15 @@ class TextJob:
         corpus = open_corpus(source, selection)
         if selection.pseudonymize and key is None:
             raise UsageError(
-                "--pseudonymize needs --key FILE. The file is created if it is absent."
+                "``pseudonymize`` needs ``key FILE``. The file is created if it is absent."
             )
         named = corpus.form in ("folder", "records") or selection.pseudonymize
         if key is not None and not (keyed or named or seed is not None):
-            raise UsageError("--key is for surrogates, pseudonyms or --seed. Add one, or drop it.")
+            raise UsageError(
+                "``key`` is for surrogates, pseudonyms or ``seed``. Add one, or drop it."
+            )
         if spans is not None and extension(Path(spans)) not in (*JSON_LINES, ".json"):
-            raise UsageError("--spans writes JSON Lines. End its name in .jsonl.")
+            raise UsageError("``spans`` writes JSON Lines. End its name in .jsonl.")
         stored = read_key(key)
         streamed = isinstance(source, str | os.PathLike)
         randomness = bound_randomness(
@@ -99,7 +101,7 @@ class TextJob:
                 progress("Finding", self.corpus.done)
             yield item
         if not count:
-            hint = " Only .txt, .md and .docx files are read; a folder of tables needs --column."
+            hint = " Only .txt, .md and .docx files are read; a folder of tables needs ``column``."
             raise InputError("There is no document to release." + hint * bool(self.corpus.left_out))
 
     def add(

@@ -29,13 +29,13 @@ class Secrets:
     def parse(cls, lines: Sequence[str]) -> "Secrets":
         """Each line is a term, or ``term -> what to say instead``."""
         if not lines:
-            raise InputError("--secrets lists no term. Write one a line.")
+            raise InputError("``secrets`` lists no term. Write one a line.")
         terms, stand_ins = [], {SECRET: BLANK}
         for number, line in enumerate(lines, 1):
             term, instead, *_ = map(str.strip, [*_ARROW.split(line, 1), ""])
             if not 0 < len(fold(term)) <= LONGEST_KNOWN:
                 raise InputError(
-                    f"--secrets: term {number} must have from 1 to {LONGEST_KNOWN} letters or "
+                    f"``secrets``: term {number} must have from 1 to {LONGEST_KNOWN} letters or "
                     "digits. Write one term a line."
                 )
             terms.append(Term(term, f"{SECRET} {number}" if instead else SECRET))

@@ -70,14 +70,14 @@ def reviewed(documents: Iterable[Document], review: Any) -> Iterator[Scanned]:
             key = as_cell(document.id), column if len(document.texts) > 1 else None
             if not lines.get(key):
                 raise InputError(
-                    f"--reviewed has no line for document {number}, so nobody checked it. Give "
+                    f"``reviewed`` has no line for document {number}, so nobody checked it. Give "
                     'every document a line, with "spans": [] if it holds nothing to replace.'
                 )
             place, spans = lines[key].popleft()
             found.append(merge(f for span in spans for f in _findings(span, text, place)))
         yield document, found
     if strays := [queue[0][0] for queue in lines.values() if queue]:
-        raise InputError(f"--reviewed, line {min(strays)} fits no document. Check the two files.")
+        raise InputError(f"``reviewed``, line {min(strays)} fits no document. Check the two files.")
 
 
 def _index(review: Any) -> dict[tuple[str, str | None], deque[tuple[int, list[Any]]]]:
@@ -85,10 +85,10 @@ def _index(review: Any) -> dict[tuple[str, str | None], deque[tuple[int, list[An
     index: dict[tuple[str, str | None], deque[tuple[int, list[Any]]]] = defaultdict(deque)
     for place, line in json_lines(Path(review)) if from_file else enumerate(review, 1):
         if not (isinstance(line, Mapping) and "id" in line and isinstance(line.get("spans"), list)):
-            raise InputError(f'--reviewed, line {place} needs an "id" and a list of "spans".')
+            raise InputError(f'``reviewed``, line {place} needs an "id" and a list of "spans".')
         if line.get("version", VERSION) != VERSION:
             raise InputError(
-                "--reviewed is in a later format than this release's. Upgrade Reticent."
+                "``reviewed`` is in a later format than this release's. Upgrade Reticent."
             )
         index[as_cell(line["id"]), as_cell(line.get("column")) or None].append(
             (place, line["spans"])
@@ -98,7 +98,7 @@ def _index(review: Any) -> dict[tuple[str, str | None], deque[tuple[int, list[An
 
 def _findings(span: Any, text: str, place: int) -> Iterator[Finding]:
     def fault(what: str) -> InputError:
-        return InputError(f"--reviewed, line {place}: {what}")
+        return InputError(f"``reviewed``, line {place}: {what}")
 
     if not isinstance(span, Mapping):
         raise fault('a span is an object, such as {"start": 0, "end": 4, "kind": "PERSON"}.')

@@ -109,7 +109,7 @@ class Tally:
         if found:
             text = (
                 f"{counted(len(found), 'value was', 'values were')} replaced in one place and left "
-                "in another. --report lists them, and --deny removes them everywhere."
+                "in another. ``report`` lists them, and ``deny`` removes them everywhere."
             )
             blocks.append(Note(text, "warning"))
         rows = [(" ".join(value),) for value in sorted(found)[: 5 * MOST_PASSAGES]]
@@ -139,7 +139,8 @@ def _input_blocks(corpus: Corpus) -> Iterator[Block]:
             ]
         )
         yield Note(
-            "The order is random. --keep releases a field as it is, and --pseudonymize as a code."
+            "The order is random. ``keep`` releases a field as it is, and ``pseudonymize`` as a "
+            "code."
         )
     if kept := corpus.having("keep"):
         yield Note(f"Nothing was removed from {', '.join(kept)}.", "warning")
@@ -147,11 +148,11 @@ def _input_blocks(corpus: Corpus) -> Iterator[Block]:
         yield Note("File and folder names are unchanged. Check that they name nobody.", "warning")
     elif corpus.form == "folder":
         yield Note(
-            "Files have new names. --spans records which is which, and --keep names keeps them."
+            "Files have new names. ``spans`` records which is which, and ``keep names`` keeps them."
         )
     if corpus.left_out:
         files = counted(len(corpus.left_out), "file was", "files were")
-        yield Note(f"{files} not read, and so left out. --report says which and why.", "warning")
+        yield Note(f"{files} not read, and so left out. ``report`` says which and why.", "warning")
     if corpus.losses:
         lost = (counted(n, what, _PLURALS.get(what, "")) for what, n in corpus.losses.items())
         yield Note(f"Left out of Word files, besides their properties: {', '.join(lost)}.")

@@ -13,6 +13,7 @@ from reticent.core.errors import InputError
 from reticent.core.progress import progress
 from reticent.core.publish import Output, publish
 from reticent.release.results import Product, Release, Result
+from reticent.web.labels import as_label
 from reticent.web.store import Store, contents
 
 Download = dict[str, Any]
@@ -67,6 +68,7 @@ class Desk:
         return [self.download(s, *_SHELVES[s], share=s == "release") for s in shelves]
 
     def save_reports(self, report: Result) -> list[Download]:
+        report = Result(report.findings.spelled(as_label))
         shelves = ["report", "board"] if report.findings.for_sharing().sections else ["report"]
         for shelf, name in zip(shelves, ["report.html", "shareable.html"], strict=False):
             report.to_html(self.shelf(shelf) / name, shareable=shelf == "board")

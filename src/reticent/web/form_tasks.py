@@ -16,6 +16,7 @@ from reticent.release.results import Product, Release, Result
 from reticent.tables.commands.explore import first_rows, is_table_in_memory, output_name
 from reticent.web import forms
 from reticent.web.desk import Desk
+from reticent.web.labels import as_label
 from reticent.web.store import Message, file_name
 
 #: A larger file is not read just to offer its columns' names.
@@ -68,14 +69,18 @@ def run_command(
             sample = shown_rows(result.data)
     answer = {
         "command": command_line(command, arguments, output),
-        "summary": to_unstyled(result.findings),
+        "summary": to_unstyled(result.findings.spelled(as_label)),
         "sample": sample,
         "downloads": downloads,
     }
     yield answer
     progress("Auditing the release" if isinstance(result, Release) else "Writing the report")
     report = Result(result.report_findings())
-    audit = None if report.findings is result.findings else to_unstyled(report.findings)
+    audit = (
+        None
+        if report.findings is result.findings
+        else to_unstyled(report.findings.spelled(as_label))
+    )
     yield {**answer, "audit": audit, "downloads": downloads + desk.save_reports(report)}
 
 
@@ -87,8 +92,8 @@ def blaming_fields(command: str, arguments: Mapping[str, Any]) -> Iterator[None]
     except forms.FieldError:
         raise
     except ReticentError as error:
-        if field := forms.field_at_fault(command, arguments, str(error)):
-            raise forms.FieldError(field, str(error)) from None
+        if field := forms.field_at_fault(command, arguments, error):
+            raise forms.FieldError(field, error.message) from None
         raise
 
 
@@ -97,4 +102,4 @@ def _blaming_output() -> Iterator[None]:
     try:
         yield
     except ReticentError as error:
-        raise forms.FieldError("output", str(error)) from None
+        raise forms.FieldError("output", error.message) from None

@@ -1,18 +1,20 @@
 """A command's form, made from its signature, and the arguments that a filled form stands for."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from reticent.catalog import COMMANDS, GROUPS, load_command
-from reticent.core.errors import InputError, UsageError
+from reticent.core.errors import InputError, ReticentError, UsageError
+from reticent.core.mentions import as_flag, spelled
 from reticent.core.options import Parameter, as_list, parameters
 from reticent.release.command_line import as_one
+from reticent.release.documenting import summary_of
 from reticent.release.recipe import read_recipe
 from reticent.release.results import Product
 from reticent.web.desk import Desk
+from reticent.web.labels import as_label
 
 _LEDGER = "A privacy budget is kept in a ledger, which must outlast the workbench's folder."
 #: Commands, or groups of them, that have no form, and why.
@@ -21,10 +23,8 @@ TERMINAL_ONLY = {
     "graph query": _LEDGER,
     "joint": "It connects to other parties, and keeps lasting keys and logs.",
 }
-#: The metavars of what may be typed. Any other could be a path, a host or a hub's model.
-_TYPED = re.compile(r"COLS?(=.+)?|\[\w+=\]COL|NAME(=VALUE)?|SHARE|SIZE|KINDS|1%\|N|\w,\w")
-#: What the help offers to other callers in place of a file.
-_NOT_ON_A_PAGE = re.compile(r"[;,] in Python[^.]*|,? or postgresql://[^.; ]*")
+_TYPED = ("column", "columns", "share", "words")
+_FOLDERS = ("folder", "file or folder", "documents")
 #: For ``replay``, the upload with the files that the recipe's own options name.
 RECIPE_FILES = "recipe_files"
 
@@ -61,14 +61,12 @@ def offered(function: Callable[..., Any]) -> dict[str, Parameter]:
 
 def _may_name_place(parameter: Parameter) -> bool:
     free = parameter.type is object and not (parameter.choices or parameter.option.reads)
-    return free and not _TYPED.fullmatch(parameter.option.metavar or "")
+    return free and parameter.option.takes not in _TYPED
 
 
 def _side_file(parameter: Parameter) -> str | None:
     """Where an option asks for one more output, the page has a switch and the name is ours."""
-    stem, _, suffix = (parameter.option.metavar or "").partition(".")
-    wanted = stem == "FILE" and suffix.isalpha() and not parameter.option.reads
-    return f"{parameter.name}.{suffix}" if wanted else None
+    return parameter.option.writes and parameter.name + parameter.option.writes
 
 
 def _needed(parameter: Parameter) -> bool:
@@ -84,7 +82,7 @@ def describe(name: str) -> dict[str, Any]:
         fields.append({"name": RECIPE_FILES, "kind": "file", "help": about})
     returned = inspect.signature(function, eval_str=True).return_annotation
     return {
-        "about": " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split()),
+        "about": " ".join(spelled(summary_of(function), as_label).split()),
         "fields": fields,
         "saves": issubclass(returned, Product),
     }
@@ -92,15 +90,15 @@ def describe(name: str) -> dict[str, Any]:
 
 def _field(parameter: Parameter) -> dict[str, Any]:
     option = parameter.option
-    about = _NOT_ON_A_PAGE.sub("", option.help).replace("``", "")
-    if option.reads and "release" in f"{option.metavar} {about}".lower():
+    about = spelled(option.help, as_label)
+    if option.takes == "release":
         about += " Choose a release's zip, or its data and manifest together."
     return {
         "name": parameter.name,
         "kind": _kind(parameter),
-        "flag": None if parameter.positional else parameter.flag,
+        "flag": None if parameter.positional else as_flag(parameter.name),
         "help": about,
-        "example": option.metavar,
+        "example": parameter.placeholder if parameter.type is object else None,
         "choices": parameter.choices,
         "default": None if parameter.required else parameter.default,
         "required": _needed(parameter),
@@ -115,8 +113,9 @@ def _kind(parameter: Parameter) -> str:
     if _side_file(parameter):
         return "switch"
     plain = "lines" if parameter.option.repeat else "text"
-    named = {"COL": "column", "COLS": "columns"}.get(parameter.option.metavar or "", plain)
-    return {bool: "switch", int: "number", float: "number"}.get(parameter.type, named)
+    if parameter.option.takes in ("column", "columns"):
+        return parameter.option.takes
+    return {bool: "switch", int: "number", float: "number"}.get(parameter.type, plain)
 
 
 class FieldError(UsageError):
@@ -145,16 +144,16 @@ def arguments_for(name: str, values: Mapping[str, Any], desk: Desk) -> dict[str,
 
 
 def _files(parameter: Parameter, upload: object, desk: Desk) -> str | list[str]:
-    metavar = parameter.option.metavar or ""
-    if metavar != "RECIPE" and any(n.lower().endswith(".toml") for n in desk.names_in(upload)):
+    takes, names = parameter.option.takes, desk.names_in(upload)
+    if parameter.name != "recipe" and any(name.lower().endswith(".toml") for name in names):
         reason = "A policy names a data source and a ledger, so it works only in a terminal."
         raise FieldError(parameter.name, f"This takes no TOML file. {reason}")
     if parameter.variadic or parameter.option.repeat:
         return desk.lay_out(upload, parameter.name)
-    several = len(desk.names_in(upload)) > 1
-    if several and "DIR" not in metavar and parameter.name != "original":
+    several = len(names) > 1
+    if several and takes not in _FOLDERS and parameter.name != "original":
         raise FieldError(parameter.name, "Choose one file here, with its manifest if it has one.")
-    return desk.lay_out(upload, parameter.name, as_folder=several or metavar == "DIR")[0]
+    return desk.lay_out(upload, parameter.name, as_folder=several or takes == "folder")[0]
 
 
 def _plain(parameter: Parameter, value: Any) -> Any:
@@ -165,7 +164,7 @@ def _plain(parameter: Parameter, value: Any) -> Any:
         raise FieldError(parameter.name, "This takes plain words or numbers.")
     if parameter.option.repeat:
         words = [str(item) for item in items]
-        return as_one(words) if parameter.option.metavar == "COLS" else words
+        return as_one(words) if parameter.option.takes == "columns" else words
     return str(value) if parameter.type is object else parameter.checked(value)
 
 
@@ -179,12 +178,12 @@ def _confine_recipe(path: Path) -> None:
         if value is None or (parameter.name == "key" and value is True):
             continue
         if _may_name_place(parameter):
-            raise InputError(f"The recipe sets {parameter.flag}. Replay it in a terminal.")
+            raise InputError(f"The recipe sets {parameter.mention}. Replay it in a terminal.")
         if parameter.option.reads and not {str(item) for item in as_list(value)} <= uploaded:
             raise FieldError(
                 RECIPE_FILES,
-                f"The recipe's {parameter.flag} is {value}. Choose that file here; a recipe that "
-                "names a whole path must be replayed in a terminal.",
+                f"The recipe's {parameter.mention} is {value}. Choose that file here; a recipe "
+                "that names a whole path must be replayed in a terminal.",
             )
 
 
@@ -199,12 +198,11 @@ def call(name: str, arguments: Mapping[str, Any]) -> Any:
     return function(*inputs_of(name, arguments), **{option: arguments[option] for option in named})
 
 
-def field_at_fault(name: str, arguments: Mapping[str, Any], message: str) -> str | None:
-    """The field whose flag or file a message names first."""
-    places = {}
-    for field, parameter in offered(function_of(name)).items():
-        files = as_list(arguments.get(field)) if parameter.option.reads else []
-        marks = "|".join(map(re.escape, [parameter.flag, *files]))
-        if found := re.search(rf"(?<![\w-])({marks})(?![\w-])", message):
-            places[field] = found.start()
-    return min(places, key=places.__getitem__, default=None)
+def field_at_fault(name: str, arguments: Mapping[str, Any], error: ReticentError) -> str | None:
+    """The field that an error names first; or if a file cannot be read, the only one given."""
+    fields = offered(function_of(name))
+    named = [option for option in error.options if option in fields]
+    files = [field for field in arguments if fields[field].option.reads]
+    if not named and isinstance(error, InputError) and len(files) == 1:
+        return files[0]
+    return named[0] if named else None

@@ -11,6 +11,7 @@ from typing import Any
 
 from reticent.core.errors import InputError, ReticentError
 from reticent.core.findings import Note
+from reticent.core.mentions import spelled
 from reticent.core.progress import progress
 from reticent.io.table import Table
 from reticent.io.tables import read_rows, read_table
@@ -22,6 +23,7 @@ from reticent.tables.commands.inspect import inspect
 from reticent.web.desk import Desk
 from reticent.web.form_tasks import blaming_fields, shown_rows
 from reticent.web.forms import arguments_for
+from reticent.web.labels import as_label
 from reticent.web.store import Message, file_name
 
 #: Where a release took longer than this, the next one is previewed on a sample first.
@@ -69,7 +71,8 @@ def _prepare(desk: Desk, values: Values) -> tuple[_Held, dict[str, Any], dict[st
 def open_table(desk: Desk, values: Values) -> Iterator[Message]:
     table = _prepare(desk, values)[0].table
     progress("Suggesting roles")
-    yield {**inspect(table).facts, "notes": list(table.notes), "sample": shown_rows(table)}
+    found = {**inspect(table).findings.facts, "notes": list(table.notes)}
+    yield {**spelled(found, as_label), "sample": shown_rows(table)}
 
 
 def make_release(desk: Desk, values: Values, edited: list[str], output: str) -> Iterator[Message]:
@@ -97,13 +100,13 @@ def make_release(desk: Desk, values: Values, edited: list[str], output: str) -> 
     yield {
         **answer,
         **_outcome(release),
-        "guarantee": asdict(release.guarantee),
+        "guarantee": asdict(spelled(release.manifest.guarantee, as_label)),
         "downloads": downloads,
     }
 
 
 def _outcome(release: Release) -> Message:
-    findings = release.findings
+    findings = release.findings.spelled(as_label)
     notes = [block for part in findings.sections for block in part.blocks if type(block) is Note]
     return {
         "facts": {name: release.facts[name] for name in _FIGURES},

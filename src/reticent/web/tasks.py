@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import ReticentError, UsageError
+from reticent.core.mentions import spelled
 from reticent.web import form_tasks, table_tasks, text_tasks
 from reticent.web.desk import Desk
 from reticent.web.forms import FieldError
+from reticent.web.labels import as_label
 from reticent.web.store import SCRATCH, Message, Store
 
 TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
@@ -37,7 +39,8 @@ def perform(root: Path, task: str, folder: str, request: Mapping[str, Any]) -> I
             for answer in TASKS[task](desk, **request):
                 yield {"answer": answer}
     except ReticentError as error:
-        yield {"error": str(error), "field": error.field if isinstance(error, FieldError) else None}
+        field = error.field if isinstance(error, FieldError) else None
+        yield {"error": spelled(error.message, as_label), "field": field}
     except MemoryError:
         yield {"error": "Out of memory. Use fewer columns or rows, or a larger machine."}
     except Exception as error:

@@ -14,6 +14,7 @@ from reticent.text.commands.redact import text_redact
 from reticent.text.finding import KINDS
 from reticent.web.desk import Desk
 from reticent.web.forms import arguments_for
+from reticent.web.labels import as_label
 from reticent.web.store import Message
 
 #: About 150 pages, which is more than anybody reviews at one sitting.
@@ -45,6 +46,6 @@ def export_review(desk: Desk, values: Mapping[str, Any], lines: list[Any]) -> It
     yield {
         "texts": release.texts,
         "command": command_line("text redact", {**arguments, "reviewed": _REVIEW}, output),
-        "summary": to_unstyled(release.findings),
+        "summary": to_unstyled(release.findings.spelled(as_label)),
         "downloads": downloads,
     }

@@ -220,14 +220,14 @@ def test_any_small_table_can_be_audited_against_any_other(rows):
     ("options", "message"),
     [
         ({"support": "1%"}, "does not apply to a table"),
-        ({"target": "illness"}, "needs --original"),
-        ({"other": "x.csv"}, "add --original or --outside"),
+        ({"target": "illness"}, "needs `original"),
+        ({"other": "x.csv"}, "add `original` or `outside"),
         ({"population": 10}, "less than the number of people"),
-        ({"quasi": "age,illness", "l": 2}, "Name it with --sensitive"),
+        ({"quasi": "age,illness", "l": 2}, "Name it with `sensitive"),
         ({"quasi": "age", "sensitive": "age"}, "cannot be in both"),
         ({"quasi": "aeg"}, "Did you mean 'age'"),
         ({"person": "who"}, "no column 'who'"),
-        ({"original": pd.DataFrame({"age": [1]})}, "--original has no column 'sex'"),
+        ({"original": pd.DataFrame({"age": [1]})}, "`original` has no column 'sex'"),
         ({"outside": pd.DataFrame({"x": [1]})}, "shares no quasi-identifier"),
     ],
 )

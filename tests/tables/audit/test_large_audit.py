@@ -58,7 +58,7 @@ def test_a_release_is_checked_against_its_manifest_and_original(tmp_path):
         assert_same_risk(small, large)
         assert large.facts["guarantee_holds"] and large.facts["rows_sampled"] > 500
         assert large.facts["before"]["unique"] == small.facts["before"]["unique"]
-    with pytest.raises(UsageError, match="--outside works only in memory"):
+    with pytest.raises(UsageError, match="`outside` works only in memory"):
         reticent.audit(out, outside=source, memory=TINY)
 
 
@@ -119,5 +119,5 @@ def test_a_randomizer_that_tells_the_truth_is_caught(tmp_path, monkeypatch):
 
 def test_geometry_is_refused(tmp_path):
     source = saved(people(), tmp_path / "t.parquet")
-    with pytest.raises(UsageError, match="--method rotate works only in memory"):
+    with pytest.raises(UsageError, match="`method='rotate'` works only in memory"):
         reticent.perturb(source, columns="age,income", method="rotate", memory=TINY)

@@ -95,7 +95,7 @@ def test_safe_harbor_keeps_ranges_below_the_pooled_ages():
 )
 def test_safe_harbor_refuses_what_it_forbids(options, tmp_path):
     key = tmp_path / "k" if "pseudonymize" in options else None
-    with pytest.raises(reticent.UsageError, match="--safe-harbor"):
+    with pytest.raises(reticent.UsageError, match="`safe_harbor"):
         reticent.anonymize(table_of(harbor_rows()), safe_harbor=True, key=key, **options)
 
 

@@ -121,7 +121,7 @@ def test_a_broken_search_is_caught_and_nothing_is_released(method, monkeypatch):
 
 @methods
 def test_one_row_and_all_blank_columns(method):
-    with pytest.raises(reticent.GuaranteeError, match="--k 1"):
+    with pytest.raises(reticent.GuaranteeError, match="`k=1"):
         release_of(patients(1), method=method)
     assert len(release_of(patients(1), method=method, k=1)[1]) == 1
     rows = [{**row, "age": ""} for row in patients(20)]

@@ -113,7 +113,7 @@ def test_a_header_alone_is_an_error(cli):
 
 def test_a_wide_table_finishes_and_gets_advice():
     rows = [{f"q{c}": (n * (c + 3)) % (5 + c) for c in range(25)} for n in range(500)]
-    assert "--quasi q0," in repr(reticent.anonymize(table_of(rows)))
+    assert "quasi='q0," in repr(reticent.anonymize(table_of(rows)))
 
 
 def test_a_kept_column_that_singles_people_out_is_named(run):

@@ -208,14 +208,14 @@ def test_the_verifier_catches_a_search_that_cheats(source, limits, monkeypatch, 
 @pytest.mark.parametrize("alone", [10**9, 500])
 def test_an_impossible_model_names_the_nearest_that_works(source, limits, alone):  # noqa: F811
     limits(alone=alone)
-    with pytest.raises(GuaranteeError, match="--l 5"):
+    with pytest.raises(GuaranteeError, match="`l=5"):
         reticent.anonymize(source(), quasi=QUASI, sensitive="diagnosis", l=6, memory=TINY)
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"target": "diagnosis", "keep": "diagnosis"}, "--target works only in memory"),
+        ({"target": "diagnosis", "keep": "diagnosis"}, "`target` works only in memory"),
         ({"quasi": "income"}, "income has too many different values to generalize"),
         ({"quasi": "age", "sensitive": "income", "t": 0.2}, "to measure closeness"),
         ({"quasi": "age", "keep": "income", "safe_harbor": True}, "to screen it"),

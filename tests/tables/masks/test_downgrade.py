@@ -58,7 +58,7 @@ def test_kept_columns_that_tell_the_target_stop_the_release():
         mask(clinic(), method="downgrade", columns="idle", keep="twin", target="ill")
     with pytest.raises(UsageError, match="leave it out"):
         mask(clinic(), method="downgrade", columns="idle", keep="ill", target="ill")
-    with pytest.raises(UsageError, match="--k does nothing"):
+    with pytest.raises(UsageError, match="`k` does nothing"):
         mask(clinic(), method="downgrade", columns="idle", target="ill", k=4)
 
 

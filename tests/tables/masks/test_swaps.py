@@ -105,7 +105,7 @@ def test_swapping_in_higher_nodes_hides_more():
 
 
 def test_tree_noise_needs_its_class():
-    with pytest.raises(UsageError, match="--target"):
+    with pytest.raises(UsageError, match="`target"):
         mask(banded(), method="tree-noise", columns="x,y", target="label")
 
 

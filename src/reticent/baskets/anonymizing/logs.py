@@ -52,7 +52,7 @@ def microaggregate(table: Table, names: LogColumns, k: int, randomness: Randomne
     queries, shortened = _common_queries(table[names.query], people.codes, k)
     rows = np.flatnonzero(~queries.missing[queries.codes])
     if not len(rows):
-        raise GuaranteeError(f"No query or word was used by {k} people. Lower --k.")
+        raise GuaranteeError(f"No query or word was used by {k} people. Lower ``k``.")
     who, queries = people.take(rows).codes, queries.take(rows)
     searches = [queries]
     if names.site:
@@ -166,8 +166,8 @@ def _mean_times(groups: Ints, lengths: Ints, times: Floats) -> Floats:
 def _times(column: Column) -> Floats:
     if column.kind == "text" or column.missing.any():
         raise InputError(
-            f"--time: {column.name} must hold a date or a number in every row. "
-            "Correct it, or leave --time out to drop the column."
+            f"``time``: {column.name} must hold a date or a number in every row. "
+            "Correct it, or leave ``time`` out to drop the column."
         )
     return column.numbers
 

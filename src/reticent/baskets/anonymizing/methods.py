@@ -41,7 +41,7 @@ def anonymize(
     if not len(rows):
         raise GuaranteeError(
             f"No item is left once every combination of {m} must be in {k} baskets. "
-            "Lower --k or --m, or pass --hierarchy."
+            "Lower ``k`` or ``m``, or pass ``hierarchy``."
         )
     # An item that no basket shows must not survive as the name of a column.
     sold = released.sets.item_counts(len(released.items))

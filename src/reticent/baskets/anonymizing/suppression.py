@@ -57,7 +57,7 @@ def _kept(baskets: Sets, keys: Words, popularity: Ints, k: int, m: int) -> Bools
 def _too_many(m: int) -> UsageError:
     return UsageError(
         f"The baskets hold too many combinations of {m} items to check. "
-        "Lower --m, or leave out the longest baskets."
+        "Lower ``m``, or leave out the longest baskets."
     )
 
 

@@ -21,7 +21,7 @@ from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.core.options import Key, Option, Seed
+from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.randomness import Randomness
 from reticent.io.baskets.data import Baskets
 from reticent.io.baskets.files import BasketSource
@@ -44,12 +44,13 @@ def baskets_anonymize(
         Option(f"How many items an attacker knows. Default: {KNOWN_ITEMS}.", least=1, most=100),
     ] = None,
     hierarchy: Annotated[
-        Any, Option("Each item and its ever wider groups, one a line.", metavar="FILE", reads=True)
+        Data | None,
+        Option("Each item and its ever wider groups, one a line.", metavar="FILE", reads=True),
     ] = None,
-    person: Annotated[str | None, Option("In a search log, who searched.", metavar="COL")] = None,
-    query: Annotated[str | None, Option("In a search log, what for.", metavar="COL")] = None,
-    time: Annotated[str | None, Option("In a search log, when.", metavar="COL")] = None,
-    site: Annotated[str | None, Option("In a search log, the click.", metavar="COL")] = None,
+    person: Annotated[str | None, Option("In a search log, who searched.", takes="column")] = None,
+    query: Annotated[str | None, Option("In a search log, what for.", takes="column")] = None,
+    time: Annotated[str | None, Option("In a search log, when.", takes="column")] = None,
+    site: Annotated[str | None, Option("In a search log, the click.", takes="column")] = None,
     basket: BasketColumn = None,
     item: ItemColumn = None,
     columns: ItemColumns = None,
@@ -58,7 +59,15 @@ def baskets_anonymize(
     seed: Seed = None,
     key: Key = None,
 ) -> Release:
-    """Make any m items match k baskets or none; or give each search log to k people."""
+    """Make any m items match k baskets or none; or give each search log to k people.
+
+    Examples
+    --------
+    >>> release = reticent.baskets_anonymize(
+    ...     "examples/baskets.txt", k=5, m=2, hierarchy="examples/item_groups.csv"
+    ... )
+    >>> release.save("anonymous.txt")
+    """
     secret, subject = read_key(key), open_intact(file)
     log = {"person": person, "query": query, "time": time, "site": site}
     if not any(log.values()):
@@ -69,15 +78,19 @@ def baskets_anonymize(
         return _baskets(baskets, k, m or KNOWN_ITEMS, hierarchy, randomness)
     if not (person and query):
         raise UsageError(
-            "A search log needs --person COL and --query COL. To protect all of a shopper's "
-            "orders as one basket, pass the shopper's column as --basket."
+            "A search log needs ``person COL`` and ``query COL``. To protect all of a shopper's "
+            "orders as one basket, pass the shopper's column as ``basket``."
         )
     if any(option is not None for option in (m, hierarchy, basket, item, columns)):
-        raise UsageError("--m, --hierarchy, --basket, --item and --columns are not for logs.")
+        raise UsageError(
+            "``m``, ``hierarchy``, ``basket``, ``item`` and ``columns`` are not for logs."
+        )
     table = read_table(subject.data, encoding, read)
-    names = {role: table.find([name], f"--{role}")[0] for role, name in log.items() if name}
+    names = {role: table.find([name], f"``{role}``")[0] for role, name in log.items() if name}
     if len(set(names.values())) < len(names):
-        raise UsageError("--person, --query, --time and --site each need a column of their own.")
+        raise UsageError(
+            "``person``, ``query``, ``time`` and ``site`` each need a column of their own."
+        )
     return _log(table, names, k, bound_randomness(seed, secret, table))
 
 

@@ -14,7 +14,7 @@ from reticent.baskets.randomizing.operator import MOST_LENGTH, Operator
 from reticent.core.errors import InputError
 from reticent.core.findings import Note
 from reticent.core.manifest import Manifest
-from reticent.core.options import Names, Option
+from reticent.core.options import Data, Names, Option
 from reticent.core.shares import ShareLike
 from reticent.io.baskets.data import Baskets, Layout
 from reticent.io.baskets.files import BasketSource, write_baskets
@@ -26,21 +26,24 @@ from reticent.release.results import Release, Result
 from reticent.release.subject import Subject
 
 BasketInput = Annotated[
-    Any,
-    Option("One basket a line, or a table; in Python also lists.", metavar="FILE", reads=True),
+    Data,
+    Option(
+        "One basket a line, or a table.", also="In Python also lists.", metavar="FILE", reads=True
+    ),
 ]
 BasketColumn = Annotated[
-    str | None, Option("In a long table, the column of order ids.", metavar="COL")
+    str | None, Option("In a long table, the column of order ids.", takes="column")
 ]
-ItemColumn = Annotated[str | None, Option("In a long table, the column of items.", metavar="COL")]
+ItemColumn = Annotated[str | None, Option("In a long table, the column of items.", takes="column")]
 ItemColumns = Annotated[
     Names | None,
-    Option("In an ordinary table, columns whose values are items.", metavar="COLS", repeat=True),
+    Option("In an ordinary table, columns whose values are items.", takes="columns", repeat=True),
 ]
 Support = Annotated[
-    ShareLike, Option("The least share or count of baskets that is frequent.", metavar="1%|N")
+    ShareLike,
+    Option("The least share or count of baskets that is frequent.", metavar="1%|N", takes="share"),
 ]
-Confidence = Annotated[ShareLike | None, Option("The least confidence of a rule.", metavar="SHARE")]
+Confidence = Annotated[ShareLike | None, Option("The least confidence of a rule.", takes="share")]
 MaxLength = Annotated[int | None, Option("The most items in an itemset.", least=1)]
 
 

@@ -1,6 +1,6 @@
 """``baskets hide``: edit baskets until mining no longer finds the secrets."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from reticent.baskets.commands.common import (
     BasketColumn,
@@ -25,7 +25,7 @@ from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.core.options import Key, Option, Seed
+from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.shares import ShareLike, parse_share
 from reticent.io.baskets.data import Baskets
 from reticent.io.baskets.files import BasketSource
@@ -51,7 +51,7 @@ def baskets_hide(
     file: BasketInput,
     *,
     secrets: Annotated[
-        Any, Option("One itemset, or one rule a b -> c, a line.", metavar="FILE", reads=True)
+        Data, Option("One itemset, or one rule a b -> c, a line.", metavar="FILE", reads=True)
     ],
     support: Support,
     confidence: Confidence = None,
@@ -59,13 +59,15 @@ def baskets_hide(
         ShareLike | None,
         Option(
             f"Hide each secret a random depth under the threshold, up to this. Default: {MARGIN}.",
-            metavar="SHARE",
+            takes="share",
         ),
     ] = None,
-    method: Annotated[Method, Option("How to edit the baskets.", metavar="NAME")] = "border",
+    method: Annotated[
+        Method, Option("How to edit the baskets.", metavar="NAME", takes="words")
+    ] = "border",
     noise: Annotated[
         ShareLike | None,
-        Option(f"For insert-items, the share to add. Default: {NOISE}.", metavar="SHARE"),
+        Option(f"For insert-items, the share to add. Default: {NOISE}.", takes="share"),
     ] = None,
     max_length: Annotated[
         int | None, Option("Protect and measure only itemsets up to this long.", least=1)
@@ -78,18 +80,26 @@ def baskets_hide(
     seed: Seed = None,
     key: Key = None,
 ) -> BasketRelease:
-    """Hide secret itemsets and rules, at the least cost to the other patterns."""
+    """Hide secret itemsets and rules, at the least cost to the other patterns.
+
+    Examples
+    --------
+    >>> release = reticent.baskets_hide(
+    ...     "examples/baskets.txt", secrets=[["diapers", "beer"]], support="3%"
+    ... )
+    >>> release.save("hidden.txt")
+    """
     if noise is not None and method != "insert-items":
-        raise UsageError("--noise applies only to --method insert-items.")
+        raise UsageError("``noise`` applies only to ``method insert-items``.")
     threshold = Threshold.parse(support, confidence)
-    depth = parse_share(MARGIN if margin is None else margin, "--margin")
-    added = parse_share(NOISE if noise is None else noise, "--noise")
+    depth = parse_share(MARGIN if margin is None else margin, "``margin``")
+    added = parse_share(NOISE if noise is None else noise, "``noise``")
     baskets = read_subject(open_intact(file), BasketSource(basket, item, columns, encoding, read))
     hidden = read_secrets(secrets, baskets.items, baskets.layout.separator)
     check_secrets(hidden, threshold, all_known=True)
     job = Hiding(hidden, threshold, method, depth.amount, added.amount, max_length)
     randomness = bound_randomness(seed, read_key(key), baskets.sets, baskets.items, hidden)
-    with advising("Raise --support, or protect only shorter itemsets with --max-length N."):
+    with advising("Raise ``support``, or protect only shorter itemsets with ``max_length N``."):
         released = hide(baskets, job, randomness)
         if left := minable(released.sets, hidden, threshold):
             raise GuaranteeError(f"The secret on line {left[0].line} could still be mined.")
@@ -140,5 +150,5 @@ def _margin_note(margin: float) -> Note:
         return Note("With no margin, secrets sit just under the line, in plain view.", "warning")
     return Note(
         f"Each secret lies a random depth, up to {percent(margin)}, under the threshold. "
-        "A smaller --margin loses less, and hides less well."
+        "A smaller ``margin`` loses less, and hides less well."
     )

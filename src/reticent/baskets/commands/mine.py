@@ -83,7 +83,13 @@ def baskets_mine(
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Patterns:
-    """Find frequent itemsets, or with --confidence rules. Randomized baskets are corrected for."""
+    """Find frequent itemsets, or with ``confidence`` rules. Randomized baskets are corrected for.
+
+    Examples
+    --------
+    >>> rules = reticent.baskets_mine("examples/baskets.txt", support="2%", confidence="60%")
+    >>> rules.save("rules.csv")
+    """
     threshold, subject = Threshold.parse(support, confidence), open_intact(file)
     made_by = subject.manifest.command if subject.manifest else None
     if made_by == "perturb":
@@ -94,11 +100,13 @@ def baskets_mine(
     baskets = read_subject(subject, BasketSource(basket, item, columns, encoding, read))
     notes = [*reading_notes(baskets), *threshold.notes()]
     condensable = not (k or confidence is not None or made_by == "baskets randomize")
-    options = "--kind closed, --kind maximal or " * (condensable and kind == "frequent")
-    with advising(f"Raise --support, or pass {options}--max-length N. --limit allows more."):
+    options = "``kind closed``, ``kind maximal`` or " * (condensable and kind == "frequent")
+    with advising(f"Raise ``support``, or pass {options}``max_length N``. ``limit`` allows more."):
         if subject.manifest and made_by == "baskets randomize":
             if k or kind == "closed":
-                raise UsageError("--k and --kind closed need exact counts, not randomized ones.")
+                raise UsageError(
+                    "``k`` and ``kind closed`` need exact counts, not randomized ones."
+                )
             mined, note = _estimated(baskets, subject.manifest, threshold, max_length, limit)
             mined = mined.condensed(kind)
             notes.append(note)
@@ -108,7 +116,7 @@ def baskets_mine(
             mined = Mined(safe, baskets.items, len(baskets)).condensed(kind)
             every = mine_baskets(baskets.sets, least, "frequent", max_length, limit)
             withheld = counted(len(every) - len(safe), "frequent itemset")
-            notes.append(Note(f"Withheld for --k {k}: {withheld}. The other counts are exact."))
+            notes.append(Note(f"Withheld for ``k {k}``: {withheld}. The other counts are exact."))
         else:
             mined = _plain(baskets, threshold, kind, max_length, limit)
     if made_by not in (None, "baskets randomize"):

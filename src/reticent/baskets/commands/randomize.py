@@ -1,7 +1,7 @@
 """``baskets randomize``: local differential privacy for each whole basket."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from reticent.baskets.commands.common import (
     BasketColumn,
@@ -21,7 +21,7 @@ from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.core.options import Key, Option, Seed
+from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.shares import ShareLike, parse_share
 from reticent.io.baskets.data import Baskets
 from reticent.io.baskets.files import BasketSource, read_items
@@ -38,7 +38,7 @@ def baskets_randomize(
     file: BasketInput,
     *,
     items: Annotated[
-        Any,
+        Data,
         Option(
             "The public list of items, one a line. Others are dropped.", metavar="FILE", reads=True
         ),
@@ -52,11 +52,11 @@ def baskets_randomize(
     ] = None,
     flip: Annotated[
         ShareLike | None,
-        Option("In place of ε, mask's chance of flipping an item.", metavar="SHARE"),
+        Option("In place of ε, mask's chance of flipping an item.", takes="share"),
     ] = None,
     method: Annotated[
         Literal["select-a-size", "mask"] | None,
-        Option("The operator. Default: select-a-size, or with --flip mask."),
+        Option("The operator. Default: select-a-size, or with ``flip`` mask."),
     ] = None,
     basket: BasketColumn = None,
     item: ItemColumn = None,
@@ -65,7 +65,15 @@ def baskets_randomize(
     seed: Seed = None,
     key: Key = None,
 ) -> BasketRelease:
-    """Randomize each basket, so that none can be believed and counts can still be estimated."""
+    """Randomize each basket, so that none can be believed and counts can still be estimated.
+
+    Examples
+    --------
+    >>> items = ["beer", "bread", "diapers", "milk"]
+    >>> reticent.baskets_randomize(
+    ...     "examples/baskets.txt", items=items, length=3, epsilon=4
+    ... ).save("noisy.txt")
+    """
     name = method or ("select-a-size" if flip is None else "mask")
     operator = _operator(name, epsilon, flip, length)
     # The public list settles letter case, so that no basket's reading depends on the others.
@@ -76,7 +84,7 @@ def baskets_randomize(
     public = read_items(items)
     listed = baskets.over(public)
     if not len(listed.sets.codes):
-        raise InputError("No item of the baskets is in --items. Spell them alike, one a line.")
+        raise InputError("No item of the baskets is in ``items``. Spell them alike, one a line.")
     randomness = bound_randomness(seed, read_key(key), listed.sets, public)
     sets = randomize(listed.sets, len(public), operator, randomness)
     release = Randomized(sets, len(public), operator)
@@ -97,12 +105,12 @@ def baskets_randomize(
 
 def _operator(method: str, epsilon: float | None, flip: ShareLike | None, length: int) -> Operator:
     if flip is not None and epsilon is None and method == "mask":
-        chance = float(parse_share(flip, "--flip").amount)
+        chance = float(parse_share(flip, "``flip``").amount)
         if not 1e-6 <= chance < 0.5:
-            raise UsageError("--flip must be under 50%, and at least 0.0001%.")
+            raise UsageError("``flip`` must be under 50%, and at least 0.0001%.")
         return Operator.flipping(2 * length * math.log(1 / chance - 1), length)
     if epsilon is None or flip is not None:
-        raise UsageError("Pass --epsilon, or with the method mask --flip, and not both.")
+        raise UsageError("Pass ``epsilon``, or with the method mask ``flip``, and not both.")
     return (Operator.flipping if method == "mask" else Operator.select_a_size)(epsilon, length)
 
 
@@ -127,11 +135,11 @@ def _findings(baskets: Baskets, listed: Baskets, release: Randomized) -> Finding
     unlisted = len(baskets.sets.codes) - len(listed.sets.codes)
     notes = reading_notes(baskets)
     if cut:
-        text = f"Cut to --length: {counted(cut, 'basket')}. Their items will be undercounted."
+        text = f"Cut to ``length``: {counted(cut, 'basket')}. Their items will be undercounted."
         notes.append(Note(text, "warning"))
     if unlisted:
         notes.append(
-            Note(f"Dropped, as not in --items: {counted(unlisted, 'item')} sold.", "warning")
+            Note(f"Dropped, as not in ``items``: {counted(unlisted, 'item')} sold.", "warning")
         )
     rows = [
         ("An item that was bought is shown", percent(operator.keep)),

@@ -22,7 +22,7 @@ def fake_baskets(editor: Editor, randomness: Randomness) -> Sets:
     """
     support, real = editor.threshold.support, len(editor.start)
     if support.is_count or not support.amount:
-        raise UsageError("insert-baskets dilutes a share, so it needs one: --support 1%.")
+        raise UsageError("insert-baskets dilutes a share, so it needs one: ``support 1%``.")
     bounds = [
         math.floor(editor.count(s.items) / (support.amount * (1 - editor.depths[s]))) + 1 - real
         for s in editor.secrets

@@ -69,7 +69,7 @@ def hide(baskets: Baskets, job: Hiding, randomness: Randomness) -> Baskets:
     unknown = additions.unknowns(editor, randomness) if job.method == "block" else None
     kept = np.flatnonzero(released)
     if not len(kept):
-        raise GuaranteeError("Hiding these secrets leaves no basket. Raise --support.")
+        raise GuaranteeError("Hiding these secrets leaves no basket. Raise ``support``.")
     edited = replace(baskets, sets=sets, unknown=unknown, notes=())
     return edited.take(kept[randomness.permutation(len(kept))])
 
@@ -98,7 +98,7 @@ def _edit(editor: Editor, job: Hiding, randomness: Randomness) -> None:
             if min(editor.excess(secret)) > 0:
                 STRATEGIES[job.method](editor, secret)
     raise GuaranteeError(
-        f"With {job.method}, hiding one secret keeps exposing another. Use --method lower-rule."
+        f"With {job.method}, hiding one secret keeps exposing another. Use ``method lower-rule``."
     )
 
 

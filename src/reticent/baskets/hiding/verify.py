@@ -21,7 +21,9 @@ def check_secrets(secrets: Sequence[Secret], threshold: Threshold, all_known: bo
                 "Spell and separate its items as in the baskets."
             )
         if secret.consequent and not threshold.confidence:
-            raise UsageError(f"Line {secret.line} of the secrets is a rule. Pass --confidence too.")
+            raise UsageError(
+                f"Line {secret.line} of the secrets is a rule. Pass ``confidence`` too."
+            )
 
 
 def minable(baskets: Sets, secrets: Sequence[Secret], threshold: Threshold) -> list[Secret]:

@@ -18,7 +18,7 @@ def randomize(baskets: Sets, items: int, operator: Operator, randomness: Randomn
     if len(baskets) * items * operator.background > MOST_ENTRIES:
         raise UsageError(
             f"The release would hold over {MOST_ENTRIES:,} items, nearly all of them noise. "
-            "List fewer --items, lower --length or raise --epsilon."
+            "List fewer ``items``, lower ``length`` or raise ``epsilon``."
         )
     order, step, blocks = randomness.permutation(len(baskets)), max(1, _BLOCK_CELLS // items), []
     for start in range(0, len(order), step):

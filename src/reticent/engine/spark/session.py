@@ -28,7 +28,7 @@ _CAUSES = {
     ),
     "No space left": "a worker's disk is full. Free some, or set spark.local.dir",
     "OutOfMemoryError|maxResultSize": (
-        "it ran out of memory. Give the executors or the driver more, or lower --memory"
+        "it ran out of memory. Give the executors or the driver more, or lower ``memory``"
     ),
     "masters are unresponsive|stopped SparkContext|was shut down": (
         "the master does not answer, or the session has ended. Check its address and its log"
@@ -82,7 +82,9 @@ def _message(error: Exception) -> str:
 def context_for(master: str, memory: Memory) -> Any:
     """This process's Spark context, which is started if there is none."""
     if not _MASTER.fullmatch(master):
-        raise UsageError("--spark takes a master: local[*], spark://HOST:7077, yarn or k8s://URL.")
+        raise UsageError(
+            "``spark`` takes a master: local[*], spark://HOST:7077, yarn or k8s://URL."
+        )
     pyspark = import_extra("pyspark", "spark")
     if running := pyspark.SparkContext._active_spark_context:
         if running.master != master:

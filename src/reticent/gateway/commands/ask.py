@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Option
+from reticent.core.publish import PathLike
 from reticent.gateway import summary, tasks
 from reticent.gateway.gateway import Gateway
 from reticent.gateway.options import Delta, Epsilon, GroupsPerPerson, RowsPerPerson
@@ -17,14 +18,15 @@ from reticent.release.command import command
 from reticent.release.results import Product, Result
 
 PolicyInput = Annotated[
-    Any,
+    PathLike,
     Option(
         "The policy; or a server's address, with your token in RETICENT_TOKEN.",
         metavar="POLICY.toml",
+        takes="file",
         reads=True,
     ),
 ]
-Analyst = Annotated[str | None, Option("Who is asking.", metavar="NAME", flag="--as")]
+Analyst = Annotated[str | None, Option("Who is asking.", metavar="NAME", takes="words")]
 Purpose = Annotated[str, Option("What the answer is for.", metavar="P")]
 
 
@@ -45,10 +47,10 @@ def run_task(
         from reticent.gateway.client import Client
 
         if analyst is not None:
-            raise UsageError("A server knows you by your token. Leave out --as.")
+            raise UsageError("A server knows you by your token. Leave out ``analyst``.")
         return Client(policy).run(task, purpose=purpose, **options)
     if analyst is None:
-        raise UsageError("Say who is asking, with --as NAME.")
+        raise UsageError("Say who is asking, with ``analyst NAME``.")
     return tasks.run(_gateway(Path(policy)).session(str(analyst), str(purpose)), task, options)
 
 
@@ -80,7 +82,16 @@ def query_ask(
     rows_per_person: RowsPerPerson = None,
     groups_per_person: GroupsPerPerson = None,
 ) -> Answer:
-    """Answer an SQL aggregate under a policy, and charge it to the analyst's budget."""
+    """Answer an SQL aggregate under a policy, and charge it to the analyst's budget.
+
+    Examples
+    --------
+    Under the policy that the example of `query_init` saves:
+
+    >>> sql = "SELECT sex, COUNT(*) FROM patients GROUP BY sex"
+    >>> rows = reticent.query_ask("policy.toml", sql, analyst="ann", purpose="research", epsilon=1)
+    >>> rows.save("counts.csv")
+    """
     limits = {"rows_per_person": rows_per_person, "groups_per_person": groups_per_person}
     facts = run_task(
         policy, analyst, "ask", purpose, sql=sql, epsilon=epsilon, delta=delta, **limits
@@ -92,7 +103,15 @@ def query_ask(
 
 @command
 def query_describe(policy: PolicyInput, *, analyst: Analyst = None, purpose: Purpose) -> Result:
-    """List the columns that an analyst may use for a purpose, and the budget that is left."""
+    """List the columns that an analyst may use for a purpose, and the budget that is left.
+
+    Examples
+    --------
+    Under the policy that the example of `query_init` saves:
+
+    >>> reticent.query_describe("policy.toml", analyst="ann", purpose="research").facts["table"]
+    'patients'
+    """
     result = Result(summary.description(run_task(policy, analyst, "describe", purpose)))
     result.inputs = policy_files(policy)
     return result

@@ -54,7 +54,17 @@ def query_learn(
     depth: o.Depth = None,
     rows_per_person: RowsPerPerson = None,
 ) -> PrivateModel:
-    """Train a differentially private classifier, which predict can apply."""
+    """Train a differentially private classifier, which predict can apply.
+
+    Examples
+    --------
+    Under the policy that the example of `query_init` saves:
+
+    >>> model = reticent.query_learn(
+    ...     "policy.toml", analyst="ann", purpose="research", epsilon=1, target="sex"
+    ... )
+    >>> model.save("private_model.json")
+    """
     given = {"target": target, "model": model, "columns": columns, "depth": depth}
     facts = run_task(
         policy, analyst, "learn", purpose, epsilon=epsilon, rows_per_person=rows_per_person, **given
@@ -80,7 +90,18 @@ def query_itemsets(
     max_length: o.MaxLength = None,
     rows_per_person: RowsPerPerson = None,
 ) -> Patterns:
-    """Find the most frequent itemsets, with differential privacy."""
+    """Find the most frequent itemsets, with differential privacy.
+
+    Examples
+    --------
+    Under the policy that the example of `query_init` saves:
+
+    >>> columns = ["sex", "marital_status"]
+    >>> top = reticent.query_itemsets(
+    ...     "policy.toml", analyst="ann", purpose="research", epsilon=1, columns=columns
+    ... )
+    >>> top.save("top.csv")
+    """
     given: dict[str, Any] = {"item": item, "basket": basket, "columns": columns, "top": top}
     given.update(max_length=max_length, rows_per_person=rows_per_person)
     facts = run_task(policy, analyst, "itemsets", purpose, epsilon=epsilon, **given)
@@ -105,7 +126,15 @@ def query_places(
     top: o.Top = 20,
     places_per_person: o.PlacesPerPerson = 4,
 ) -> Patterns:
-    """Find the most frequent places and the moves between them, with differential privacy."""
+    """Find the most frequent places and the moves between them, with differential privacy.
+
+    Examples
+    --------
+    >>> who = {"analyst": "ann", "purpose": "maps"}
+    >>> policy = reticent.query_init("examples/searches.csv", person="user", columns="site", **who)
+    >>> policy.save("visits.toml")
+    >>> places = reticent.query_places("visits.toml", place="site", epsilon=1, **who)
+    """
     given: dict[str, Any] = {"place": place, "lat": lat, "lon": lon, "grid": grid, "time": time}
     given.update(top=top, places_per_person=places_per_person)
     facts = run_task(policy, analyst, "places", purpose, epsilon=epsilon, **given)
@@ -123,7 +152,9 @@ def query_places(
 
 
 def _section(title: str, rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> Section:
-    more = Note(f"And {len(rows) - _SHOWN:,} more: -o and --json have all.", shareable=True)
+    more = Note(
+        f"And {len(rows) - _SHOWN:,} more: ``output`` and ``json`` have all.", shareable=True
+    )
     grid = Grid(rows[:_SHOWN], header, shareable=True)
     return Section(title, [grid] * bool(rows) + [more] * (len(rows) > _SHOWN))
 

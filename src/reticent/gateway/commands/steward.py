@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section
-from reticent.core.options import Names, Option, split_names, split_settings
-from reticent.core.publish import Output
+from reticent.core.options import Data, Names, Option, Settings, split_names, split_settings
+from reticent.core.publish import Output, PathLike
 from reticent.gateway import summary
 from reticent.gateway.draft import Draft, Wishes
 from reticent.gateway.gateway import Gateway, epsilon_of, find_analyst
@@ -20,7 +20,9 @@ from reticent.privacy.policy import Entries
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.results import Product, Result
 
-PolicyFile = Annotated[Any, Option("The policy.", metavar="POLICY.toml", reads=True)]
+PolicyFile = Annotated[
+    PathLike, Option("The policy.", metavar="POLICY.toml", takes="file", reads=True)
+]
 
 
 class DraftedPolicy(Product):
@@ -43,42 +45,64 @@ class DraftedPolicy(Product):
 @command
 def query_init(
     source: Annotated[
-        Any,
+        Data,
         Option("A table, DuckDB or SQLite file, or postgresql://...", metavar="SOURCE", reads=True),
     ],
     *,
     table: Annotated[
-        str | None, Option("The table in a database; the name after FROM.", metavar="NAME")
+        str | None,
+        Option("The table in a database; the name after FROM.", metavar="NAME", takes="words"),
     ] = None,
     person: Annotated[
-        str | None, Option("The column that tells whose a row is.", metavar="COL")
+        str | None, Option("The column that tells whose a row is.", takes="column")
     ] = None,
     one_row_each: Annotated[bool, Option("Nobody has two rows.")] = False,
     rows_per_person: Annotated[
         int | None, Option("The most rows of one person that count. Default: 1.", least=1)
     ] = None,
     columns: Annotated[
-        Names | None, Option("Columns to open to analysts.", metavar="COLS", repeat=True)
+        Names | None, Option("Columns to open to analysts.", takes="columns", repeat=True)
     ] = None,
     bounds: Annotated[
-        Any, Option("Open a column, with public bounds.", metavar="COL=LOW:HIGH", repeat=True)
+        Settings | None,
+        Option(
+            "Open a column, with public bounds.", metavar="COL=LOW:HIGH", takes="words", repeat=True
+        ),
     ] = None,
     categories: Annotated[
-        Any, Option("Open a column, with public categories.", metavar="COL=A,B", repeat=True)
+        Settings | None,
+        Option(
+            "Open a column, with public categories.", metavar="COL=A,B", takes="words", repeat=True
+        ),
     ] = None,
     purpose: Annotated[
         Names | None, Option("What the open columns are for.", metavar="P", repeat=True)
     ] = None,
-    analyst: Annotated[Names | None, Option("Who may ask.", metavar="NAME", repeat=True)] = None,
+    analyst: Annotated[
+        Names | None, Option("Who may ask.", metavar="NAME", takes="words", repeat=True)
+    ] = None,
     budget: Annotated[
         float | str, Option("The epsilon that all analysts share, or inf.", metavar="E")
     ] = 1.0,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> DraftedPolicy:
-    """Draft a policy, and start its ledger. No bound or category is taken from the data."""
+    """Draft a policy, and start its ledger. No bound or category is taken from the data.
+
+    Examples
+    --------
+    >>> policy = reticent.query_init(
+    ...     "examples/patients.csv",
+    ...     person="patient_id",
+    ...     categories={"sex": "F,M", "marital_status": "single,married,divorced,widowed"},
+    ...     purpose="research",
+    ...     analyst="ann",
+    ...     budget=5,
+    ... )
+    >>> policy.save("policy.toml")
+    """
     if (person and one_row_each) or (rows_per_person and not person):
-        raise UsageError("Pass --one-row-each, or else --person with --rows-per-person.")
+        raise UsageError("Pass ``one_row_each``, or else ``person`` with ``rows_per_person``.")
     if not isinstance(source, Address | str | os.PathLike):
         raise UsageError("A policy's source is a file or a database. Save the frame first.")
     place = f"{source.server}#{source.target}" if isinstance(source, Address) else os.fspath(source)
@@ -86,7 +110,7 @@ def query_init(
         "source": place,
         "table": table,
         "encoding": encoding,
-        "read": split_settings(read, "--read"),
+        "read": split_settings(read, "``read``"),
     }
     entries = Entries({key: value for key, value in given.items() if value}, "query init", "", None)
     purposes, analysts = split_names(purpose), split_names(analyst)
@@ -99,7 +123,7 @@ def query_init(
         categories,
         purposes,
         analysts,
-        epsilon_of(budget, "Give the budget as an epsilon, such as --budget 3."),
+        epsilon_of(budget, "Give the budget as an epsilon, such as ``budget 3``."),
     )
     draft = Draft(read_source(entries, Path()), wishes)
     return DraftedPolicy(draft.findings(), draft)
@@ -109,10 +133,17 @@ def query_init(
 def query_token(
     policy: PolicyFile,
     *,
-    analyst: Annotated[str, Option("Whose token it is.", metavar="NAME", flag="--as")],
+    analyst: Annotated[str, Option("Whose token it is.", metavar="NAME", takes="words")],
     revoke: Annotated[bool, Option("End the token, and issue none.")] = False,
 ) -> Result:
-    """Issue an analyst's token for the server, in place of their last one."""
+    """Issue an analyst's token for the server, in place of their last one.
+
+    Examples
+    --------
+    Under the policy that the example of `query_init` saves:
+
+    >>> token = reticent.query_token("policy.toml", analyst="ann").facts["token"]
+    """
     terms, ledger = Gateway(policy).open()
     name = find_analyst(terms, analyst).name
     if revoke:
@@ -137,10 +168,17 @@ def query_budget(
     ] = 20,
     start: Annotated[bool, Option("Start the ledger of a policy that never had one.")] = False,
 ) -> Result:
-    """Show what is spent and left, and the log of requests."""
+    """Show what is spent and left, and the log of requests.
+
+    Examples
+    --------
+    Under the policy that the example of `query_init` saves:
+
+    >>> reticent.query_budget("policy.toml").to_html("budget.html")
+    """
     gateway, terms = Gateway(policy), read_policy(Path(policy))
     if start and terms.ledger.exists():
-        raise UsageError(f"{terms.ledger} exists, and is never replaced. Leave out --start.")
+        raise UsageError(f"{terms.ledger} exists, and is never replaced. Leave out ``start``.")
     misfits = gateway.check_sources(terms) if start else []
     ledger = Ledger.create(terms.ledger) if start else gateway.open()[1]
     result = Result(summary.accounts(terms, ledger, log, misfits))

@@ -32,7 +32,7 @@ def attribute_of(field: Field, bins: int) -> Attribute | None:
     if field.kind == "text" or field.kind == "boolean":
         if not field.categories or len(field.categories) >= MAX_BINS:
             return None
-        return Attribute(field.name, "text", (), tuple(names_of(field, "--columns", MAX_BINS)))
+        return Attribute(field.name, "text", (), tuple(names_of(field, "``columns``", MAX_BINS)))
     if field.categories and len(field.categories) <= bins:
         return Attribute(field.name, field.kind, tuple(sorted(field.categories)[1:]))
     if field.bounds is None:

@@ -79,17 +79,17 @@ def learn(
     rows_per_person: RowsPerPerson = None,
 ) -> Json:
     if depth and model == "bayes":
-        raise UsageError("--depth is for --model tree.")
+        raise UsageError("``depth`` is for ``model tree``.")
     goal, most = session.field(str(target)), session.rows_per_person(rows_per_person)
-    classes, named = names_of(goal, "--target", MAX_CLASSES), _fields(session, columns)
+    classes, named = names_of(goal, "``target``", MAX_CLASSES), _fields(session, columns)
     if goal in named:
-        raise UsageError(f"{goal.name} is the target, so it cannot be in --columns.")
+        raise UsageError(f"{goal.name} is the target, so it cannot be in ``columns``.")
     offered = named or _fields(session, [name for name in session.fields if name != goal.name])
     binned = {field: attribute_of(field, _BINS[model]) for field in offered}
     attributes = [attribute for attribute in binned.values() if attribute]
     if (named and len(attributes) < len(named)) or not 0 < len(attributes) <= MAX_PREDICTORS:
         raise UsageError(
-            f"--columns takes 1 to {MAX_PREDICTORS} columns, each with bounds or with fewer than "
+            f"``columns`` takes 1 to {MAX_PREDICTORS} columns, each with bounds or with fewer than "
             f"{MAX_BINS} categories in the policy."
         )
 
@@ -131,15 +131,17 @@ def itemsets(
 
     fields = _fields(session, columns) if item is None else [session.field(str(item))]
     if not fields or (columns is not None and (item, basket) != (None, None)):
-        raise UsageError("Pass --item, perhaps with --basket; or else --columns.")
+        raise UsageError("Pass ``item``, perhaps with ``basket``; or else ``columns``.")
     if item is not None and not session.policy.person:
-        raise UsageError("--item joins a person's rows, and this policy has one row a person.")
+        raise UsageError("``item`` joins a person's rows, and this policy has one row a person.")
     by_person = item is not None and basket is None
     if by_person and rows_per_person:
-        raise UsageError("Each person is one basket here, so --rows-per-person does not apply.")
+        raise UsageError("Each person is one basket here, so ``rows_per_person`` does not apply.")
     most = 1 if by_person else session.rows_per_person(rows_per_person)
     parting = [] if basket is None else [session.field(str(basket))]
-    listed = [names_of(field, "--item or --columns", MAX_NAMES // len(fields)) for field in fields]
+    listed = [
+        names_of(field, "``item`` or ``columns``", MAX_NAMES // len(fields)) for field in fields
+    ]
     column_of = np.repeat(np.arange(len(fields)), list(map(len, listed)))
     names = [
         name if item else f"{field.name}={name}"
@@ -180,11 +182,11 @@ def places(
     places_per_person: o.PlacesPerPerson = 4,
 ) -> Json:
     if (lat, lon, grid) != (None, None, None) if place is not None else None in (lat, lon):
-        raise UsageError("Pass --place; or else --lat and --lon, perhaps with --grid.")
+        raise UsageError("Pass ``place``; or else ``lat`` and ``lon``, perhaps with ``grid``.")
     fields = [session.field(str(name)) for name in ([lat, lon] if place is None else [place])]
     clock = None if time is None else session.field(str(time))
     if clock and (clock.kind not in ("number", "date") or not session.policy.person):
-        raise UsageError("--time takes dates or numbers, and a policy that names the person.")
+        raise UsageError("``time`` takes dates or numbers, and a policy that names the person.")
     names, locate = _listed(fields[0]) if place is not None else _gridded(fields, grid or _GRID)
     most = places_per_person if session.policy.person else 1
 
@@ -205,11 +207,11 @@ def places(
 
 
 def _listed(field: Field) -> tuple[list[str], Callable[[Rows], Ints]]:
-    return names_of(field, "--place", MAX_NAMES), lambda rows: rows.codes(field.name)
+    return names_of(field, "``place``", MAX_NAMES), lambda rows: rows.codes(field.name)
 
 
 def _gridded(fields: Sequence[Field], side: int) -> tuple[list[str], Callable[[Rows], Ints]]:
-    edges = [grid_edges(field, "Each of --lat and --lon", side) for field in fields]
+    edges = [grid_edges(field, "Each of ``lat`` and ``lon``", side) for field in fields]
     down, across = ([range_cell(f"{a:.12g}", f"{b:.12g}") for a, b in pairwise(e)] for e in edges)
 
     def locate(rows: Rows) -> Ints:

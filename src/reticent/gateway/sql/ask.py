@@ -38,7 +38,9 @@ def ask(
         receipt, notes = _exact(session, statement, policy.exact)
     else:
         if groups_per_person and not policy.person:
-            raise UsageError("In this policy each row is a person. Leave out --groups-per-person.")
+            raise UsageError(
+                "In this policy each row is a person. Leave out ``groups_per_person``."
+            )
         rows = session.rows_per_person(rows_per_person)
         limits = Limits(rows, groups_per_person or min(rows, policy.groups_per_person))
         receipt, notes = _private(session, statement, limits, epsilon, delta)

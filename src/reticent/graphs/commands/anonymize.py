@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
-from reticent.core.options import Key, Names, Option, Seed, split_settings
+from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
 from reticent.core.progress import progress
 from reticent.core.shares import ShareLike, parse_share
 from reticent.graphs import verify
@@ -35,9 +35,10 @@ _OWN_OPTIONS = {
 @command
 def graph_anonymize(
     edges: Annotated[
-        Any,
+        Data,
         Option(
-            "An edge list, CSV or GraphML; in Python also a NetworkX graph, a frame or pairs.",
+            "An edge list, CSV or GraphML.",
+            also="In Python also a NetworkX graph, a frame or pairs.",
             metavar="EDGES",
             reads=True,
         ),
@@ -53,7 +54,7 @@ def graph_anonymize(
         ShareLike | None,
         Option(
             "cluster: the most of a block's pairs that a count shows. Default: 50%.",
-            metavar="SHARE",
+            takes="share",
         ),
     ] = None,
     clustering: Annotated[
@@ -61,18 +62,19 @@ def graph_anonymize(
     ] = False,
     change: Annotated[
         ShareLike | None,
-        Option("random: how many of the edges to edit. Default: 10%.", metavar="SHARE"),
+        Option("random: how many of the edges to edit. Default: 10%.", takes="share"),
     ] = None,
     nodes: Annotated[
-        Any, Option("Nodes' attributes, with their names first.", metavar="TABLE", reads=True)
+        Data | None,
+        Option("Nodes' attributes, with their names first.", metavar="TABLE", reads=True),
     ] = None,
     quasi: Annotated[
         Names | None,
-        Option("Attributes to generalize and count by group.", metavar="COLS", repeat=True),
+        Option("Attributes to generalize and count by group.", takes="columns", repeat=True),
     ] = None,
     sensitive: Annotated[
         Names | None,
-        Option("Attributes to count by group, protected.", metavar="COLS", repeat=True),
+        Option("Attributes to count by group, protected.", takes="columns", repeat=True),
     ] = None,
     l: Annotated[
         int | None, Option("Different sensitive values in a group. Default: 2.", least=1)
@@ -84,19 +86,24 @@ def graph_anonymize(
     seed: Seed = None,
     key: Key = None,
 ) -> GraphRelease:
-    """Publish a network without its names: as groups of k with edge counts, or with edits."""
+    """Publish a network without its names: as groups of k with edge counts, or with edits.
+
+    Examples
+    --------
+    >>> reticent.graph_anonymize("examples/friends.txt", k=10).save("groups.csv")
+    """
     models = {"l": l, "entropy_l": entropy_l, "t": t}
     given = {"edits": edits, "max_density": max_density, "change": change, "nodes": nodes}
     given |= {"quasi": quasi, "sensitive": sensitive, "clustering": clustering or None, **models}
     _check_options(method, {name: value for name, value in given.items() if value is not None})
     if key is not None and seed is None:
-        raise UsageError("--key makes a seed unguessable, so it needs --seed.")
-    cap, cap_note = _share(max_density, "50%", "--max-density")
-    share, share_note = _share(change, "10%", "--change")
+        raise UsageError("``key`` makes a seed unguessable, so it needs ``seed``.")
+    cap, cap_note = _share(max_density, "50%", "``max_density``")
+    share, share_note = _share(change, "10%", "``change``")
     treatment = Treatment(method, k, edits or "both", cap, share, clustering)
 
     progress("Reading")
-    of_edges = split_settings(read, "--read")
+    of_edges = split_settings(read, "``read``")
     of_values = {
         n: of_edges.pop(n) for n in _VALUE_SETTINGS if n in of_edges and (quasi or sensitive)
     }
@@ -133,18 +140,19 @@ def _check_options(method: str, given: dict[str, Any]) -> None:
     if method != "cluster" and given.keys() & {"nodes", "quasi", "sensitive"}:
         raise UsageError(
             f"Attacks find people in a {method} release, and would find their attributes with "
-            "them. Attributes leave only by group: use --method cluster."
+            "them. Attributes leave only by group: use ``method cluster``."
         )
     if idle := [name for name in given if name not in _OWN_OPTIONS[method]]:
-        flag = idle[0].replace("_", "-")
         takers = " or ".join(name for name, own in _OWN_OPTIONS.items() if idle[0] in own)
-        raise UsageError(f"--{flag} is for --method {takers}. Add that, or drop it.")
+        raise UsageError(f"``{idle[0]}`` is for ``method {takers}``. Add that, or drop it.")
     if method == "degree" and given.get("edits") == "switch":
-        raise UsageError("A switch changes no degree. Use it with --method random.")
+        raise UsageError("A switch changes no degree. Use it with ``method random``.")
     if given.keys() & {"l", "entropy_l", "t"} and not given.get("sensitive"):
-        raise UsageError("l and t protect a sensitive attribute. Name it with --sensitive.")
+        raise UsageError("l and t protect a sensitive attribute. Name it with ``sensitive``.")
     if "nodes" in given and not (given.get("quasi") or given.get("sensitive")):
-        raise UsageError("An attribute leaves only if --quasi or --sensitive names it. Add one.")
+        raise UsageError(
+            "An attribute leaves only if ``quasi`` or ``sensitive`` names it. Add one."
+        )
 
 
 def _share(value: ShareLike | None, default: str, flag: str) -> tuple[Fraction, str]:
@@ -161,7 +169,7 @@ def _fates(network: Network, attributes: "Attributes | None") -> list[str]:
     fates = {
         "Generalized and counted by group": quasi,
         "Counted by group as they are": secret,
-        "Attributes dropped, since neither --quasi nor --sensitive names them": [
+        "Attributes dropped, since neither ``quasi`` nor ``sensitive`` names them": [
             name for name in names if name not in (*quasi, *secret)
         ],
     }

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from reticent.core.errors import UsageError
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted
 from reticent.core.options import Option
+from reticent.core.publish import PathLike
 from reticent.core.stored import StoredFormat
 from reticent.graphs import answers
 from reticent.graphs.io.files import read_network
@@ -65,10 +66,11 @@ def read_policy(path: Path) -> Policy:
 @command
 def graph_query(
     policy: Annotated[
-        Any, Option("Names the graph and the budgets.", metavar="POLICY.toml", reads=True)
+        PathLike,
+        Option("Names the graph and the budgets.", metavar="POLICY.toml", takes="file", reads=True),
     ],
     *,
-    analyst: Annotated[str, Option("Who is asking.", metavar="NAME", flag="--as")],
+    analyst: Annotated[str, Option("Who is asking.", metavar="NAME", takes="words")],
     neighbours: Annotated[
         str | None, Option("Show some of this node's true neighbours.", metavar="NODE")
     ] = None,
@@ -85,18 +87,27 @@ def graph_query(
         int | None, Option("Refused: a seed would undo the noise.", secret=True)
     ] = None,
 ) -> Result:
-    """Look up a node's neighbours, or get a statistic with edge-level differential privacy."""
+    """Look up a node's neighbours, or get a statistic with edge-level differential privacy.
+
+    Examples
+    --------
+    >>> answer = reticent.graph_query(
+    ...     "examples/friends.toml", analyst="research", statistic="degrees", epsilon=1, start=True
+    ... )
+    """
     if seed is not None:
-        raise UsageError("graph query takes no --seed: whoever knew it could take the noise off.")
+        raise UsageError("graph query takes no ``seed``: whoever knew it could take the noise off.")
     if sum(option is not None for option in (neighbours, degree, statistic)) != 1:
-        raise UsageError("Ask one question: --neighbours NODE, --degree NODE or --statistic.")
+        raise UsageError("Ask one question: ``neighbours NODE``, ``degree NODE`` or ``statistic``.")
     if (epsilon is None) == (neighbours is None):
-        raise UsageError("--degree and --statistic need --epsilon, and --neighbours takes none.")
+        raise UsageError(
+            "``degree`` and ``statistic`` need ``epsilon``, and ``neighbours`` takes none."
+        )
     rules = read_policy(Path(policy))
     network = read_network(rules.graph, rules.encoding, rules.read or None)
     if start and rules.ledger.exists():
-        raise UsageError(f"{rules.ledger} exists, and holds what was spent. Leave out --start.")
-    ledger = Ledger.create(rules.ledger) if start else Ledger(rules.ledger, "pass --start")
+        raise UsageError(f"{rules.ledger} exists, and holds what was spent. Leave out ``start``.")
+    ledger = Ledger.create(rules.ledger) if start else Ledger(rules.ledger, "pass ``start``")
 
     kind = statistic or ("degree" if neighbours is None else "neighbours")
     node = "" if statistic else str(degree if neighbours is None else neighbours).strip()

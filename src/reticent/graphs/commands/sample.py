@@ -7,7 +7,7 @@ import numpy as np
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section, counted
-from reticent.core.options import Option, Seed
+from reticent.core.options import Data, Option, Seed
 from reticent.core.randomness import Randomness
 from reticent.graphs.io.groups import read_groups
 from reticent.graphs.io.network import Groups
@@ -23,7 +23,7 @@ _CLOSE = 0.05
 @command
 def graph_sample(
     release: Annotated[
-        Any, Option("From graph anonymize --method cluster.", metavar="RELEASE", reads=True)
+        Data, Option("From graph anonymize ``method cluster``.", takes="release", reads=True)
     ],
     *,
     uniform: Annotated[
@@ -32,13 +32,20 @@ def graph_sample(
     ] = False,
     seed: Seed = None,
 ) -> GraphProduct:
-    """Draw a graph that has a clustered release's counts. Its edges are invented."""
+    """Draw a graph that has a clustered release's counts. Its edges are invented.
+
+    Examples
+    --------
+    From the file that the example of `graph_anonymize` saves:
+
+    >>> reticent.graph_sample("groups.csv").save("sample.txt")
+    """
     data = open_intact(release).data
     groups = (
         read_groups(Path(data)) if isinstance(data, str | Path) else getattr(data, "content", None)
     )
     if not isinstance(groups, Groups):
-        raise UsageError("Only a release of graph anonymize --method cluster can be sampled.")
+        raise UsageError("Only a release of graph anonymize ``method cluster`` can be sampled.")
     randomness = Randomness(seed)
     network = deal_attributes((draw if uniform else sample)(groups, randomness), groups, randomness)
     linked = int(np.count_nonzero(network.degrees))

@@ -168,7 +168,7 @@ def _find_header(head: list[list[str]], lines: Ints, given: int | None, path: Pa
     if given:
         at = np.flatnonzero(lines[: len(head)] == given)
         if not len(at) or len(head[at[0]]) < 2:
-            raise InputError(f"--read header={given}: that line of {path} is no header.")
+            raise InputError(f"``read header={given}``: that line of {path} is no header.")
         return int(at[0])
     if given == 0:
         return None
@@ -251,7 +251,7 @@ def _starts_with_header(first: Column, second: Column, path: Path) -> bool:
         return False
     raise InputError(
         f"The first line of {path} may be a header or an edge: its names come nowhere else. "
-        "Pass --read header=LINE, or --read header=none."
+        "Pass ``read header=LINE``, or ``read header=none``."
     )
 
 

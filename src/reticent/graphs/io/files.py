@@ -106,18 +106,22 @@ def with_attributes(network: Network, table: Table) -> Network:
     names = table.columns[0]
     if len(names.dictionary) < len(names):
         raise InputError(
-            f"--nodes: a name repeats in the first column, {names.name}. Keep one row."
+            f"``nodes``: a name repeats in the first column, {names.name}. Keep one row."
         )
     rows = places(network.labels, names.cells())
     if (rows < 0).all() or len(table.columns) < 2:
-        raise InputError("--nodes takes a table with the nodes' names first, and then attributes.")
+        raise InputError(
+            "``nodes`` takes a table with the nodes' names first, and then attributes."
+        )
     columns = [
         Column.from_codes(c.name, [*c.values, ""], np.append(c.codes, len(c.values))[rows])
         for c in table.columns[1:]
     ]
     notes = [*network.notes, *table.notes]
     if lacking := int((rows < 0).sum()):
-        notes.append(f"--nodes has no row for {counted(lacking, 'node')}, whose values are blank.")
+        notes.append(
+            f"``nodes`` has no row for {counted(lacking, 'node')}, whose values are blank."
+        )
     return replace(network, attributes=Table(columns), notes=notes)
 
 

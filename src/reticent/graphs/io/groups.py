@@ -67,7 +67,7 @@ def write_groups(groups: Groups, path: Path) -> None:
 
 def read_groups(path: Path) -> Groups:
     if not holds_groups(path):
-        raise InputError(f"{path} is not a release of graph anonymize --method cluster.")
+        raise InputError(f"{path} is not a release of graph anonymize ``method cluster``.")
     try:
         if extension(path) == ".json":
             with GROUPS.open(path) as content:

@@ -153,7 +153,7 @@ def _refuse_two_spellings(names: Texts, source: str) -> None:
     if twice := len(names) - pc.count_distinct(lowered).as_py():
         raise InputError(
             f"{source} has {counted(twice, 'name')} that only letter case or a full stop sets "
-            "apart from another. Spell each person one way, or pass --read cells=as-is if they "
+            "apart from another. Spell each person one way, or pass ``read cells=as-is`` if they "
             "are different people."
         )
 

@@ -37,7 +37,7 @@ def in_usual_case(baskets: Baskets) -> Baskets:
                 raise InputError(
                     f"An item of basket {holder:,} differs from another only in letter case or a "
                     "full stop, and looks like a code. Spell them alike, or keep both with "
-                    "--read cells=as-is."
+                    "``read cells=as-is``."
                 )
             names[code] = usual
     strays = counted(len(names) - len(alike), "spelling")
@@ -68,7 +68,8 @@ def refuse_title(baskets: Baskets, data: bytes, path: Path) -> None:
     if (stands_out and title <= _TITLE_LINES) or _SET_APART.match(data):
         raise InputError(
             f"{path} starts with words that no other basket holds, as a title would. Pass "
-            "--read header=N to skip its first N lines, or --read header=none if they are baskets."
+            "``read header=N`` to skip its first N lines, or ``read header=none`` if they are "
+            "baskets."
         )
 
 

@@ -51,7 +51,7 @@ class BasketSource:
         """
         if isinstance(source, Baskets):
             return source
-        settings = split_settings(self.read, "--read")
+        settings = split_settings(self.read, "``read``")
         layout = self._stated_layout(settings) or known
         if isinstance(source, str | os.PathLike) and not _is_table_file(Path(source)):
             baskets = self._from_text(Path(source), layout, settings)
@@ -76,11 +76,13 @@ class BasketSource:
         basket, item = settings.pop("basket", self.basket), settings.pop("item", self.item)
         columns, kind = settings.pop("columns", self.columns), settings.pop("layout", None)
         if (basket is None) != (item is None):
-            raise UsageError("A long table needs both --basket COL and --item COL.")
+            raise UsageError("A long table needs both ``basket COL`` and ``item COL``.")
         if sum(option is not None for option in (basket, columns, kind)) > 1:
-            raise UsageError("Give one of --basket with --item, --columns, and --read layout=.")
+            raise UsageError(
+                "Give one of ``basket`` with ``item``, ``columns``, and ``read layout=``."
+            )
         if kind not in (None, "lines", "one-hot"):
-            raise UsageError(f"--read layout takes lines or one-hot, not '{kind}'.")
+            raise UsageError(f"``read`` layout takes lines or one-hot, not '{kind}'.")
         if basket is not None:
             return Layout("long", columns=[basket, item])
         if columns is not None:
@@ -105,9 +107,9 @@ class BasketSource:
         stated.refuse(["sheet", "decimal", "dates", "years"], "one basket a line")
         if stated.header is None and _has_header(head):
             raise InputError(
-                f"{path} looks like a table with a header. For one item a row pass --basket COL "
-                "--item COL; for an ordinary table, --columns COLS. If each line is a basket, "
-                "pass --read layout=lines, or --read header=1 to skip the first."
+                f"{path} looks like a table with a header. For one item a row pass ``basket COL`` "
+                "``item COL``; for an ordinary table, ``columns COLS``. If each line is a basket, "
+                "pass ``read layout=lines``, or ``read header=1`` to skip the first."
             )
         baskets = parse_lines(_skip_lines(data, stated.header or 0), separator)
         if stated.header is None and not layout:
@@ -200,7 +202,7 @@ def read_items(source: Any) -> list[str]:
         lines = (line.rstrip(",; \t") for line in read_text(Path(source)).splitlines())
         source = parse_lines("\n".join(lines).encode(), "\n").items
     if not (items := in_order(item_name(str(item)) for item in source)):
-        raise InputError("--items lists nothing. Give it one item a line.")
+        raise InputError("``items`` lists nothing. Give it one item a line.")
     return items
 
 

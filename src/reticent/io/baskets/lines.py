@@ -38,7 +38,7 @@ def find_separator(data: bytes, path: Path) -> str:
     if found == " " and (rare := [mark for mark in ";," if counts[mark]]):
         raise InputError(
             f"{path} has many spaces and a few {SEPARATORS[rare[0]]}s, and either could separate "
-            f"its items. Pass --read separator=space or --read separator={SEPARATORS[rare[0]]}."
+            f"its items. Pass ``read separator=space`` or ``read separator={SEPARATORS[rare[0]]}``."
         )
     return found
 

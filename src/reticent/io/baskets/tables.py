@@ -44,7 +44,7 @@ def from_table(table: Table, layout: Layout | None) -> Baskets:
     elif layout.kind == "long":
         baskets = _from_long(table, *layout.columns)
     else:
-        names = table.find(layout.columns, "--columns")
+        names = table.find(layout.columns, "``columns``")
         cells = _from_cells([table[name] for name in names], prefixed=True)
         baskets = replace(cells, layout=Layout("columns", columns=names))
     return replace(baskets, frame=table.frame, notes=table.notes)
@@ -53,10 +53,10 @@ def from_table(table: Table, layout: Layout | None) -> Baskets:
 def _from_long(table: Table, basket: str, item: str) -> Baskets:
     owners, items = (
         table[table.find([name], flag)[0]]
-        for name, flag in [(basket, "--basket"), (item, "--item")]
+        for name, flag in [(basket, "``basket``"), (item, "``item``")]
     )
     if owners.name == items.name:
-        raise UsageError("--basket and --item name the same column. Give each its own.")
+        raise UsageError("``basket`` and ``item`` name the same column. Give each its own.")
     if len(blank := np.flatnonzero(owners.missing[owners.codes])):
         raise InputError(
             f"Data row {blank[0] + 1:,} has no {owners.name}, so its item is in no basket. "
@@ -78,8 +78,8 @@ def _from_plain(table: Table, layout: Layout | None) -> Baskets:
     if others:
         raise InputError(
             f"This table is not one-hot: its column {table.names.index(others[0].name) + 1} holds "
-            "more than 0 and 1. For one item a row pass --basket COL --item COL; for an ordinary "
-            "table pass --columns COLS."
+            "more than 0 and 1. For one item a row pass ``basket COL`` ``item COL``; for an "
+            "ordinary table pass ``columns COLS``."
         )
     holders = (
         np.flatnonzero(np.array([value.lower() in YES for value in c.values], bool)[c.codes])

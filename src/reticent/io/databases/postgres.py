@@ -44,7 +44,7 @@ _FAILURES = {
     "40": "another transaction got in the way. Try again",
     "42501": "this role lacks a privilege, or is under row security. Connect as another role",
     "42P01": 'there is no such table. A name with capitals goes in quotes, as in #"Visits"',
-    "42P07": "the table exists. Pass --force to replace it, or choose another name",
+    "42P07": "the table exists. Pass ``force`` to replace it, or choose another name",
     "42703": "the query names a column that does not exist",
     "42": "the query is not one valid SELECT. Try it in psql",
     "53100": "the server's disk is full",

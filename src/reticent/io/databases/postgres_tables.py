@@ -214,7 +214,7 @@ def _target(
         elif has_row_security:
             fault = "it has row security, which a new table would lack. Choose another name"
         elif not force:
-            fault = "it exists. Pass --force to replace it, or choose another name"
+            fault = "it exists. Pass ``force`` to replace it, or choose another name"
         else:
             continue
         raise UsageError(f"Cannot write {address}: {fault}.")

@@ -214,7 +214,9 @@ def _split_head(
     if header_line:
         at = next((n for n, (line, _) in enumerate(head) if line == header_line), -1)
         if at < 0 or not _is_filled(rows[at]):
-            raise InputError(f"--read header={header_line}: no row of {path} starts on that line.")
+            raise InputError(
+                f"``read header={header_line}``: no row of {path} starts on that line."
+            )
     return rows[at], head[at + 1 :], layout.title_notes(rows[:at], head[at][0], "line")
 
 
@@ -289,7 +291,7 @@ def _read_strictly(
                 raise InputError(
                     f"{path}, line {line} has {counted(len(row), 'cell')}, but the header "
                     f"has {width}. Mend or delete the line. If the wrong header or separator was "
-                    "taken, pass --read header=LINE or --read separator=MARK."
+                    "taken, pass ``read header=LINE`` or ``read separator=MARK``."
                 )
             row = (row + [""] * width)[:width]
         lines.append(line)

@@ -64,7 +64,7 @@ def _choose_sheet(reader: Any, wanted: str | None, path: Path) -> tuple[int, Any
     places = {str(n + 1): n for n in range(len(names))} | {name: n for n, name in enumerate(names)}
     if wanted is not None and wanted.casefold() not in places:
         raise UsageError(
-            f"--read sheet={wanted}: {path} has no such sheet. "
+            f"``read sheet={wanted}``: {path} has no such sheet. "
             f"Give a sheet's name, or its number from 1 to {len(names)}."
         )
     grids = {
@@ -77,15 +77,17 @@ def _choose_sheet(reader: Any, wanted: str | None, path: Path) -> tuple[int, Any
         raise InputError(
             f"{path} is empty. Check that it was saved or copied whole."
             if wanted is None
-            else f"That sheet of {path} is empty. Name another with --read sheet=NAME."
+            else f"That sheet of {path} is empty. Name another with ``read sheet=NAME``."
         )
     (size, number), *others = sizes
     if others and size < 4 * others[0][0]:
         raise InputError(
             f"{path} has {len(sizes)} sheets that may hold the table. "
-            "Choose one with --read sheet=NAME, or by its number."
+            "Choose one with ``read sheet=NAME``, or by its number."
         )
-    note = f"Read sheet {number + 1} of {len(names)}, the largest. --read sheet=NAME takes another."
+    note = (
+        f"Read sheet {number + 1} of {len(names)}, the largest. ``read sheet=NAME`` takes another."
+    )
     return number, grids[number], [note] * bool(others)
 
 
@@ -98,7 +100,9 @@ def _header(
     rows = list(zip(*(texts[: row or FIRST_ROWS].to_pylist() for texts in cells), strict=True))
     row = row or layout.find_header(rows) + 1
     if row > len(rows) or not any(rows[row - 1]):
-        raise InputError(f"Row {row} of {path} is empty. Give the header's with --read header=ROW.")
+        raise InputError(
+            f"Row {row} of {path} is empty. Give the header's with ``read header=ROW``."
+        )
     notes += layout.title_notes(rows[: row - 1], row, "row")
     return row, [name.removesuffix(" 00:00:00") for name in rows[row - 1]]
 

@@ -33,7 +33,7 @@ def read(path: Path, extension: str, encoding: str | None) -> Sheet:
     except (library.ReadstatError, library.PyreadstatError, UnicodeError, OverflowError):
         raise InputError(
             f"{path} is damaged or is not a {extension} file. Export it again or, if it is old, "
-            "name its encoding with --encoding."
+            "name its encoding with ``encoding``."
         ) from None
     labels = facts.variable_value_labels
     columns = [_column(name, list(values), labels.get(name, {})) for name, values in cells.items()]

@@ -141,7 +141,7 @@ def _read(column: Column, sheet: Sheet) -> _Dates | None:
         wrong = np.array([bool(part and not _spell(part, best, None)) for part in parts])
         raise InputError(
             f"{sheet.place(column, wrong)}: read {best} like the others, this is no real date. "
-            "Mend it, or pass --read dates=text."
+            "Mend it, or pass ``read dates=text``."
         )
     return None
 
@@ -151,7 +151,7 @@ def _order(found: _Dates, written: list[_Dates], sheet: Sheet, settings: Setting
     if settings.dates and settings.dates not in found.orders:
         wrong = [bool(part and not _spell(part, settings.dates, None)) for part in found.parts]
         place = sheet.place(found.column, np.array(wrong))
-        raise InputError(f"{place}: this date cannot be {settings.dates}. Check --read dates=.")
+        raise InputError(f"{place}: this date cannot be {settings.dates}. Check ``read dates=``.")
     doubtful = [bool(part and part.open and part.first != part.second) for part in found.parts]
     if settings.dates or len(found.orders) == 1 or not any(doubtful):
         return settings.dates or found.orders[0]
@@ -162,7 +162,7 @@ def _order(found: _Dates, written: list[_Dates], sheet: Sheet, settings: Setting
         return "day-first"
     raise InputError(
         f"{sheet.place(found.column, np.array(doubtful))}: this date may have its day or its "
-        "month first. Pass --read dates=day-first, dates=month-first or, if it is no date, "
+        "month first. Pass ``read dates=day-first``, dates=month-first or, if it is no date, "
         "dates=text."
     )
 
@@ -172,8 +172,8 @@ def _check_years(found: _Dates, sheet: Sheet, settings: Settings) -> None:
     if short.any() and settings.years is None:
         raise InputError(
             f"{sheet.place(found.column, short)}: this date's year has two digits, which leave "
-            "its century open. Pass --read years=1930 to read them as 1930 to 2029 or, if it is "
-            "no date, --read dates=text."
+            "its century open. Pass ``read years=1930`` to read them as 1930 to 2029 or, if it is "
+            "no date, ``read dates=text``."
         )
 
 

@@ -107,7 +107,7 @@ def _style(found: _Numbers, numbers: list[_Numbers], sheet: Sheet) -> str:
     place = sheet.place(found.column, arrow.matches(found.column.stock, ".*[.,].*"))
     raise InputError(
         f"{place}: the mark in this number may start its decimals or separate thousands. "
-        "Pass --read decimal=comma or --read decimal=point."
+        "Pass ``read decimal=comma`` or ``read decimal=point``."
     )
 
 

@@ -6,13 +6,14 @@ import secrets
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted
-from reticent.core.options import Option, Seed, split_names, split_settings
+from reticent.core.keywords import TaskOptions
+from reticent.core.options import Data, Option, Seed, Settings, split_names, split_settings
 from reticent.core.publish import Output, PathLike, publish
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
@@ -56,9 +57,17 @@ def joint_init(
     outward_only: Annotated[bool, Option("Never listen: only connect to the others.")] = False,
     folder: Annotated[PathLike, Option("Where to write the files.", metavar="DIR")] = ".",
 ) -> Result:
-    """Write NAME.key and NAME.ledger, which stay with you, and NAME.card, to send to the others."""
+    """Write NAME.key and NAME.ledger, which stay with you, and NAME.card, to send to the others.
+
+    Examples
+    --------
+    >>> reticent.joint_init(name="north").facts["card"]
+    'north.card'
+    >>> reticent.joint_init(name="south").facts["card"]
+    'south.card'
+    """
     if address and outward_only:
-        raise UsageError("A party that only connects outward has no --address.")
+        raise UsageError("A party that only connects outward has no ``address``.")
     reached = "" if outward_only else address or f"127.0.0.1:{secrets.choice(_TRIAL_PORTS)}"
     identity = replace(new_identity(name, reached), has_ledger=True)
     key, card = Path(folder) / f"{name}.key", Path(folder) / f"{name}.card"
@@ -88,9 +97,12 @@ def joint_init(
 @option.with_task_options
 def joint_agree(
     task: option.TaskName,
-    *cards: Annotated[PathLike, Option("Every party's card.", metavar="CARD", reads=True)],
+    *cards: Annotated[
+        PathLike, Option("Every party's card.", metavar="CARD", takes="file", reads=True)
+    ],
     dealer: Annotated[
-        str | None, Option("The party that deals randomness and has no data.", metavar="NAME")
+        str | None,
+        Option("The party that deals randomness and has no data.", metavar="NAME", takes="words"),
     ] = None,
     observers: option.Observers = None,
     learners: option.Learners = None,
@@ -99,20 +111,29 @@ def joint_agree(
     categories: option.Categories = None,
     alias: option.Alias = None,
     address: Annotated[
-        Any, Option("An address in place of a card's.", metavar="NAME=HOST:PORT", repeat=True)
+        Settings | None,
+        Option("An address in place of a card's.", metavar="NAME=HOST:PORT", repeat=True),
     ] = None,
     max_rows: option.MaxRows = MAX_ROWS,
     runs: Annotated[int | None, Option("The most runs that each party allows.", least=1)] = None,
     budget: Annotated[
         float | None, Option("The most epsilon in all runs. Default: one run's.", above=0)
     ] = None,
-    **options: Any,
+    **options: Unpack[TaskOptions],
 ) -> Document:
-    """Combine the parties' cards and a task into an agreement, of which each party gets a copy."""
+    """Combine the parties' cards and a task into an agreement, of which each party gets a copy.
+
+    Examples
+    --------
+    With the cards that the example of `joint_init` writes:
+
+    >>> cards = ["north.card", "south.card"]
+    >>> reticent.joint_agree("count", *cards, on="patient_id").save("overlap.toml")
+    """
     chosen = make_task(task.lower(), option.given(options))
     read = [read_card(Path(card)) for card in cards]
     names = [card.name for card in read]
-    for name, reached in split_settings(address, "--address").items():
+    for name, reached in split_settings(address, "``address``").items():
         place = find_party(name, names)
         read[place] = Card.from_dict({**vars(read[place]), "address": reached})
     members = seat_members(read, dealer, observers, learners, alias)
@@ -135,7 +156,14 @@ def joint_check(
     wait: option.Wait = WAIT,
     timeout: option.Timeout = TIMEOUT,
 ) -> Result:
-    """Show the agreement in plain words, and test the connections to the others, with no data."""
+    """Show the agreement in plain words, and test the connections to the others, with no data.
+
+    Examples
+    --------
+    Of the agreement that the example of `joint_agree` saves:
+
+    >>> terms = reticent.joint_check("overlap.toml", name="north", offline=True)
+    """
     seat = Seat.find(agreement, name, key, listen=listen, wait=wait, timeout=timeout)
     sections, facts = seat_sections(seat), {"agreement": seat.agreement.fingerprint}
     if offline:
@@ -156,7 +184,7 @@ def joint_run(
     *,
     name: option.As,
     data: Annotated[
-        Any, Option("Your table; for a tally, the ballots.", metavar="FILE", reads=True)
+        Data | None, Option("Your table; for a tally, the ballots.", metavar="FILE", reads=True)
     ] = None,
     yes: Annotated[bool, Option("Take part without being asked at the terminal.")] = False,
     key: option.PartyKey = None,
@@ -169,12 +197,25 @@ def joint_run(
         int | None, Option("Refused: it would give your data away.", secret=True)
     ] = None,
 ) -> JointResult:
-    """Take part in an agreed task as one party. The dealer and observers give no data."""
+    """Take part in an agreed task as one party. The dealer and observers give no data.
+
+    Examples
+    --------
+    Each party makes its own call, at the same time. Here two threads stand in for them,
+    under the agreement that the example of `joint_agree` saves:
+
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> def take_part(name):
+    ...     own = "examples/patients.csv"
+    ...     return reticent.joint_run("overlap.toml", name=name, data=own, yes=True)
+    >>> with ThreadPoolExecutor() as threads:
+    ...     north, south = threads.map(take_part, ["north", "south"])
+    """
     if seed is not None:
-        raise UsageError("joint run refuses --seed: whoever guessed it could unmask your data.")
+        raise UsageError("joint run refuses ``seed``: whoever guessed it could unmask your data.")
     seat = Seat.find(agreement, name, key, listen=listen, wait=wait, timeout=timeout)
     if (holds := seat.member.role == "holder") != (data is not None):
-        need = "needs --data FILE" if holds else "gives no --data"
+        need = "needs ``data FILE``" if holds else "gives no ``data``"
         raise UsageError(f"{seat.member.name} has the role {seat.member.role}, and {need}.")
     own = seat.task.read(data, encoding, read) if holds else None
     done = seat.take_part(own, lambda: ask_consent(seat, yes))
@@ -186,21 +227,38 @@ def joint_answer(
     agreement: option.AgreementFile,
     *,
     answer: Annotated[
-        Any, Option("Your answer to a question.", metavar="COL=VALUE", repeat=True, secret=True)
+        Settings | None,
+        Option(
+            "Your answer to a question.",
+            metavar="COL=VALUE",
+            takes="words",
+            repeat=True,
+            secret=True,
+        ),
     ] = None,
     data: Annotated[
-        Any, Option("A table with one respondent a row.", metavar="TABLE", reads=True)
+        Data | None, Option("A table with one respondent a row.", metavar="TABLE", reads=True)
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Document:
-    """Seal a respondent's answers as a ballot, of which each tallier can read one share."""
+    """Seal a respondent's answers as a ballot, of which each tallier can read one share.
+
+    Examples
+    --------
+    With the cards that the example of `joint_init` writes:
+
+    >>> reticent.joint_agree(
+    ...     "tally", "north.card", "south.card", columns="vote", categories={"vote": "yes,no"}
+    ... ).save("poll.toml")
+    >>> reticent.joint_answer("poll.toml", answer={"vote": "yes"}).save("ballot.json")
+    """
     terms = read_agreement(agreement)
     if not isinstance(task := task_of(terms), Tally):
         raise UsageError(f"This agreement is for {terms.task}. Only a tally takes ballots.")
     if (answer is None) == (data is None):
-        raise UsageError("Give either --answer COL=VALUE for each question, or --data TABLE.")
-    given = {terms.field(c).name: str(v) for c, v in split_settings(answer, "--answer").items()}
+        raise UsageError("Give either ``answer COL=VALUE`` for each question, or ``data TABLE``.")
+    given = {terms.field(c).name: str(v) for c, v in split_settings(answer, "``answer``").items()}
     typed = Table([Column.from_texts(column, [value]) for column, value in given.items()])
     table = typed if data is None else read_table(data, encoding, read)
     anyone = replace(terms.members[0], aliases={})
@@ -215,7 +273,7 @@ def joint_answer(
 def joint_local(
     task: option.TaskName,
     *files: Annotated[
-        Any,
+        Data,
         Option("Each party's table, which names it.", metavar="FILE", reads=True),
     ],
     dealer: Annotated[bool, Option("Add a dealer.")] = False,
@@ -229,12 +287,18 @@ def joint_local(
     encoding: Encoding = None,
     read: Reading = None,
     seed: Seed = None,
-    **options: Any,
+    **options: Unpack[TaskOptions],
 ) -> JointResult:
-    """Rehearse a task: draft its agreement from the files, and run each party as a process."""
+    """Rehearse a task: draft its agreement from the files, and run each party as a process.
+
+    Examples
+    --------
+    >>> tables = ["examples/patients.csv"] * 3
+    >>> reticent.joint_local("stats", *tables, columns="height_cm").save("heights.csv")
+    """
     chosen = make_task(task.lower(), option.given(options))
     if seed is not None and chosen.noise():
-        raise UsageError("Noise takes no seed, so --seed cannot go with --epsilon.")
+        raise UsageError("Noise takes no seed, so ``seed`` cannot go with ``epsilon``.")
     if not 2 <= len(files) <= MAX_HOLDERS or len(split_names(observers)) > MAX_HOLDERS:
         raise UsageError(f"Give 2 to {MAX_HOLDERS} files, one for each party.")
     names = _party_names(files, [*split_names(observers), *["dealer"] * dealer])

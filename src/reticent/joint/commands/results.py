@@ -9,6 +9,7 @@ from typing import Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted
+from reticent.core.mentions import as_flag
 from reticent.core.publish import Output
 from reticent.io.tables import check_writable
 from reticent.joint.notice import describe, history
@@ -44,7 +45,7 @@ class JointResult(Product):
             agreement = read_agreement(arguments["agreement"])
             if agreement.number(arguments["name"]) in agreement.learners:
                 raise UsageError(
-                    "You learn the result, and cannot repeat the run alone: pass -o OUT."
+                    "You learn the result, and cannot repeat the run alone: pass ``output OUT``."
                 )
 
     def outputs(self, path: Path) -> list[Output]:
@@ -59,7 +60,11 @@ def seat_sections(seat: Seat) -> list[Section]:
 def ask_consent(seat: Seat, yes: bool) -> None:
     """Show the terms. Where someone is at the terminal, wait for their word."""
     verdict = Note(f"You are {seat.member.name}, and your role is: {seat.member.role}.")
-    print(to_text(Findings("Agreement", verdict, seat_sections(seat))), end="\n\n", file=sys.stderr)
+    print(
+        to_text(Findings("Agreement", verdict, seat_sections(seat)).spelled(as_flag)),
+        end="\n\n",
+        file=sys.stderr,
+    )
     if not yes and _attended():
         print("Take part? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

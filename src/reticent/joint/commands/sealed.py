@@ -20,7 +20,7 @@ from reticent.release.command import Encoding, Reading, command
 from reticent.release.results import Product, Result
 
 RequestFile = Annotated[
-    PathLike, Option("The key holder's request.", metavar="REQUEST", reads=True)
+    PathLike, Option("The key holder's request.", metavar="REQUEST", takes="file", reads=True)
 ]
 
 
@@ -40,13 +40,14 @@ def joint_keygen(
     bounds: option.Bounds = None,
     categories: option.Categories = None,
     target: Annotated[
-        str | None, Option("The column that regress predicts.", metavar="COL")
+        str | None, Option("The column that regress predicts.", takes="column")
     ] = None,
     items: Annotated[
         Any, Option("For itemsets: every item, one a line.", metavar="FILE", reads=True)
     ] = None,
     support: Annotated[
-        ShareLike | None, Option("For itemsets: the least that is frequent.", metavar="1%|N")
+        ShareLike | None,
+        Option("For itemsets: the least that is frequent.", metavar="1%|N", takes="share"),
     ] = None,
     max_length: Annotated[
         int | None, Option("For itemsets: the most items in one. Default: 2.", least=1, most=20)
@@ -54,17 +55,24 @@ def joint_keygen(
     max_rows: option.MaxRows = MAX_ROWS,
     folder: Annotated[PathLike, Option("Where to write both files.", metavar="DIR")] = ".",
 ) -> Result:
-    """Write NAME.paillier.key, which stays with you, and NAME.request.json, for the others."""
+    """Write NAME.paillier.key, which stays with you, and NAME.request.json, for the others.
+
+    Examples
+    --------
+    >>> files = reticent.joint_keygen(
+    ...     "sum", name="ministry", parties="north,south", bounds={"height_cm": "100:250"}
+    ... )
+    """
     if not name or Path(name).name != name:
-        raise UsageError("--as takes a plain name. --folder says where the files go.")
+        raise UsageError("``name`` takes a plain name. ``folder`` says where the files go.")
     if task == "itemsets":
         from reticent.io.baskets.files import read_items
 
         if items is None or support is None or bounds or categories or target:
-            raise UsageError("itemsets needs --items and --support, and takes no columns.")
+            raise UsageError("itemsets needs ``items`` and ``support``, and takes no columns.")
         terms = {"items": read_items(items), "support": str(support), "max_length": max_length or 2}
     elif items is not None or support is not None or max_length:
-        raise UsageError("--items, --support and --max-length are for itemsets.")
+        raise UsageError("``items``, ``support`` and ``max_length`` are for itemsets.")
     else:
         terms = {"columns": _columns(task, bounds, categories, target)}
     secret, public = (Path(folder) / f"{name}.{end}" for end in ("paillier.key", "request.json"))
@@ -87,7 +95,7 @@ def _columns(task: str, bounds: Any, categories: Any, target: str | None) -> lis
     if len(set(names)) < len(names):
         raise UsageError("A column is described twice. Give it bounds or categories, once.")
     if (task == "regress") != bool(target) or (target and last not in names):
-        raise UsageError("regress, and only regress, needs --target COL, with --bounds for it.")
+        raise UsageError("regress, and only regress, needs ``target COL``, with ``bounds`` for it.")
     return [field.to_dict() for field in sorted(fields, key=lambda f: f.name.casefold() == last)]
 
 
@@ -117,7 +125,17 @@ def joint_encrypt(
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Document:
-    """Encrypt your statistics for a request. Send the file to whoever adds them."""
+    """Encrypt your statistics for a request. Send the file to whoever adds them.
+
+    Examples
+    --------
+    For the request that the example of `joint_keygen` writes:
+
+    >>> for name in ["north", "south"]:
+    ...     reticent.joint_encrypt(
+    ...         "ministry.request.json", name=name, data="examples/patients.csv"
+    ...     ).save(f"{name}.sealed")
+    """
     terms, own = read_request(request), data
     if terms.task == "itemsets":
         from reticent.io.baskets.files import BasketSource
@@ -140,7 +158,15 @@ def joint_add(
     request: RequestFile,
     *files: Annotated[Any, Option("Every party's encrypted file.", metavar="FILE", reads=True)],
 ) -> Document:
-    """Add every party's encrypted statistics, without reading them."""
+    """Add every party's encrypted statistics, without reading them.
+
+    Examples
+    --------
+    Of the files that the example of `joint_encrypt` saves:
+
+    >>> total = reticent.joint_add("ministry.request.json", "north.sealed", "south.sealed")
+    >>> total.save("total.sealed")
+    """
     terms = read_request(request)
     total = terms.add(list(map(read_sealed, files)))
     text = f"Added {', '.join(total.parties)}. Send {terms.holder} this total alone, and only once."
@@ -149,11 +175,20 @@ def joint_add(
 
 @command
 def joint_decrypt(
-    total: Annotated[Any, Option("What 'joint add' wrote.", metavar="TOTAL", reads=True)],
+    total: Annotated[
+        Any, Option("What 'joint add' wrote.", metavar="TOTAL", takes="file", reads=True)
+    ],
     *,
     key: Annotated[PathLike, Option("Your Paillier key.", metavar="FILE", reads=True, secret=True)],
 ) -> Decrypted:
-    """Decrypt the total of all parties, and finish its task."""
+    """Decrypt the total of all parties, and finish its task.
+
+    Examples
+    --------
+    Of the total that the example of `joint_add` saves:
+
+    >>> reticent.joint_decrypt("total.sealed", key="ministry.paillier.key").save("sums.csv")
+    """
     found = read_key(key).finish(read_sealed(total))
     findings = Findings("Total", Note(found.verdict, "good"), found.sections, found.facts)
     return Decrypted(findings, found.data)

@@ -36,7 +36,7 @@ def listen(address: str) -> socket.socket:
     except OSError as error:
         raise UsageError(
             f"Cannot listen on {address}: {error.strerror}. Stop what uses the port or, behind a "
-            "firewall that forwards it, pass this machine's own address as --listen HOST:PORT."
+            "firewall that forwards it, pass this machine's own address as ``listen HOST:PORT``."
         ) from None
 
 

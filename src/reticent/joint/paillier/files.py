@@ -35,11 +35,11 @@ class Request:
         if self.key.modulus.bit_length() != KEY_BITS or not 0 < self.max_rows <= 10**9:
             raise ValueError
         if self.totals.size > MAX_VALUES:
-            raise UsageError(f"This is more than {MAX_VALUES:,} totals. Lower --max-length.")
+            raise UsageError(f"This is more than {MAX_VALUES:,} totals. Lower ``max_length``.")
         names = {name.casefold() for name in self.parties}
         if len(names) < len(self.parties) or len(names - {self.holder.casefold()}) < 2:
             raise GuaranteeError(
-                "Name at least two different --parties besides the key holder, or the total "
+                "Name at least two different ``parties`` besides the key holder, or the total "
                 "gives one party's figures away."
             )
         self.width = (self.totals.largest * self.max_rows * len(names)).bit_length()
@@ -74,12 +74,14 @@ class Request:
 def _totals(task: str, content: Mapping[str, Any]) -> Totals:
     if task == "itemsets":
         items, length = list(map(str, content["items"])), int(content["max_length"])
-        parse_share(content["support"], "--support", counts=True)
+        parse_share(content["support"], "``support``", counts=True)
         if not items or not 1 <= length <= 20:
             raise ValueError
         return ItemsetCounts(items, length, str(content["support"]))
     if not (fields := [Field.from_dict(column) for column in content["columns"]]):
-        raise UsageError("Describe the columns with --bounds COL=LOW:HIGH or --categories COL=A,B.")
+        raise UsageError(
+            "Describe the columns with ``bounds COL=LOW:HIGH`` or ``categories COL=A,B``."
+        )
     return Sums(fields) if task == "sum" else {"regress": CrossProducts}[task](fields)
 
 

@@ -128,7 +128,9 @@ class ItemsetCounts:
         from reticent.io.baskets.sets import Sets
         from reticent.mining.itemsets.tables import itemsets_table
 
-        least = max(1, math.ceil(parse_share(self.support, "--support", counts=True).of(totals[0])))
+        least = max(
+            1, math.ceil(parse_share(self.support, "``support``", counts=True).of(totals[0]))
+        )
         sets, counts = Sets.joined(map(Sets.from_matrix, self._levels())), np.array(totals[1:])
         table = itemsets_table(sets, self.items, {"count": counts}, np.flatnonzero(counts >= least))
         verdict = f"Found {counted(len(table), 'frequent itemset')}."
@@ -144,7 +146,7 @@ class CrossProducts:
 
     def _columns(self) -> list[tuple[Feature, Field]]:
         if self.fields[-1].categories:
-            raise UsageError("The target must be a number: give it --bounds.")
+            raise UsageError("The target must be a number: give it ``bounds``.")
         by_name = {field.name: field for field in self.fields}
         features = [*features_of(self.fields[:-1], True), Feature(self.fields[-1].name)]
         return [(feature, by_name[feature.column]) for feature in features]

@@ -81,7 +81,7 @@ def check_rules(rules: Sequence[str]) -> None:
     for rule in rules:
         if rule not in NORMALIZERS and list(rules) != ["none"]:
             raise UsageError(
-                f"--normalize takes none, or any of {', '.join(NORMALIZERS)}; not '{rule}'."
+                f"``normalize`` takes none, or any of {', '.join(NORMALIZERS)}; not '{rule}'."
                 + suggest(rule, NORMALIZERS)
             )
 

@@ -27,10 +27,10 @@ class Filter:
     def parse(cls, text: str, parties: list[str]) -> "Filter":
         holder, condition = split_holder(text, parties)
         if not (match := _CONDITION.fullmatch(condition)):
-            raise UsageError(f"--where takes PARTY:COLUMN=VALUE, or != < <= > >=; not '{text}'.")
+            raise UsageError(f"``where`` takes PARTY:COLUMN=VALUE, or != < <= > >=; not '{text}'.")
         column, relation, value = (part.strip() for part in match.groups())
         if relation in _ORDER and Column.from_texts("", [value]).kind == "text":
-            raise UsageError(f"--where {text}: {relation} compares with a number or an ISO date.")
+            raise UsageError(f"``where {text}``: {relation} compares with a number or an ISO date.")
         return cls(holder, column, relation, value)
 
     def passes(self, column: Column) -> Bools:
@@ -40,7 +40,7 @@ class Filter:
         if self.relation in _ORDER:
             if not comparable and not column.missing.all():
                 raise InputError(
-                    f"--where compares {column.name}, which must hold a {wanted.kind}."
+                    f"``where`` compares {column.name}, which must hold a {wanted.kind}."
                 )
             return np.asarray(_ORDER[self.relation](column.numbers, wanted.numbers[0]))
         texts = set(map(folded, wanted.values))

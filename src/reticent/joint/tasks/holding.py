@@ -25,7 +25,7 @@ class Holding:
         if len(self.data) > self.agreement.max_rows:
             raise InputError(
                 f"The data has more than the agreed {self.agreement.max_rows:,} rows. "
-                "Agree on a higher --max-rows."
+                "Agree on a higher ``max_rows``."
             )
         self.notes += getattr(self.data, "notes", ())
 
@@ -47,7 +47,7 @@ class Holding:
         if (column := find_column(self.table, member, name)) is None:
             raise UsageError(
                 f"{self.name} has no column '{name}'.{suggest(name, self.table.names)} If it has "
-                f"another name there, the agreement needs --alias {self.name}:{name}=OWN_NAME."
+                f"another name there, the agreement needs ``alias {self.name}:{name}=OWN_NAME``."
             )
         return column
 

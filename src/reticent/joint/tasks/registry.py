@@ -51,8 +51,8 @@ def make_task(name: str, options: Mapping[str, Any]) -> Task:
     for option in options:
         if option not in known:
             raise UsageError(
-                f"--{option.replace('_', '-')} does not apply to {name}, which takes "
-                f"{', '.join(parameter.flag for parameter in known.values())}."
+                f"``{option}`` does not apply to {name}, which takes "
+                f"{', '.join(parameter.mention for parameter in known.values())}."
             )
     checked = {option: known[option].checked(value) for option, value in options.items()}
     for option, value in checked.items():
@@ -73,11 +73,11 @@ def task_of(agreement: Agreement) -> Task:
     task = make_task(agreement.task, agreement.options)
     if agreement.security == "malicious" and task.refuses_malicious:
         raise UsageError(
-            f"{agreement.task} cannot run with --security malicious: {task.refuses_malicious}."
+            f"{agreement.task} cannot run with ``security malicious``: {task.refuses_malicious}."
         )
     epsilon, budget = task.noise(), agreement.budget
     if (epsilon is None) != (budget is None) or (epsilon or 0) > (budget or 0):
-        raise UsageError("--budget goes with --epsilon, and must be at least as large.")
+        raise UsageError("``budget`` goes with ``epsilon``, and must be at least as large.")
     _check_columns(task, agreement)
     task.check(agreement)
     return task
@@ -87,10 +87,10 @@ def _check_columns(task: Task, agreement: Agreement) -> None:
     needs = task.needs()
     for name in needs.numbers:
         if agreement.field(name).categories:
-            raise UsageError(f"{name} must be a number here: give --bounds {name}=LOW:HIGH.")
+            raise UsageError(f"{name} must be a number here: give ``bounds {name}=LOW:HIGH``.")
     for name in needs.categories:
         if not agreement.field(name).categories:
-            raise UsageError(f"{name} forms groups: give --categories {name}=A,B.")
+            raise UsageError(f"{name} forms groups: give ``categories {name}=A,B``.")
     used = [agreement.field(name) for name in (*needs.numbers, *needs.categories, *needs.either)]
     for field in agreement.fields:
         if field not in used:
@@ -101,4 +101,4 @@ def _check_columns(task: Task, agreement: Agreement) -> None:
     known = {name.casefold() for name in (*needs.free, *(field.name for field in used))}
     for member in agreement.members:
         if stray := [name for name in member.aliases if name.casefold() not in known]:
-            raise UsageError(f"--alias names {stray[0]}, which the task does not use.")
+            raise UsageError(f"``alias`` names {stray[0]}, which the task does not use.")

@@ -122,8 +122,8 @@ class Agreement:
             if column.name.casefold() == name.casefold():
                 return column
         raise UsageError(
-            f"The agreement must describe {name}: give --bounds {name}=LOW:HIGH for numbers, "
-            f"or --categories {name}=A,B."
+            f"The agreement must describe {name}: give ``bounds {name}=LOW:HIGH`` for numbers, "
+            f"or ``categories {name}=A,B``."
         )
 
     def _check_values(self) -> None:
@@ -154,7 +154,7 @@ class Agreement:
                 == len({m.card.der for m in members})
                 == count
             ),
-            "Two parties have the same address. Change one with --address NAME=HOST:PORT.": (
+            "Two parties have the same address. Change one with ``address NAME=HOST:PORT``.": (
                 len(set(addresses)) == len(addresses)
             ),
             "Only one party can be without an address, since every pair must connect.": (
@@ -163,10 +163,10 @@ class Agreement:
             "There can be one dealer. It comes last, and learns nothing.": all(
                 m is members[-1] and not m.learns for m in members if m.role == "dealer"
             ),
-            "Someone must learn the result, and every observer must. See --learners.": (
+            "Someone must learn the result, and every observer must. See ``learners``.": (
                 bool(self.learners) and all(m.learns for m in members if m.role == "observer")
             ),
-            "Security against malicious parties needs a trusted dealer. Add --dealer.": (
+            "Security against malicious parties needs a trusted dealer. Add ``dealer``.": (
                 self.security != "malicious" or any(m.role == "dealer" for m in members)
             ),
         }

@@ -113,7 +113,7 @@ def declared_fields(bounds: Any, categories: Any, parties: list[str]) -> list[Fi
     """From ``--bounds [PARTY:]COL=LOW:HIGH`` and ``--categories [PARTY:]COL=A,B``."""
     fields = []
     for kind, option in (("bounds", bounds), ("categories", categories)):
-        for target, setting in split_settings(option, f"--{kind}").items():
+        for target, setting in split_settings(option, f"``{kind}``").items():
             holder, name = split_holder(target, parties)
             if kind == "categories":
                 setting = split_names(setting, () if isinstance(setting, str) else setting)

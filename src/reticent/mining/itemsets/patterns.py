@@ -16,7 +16,7 @@ class TooManyPatterns(UsageError):
     """A result that would explode."""
 
     def __init__(
-        self, limit: int, what: str = "itemsets", advice: str = "Raise --support."
+        self, limit: int, what: str = "itemsets", advice: str = "Raise ``support``."
     ) -> None:
         super().__init__(f"There would be more than {limit:,} {what}. {advice}")
         self.limit, self.what = limit, what

@@ -47,7 +47,7 @@ def mine_rules(lattice: Lattice, is_confident: Source, limit: int = LIMIT) -> Ru
         for grown in _grown(lattice, level):
             grown = grown[:, is_confident(grown[0], grown[1])]
             if (room := room - grown.shape[1]) < 0:
-                raise TooManyPatterns(limit, "rules", "Raise --support or --confidence.")
+                raise TooManyPatterns(limit, "rules", "Raise ``support`` or ``confidence``.")
             grown[2] = lattice.extend(grown[2], grown[4], size)
             passed.append(grown[:4])
         level = np.concatenate(passed, axis=1)

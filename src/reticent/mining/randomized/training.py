@@ -159,7 +159,7 @@ def read_training(table: Table, fields: Mapping[str, Field], target: str, least:
         return Training(noisy, kept, exact_axis(labels, len(classes)), classes)
     if not isinstance(field, LocalCategory) or field.domain.size > MAX_CLASSES:
         raise UsageError(
-            f"A randomized target must be declared with under {MAX_CLASSES} --categories, "
+            f"A randomized target must be declared with under {MAX_CLASSES} ``categories``, "
             f"and '{target}' was not."
         )
     return Training(noisy, kept, category_axis(field, table[target]), field.domain.values)

@@ -31,7 +31,7 @@ def _odds(epsilon: float) -> Fraction:
     if not epsilon >= MIN_EPSILON:
         raise UsageError(
             f"Each value would get an epsilon under {MIN_EPSILON}, which is pure noise. "
-            "Raise --epsilon, or randomize fewer columns or rows."
+            "Raise ``epsilon``, or randomize fewer columns or rows."
         )
     return Fraction(math.exp(min(epsilon, MAX_EPSILON))) * (1 - Fraction(1, 2**40))
 

@@ -10,7 +10,7 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import Note
 from reticent.core.keys import read_key
-from reticent.core.options import Key, Names, Option, Seed
+from reticent.core.options import Key, Names, Option, Seed, Settings
 from reticent.core.shares import ShareLike, parse_share
 from reticent.engine.sources import is_large, needs_memory, open_source, size_note
 from reticent.io.table import Table
@@ -30,7 +30,7 @@ from reticent.release.command import (
 from reticent.release.results import RowsRelease
 from reticent.tables.large import source_of
 
-Person = Annotated[str | None, Option("The column that tells whose a row is.", metavar="COL")]
+Person = Annotated[str | None, Option("The column that tells whose a row is.", takes="column")]
 MaxRows = Annotated[
     int | None,
     Option(
@@ -40,11 +40,11 @@ MaxRows = Annotated[
 
 #: The options that belong to each way of perturbing.
 _WAYS = {
-    "--epsilon": {"person", "max_rows", "mechanism"},
-    "--privacy": {"person", "noise", "levels"},
-    **{f"--method {method}": set[str]() for method in get_args(Geometry)},
-    "--method project": {"dimensions"},
-    "--method geometric": {"jitter"},
+    "``epsilon``": {"person", "max_rows", "mechanism"},
+    "``privacy``": {"person", "noise", "levels"},
+    **{f"``method {method}``": set[str]() for method in get_args(Geometry)},
+    "``method project``": {"dimensions"},
+    "``method geometric``": {"jitter"},
 }
 
 
@@ -52,16 +52,20 @@ _WAYS = {
 def perturb(
     table: TableInput,
     *,
-    columns: Annotated[Names, Option("The columns to randomize.", metavar="COLS", repeat=True)],
+    columns: Annotated[Names, Option("The columns to randomize.", takes="columns", repeat=True)],
     keep: Annotated[
         Names | None,
-        Option("Columns that leave unchanged. Others are dropped.", metavar="COLS", repeat=True),
+        Option("Columns that leave unchanged. Others are dropped.", takes="columns", repeat=True),
     ] = None,
     bounds: Annotated[
-        Any, Option("A number's or date's public range.", metavar="COL=LOW:HIGH", repeat=True)
+        Settings | None,
+        Option(
+            "A number's or date's public range.", metavar="COL=LOW:HIGH", takes="words", repeat=True
+        ),
     ] = None,
     categories: Annotated[
-        Any, Option("A column's public list of values.", metavar="COL=A,B", repeat=True)
+        Settings | None,
+        Option("A column's public list of values.", metavar="COL=A,B", takes="words", repeat=True),
     ] = None,
     epsilon: Annotated[
         float | None, Option("Local differential privacy, for a whole person.", above=0)
@@ -74,14 +78,14 @@ def perturb(
     ] = None,
     privacy: Annotated[
         ShareLike | None,
-        Option("Noise whose 95% interval is this share of the bounds.", metavar="SHARE"),
+        Option("Noise whose 95% interval is this share of the bounds.", takes="share"),
     ] = None,
     noise: Annotated[
-        Shape | None, Option("The kind of noise for --privacy. Default: gaussian.")
+        Shape | None, Option("The kind of noise for ``privacy``. Default: gaussian.")
     ] = None,
     levels: Annotated[
         str | None,
-        Option("The column of each person's own level: low, medium, high or top.", metavar="COL"),
+        Option("The column of each person's own level: low, medium, high or top.", takes="column"),
     ] = None,
     method: Annotated[Geometry | None, Option("A secret map that keeps distances.")] = None,
     dimensions: Annotated[
@@ -91,7 +95,7 @@ def perturb(
         ShareLike | None,
         Option(
             "geometric: noise, over the narrowest column's deviation. Default: 10%.",
-            metavar="SHARE",
+            takes="share",
         ),
     ] = None,
     encoding: Encoding = None,
@@ -101,12 +105,22 @@ def perturb(
     seed: Seed = None,
     key: Key = None,
 ) -> RowsRelease:
-    """Randomize columns by --epsilon, --privacy or --method. Rows leave shuffled."""
-    ways = {"--epsilon": epsilon, "--privacy": privacy, f"--method {method}": method}
+    """Randomize columns by ``epsilon``, ``privacy`` or ``method``. Rows leave shuffled.
+
+    Examples
+    --------
+    >>> release = reticent.perturb(
+    ...     "examples/patients.csv", columns="sex", categories={"sex": "F,M"}, epsilon=2
+    ... )
+    >>> release.save("noisy.csv")
+    """
+    ways = {"``epsilon``": epsilon, "``privacy``": privacy, f"``method {method}``": method}
     options = {"person": person, "max_rows": max_rows, "mechanism": mechanism, "noise": noise}
     _check_options(ways, options | {"levels": levels, "dimensions": dimensions, "jitter": jitter})
     if key is not None and seed is None and not method and (epsilon or not person):
-        raise UsageError("--key needs --seed, or --privacy and --person: the noise that it fixes.")
+        raise UsageError(
+            "``key`` needs ``seed``, or ``privacy`` and ``person``: the noise that it fixes."
+        )
     original = open_source(table, encoding, read, memory, spark)
     job = plan(original, columns, keep, bounds, categories)
     people, notes = _people(original, person, max_rows) if epsilon is not None else (None, [])
@@ -114,7 +128,7 @@ def perturb(
         from reticent.randomize.large import LargeJob
 
         if method:
-            raise needs_memory(f"--method {method}", original)
+            raise needs_memory(f"``method {method}``", original)
         job = LargeJob(**vars(job), people=people)  # type: ignore[arg-type]
         notes.append(Note(size_note(original) + " The attacks took a sample." * bool(privacy)))
     if epsilon is not None:
@@ -123,16 +137,16 @@ def perturb(
             job, epsilon, owners, person_gaps(person), max_rows or 1, mechanism, seed, read_key(key)
         )
     elif privacy is not None:
-        share = parse_share(privacy, "--privacy", most=100)
-        person = person and original.find_one(person, "--person")
-        levels = levels and original.find_one(levels, "--levels")
+        share = parse_share(privacy, "``privacy``", most=100)
+        person = person and original.find_one(person, "``person``")
+        levels = levels and original.find_one(levels, "``levels``")
         notes += [Note(share.reading)] * bool(share.reading)
         outcome = perturb_with_noise(
             job, float(share.amount), noise or "gaussian", person, levels, seed, read_key(key)
         )
     else:
         assert method
-        share = parse_share("10%" if jitter is None else jitter, "--jitter", most=100)
+        share = parse_share("10%" if jitter is None else jitter, "``jitter``", most=100)
         notes += [Note(share.reading)] * bool(share.reading)
         amount = float(share.amount) * (method == "geometric")
         outcome = perturb_geometry(
@@ -147,17 +161,17 @@ def _check_options(ways: dict[str, Any], options: dict[str, Any]) -> None:
     chosen = [way for way, value in ways.items() if value is not None]
     if len(chosen) != 1:
         raise UsageError(
-            "Give one of --epsilon (differential privacy: the only one with a guarantee), "
-            "--privacy and --method."
+            "Give one of ``epsilon`` (differential privacy: the only one with a guarantee), "
+            "``privacy`` and ``method``."
         )
     for name, value in options.items():
         if value is not None and name not in _WAYS[chosen[0]]:
-            raise UsageError(f"--{name.replace('_', '-')} does not go with {chosen[0]}.")
+            raise UsageError(f"``{name}`` does not go with {chosen[0]}.")
 
 
 def person_gaps(person: str | None) -> list[str]:
     """A guess at who is who comes from the data, so no guarantee can rest on it."""
-    gap = "People with several rows, or who share a name or id, unless --person is given."
+    gap = "People with several rows, or who share a name or id, unless ``person`` is given."
     return [] if person else [gap]
 
 
@@ -174,10 +188,10 @@ def _people(
 ) -> tuple[People | None, list[Note]]:
     source = source_of({"": table}, None)
     if person:
-        return source.find_people({}, table.find_one(person, "--person")), []
+        return source.find_people({}, table.find_one(person, "``person``")), []
     if people := source.find_people(source.roles, None):
         taken = f"Rows with the same {' and '.join(people.columns)} are taken for one person's."
         return people, [Note(taken)]
     if max_rows is not None:
-        raise UsageError("--max-rows needs --person, the column that tells whose a row is.")
+        raise UsageError("``max_rows`` needs ``person``, the column that tells whose a row is.")
     return None, []

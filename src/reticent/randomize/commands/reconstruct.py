@@ -6,7 +6,7 @@ import numpy as np
 
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Block, Chart, Findings, Grid, Note, Section, counted, percent
-from reticent.core.options import Names, Option
+from reticent.core.options import Data, Names, Option
 from reticent.io.tables import read_table
 from reticent.privacy.noise.fields import LocalCategory, NoisyNumber, release_fields
 from reticent.randomize.distributions import MAX_BINS, Distribution, Method, estimate_columns
@@ -19,11 +19,11 @@ _LINES, _BAR = 60, 30
 
 @command
 def reconstruct(
-    release: Annotated[Any, Option("What perturb wrote.", metavar="RELEASE", reads=True)],
+    release: Annotated[Data, Option("What perturb wrote.", takes="release", reads=True)],
     *,
     column: Annotated[
         Names,
-        Option("The column; several give their joint distribution.", metavar="COLS", repeat=True),
+        Option("The column; several give their joint distribution.", takes="columns", repeat=True),
     ],
     bins: Annotated[
         int | None,
@@ -35,18 +35,26 @@ def reconstruct(
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Result:
-    """Estimate the true distribution of a randomized column, or of a few together."""
+    """Estimate the true distribution of a randomized column, or of a few together.
+
+    Examples
+    --------
+    From the file that the example of `perturb` saves:
+
+    >>> estimate = reticent.reconstruct("noisy.csv", column="sex")
+    >>> estimate.to_html("estimate.html")
+    """
     subject = open_intact(release)
     table = read_table(subject.data, encoding, read)
     if not (fields := release_fields(subject.manifest, table)):
         raise InputError(
-            "reconstruct needs a release of perturb --epsilon or --privacy, with its "
+            "reconstruct needs a release of perturb ``epsilon`` or ``privacy``, with its "
             ".release.json beside it."
         )
-    if not (names := table.find(column, "--column")):
-        raise UsageError("--column must name a column.")
+    if not (names := table.find(column, "``column``")):
+        raise UsageError("``column`` must name a column.")
     if (bins or method != "em") and all(isinstance(fields.get(n), LocalCategory) for n in names):
-        raise UsageError("--bins and --method are for numbers, and these are categories.")
+        raise UsageError("``bins`` and ``method`` are for numbers, and these are categories.")
     # A blank that local privacy released may stand for a value; any other does not.
     for name in names:
         if isinstance(fields.get(name), NoisyNumber) and table[name].missing.all():
@@ -85,7 +93,7 @@ def _blocks(found: Distribution) -> list[Block]:
     header = *(scale.name for scale in found.scales), "Share", "95% band", ""
     blocks: list[Block] = [Grid(rows, header, shareable=True), *_chart(found)]
     if found.shares.size > _LINES:
-        blocks.append(Note(f"These are the {_LINES} largest. --json has all.", shareable=True))
+        blocks.append(Note(f"These are the {_LINES} largest. ``json`` has all.", shareable=True))
     if found.missing:
         text = f"Shares leave out the rows with a missing value: about {percent(found.missing)}."
         blocks.append(Note(text, shareable=True))

@@ -1,11 +1,11 @@
 """``reweight``: private weights under which a public table answers for a private one."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.core.options import Names, Option
+from reticent.core.options import Data, Names, Option
 from reticent.core.randomness import Randomness
 from reticent.io.table import Column
 from reticent.io.tables import read_table
@@ -19,46 +19,53 @@ from reticent.release.results import RowsRelease
 
 @command
 def reweight(
-    private: Annotated[Any, Option("The table to protect.", metavar="PRIVATE", reads=True)],
+    private: Annotated[Data, Option("The table to protect.", metavar="PRIVATE", reads=True)],
     *,
     public: Annotated[
-        Any, Option("A table that anyone may see. It leaves whole.", metavar="TABLE", reads=True)
+        Data, Option("A table that anyone may see. It leaves whole.", metavar="TABLE", reads=True)
     ],
     epsilon: Annotated[
         float, Option("Differential privacy, for a whole person.", above=0, most=1e9)
     ],
     columns: Annotated[
         Names | None,
-        Option("The columns to match. Default: all that both have.", metavar="COLS", repeat=True),
+        Option("The columns to match. Default: all that both have.", takes="columns", repeat=True),
     ] = None,
     person: Person = None,
     max_rows: MaxRows = None,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> RowsRelease:
-    """Add to a public table the weights under which its averages are those of a private one."""
+    """Add to a public table the weights under which its averages are those of a private one.
+
+    Examples
+    --------
+    >>> import pandas
+    >>> public = pandas.DataFrame({"sex": ["F", "M"] * 50, "height_cm": range(120, 220)})
+    >>> reticent.reweight("examples/patients.csv", public=public, epsilon=1).save("weighted.csv")
+    """
     original, known = read_table(private, encoding, read), read_table(public, encoding, read)
-    known.require_rows("--public")
+    known.require_rows("``public``")
     if original.names == known.names and all(
         a.cells().equals(b.cells()) for a, b in zip(original.columns, known.columns, strict=True)
     ):
-        raise UsageError("--public is the private table itself, and would be released whole.")
+        raise UsageError("``public`` is the private table itself, and would be released whole.")
     theirs = {name.casefold() for name in original.names}
     shared = [name for name in known.names if name.casefold() in theirs]
-    names = shared if columns is None else known.find(columns, "--columns")
+    names = shared if columns is None else known.find(columns, "``columns``")
     if not 1 <= len(names) <= MAX_COLUMNS:
-        raise UsageError(f"The two tables must have from 1 to {MAX_COLUMNS} --columns in common.")
+        raise UsageError(f"The two tables must have from 1 to {MAX_COLUMNS} ``columns`` in common.")
     matched = original.with_columns([needed_column(original, n).renamed(n) for n in names])
     (people, notes), randomness = whose_rows(original, person, max_rows), Randomness()
     notes += map(Note, (*original.notes, *known.notes))
     if people is not None:
         matched = matched.take(cap_rows(people, max_rows or 1, randomness))
     if left_out := len(original) - len(matched):
-        text = f"Left out {counted(left_out, 'row')} of people past --max-rows {max_rows or 1}."
+        text = f"Left out {counted(left_out, 'row')} of people past ``max_rows {max_rows or 1}``."
         notes.append(Note(text, "warning"))
     found = reweight_rows(matched, known, names, epsilon, max_rows or 1)
     if found.epsilon > epsilon:
-        raise GuaranteeError("The noise would spend more than --epsilon. Nothing was written.")
+        raise GuaranteeError("The noise would spend more than ``epsilon``. Nothing was written.")
 
     name = next(
         n

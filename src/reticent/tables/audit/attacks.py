@@ -27,7 +27,7 @@ def read_against_original(case: Case, record: Record) -> Case:
     if guessed:
         record.alarm(
             f"Some labels in {listed(guessed)} fit no original value, so the attacks and measures "
-            "took them to hide everything. Explain them with --hierarchies.",
+            "took them to hide everything. Explain them with ``hierarchies``.",
             public=True,
         )
     return case
@@ -55,7 +55,7 @@ def _link(case: Case, known: Table, what: str, record: Record) -> Lineup | None:
     if misspelled := [name for name in strange if name not in numbers]:
         record.alarm(
             f"The {what} spells {listed(misspelled)} otherwise, so the attacks did without, and "
-            "understate the risk. Use the same spelling, or explain labels with --hierarchies.",
+            "understate the risk. Use the same spelling, or explain labels with ``hierarchies``.",
             public=True,
         )
     if not (names := [name for name in shared if name not in misspelled]):
@@ -94,7 +94,7 @@ def _reason(lineup: Lineup, record: Record) -> None:
     for name in marked[:_SENSITIVE_COLUMNS]:
         inference.infer(lineup, name, record)
     if left := marked[_SENSITIVE_COLUMNS:]:
-        record.remark(f"To guess at {listed(left)} too, name it in --sensitive.", public=True)
+        record.remark(f"To guess at {listed(left)} too, name it in ``sensitive``.", public=True)
     if lineup.known is case.original:
         membership(lineup, record)
     if lineup.census:

@@ -85,7 +85,7 @@ def _terms(manifest: Manifest, request: AuditRequest) -> Terms:
     asked: list[Model] = [KAnonymity(request.k)] if request.k else []
     if request.l:
         if not terms.sensitive:
-            raise UsageError("--l is about a sensitive column, and this release has none.")
+            raise UsageError("``l`` is about a sensitive column, and this release has none.")
         bands = {m.column: m.band for m in terms.models if isinstance(m, DistinctDiversity)}
         asked += [DistinctDiversity(n, request.l, band=bands.get(n)) for n in terms.sensitive]
     return replace(terms, models=[*terms.models, *asked])

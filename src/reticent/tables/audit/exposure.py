@@ -29,7 +29,7 @@ _SETS = 8
 
 def risk_section(case: Case, population: int | None, record: Record) -> Section:
     if population is not None and population < case.spread.people.sum():
-        raise UsageError("--population is less than the number of people in the table. Raise it.")
+        raise UsageError("``population`` is less than the number of people in the table. Raise it.")
     sides = {"Release": case.spread}
     if case.original is not None:
         sides = {"Original": case.spread_before, **sides}

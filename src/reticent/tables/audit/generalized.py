@@ -112,9 +112,11 @@ def _examine_large(
 def _refuse_idle_options(request: AuditRequest) -> None:
     request.allow(*_USED, on="a table")
     if request.target is not None and request.original is None:
-        raise UsageError("--target is tested on original rows, so it needs --original.")
+        raise UsageError("``target`` is tested on original rows, so it needs ``original``.")
     if request.others and request.original is None and request.outside is None:
-        raise UsageError("--other needs people to look for in both: add --original or --outside.")
+        raise UsageError(
+            "``other`` needs people to look for in both: add ``original`` or ``outside``."
+        )
 
 
 def _terms(manifest: Manifest | None) -> Terms | None:
@@ -138,7 +140,7 @@ def _open_case(subject: Subject, request: AuditRequest) -> Case:
     release = release.select(name for name in release.names if name not in _redacted(manifest))
     original, outside = (
         None if source is None else named_like(_read(source, request, what), release)
-        for source, what in [(request.original, "--original"), (request.outside, "--outside")]
+        for source, what in [(request.original, "``original``"), (request.outside, "``outside``")]
     )
     labels = listed_labels(read_hierarchies(request.hierarchies, release.names))
     kind: type[Case] = Case
@@ -147,7 +149,7 @@ def _open_case(subject: Subject, request: AuditRequest) -> Case:
         from reticent.tables.audit.large import LargeCase
 
         if outside or request.others:
-            raise needs_memory("--outside" if outside else "--other", large)
+            raise needs_memory("``outside``" if outside else "``other``", large)
         kind, release, original = (
             LargeCase,
             beside(large, release),
@@ -171,15 +173,15 @@ def _open_case(subject: Subject, request: AuditRequest) -> Case:
 def _open_other(source: Any, case: Case, request: AuditRequest) -> Case:
     subject = open_intact(source)
     manifest, terms = subject.manifest, _terms(subject.manifest)
-    table = _read(subject.data, request, "--other", ours=manifest is not None)
+    table = _read(subject.data, request, "``other``", ours=manifest is not None)
     if is_large(table):
-        raise needs_memory("--other", table)
+        raise needs_memory("``other``", table)
     known = case.original or case.outside
     assert known is not None
     table = named_like(table, known)
     quasi = case.shared(known, case.shared(table, terms.quasi if terms else case.quasi))
     if not quasi:
-        raise UsageError("--other shares no quasi-identifier with the people to look for.")
+        raise UsageError("``other`` shares no quasi-identifier with the people to look for.")
     labels = manifest.labels if manifest else case.labels
     other = Case(table, case.rng, quasi, case.shared(table, case.sensitive), labels=labels)
     return other if terms else other.without_suppressed()
@@ -187,7 +189,9 @@ def _open_other(source: Any, case: Case, request: AuditRequest) -> Case:
 
 def _asked(case: Case, request: AuditRequest) -> list[Model]:
     if not case.sensitive and (request.l is not None or request.t is not None):
-        raise UsageError("--l and --t are about a sensitive column. Name it with --sensitive.")
+        raise UsageError(
+            "``l`` and ``t`` are about a sensitive column. Name it with ``sensitive``."
+        )
     models: list[Model] = [] if request.k is None else [KAnonymity(request.k)]
     for name in case.sensitive:
         if request.l is not None:
@@ -217,6 +221,6 @@ def _utility(case: Case, asked: str | None) -> tuple[list[Section], dict[str, An
         return [], {}
     release = case.release.select(names)
     usual = case.shared(release, [*case.sensitive, *case.others, *reversed(case.quasi)])
-    target = release.find([asked], "--target")[0] if asked else usual[0]
+    target = release.find([asked], "``target``")[0] if asked else usual[0]
     sections, facts = compare(case.original, release, case.rng, target=target, labels=case.labels)
     return sections, {"utility": facts}

@@ -104,7 +104,7 @@ def _report_gain(name: str, plain: Floats, reasoned: Floats, record: Record) -> 
             f"{percent(reasoned[1])}, against {percent(plain[1])}."
         )
     if (reasoned - plain).max() > NOTABLE:
-        record.alarm(f"{text} This takes knowing everyone's quasi-identifiers; --t limits it.")
+        record.alarm(f"{text} This takes knowing everyone's quasi-identifiers; ``t`` limits it.")
     else:
         record.remark(text)
 

@@ -68,7 +68,7 @@ class LargeCase(Case):
             if isinstance(model, TCloseness) and not self.release.is_listed(model.column):
                 raise UsageError(
                     f"{model.column} has too many different values to check t within "
-                    f"{self.release.engine.memory}. Raise --memory."
+                    f"{self.release.engine.memory}. Raise ``memory``."
                 )
         if not models:
             return []
@@ -121,7 +121,7 @@ class LargeCase(Case):
     def coverage(self, sampled: int) -> Section:
         """``sampled`` is how many rows of each table the loss was measured on."""
         notes = [
-            f"The table is past {self.release.engine.memory} (--memory). Its guarantee, its risk "
+            f"The table is past {self.release.engine.memory} (``memory``). Its guarantee, its risk "
             "and its homogeneous groups were measured on every row.",
             "Not run: the search for the columns that single people out"
             + ", and the attacks that link the original to the release" * bool(sampled)

@@ -39,9 +39,9 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     manifest = subject.manifest
     person = manifest.parameters["person"] if manifest else request.person
     if request.person and request.person.casefold() != str(person).casefold():
-        raise UsageError(f"These tables are linked by {person}, so --person cannot be another.")
+        raise UsageError(f"These tables are linked by {person}, so ``person`` cannot be another.")
     if person is None:
-        raise UsageError("Several tables need --person, the column that links them.")
+        raise UsageError("Several tables need ``person``, the column that links them.")
     stack = open_stack(
         subject.data if isinstance(subject.data, list) else [subject.data], person, request
     )
@@ -99,10 +99,10 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
 
 def _asked(stack: Stack, request: AuditRequest, promised: Terms | None) -> Terms:
     """What the options ask to measure and require; by default, the manifest's columns."""
-    sensitive = stack.find(request.sensitive, "--sensitive") or list(
+    sensitive = stack.find(request.sensitive, "``sensitive``") or list(
         promised.sensitive if promised else []
     )
-    quasi = stack.find(request.quasi, "--quasi")
+    quasi = stack.find(request.quasi, "``quasi``")
     if not quasi and promised:
         quasi = stack.find(promised.quasi, "The manifest")
     elif not quasi:
@@ -110,7 +110,7 @@ def _asked(stack: Stack, request: AuditRequest, promised: Terms | None) -> Terms
         unnamed = [name for name in roles if name not in (stack.person, *sensitive)]
         quasi = [name for name in unnamed if roles[name].role == "quasi-identifier"]
     if not sensitive and (request.l or request.t is not None):
-        raise UsageError("l and t protect a sensitive column. Name it with --sensitive.")
+        raise UsageError("l and t protect a sensitive column. Name it with ``sensitive``.")
     models: list[Model] = [KAnonymity(request.k or 1)]
     for name in sensitive:
         models += sensitive_models(name, l=request.l, t=request.t)

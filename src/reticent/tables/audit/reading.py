@@ -28,12 +28,12 @@ def with_roles(
 ) -> Case:
     """Roles come from the options, else from the manifest's terms, else from the columns."""
     release = case.release
-    quasi, sensitive = release.find(quasi, "--quasi"), release.find(sensitive, "--sensitive")
+    quasi, sensitive = release.find(quasi, "``quasi``"), release.find(sensitive, "``sensitive``")
     if both := [name for name in quasi if name in sensitive]:
-        raise UsageError(f"'{both[0]}' cannot be in both --quasi and --sensitive. Choose one.")
+        raise UsageError(f"'{both[0]}' cannot be in both ``quasi`` and ``sensitive``. Choose one.")
     if person is not None:
         either = [*release.columns, *(case.original.columns if case.original else ())]
-        person = release.with_columns(either).find([person], "--person")[0]
+        person = release.with_columns(either).find([person], "``person``")[0]
     roles = {} if terms else _suggest_roles(release, [*quasi, *sensitive], case.original)
     usual = [[n for n in roles if roles[n].role == r] for r in ("quasi-identifier", "sensitive")]
     if terms:
@@ -67,13 +67,15 @@ def _require_terms(release: Table, terms: Terms) -> None:
 
 def _require_quasi(case: Case, terms: Terms | None) -> None:
     if not (case.quasi or terms):
-        raise UsageError("No column looks like a quasi-identifier. Name some with --quasi.")
+        raise UsageError("No column looks like a quasi-identifier. Name some with ``quasi``.")
     if case.original and (absent := [n for n in case.quasi if n not in case.original.names]):
         raise InputError(
-            f"--original has no column '{absent[0]}'. Check that it is the right file."
+            f"``original`` has no column '{absent[0]}'. Check that it is the right file."
         )
     if case.outside and not case.shared(case.outside, case.quasi):
-        raise UsageError("--outside shares no quasi-identifier with the table. Rename its columns.")
+        raise UsageError(
+            "``outside`` shares no quasi-identifier with the table. Rename its columns."
+        )
 
 
 def _with_people(

@@ -94,7 +94,7 @@ def verdict(case: Case, claims: Claims, record: Record) -> tuple[Note, list[Note
         if tone == "bad":
             words.insert(0, f"Not safe to release. {_first(concerns)}")
         if case.rows_overstate and case.original_people is None:
-            words.append("To confirm it, pass --original, and name its --person.")
+            words.append("To confirm it, pass ``original``, and name its ``person``.")
     else:
         words = [_OPENINGS[bool(claims.held), tone], _standing(case, claims)]
         if concerns and case.spread.k > 1:
@@ -109,7 +109,7 @@ def _first(concerns: Sequence[Note]) -> str:
 
 def _usefulness(case: Case, record: Record) -> str:
     if case.original is None:
-        advice = "To attack it further and measure its loss, add --original."
+        advice = "To attack it further and measure its loss, add ``original``."
         return advice if case.spread.k > 1 and not case.rows_overstate else ""
     if not case.quasi:
         return ""
@@ -161,7 +161,7 @@ def assumptions(case: Case, guessed: bool) -> Section:
         "Attacker knows": listed(list(case.quasi), 99),
         "Attacker wants": listed(list(case.sensitive), 99) or "Which row is whose",
         "Left out of the groups": listed(case.others, 99),
-        "Roles": "Guessed from the columns. Set them with --quasi and --sensitive." * guessed,
+        "Roles": "Guessed from the columns. Set them with ``quasi`` and ``sensitive``." * guessed,
         "People": "Some have several rows; the figures count rows."
         if case.rows_overstate
         else whose,

@@ -10,7 +10,7 @@ from reticent.catalog import load
 from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
-from reticent.core.options import Key, Names, Option, Seed, split_settings
+from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
 from reticent.core.shares import ShareLike, parse_share
 from reticent.engine.sources import in_one_process, is_large, needs_memory, size_note
 from reticent.io.table import Table
@@ -38,7 +38,7 @@ DEFAULT_K = 5
 
 
 def _columns(about: str) -> Option:
-    return Option(about, metavar="COLS", repeat=True)
+    return Option(about, takes="columns", repeat=True)
 
 
 @command
@@ -46,18 +46,18 @@ def anonymize(
     *tables: TableInput,
     k: Annotated[int, Option("The fewest people in a group.", least=1, most=1e9)] = DEFAULT_K,
     method: Annotated[
-        AnyMethod | None, Option("How to generalize. Default: local, or mondrian with --target.")
+        AnyMethod | None, Option("How to generalize. Default: local, or mondrian with ``target``.")
     ] = None,
     target: Annotated[
-        str | None, Option("Keep classifiers of this column accurate.", metavar="COL")
+        str | None, Option("Keep classifiers of this column accurate.", takes="column")
     ] = None,
     search: Annotated[
         Search | None,
-        Option("How to search where trying everything is too slow. The default suits --method."),
+        Option("How to search where trying everything is too slow. The default suits ``method``."),
     ] = None,
     suppress: Annotated[
         ShareLike | None,
-        Option("The most rows to leave out. Default: 5% for global, else none.", metavar="SHARE"),
+        Option("The most rows to leave out. Default: 5% for global, else none.", takes="share"),
     ] = None,
     quasi: Annotated[Names | None, _columns("Generalize these, and drop the unnamed.")] = None,
     sensitive: Annotated[Names | None, _columns("Release these as they are, protected.")] = None,
@@ -73,37 +73,44 @@ def anonymize(
     ] = DEFAULT_SHIFT,
     safe_harbor: Annotated[bool, Option("First apply HIPAA's Safe Harbor removals.")] = False,
     person: Annotated[
-        str | None, Option("The column that tells whose a row is.", metavar="COL")
+        str | None, Option("The column that tells whose a row is.", takes="column")
     ] = None,
     hierarchies: Annotated[
-        Any, Option("A folder of COLUMN.csv in ARX's format.", metavar="DIR", reads=True)
+        Data | None, Option("A folder of COLUMN.csv in ARX's format.", takes="folder", reads=True)
     ] = None,
     l: Annotated[
         int | None, Option("Different sensitive values in a group. Default: 2.", least=1)
     ] = None,
     entropy_l: Annotated[float | None, Option("Entropy l-diversity.", least=1)] = None,
     recursive_l: Annotated[
-        str | Sequence[float] | None, Option("Recursive (c,l)-diversity.", metavar="C,N")
+        str | Sequence[float] | None,
+        Option("Recursive (c,l)-diversity.", metavar="C,N", takes="words"),
     ] = None,
     t: Annotated[float | None, Option("t-closeness.", least=0, most=1)] = None,
     distance: Annotated[
-        Distance | None, Option("For --t. Default: ordered for numbers and dates, else equal.")
+        Distance | None, Option("For ``t``. Default: ordered for numbers and dates, else equal.")
     ] = None,
     own_k: Annotated[
-        str | None, Option("A column with each person's own k.", metavar="COL")
+        str | None, Option("A column with each person's own k.", takes="column")
     ] = None,
     own_level: Annotated[
         Names | Mapping[str, str] | None,
         Option(
             "A column with the level of the sensitive hierarchy that each person guards.",
             metavar="[SENSITIVE=]COL",
+            takes="words",
             repeat=True,
         ),
     ] = None,
     metric: Annotated[Metric, Option("What global minimizes.")] = "loss",
     weights: Annotated[
         Names | Mapping[str, float] | None,
-        Option("How much a column's loss counts; 1 if unnamed.", metavar="COL=X", repeat=True),
+        Option(
+            "How much a column's loss counts; 1 if unnamed.",
+            metavar="COL=X",
+            takes="words",
+            repeat=True,
+        ),
     ] = None,
     time_limit: Annotated[
         float | None, Option("Seconds after which a search returns its best so far.", above=0)
@@ -122,25 +129,38 @@ def anonymize(
     Several tables, linked by ``person``, are anonymized together; in Python they may also be one
     mapping of name to frame. ``models`` adds privacy models for single columns, and ``history`` is
     how ``replay`` hands over earlier releases.
+
+    Examples
+    --------
+    >>> release = reticent.anonymize("examples/patients.csv", sensitive="diagnosis", k=10)
+    >>> release.guarantee.kind
+    'checked'
+    >>> release.save("study.csv")
+    >>> release.save_recipe("recipe.toml")
     """
     method = method or ("local" if target is None else "mondrian")
     if target is not None:
         check_options(method, loss_options=metric != "loss" or bool(weights))
     elif method == "decompose":
-        raise UsageError("--method decompose needs --target, the column to predict.")
+        raise UsageError("``method decompose`` needs ``target``, the column to predict.")
     elif method != "global" and (metric != "loss" or time_limit or search):
         raise UsageError(
-            "--metric, --search and --time-limit steer --method global. Add that, or drop them."
+            "``metric``, ``search`` and ``time_limit`` steer ``method global``. Add that, or "
+            "drop them."
         )
     if metric != "loss" and weights:
-        raise UsageError("--weights weigh loss, which --metric discernibility does not measure.")
+        raise UsageError(
+            "``weights`` weigh loss, which ``metric discernibility`` does not measure."
+        )
     if pseudonymize and key is None:
-        raise UsageError("--pseudonymize needs --key FILE. The file is created if it is absent.")
+        raise UsageError(
+            "``pseudonymize`` needs ``key FILE``. The file is created if it is absent."
+        )
     if max_shift != DEFAULT_SHIFT and not shift_dates:
-        raise UsageError("--max-shift limits --shift-dates. Add that, or drop it.")
+        raise UsageError("``max_shift`` limits ``shift_dates``. Add that, or drop it.")
     share = parse_share(
         ("5%" if method == "global" else 0) if suppress is None else suppress,
-        "--suppress",
+        "``suppress``",
         counts=True,
     )
     parts = open_tables(tables, encoding, read, memory, spark)
@@ -149,21 +169,21 @@ def anonymize(
     if is_large(source.table):
         _refuse_whole_table_work(source.table, target, history)
     if key and safe_harbor and source.stack:
-        raise UsageError("--safe-harbor links tables by random codes, so it takes no --key.")
+        raise UsageError("``safe_harbor`` links tables by random codes, so it takes no ``key``.")
     if key and not (pseudonymize or shift_dates or source.stack or seed is not None):
         raise UsageError(
-            "--key is for --pseudonymize, --shift-dates or --seed. Add one, or drop it."
+            "``key`` is for ``pseudonymize``, ``shift_dates`` or ``seed``. Add one, or drop it."
         )
     if history.recipe:
         history.recipe.refuse_new_columns(source.table.names)
-    secrets = source.find(sensitive, "--sensitive")
+    secrets = source.find(sensitive, "``sensitive``")
     asked = _named_models(source, secrets, models, own_k, own_level, l)
     if k != DEFAULT_K or not any(isinstance(model, KAnonymity) for model in asked):
         asked.insert(0, KAnonymity(k))
     if not secrets and any(option is not None for option in (l, entropy_l, recursive_l, t)):
-        raise UsageError("l and t protect a sensitive column. Name it with --sensitive.")
+        raise UsageError("l and t protect a sensitive column. Name it with ``sensitive``.")
     if distance and t is None:
-        raise UsageError("--distance says how --t is measured, so it needs --t.")
+        raise UsageError("``distance`` says how ``t`` is measured, so it needs ``t``.")
     for name in secrets:
         asked += sensitive_models(
             name, l=l, entropy_l=entropy_l, recursive_l=recursive_l, t=t, distance=distance
@@ -181,7 +201,7 @@ def anonymize(
             "shift-dates": shift_dates,
             "redact": redact,
         },
-        replace(treatment, target=source.find_one(target, "--target"), search=search),
+        replace(treatment, target=source.find_one(target, "``target``"), search=search),
         person=person,
         hierarchies=hierarchies,
         harbor=safe_harbor,
@@ -213,7 +233,7 @@ def anonymize(
 
 def _refuse_whole_table_work(table: Table, target: str | None, history: History) -> None:
     if target or history.previous:
-        raise needs_memory("--target" if target else "--previous", table)
+        raise needs_memory("``target``" if target else "``previous``", table)
     if history.latest:
         raise needs_memory("Keeping to the recipe's [chosen.groups]", table)
 
@@ -236,16 +256,18 @@ def _named_models(
 ) -> list[Model]:
     """The models that name their own columns."""
     asked = [model if isinstance(model, Model) else model_from_terms(model) for model in models]
-    if column := source.find_one(own_k, "--own-k"):
+    if column := source.find_one(own_k, "``own_k``"):
         asked.append(OwnK(column))
     if own_level and "=" not in str(own_level) and not isinstance(own_level, Mapping):
         if len(sensitive) != 1:
-            raise UsageError("--own-level needs one --sensitive column, or SENSITIVE=COL.")
+            raise UsageError("``own_level`` needs one ``sensitive`` column, or SENSITIVE=COL.")
         own_level = {sensitive[0]: own_level}
-    for guarded, levels in split_settings(own_level, "--own-level").items():
-        names = (source.find_one(name, "--own-level") or "" for name in (guarded, levels))
+    for guarded, levels in split_settings(own_level, "``own_level``").items():
+        names = (source.find_one(name, "``own_level``") or "" for name in (guarded, levels))
         asked.append(OwnGuard(next(names), next(names), max(l or 0, DEFAULT_L)))
     for model in asked:
         if not isinstance(model, KAnonymity | OwnK) and model.terms()["column"] not in sensitive:
-            raise UsageError(f"{model.terms()['column']} has a model, so --sensitive must name it.")
+            raise UsageError(
+                f"{model.terms()['column']} has a model, so ``sensitive`` must name it."
+            )
     return asked

@@ -54,6 +54,12 @@ def trade_off(table: Any, **options: Any) -> Result:
     """What each method loses at several k. Takes ``anonymize``'s options, less those two.
 
     ``facts["points"]`` holds the ``method``, ``k`` and ``mean_cell_loss`` of each that is possible.
+
+    Examples
+    --------
+    >>> compared = reticent.trade_off("examples/patients.csv", quasi="sex,zip")
+    >>> sorted(compared.facts["points"][0])
+    ['k', 'mean_cell_loss', 'method']
     """
     sections = anonymize(table, k=2, method="mondrian", **options).extra_sections()
     charts = [block for part in sections for block in part.blocks if isinstance(block, Chart)]

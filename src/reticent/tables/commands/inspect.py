@@ -51,20 +51,27 @@ def inspect(
     *,
     quasi: Annotated[
         Names | None,
-        Option("The quasi-identifiers, if not those suggested.", metavar="COLS", repeat=True),
+        Option("The quasi-identifiers, if not those suggested.", takes="columns", repeat=True),
     ] = None,
     person: Annotated[
-        str | None, Option("The column that tells whose a row is.", metavar="COL")
+        str | None, Option("The column that tells whose a row is.", takes="column")
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Inspection:
-    """Suggest each column's type and role, and count the people whom those columns single out."""
+    """Suggest each column's type and role, and count the people whom those columns single out.
+
+    Examples
+    --------
+    >>> found = reticent.inspect("examples/patients.csv")
+    >>> found.facts["k"]
+    1
+    """
     source = Source.of({"": read_table(table, encoding, read)}, None)
     data, roles = source.table, source.roles
     suggested = [name for name, role in roles.items() if role.role == "quasi-identifier"]
-    known = suggested if quasi is None else source.find(quasi, "--quasi")
-    people = find_people(data, roles, source.find_one(person, "--person"))
+    known = suggested if quasi is None else source.find(quasi, "``quasi``")
+    people = find_people(data, roles, source.find_one(person, "``person``"))
     owners = people.of_row if people else np.arange(len(data))
     counted_table = with_people(data, owners) if people else data
     groups = group_table(counted_table, known, person=person_column(counted_table))

@@ -34,11 +34,11 @@ Method = Literal[
 def mask(
     table: TableInput,
     *,
-    columns: Annotated[Names, Option("The columns to mask.", metavar="COLS", repeat=True)],
+    columns: Annotated[Names, Option("The columns to mask.", takes="columns", repeat=True)],
     method: Annotated[Method, Option("How to mask them.")] = "microaggregate",
     keep: Annotated[
         Names | None,
-        Option("Columns that leave unchanged. Others are dropped.", metavar="COLS", repeat=True),
+        Option("Columns that leave unchanged. Others are dropped.", takes="columns", repeat=True),
     ] = None,
     k: Annotated[
         int | None,
@@ -48,20 +48,20 @@ def mask(
         Any,
         Option(
             "microaggregate: columns to group on their own. k then holds for each set alone.",
-            metavar="COLS",
+            takes="columns",
             repeat=True,
         ),
     ] = None,
     person: Annotated[
-        str | None, Option("The column that tells whose a row is.", metavar="COL")
+        str | None, Option("The column that tells whose a row is.", takes="column")
     ] = None,
     p: Annotated[
         ShareLike | None,
-        Option("rank-swap: how far a rank may move. Default: 5%.", metavar="SHARE"),
+        Option("rank-swap: how far a rank may move. Default: 5%.", takes="share"),
     ] = None,
     target: Annotated[
         str | None,
-        Option("tree-noise: the tree's class. downgrade: the column to hide.", metavar="COL"),
+        Option("tree-noise: the tree's class. downgrade: the column to hide.", takes="column"),
     ] = None,
     depth: Annotated[
         int | None,
@@ -71,13 +71,11 @@ def mask(
     ] = None,
     noise: Annotated[
         ShareLike | None,
-        Option("tree-noise: its share of a leaf's deviation. Default: 50%.", metavar="SHARE"),
+        Option("tree-noise: its share of a leaf's deviation. Default: 50%.", takes="share"),
     ] = None,
     margin: Annotated[
         ShareLike | None,
-        Option(
-            "downgrade: by how much a classifier may beat a guess. Default: 5%.", metavar="SHARE"
-        ),
+        Option("downgrade: by how much a classifier may beat a guess. Default: 5%.", takes="share"),
     ] = None,
     blank: Annotated[
         Literal["cells", "columns"] | None, Option("downgrade: what to blank. Default: cells.")
@@ -97,12 +95,18 @@ def mask(
     seed: Seed = None,
     key: Key = None,
 ) -> RowsRelease:
-    """Mask columns, keeping numbers as numbers. Rows leave shuffled."""
+    """Mask columns, keeping numbers as numbers. Rows leave shuffled.
+
+    Examples
+    --------
+    >>> masked = reticent.mask("examples/patients.csv", columns="height_cm,weight_kg", k=5)
+    >>> masked.save("masked.csv")
+    """
     if key is not None and seed is None:
-        raise UsageError("--key makes a seed unguessable, so it needs --seed.")
+        raise UsageError("``key`` makes a seed unguessable, so it needs ``seed``.")
     given: dict[str, Any] = {"k": k, "group": group, "person": person, "p": p, "target": target}
     given.update(depth=depth, noise=noise, margin=margin, blank=blank, by=by, bins=bins)
-    notes = [parse_share(given[n], f"--{n}").reading for n in SHARES if given[n] is not None]
+    notes = [parse_share(given[n], f"``{n}``").reading for n in SHARES if given[n] is not None]
     original = read_table(table, encoding, read)
     randomness = bound_randomness(seed, read_key(key), original)
     job = plan(original, method, columns, keep, given, randomness)

@@ -113,7 +113,7 @@ def generalize_job(
     if lost > suppress:
         raise GuaranteeError(
             f"{counted(lost, 'row belongs', 'rows belong')} to people who stand out by which of "
-            f"the tables they appear in. The nearest setting that works is --suppress {lost}."
+            f"the tables they appear in. The nearest setting that works is ``suppress {lost}``."
         )
     spare, parts = (suppress - lost) / (len(job.table) - lost), []
     for rows, table, treatment in work:
@@ -166,7 +166,7 @@ def _decomposed(joined: Protected, randomness: Randomness) -> Protected:
 
 def owner_column(job: Job) -> str:
     if job.key is None or (job.people and job.people.columns != [job.key]):
-        raise UsageError("--shift-dates moves each person's dates alike, so it needs --person.")
+        raise UsageError("``shift_dates`` moves each person's dates alike, so it needs ``person``.")
     return job.key
 
 
@@ -198,7 +198,7 @@ def refuse_faults(faults: Sequence[str]) -> None:
     if faults:
         raise GuaranteeError(
             f"The result failed its check, so nothing was released. {' '.join(faults)} "
-            "This is a fault in Reticent: please report it. Another --method may work meanwhile."
+            "This is a fault in Reticent: please report it. Another ``method`` may work meanwhile."
         )
 
 

@@ -40,7 +40,7 @@ def sensitive_models(
         try:
             c, count = map(float, parts)
         except (TypeError, ValueError):
-            raise UsageError("--recursive-l takes C,N, as in 4,3.") from None
+            raise UsageError("``recursive_l`` takes C,N, as in 4,3.") from None
         models.append(m.RecursiveDiversity(name, count, c))
     if t is not None:
         models.append(m.TCloseness(name, t, distance))
@@ -112,7 +112,7 @@ def _rows(
     else:
         raise UsageError(
             f"Hierarchical distance needs to know which values of {column.name} are alike. "
-            f"Pass --hierarchies with a file {column.name}.csv."
+            f"Pass ``hierarchies`` with a file {column.name}.csv."
         )
     # Numbers stand for the nodes, since a label could name a value that is not released.
     paths = hierarchy.paths[1:, hierarchy.leaf_of_value].T.tolist()
@@ -139,14 +139,14 @@ def _advice(whole: Groups, model: m.Model) -> str:
     if isinstance(model, m.KAnonymity):
         return (
             f"k = {model.k} cannot be met: the table holds {people}. "
-            f"The nearest setting that works is --k {whole.k}."
+            f"The nearest setting that works is ``k {whole.k}``."
         )
     if isinstance(model, m.OwnK):
         return f"Someone's k in {model.column} is above the table's {people}. Lower it."
     if isinstance(model, m.OwnGuard):
         return (
             f"Someone guards a class of {model.column} that more than 1 in {model.l:g} of all "
-            f"people are in. Lower their level in {model.levels}, or lower --l."
+            f"people are in. Lower their level in {model.levels}, or lower ``l``."
         )
     assert isinstance(model, m.Diversity)
     name, distinct = model.column, int(whole.distinct_l(model.column, model.band)[0])
@@ -154,16 +154,16 @@ def _advice(whole: Groups, model: m.Model) -> str:
     if distinct < 2:
         return (
             f"{start} {name} has no value that some people hold and others do not. "
-            f"Leave it out with --drop {name}, or release it unprotected with --l 1."
+            f"Leave it out with ``drop {name}``, or release it unprotected with ``l 1``."
         )
     if isinstance(model, m.EntropyDiversity):
         most = math.floor(100 * min(whole.entropy_l(name, model.band)[0], distinct)) / 100
-        reason, setting = f"has an entropy of only ln {most:g}", f"--entropy-l {most:g}"
+        reason, setting = f"has an entropy of only ln {most:g}", f"``entropy_l {most:g}``"
     elif isinstance(model, m.RecursiveDiversity):
         l = min(int(model.l), distinct)
         c = max(math.floor(100 * whole.recursive_c(name, l, model.band)[0] + 1) / 100, model.c)
-        reason, setting = "is too uneven or has too few values", f"--recursive-l {c:g},{l}"
+        reason, setting = "is too uneven or has too few values", f"``recursive_l {c:g},{l}``"
     else:
         kind = "bands" if model.band else "different values"
-        reason, setting = f"has only {distinct} {kind}", f"--l {distinct}"
+        reason, setting = f"has only {distinct} {kind}", f"``l {distinct}``"
     return f"{start} {name} {reason}. The nearest setting that works is {setting}."

@@ -38,7 +38,7 @@ class Source:
         if len(tables) == 1:
             return cls(next(iter(tables.values())))
         if person is None:
-            raise UsageError("Several tables need --person, the column that links them.")
+            raise UsageError("Several tables need ``person``, the column that links them.")
         stack = Stack.of(tables, person)
         return cls(stack.table, stack)
 
@@ -143,8 +143,8 @@ def plan_job(
 ) -> Job:
     """Complete a treatment that holds only what the options say."""
     table, roles = source.table, source.roles
-    found = {fate: source.find(names, f"--{fate}") for fate, names in named.items()}
-    person = source.find_one(person, "--person")
+    found = {fate: source.find(names, f"``{fate}``") for fate, names in named.items()}
+    person = source.find_one(person, "``person``")
     rules = safe_harbor.harbor_rules(table, roles, person) if harbor else {}
     if source.stack and not any(person in names for names in found.values()):
         found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
@@ -204,9 +204,9 @@ def _wishes(models: Sequence[Model]) -> list[str]:
 def _withheld(
     models: Sequence[Model], rules: Mapping[str, str], person: str | None
 ) -> dict[str, str]:
-    withheld = {name: "removed by --safe-harbor" for name in rules if rules[name] == "remove"}
+    withheld = {name: "removed by ``safe_harbor``" for name in rules if rules[name] == "remove"}
     withheld |= dict.fromkeys(_wishes(models), "each person's own demand is never released")
-    return withheld | ({person: "named by --person"} if person else {})
+    return withheld | ({person: "named by ``person``"} if person else {})
 
 
 def _check_fates(
@@ -216,37 +216,41 @@ def _check_fates(
         if fates[name].fate != "drop":
             raise UsageError(
                 f"{name} holds each person's own demand, and is never released. "
-                f"Take it out of --{fates[name].fate}."
+                f"Take it out of ``{fates[name].fate}``."
             )
     allowed = ("keep", "pseudonymize") if source.stack else ("keep", "pseudonymize", "drop")
     if person and fates[person].fate not in allowed:
         raise UsageError(
-            f"{person} is the --person column, so --{fates[person].fate} cannot be it."
+            f"{person} is the ``person`` column, so ``{fates[person].fate}`` cannot be it."
         )
     if (target := treatment.target) and fates[target].fate not in ("keep", "sensitive"):
         raise UsageError(
-            f"--target must be released: add --sensitive {shlex.quote(target)} to protect it, or "
-            f"--keep {shlex.quote(target)}."
+            f"``target`` must be released: add ``sensitive {shlex.quote(target)}`` to protect it, "
+            f"or ``keep {shlex.quote(target)}``."
         )
     if target and not with_fate(fates, "quasi"):
-        raise UsageError("--target steers how quasi-identifiers are cut. Name some with --quasi.")
+        raise UsageError(
+            "``target`` steers how quasi-identifiers are cut. Name some with ``quasi``."
+        )
     if strays := [name for name in treatment.weights if fates[name].fate != "quasi"]:
-        raise UsageError(f"--weights: {strays[0]} is not a quasi-identifier, so it has no loss.")
+        raise UsageError(f"``weights``: {strays[0]} is not a quasi-identifier, so it has no loss.")
     if all(decision.fate == "drop" for decision in fates.values()):
         raise UsageError(
-            "Every column would be dropped. Name what to release with --quasi, --sensitive or "
-            "--keep; `reticent inspect` says what each column looks like."
+            "Every column would be dropped. Name what to release with ``quasi``, ``sensitive`` or "
+            "``keep``; `reticent inspect` says what each column looks like."
         )
 
 
 def read_weights(source: Source, weights: Any) -> dict[str, float]:
     found: dict[str, float] = {}
-    for name, text in split_settings(weights, "--weights").items():
+    for name, text in split_settings(weights, "``weights``").items():
         try:
             weight = float(text)
         except (TypeError, ValueError):
             weight = 0
         if not 1e-3 <= weight <= 1e3:
-            raise UsageError(f"--weights: give {name} a number from 0.001 to 1000, as in {name}=2.")
-        found |= dict.fromkeys(source.find([name], "--weights"), weight)
+            raise UsageError(
+                f"``weights``: give {name} a number from 0.001 to 1000, as in {name}=2."
+            )
+        found |= dict.fromkeys(source.find([name], "``weights``"), weight)
     return found

@@ -99,7 +99,8 @@ def _people_notes(job: Job) -> Iterator[str]:
     if job.people:
         yield (
             f"The rows belong to {counted(job.people.count, 'person', 'people')}, told apart by "
-            f"{' and '.join(job.people.columns)} (--person changes that). Every model counts people"
+            f"{' and '.join(job.people.columns)} (``person`` changes that). Every model counts "
+            "people"
             + (", and all of a person's rows share one group." if job.treatment.linked else ".")
         )
 
@@ -114,9 +115,9 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
         rows.append((name, words, decision.reason))
     yield Grid(rows, ("Column", "Fate", "Why"))
     yield Note(
-        "To change a fate, name the column: --quasi generalizes it, --sensitive releases and "
-        "protects it, --keep releases it as it is, --redact releases free text without its "
-        "identifiers, and --drop removes it."
+        "To change a fate, name the column: ``quasi`` generalizes it, ``sensitive`` releases and "
+        "protects it, ``keep`` releases it as it is, ``redact`` releases free text without its "
+        "identifiers, and ``drop`` removes it."
     )
     if redacted := job.having("redact"):
         yield Note(
@@ -129,7 +130,7 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
         if share := protected.singled_out(name):
             yield Note(
                 f"{name} singles out {percent(share)} of the people, for anyone who knows it "
-                "too. If others could know it, move it to --quasi or --drop.",
+                "too. If others could know it, move it to ``quasi`` or ``drop``.",
                 "warning",
             )
 
@@ -155,9 +156,9 @@ def _loss_blocks(job: Job, losses: list[ColumnLoss], facts: dict[str, Any]) -> I
         narrow = known if len(known) > 1 else [c.name for c in losses[:6]]
         yield Note(
             f"With {len(losses)} quasi-identifiers, much must be blurred. If outsiders could know "
-            "only some, name those, and release the others that you need with --keep:"
+            "only some, name those, and release the others that you need with ``keep``:"
         )
-        yield Note(f"--quasi {shlex.quote(','.join(narrow))}", command=True)
+        yield Note(f"``quasi {shlex.quote(','.join(narrow))}``", command=True)
 
 
 def manifest_of(protected: Protected) -> Manifest:
@@ -216,7 +217,7 @@ def _gaps(job: Job) -> Iterator[str]:
     if job.having("sensitive"):
         yield (
             "Guessing a sensitive value from its share in a group, or from other knowledge. "
-            "--t limits that."
+            "``t`` limits that."
         )
     if job.treatment.linked:
         yield "Anyone who knows how many rows a person has, or several of their released values."

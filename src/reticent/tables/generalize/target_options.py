@@ -11,11 +11,13 @@ from reticent.tables.verify import columns_of
 def check_options(method: AnyMethod, *, loss_options: bool) -> None:
     if method == "local":
         raise UsageError(
-            "--target needs cells that never overlap, and local's do. Leave --method out, or "
+            "``target`` needs cells that never overlap, and local's do. Leave ``method`` out, or "
             "choose global, mondrian or decompose."
         )
     if loss_options:
-        raise UsageError("--metric and --weights steer loss, which --target replaces. Drop them.")
+        raise UsageError(
+            "``metric`` and ``weights`` steer loss, which ``target`` replaces. Drop them."
+        )
 
 
 def check_job(job: Job, *, compared: bool) -> None:
@@ -25,14 +27,14 @@ def check_job(job: Job, *, compared: bool) -> None:
     if job.treatment.method != "decompose":
         return
     if job.source.stack:
-        raise UsageError("--method decompose splits one table. Join the tables first.")
+        raise UsageError("``method decompose`` splits one table. Join the tables first.")
     if compared:
-        raise UsageError("--previous cannot compare a decomposed release with an earlier one.")
+        raise UsageError("``previous`` cannot compare a decomposed release with an earlier one.")
     for model in job.treatment.models:
         if target in columns_of(model) and (
             not isinstance(model, DistinctDiversity) or (model.band and model.l > 1)
         ):
             raise UsageError(
                 f"What projections tell about {target} adds up, so only distinct l-diversity of "
-                "its classes holds on their join. Use --l, or another --method."
+                "its classes holds on their join. Use ``l``, or another ``method``."
             )

@@ -44,11 +44,11 @@ def target_blocks(protected: Protected) -> Iterator[Block]:
         if blocked and len(table) == len(source):
             yield Note(
                 f"No range holds a missing value, so a few may have kept {', '.join(blocked)} "
-                "from being cut. --suppress lets their rows be left out."
+                "from being cut. ``suppress`` lets their rows be left out."
             )
     if parts := protected.projections:
         yield Grid([(f"Projection {n}", ", ".join(t.names)) for n, t in enumerate(parts, 1)])
-    yield Note("To measure what a classifier lost, run learn with --test on rows held back.")
+    yield Note("To measure what a classifier lost, run learn with ``test`` on rows held back.")
 
 
 def join_statement(terms: Terms, target: str) -> str:

@@ -191,5 +191,5 @@ def _hopeless(table: LargeTable, treatment: Treatment) -> GuaranteeError:
             return error
     return GuaranteeError(
         f"A part of the table that fits in {table.engine.memory} cannot meet the models by itself. "
-        "Raise --memory, or use --method global."
+        "Raise ``memory``, or use ``method global``."
     )

@@ -41,7 +41,7 @@ KEPT, _COMBINATION, _RANK = "kept", "combination", "rank"
 _MOST_ROWS = 2**31 - 1
 _POOLED = (
     "There were too many people to search with each apart, so the search counted a few too few in "
-    "each group. The check counted them all. A larger --memory may lose less."
+    "each group. The check counted them all. A larger ``memory`` may lose less."
 )
 
 
@@ -110,13 +110,13 @@ def _too_many(table: LargeTable) -> UsageError:
     elif person_column(table):
         why = (
             f"its people with several rows are too many for {table.engine.memory}. If each row is "
-            "a different person's, name a column that tells them apart with --person. Or raise "
-            "--memory."
+            "a different person's, name a column that tells them apart with ``person``. Or raise "
+            "``memory``."
         )
     else:
-        why = f"its sensitive values are too many for {table.engine.memory}. Raise --memory."
+        why = f"its sensitive values are too many for {table.engine.memory}. Raise ``memory``."
     return UsageError(
-        f"This table cannot be searched whole: {why} --method local and mondrian work part by "
+        f"This table cannot be searched whole: {why} ``method local`` and mondrian work part by "
         "part, where there are quasi-identifiers."
     )
 
@@ -180,7 +180,7 @@ def _place_whole(
     if raised := [f"{name} {level}" for name, level in levels.items() if level]:
         notes.append(
             f"Finer levels than {', '.join(raised)} were not searched, since their combinations "
-            f"do not fit in {table.engine.memory}. A larger --memory may lose less."
+            f"do not fit in {table.engine.memory}. A larger ``memory`` may lose less."
         )
     return Placed(placed.plain(*types).kept(), trees, plan.facts, notes)
 
@@ -251,13 +251,13 @@ def _place_by_parts(
 ) -> Placed:
     if any(isinstance(model, OwnGuard) for model in treatment.models):
         raise UsageError(
-            f"--own-level cannot be met part by part, and the table is past {table.engine.memory}. "
-            "Raise --memory, or use --method global."
+            "``own_level`` cannot be met part by part, and the table is past "
+            f"{table.engine.memory}. Raise ``memory``, or use ``method global``."
         )
     notes, whole = [], distributions(table, treatment.models)
     if suppress and any(isinstance(model, TCloseness) for model in treatment.models):
         notes.append(
-            "No row was suppressed: part by part, that would move what --t is measured against."
+            "No row was suppressed: part by part, that would move what ``t`` is measured against."
         )
         suppress = 0
     size = table.engine.memory.rows_in_part(_search_bytes(table, treatment))

@@ -123,12 +123,12 @@ def _refuse_unlisted(job: Job, table: LargeTable, screened: list[str]) -> None:
     models = (m for m in job.treatment.models if not isinstance(m, Diversity | OwnK))
     needs = {name: "to measure closeness or guard it" for m in models for name in columns_of(m)}
     needs |= dict.fromkeys(job.having("quasi"), "to generalize it")
-    needs |= dict.fromkeys(screened, "to screen it for --safe-harbor")
+    needs |= dict.fromkeys(screened, "to screen it for ``safe_harbor``")
     for name, purpose in needs.items():
         if not table.is_listed(name):
             raise UsageError(
                 f"{name} has too many different values {purpose} within {table.engine.memory}. "
-                f"Round it first, raise --memory, or leave it out with --drop {name}."
+                f"Round it first, raise ``memory``, or leave it out with ``drop {name}``."
             )
 
 

@@ -50,7 +50,7 @@ def _commonest(column: Column, groups: Ints) -> Column:
 def condense(job: Job) -> list[Column]:
     if job.options["k"] < 3:
         raise UsageError(
-            "condense needs --k 3 or more: two rows follow from their mean and spread."
+            "condense needs ``k 3`` or more: two rows follow from their mean and spread."
         )
     groups = _group_rows(job, job.columns)
     numeric = [column for column in job.columns if column.kind != "text"]

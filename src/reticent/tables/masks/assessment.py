@@ -68,8 +68,8 @@ def audit_masked(
     facts["guarantee_holds"] = {"good": True, "bad": False}.get(verdict.tone)
     if original is None:
         if target:
-            raise UsageError("--target compares classifiers, so it needs --original.")
-        unmeasured = Note("Attacks and loss were not measured. Pass --original to measure them.")
+            raise UsageError("``target`` compares classifiers, so it needs ``original``.")
+        unmeasured = Note("Attacks and loss were not measured. Pass ``original`` to measure them.")
         sections.append(Section("Attacks", [unmeasured]))
     else:
         outcome = _rehearse(release, claim, original, randomness)
@@ -84,7 +84,7 @@ def audit_masked(
         if not SECRET_OPTIONS & MASKS[claim.method].options.keys():
             sections.append(summary.loss_section(outcome))
             facts |= summary.loss_facts(outcome)
-        target = release.find(target, "--target")[0] if target else None
+        target = release.find(target, "``target``")[0] if target else None
         compared, facts["utility"] = compare(
             original, release, randomness.generator(), target=target
         )
@@ -111,14 +111,14 @@ def _verdict(claim: Claim, k: int | None, *unit: str) -> Note:
         return Note(f"Broken: {found}, where {claim.k} were promised.", "bad", shareable=True)
     if claim.rows_are_people:
         return Note(f"The guarantee holds: {found}.", "good", shareable=True)
-    doubt = f"only --original, with its --person, can show that those are {claim.k} people"
+    doubt = f"only ``original``, with its ``person``, can show that those are {claim.k} people"
     return Note(f"Not confirmed: {found}, but {doubt}.", "warning", shareable=True)
 
 
 def _rehearse(release: Table, claim: Claim, original: Table, randomness: Randomness) -> Outcome:
     if len(original) != len(release) or not set(release.names) <= set(original.names):
         raise InputError(
-            "--original is not what this release was made from: a mask keeps every row, and each "
+            "``original`` is not what this release was made from: a mask keeps every row, and each "
             "column's name."
         )
     job = plan(original, claim.method, claim.columns, claim.kept, claim.options, randomness)

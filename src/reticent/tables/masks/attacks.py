@@ -65,7 +65,7 @@ def rank_windows(job: Job, masked: Table) -> Attack:
             held = values[rows]
             rows = rows[(least <= held) & (held <= most)]
         credit.append(1 / len(rows))
-    knows = f"--p, and a person's true {', '.join(job.masked)}"
+    knows = f"``p``, and a person's true {', '.join(job.masked)}"
     measure = "rows linked to their person"
     return Attack("Rank windows", knows, measure, float(np.mean(credit)), 1 / len(masked))
 

@@ -24,8 +24,8 @@ def downgrade(job: Job) -> list[Column]:
     blank = _hide_class(job) if "target" in job.options else _hide_person(job)
     if blank.all():
         raise GuaranteeError(
-            "Nothing would be left of the masked columns. Try --blank cells, a lower --k or a "
-            "wider --margin."
+            "Nothing would be left of the masked columns. Try ``blank`` cells, a lower ``k`` or a "
+            "wider ``margin``."
         )
     return [blanked(column, rows) for column, rows in zip(job.columns, blank, strict=True)]
 
@@ -33,15 +33,15 @@ def downgrade(job: Job) -> list[Column]:
 def _hide_class(job: Job) -> Bools:
     """Which cells to blank, a column to a row, so that the target is no longer inferred."""
     if job.options["target"] in (*job.masked, *job.kept):
-        raise UsageError("downgrade hides --target, so leave it out of --columns and --keep.")
+        raise UsageError("downgrade hides ``target``, so leave it out of ``columns`` and ``keep``.")
     classes = confidential_classes(job.table[job.options["target"]])
     cells = np.array([predictor(column) for column in job.columns])
     judge = Judge(classes, [predictor(c) for c in job.kept_columns], job.randomness.generator())
     most = judge.chance + job.options["margin"]
     if job.kept and (score := judge.score([])) > most:
         raise GuaranteeError(
-            f"The kept columns alone tell --target {percent(score)} of the time, where a guess "
-            f"gets {percent(judge.chance)}. Move some to --columns, or widen --margin."
+            f"The kept columns alone tell ``target`` {percent(score)} of the time, where a guess "
+            f"gets {percent(judge.chance)}. Move some to ``columns``, or widen ``margin``."
         )
     telling = [_information(class_shares(column, classes)) for column in cells]
     whole = _drop_columns(cells, telling, lambda left: not judge.beats(most, left))

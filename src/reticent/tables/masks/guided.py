@@ -15,14 +15,17 @@ from reticent.tables.masks.values import shuffled_within, with_numbers
 def class_swap(job: Job) -> list[Column]:
     if len(job.masked) > 1 or not job.kept:
         raise UsageError(
-            "class-swap takes one confidential class as --columns, and its predictors as --keep."
+            "class-swap takes one confidential class as ``columns``, and its predictors as "
+            "``keep``."
         )
     return [_swapped(job.columns[0], leaves(guide(job), job.table), job)]
 
 
 def tree_noise(job: Job) -> list[Column]:
     if job.options["target"] not in job.kept:
-        raise UsageError("tree-noise needs --target COL, the tree's class, also named by --keep.")
+        raise UsageError(
+            "tree-noise needs ``target COL``, the tree's class, also named by ``keep``."
+        )
     leaf = leaves(guide(job), job.table)
     return [(_swapped if c.kind == "text" else _noisy)(c, leaf, job) for c in job.columns]
 

@@ -23,7 +23,7 @@ def confidential_classes(column: Column) -> Ints:
     codes = bands(column, 20, 4)
     held = np.unique(codes[codes > 0])
     if len(held) < 2:
-        raise UsageError(f"--target '{column.name}' has under two values, so nothing to infer.")
+        raise UsageError(f"``target`` '{column.name}' has under two values, so nothing to infer.")
     return np.where(codes > 0, np.searchsorted(held, codes), -1)
 
 

@@ -47,7 +47,7 @@ class Job:
         if people < k:
             raise GuaranteeError(
                 f"The table holds {counted(people, 'person', 'people')}, too few for groups of "
-                f"{k}. Lower --k, or add rows."
+                f"{k}. Lower ``k``, or add rows."
             )
 
     @property

@@ -34,11 +34,11 @@ def plan(
     randomness: Randomness,
 ) -> Job:
     """``given`` holds the method's options, with None for a default."""
-    masked, kept = table.find(columns, "--columns"), table.find(keep, "--keep")
+    masked, kept = table.find(columns, "``columns``"), table.find(keep, "``keep``")
     if not masked:
-        raise UsageError("--columns names no column. Name those to mask.")
+        raise UsageError("``columns`` names no column. Name those to mask.")
     if both := [name for name in masked if name in kept]:
-        raise UsageError(f"'{both[0]}' is in both --columns and --keep. Choose one.")
+        raise UsageError(f"'{both[0]}' is in both ``columns`` and ``keep``. Choose one.")
     table.require_rows()
     for name in masked:
         _check_column(table[name], method)
@@ -47,9 +47,9 @@ def plan(
     options = _options(method, given, len(masked))
     for option in ("person", "target"):
         if options.get(option) is not None:
-            options[option] = table.find_one(options[option], f"--{option}")
+            options[option] = table.find_one(options[option], f"``{option}``")
     if options.get("person") in masked:
-        raise UsageError("--person only tells whose a row is. Leave it out of --columns.")
+        raise UsageError("``person`` only tells whose a row is. Leave it out of ``columns``.")
     if options.get("group"):
         options["group"] = _groups(table, options["group"], masked)
     # Numbers that are masked are measurements, and looking at millions of them takes long.
@@ -65,22 +65,22 @@ def _options(method: str, given: Mapping[str, Any], columns: int) -> dict[str, A
     if method == "downgrade":
         idle = ("k", "person") if "target" in given else ("target", "margin")
         defaults = {name: value for name, value in defaults.items() if name not in idle}
-        called += " with --target" if "target" in given else " without --target"
+        called += " with ``target``" if "target" in given else " without ``target``"
     if extra := [name for name in given if name not in defaults]:
-        taken = ", ".join(f"--{name}" for name in defaults) or "no options of its own"
-        raise UsageError(f"--{extra[0]} does nothing in {called}, which takes {taken}.")
+        taken = ", ".join(f"``{name}``" for name in defaults) or "no options of its own"
+        raise UsageError(f"``{extra[0]}`` does nothing in {called}, which takes {taken}.")
     options = {name: v(columns) if callable(v) else v for name, v in defaults.items()} | given
     for name in options.keys() & SHARES:
-        options[name] = float(parse_share(options[name], f"--{name}").amount)
+        options[name] = float(parse_share(options[name], f"``{name}``").amount)
     for name in ("p", "noise", "by"):
         if options.get(name) == 0:
-            raise UsageError(f"--{name} 0 would change nothing. Raise it.")
+            raise UsageError(f"``{name} 0`` would change nothing. Raise it.")
     return options
 
 
 def _check_column(column: Column, method: str) -> None:
     if is_blank(column).all():
-        raise InputError(f"'{column.name}' has no values. Leave it out of --columns.")
+        raise InputError(f"'{column.name}' has no values. Leave it out of ``columns``.")
     if column.kind == "text" and method != "recode":
         _refuse_strays(column)
     if column.kind not in (kinds := MASKS[method].kinds):
@@ -113,8 +113,10 @@ def _refuse_strays(column: Column) -> None:
 
 
 def _groups(table: Table, given: Any, masked: Sequence[str]) -> list[list[str]]:
-    groups = [table.find(names, "--group") for names in as_list(given)]
+    groups = [table.find(names, "``group``") for names in as_list(given)]
     named = [name for group in groups for name in group]
     if not all(groups) or len(set(named)) < len(named) or not set(named) <= set(masked):
-        raise UsageError("Each --group takes some of --columns, and no column is in two groups.")
+        raise UsageError(
+            "Each ``group`` takes some of ``columns``, and no column is in two groups."
+        )
     return groups

@@ -21,7 +21,8 @@ def _donors(column: Column, job: Job) -> Ints:
     window = int(job.options["p"] * len(present))
     if window < 1:
         raise UsageError(
-            f"'{column.name}' has too few values for any to move by --p. Raise --p, or add rows."
+            f"'{column.name}' has too few values for any to move by ``p``. Raise ``p``, or add "
+            "rows."
         )
     # Equal values are ranked at random, or the source's order would decide where they go.
     present = present[job.randomness.permutation(len(present))]

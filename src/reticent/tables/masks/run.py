@@ -55,7 +55,7 @@ def run(method: str, job: Job) -> Outcome:
     # Only a mask that tests its own result may find that nothing needs changing.
     if not any(each.changed for each in losses.values()) and not (k or method == "downgrade"):
         raise GuaranteeError(
-            f"{method} left every cell as it was. Choose stronger options, or another --method."
+            f"{method} left every cell as it was. Choose stronger options, or another ``method``."
         )
 
     progress("Attacking")
@@ -115,7 +115,7 @@ def _guarantee(method: str, job: Job) -> Guarantee:
     gaps.append(
         "Someone who knows several rows of one person finds several groups that they are in."
         if job.people
-        else "Each row was taken for a different person. If some have several, pass --person."
+        else "Each row was taken for a different person. If some have several, pass ``person``."
     )
     gaps.append("Whether a person is in the table, and what two releases show together.")
     terms = {"k": k, "groups": groups, "rows_are_people": job.people is None}

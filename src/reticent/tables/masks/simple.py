@@ -69,7 +69,7 @@ def resample(job: Job) -> list[Column]:
 def row_mean(job: Job) -> list[Column]:
     numbers = _numbers([*job.columns, *job.kept_columns], len(job.table))
     if numbers.shape[1] < 2:
-        raise UsageError("row-mean needs two columns of numbers among --columns and --keep.")
+        raise UsageError("row-mean needs two columns of numbers among ``columns`` and ``keep``.")
     means = np.nansum(numbers, axis=1) / (~np.isnan(numbers)).sum(axis=1).clip(1)
     return [
         with_numbers(column, np.where(is_blank(column), np.nan, means), EXTRA_DECIMALS)

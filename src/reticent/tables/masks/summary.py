@@ -70,9 +70,11 @@ def _fates(outcome: Outcome) -> Grid:
             kind = "category" if column.kind == "text" else column.kind
             rows.append((column.name, "masked", f"{kind}: {MASKS[outcome.method].effect}"))
         elif column.name in job.kept:
-            rows.append((column.name, "kept", "unchanged; move it to --columns to mask it"))
+            rows.append((column.name, "kept", "unchanged; move it to ``columns`` to mask it"))
         else:
-            rows.append((column.name, "dropped", "name it in --columns or --keep to release it"))
+            rows.append(
+                (column.name, "dropped", "name it in ``columns`` or ``keep`` to release it")
+            )
     return Grid(rows)
 
 

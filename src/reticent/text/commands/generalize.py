@@ -9,7 +9,7 @@ import numpy as np
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee
-from reticent.core.options import Key, Option, Seed
+from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.privacy.models import KAnonymity
@@ -49,7 +49,7 @@ def text_generalize(
     column: TextColumns = None,
     person: Person = None,
     hierarchies: Annotated[
-        Any, Option("A folder with place.csv, in ARX's format.", metavar="DIR", reads=True)
+        Data | None, Option("A folder with place.csv, in ARX's format.", takes="folder", reads=True)
     ] = None,
     spans: SpansFile = None,
     keep: Kept = None,
@@ -62,7 +62,13 @@ def text_generalize(
     key: Key = None,
     seed: Seed = None,
 ) -> TextRelease:
-    """Keep each document's age, date and place, as coarse as k-anonymity needs. Tag the rest."""
+    """Keep each document's age, date and place, as coarse as k-anonymity needs. Tag the rest.
+
+    Examples
+    --------
+    >>> release = reticent.text_generalize("examples/notes.jsonl", k=5, person="patient")
+    >>> release.save("general.jsonl")
+    """
     search = identifiers(allow, deny, model, ages_from=0)
     listing = read_hierarchies(hierarchies, [COLUMNS[LOCATION]]).get(COLUMNS[LOCATION])
     places = None if listing is None else {fold(row[0]): row[0].strip() for row in listing}
@@ -76,7 +82,7 @@ def text_generalize(
     unit = ("person", "people") if person else ("document", "documents")
     if (count := int(owners.max()) + 1) < k:
         raise GuaranteeError(
-            f"The corpus has {counted(count, *unit)}, fewer than k = {k}. Lower --k, add "
+            f"The corpus has {counted(count, *unit)}, fewer than k = {k}. Lower ``k``, add "
             "documents, or use text redact."
         )
     shown_as = _person_shown(job, person)
@@ -116,7 +122,7 @@ def _owners(job: TextJob, documents: Sequence[Document]) -> tuple[str | None, li
         return job.selection.person, [document.person for document in documents]
     if people := repeated_people(job.corpus, documents):
         by = " and ".join(people.columns)
-        job.corpus.notes.append(f"k counts people, told apart by {by}. --person names another.")
+        job.corpus.notes.append(f"k counts people, told apart by {by}. ``person`` names another.")
         return by, list(map(str, people.of_row.tolist()))
     return None, list(map(str, range(len(documents))))
 
@@ -185,7 +191,7 @@ def _guarantee(k: int, unit: str, terms: Mapping[str, Any]) -> Guarantee:
         "Comparing this release with another about the same people.",
     ]
     if not terms["counts_people"]:
-        gaps.append("A person with several documents: nothing told whose each is (see --person).")
+        gaps.append("A person with several documents: nothing told whose each is (see ``person``).")
     return Guarantee(
         "checked",
         f"Every set of age, date and place labels is shown by at least {k} {unit}.",

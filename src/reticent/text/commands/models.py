@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
-from reticent.core.options import Names, Option, split_names
+from reticent.core.options import Data, Names, Option, split_names
 from reticent.core.progress import progress
 from reticent.release.command import Encoding, command
 from reticent.release.results import Product, Result
@@ -17,7 +17,7 @@ from reticent.text.finders.labels import Labelled, Tally, read_labelled
 from reticent.text.scan import Identifiers
 
 LabelledInput = Annotated[
-    Any,
+    Data,
     Option(
         'JSON Lines with "text" and "spans" (start, end, kind).', metavar="LABELLED", reads=True
     ),
@@ -48,7 +48,14 @@ def text_train(
     ] = False,
     encoding: Encoding = None,
 ) -> Trained:
-    """Fit a CRF to your own labels. Given as --model, it adds to the default finders."""
+    """Fit a CRF to your own labels. Given as ``model``, it adds to the default finders.
+
+    Examples
+    --------
+    >>> name = {"start": 14, "end": 20, "kind": "PERSON"}
+    >>> labelled = [{"text": "The informant pebble rang.", "spans": [name]}]
+    >>> reticent.text_train(labelled).save("finder.json")
+    """
     documents = read_labelled(labelled, encoding)
     training.check_size(documents)
 
@@ -84,7 +91,7 @@ def _contents_section(words: int) -> Section:
         text = (
             f"It holds words of your text: {words:,}, counting three-letter endings. Each is in at "
             f"least {training.LEAST_DOCUMENTS} documents and in no labelled name, but a name that "
-            "the labels missed could be one. --no-words keeps them all out."
+            "the labels missed could be one. ``no_words`` keeps them all out."
         )
     else:
         text = "It holds no word of your text, only weights on shapes and classes of words."
@@ -97,7 +104,8 @@ def text_evaluate(
     labelled: LabelledInput,
     *,
     kinds: Annotated[
-        Names | None, Option("Find only these, such as PERSON,ID.", metavar="KINDS", repeat=True)
+        Names | None,
+        Option("Find only these, such as PERSON,ID.", metavar="KINDS", takes="words", repeat=True),
     ] = None,
     ages_from: Annotated[
         int, Option("The lowest age to find.", least=0, most=150)
@@ -107,7 +115,15 @@ def text_evaluate(
     model: Model = None,
     encoding: Encoding = None,
 ) -> Result:
-    """Score the finders, word by word, against text that you have labelled."""
+    """Score the finders, word by word, against text that you have labelled.
+
+    Examples
+    --------
+    >>> address = {"start": 9, "end": 24, "kind": "EMAIL"}
+    >>> scores = reticent.text_evaluate([{"text": "Write to ann@example.org.", "spans": [address]}])
+    >>> scores.facts["recall"]
+    1.0
+    """
     search = identifiers(allow, deny, model, split_names(kinds), ages_from)
     documents = read_labelled(labelled, encoding)
     tally = _score(Finder(**vars(search)), documents)

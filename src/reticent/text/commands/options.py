@@ -5,49 +5,58 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from reticent.core.errors import UsageError
-from reticent.core.options import Names, Option
+from reticent.core.options import Data, Names, Option
 from reticent.text.finding import KINDS
 from reticent.text.io.files import read_terms
 from reticent.text.scan import Identifiers
 
 TextInput = Annotated[
-    Any,
+    Data | None,
     Option(
         "Plain text, a Word document, a folder of them, JSON Lines, or a table.",
-        metavar="FILE|DIR",
+        takes="documents",
         reads=True,
     ),
 ]
 TextColumns = Annotated[
     Names | None,
-    Option("The columns or fields of free text. Default: text.", metavar="COLS", repeat=True),
+    Option("The columns or fields of free text. Default: text.", takes="columns", repeat=True),
 ]
 Kept = Annotated[
     Names | None,
     Option(
         "Fields that leave unchanged, or 'names' for a folder's. Others are dropped or replaced.",
-        metavar="COLS",
+        takes="columns",
         repeat=True,
     ),
 ]
 Pseudonymized = Annotated[
-    Names | None, Option("Fields that leave as keyed hashes.", metavar="COLS", repeat=True)
+    Names | None, Option("Fields that leave as keyed hashes.", takes="columns", repeat=True)
 ]
 Person = Annotated[
     str | None,
     Option(
-        "The field that tells whose a text is; for documents, 'file' or 'folder'.", metavar="COL"
+        "The field that tells whose a text is; for documents, 'file' or 'folder'.", takes="column"
     ),
 ]
 SpansFile = Annotated[
     str | os.PathLike[str] | None,
-    Option("Also write where each finding is. Keep it private.", metavar="FILE.jsonl", secret=True),
+    Option("Also write where each finding is. Keep it private.", writes=".jsonl", secret=True),
 ]
-Allowed = Annotated[Any, Option("Terms to leave alone, one a line.", metavar="FILE", reads=True)]
-Denied = Annotated[Any, Option("Terms to replace always, one a line.", metavar="FILE", reads=True)]
+Allowed = Annotated[
+    Data | None, Option("Terms to leave alone, one a line.", metavar="FILE", reads=True)
+]
+Denied = Annotated[
+    Data | None, Option("Terms to replace always, one a line.", metavar="FILE", reads=True)
+]
 Model = Annotated[
     str | os.PathLike[str] | None,
-    Option("A model from text train, or a transformer to add.", metavar="MODEL|DIR", reads=True),
+    Option(
+        "A model from text train, or a transformer to add.",
+        metavar="MODEL|DIR",
+        takes="file or folder",
+        reads=True,
+    ),
 ]
 
 
@@ -55,10 +64,10 @@ def identifiers(
     allow: Any, deny: Any, model: Any, kinds: Sequence[str] = (), ages_from: int | None = None
 ) -> Identifiers:
     if unknown := [kind for kind in kinds if kind.upper() not in KINDS]:
-        raise UsageError(f"--kinds takes {', '.join(KINDS)}; not '{unknown[0]}'.")
+        raise UsageError(f"``kinds`` takes {', '.join(KINDS)}; not '{unknown[0]}'.")
     return Identifiers(
-        tuple(read_terms(allow, "--allow")),
-        tuple(read_terms(deny, "--deny")),
+        tuple(read_terms(allow, "``allow``")),
+        tuple(read_terms(deny, "``deny``")),
         None if model is None else os.fspath(model),
         tuple(kind.upper() for kind in kinds) or None,
         Identifiers.ages_from if ages_from is None else ages_from,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section, counted
 from reticent.core.manifest import Guarantee
-from reticent.core.options import Key, Names, Option, Seed, split_names
+from reticent.core.options import Data, Key, Names, Option, Seed, split_names
 from reticent.engine.memory import Memory
 from reticent.engine.sources import is_large, needs_memory, open_source, outgrows
 from reticent.privacy.keyed import DEFAULT_SHIFT
@@ -42,7 +42,7 @@ def text_redact(
     replace: Annotated[Style, Option("What takes a finding's place.")] = "tag",
     spans: SpansFile = None,
     reviewed: Annotated[
-        Any,
+        Data | None,
         Option(
             "A corrected spans file: replace exactly its spans.",
             metavar="FILE.jsonl",
@@ -57,7 +57,10 @@ def text_redact(
         int, Option("The most days by which surrogate dates move.", least=1, most=36500)
     ] = DEFAULT_SHIFT,
     kinds: Annotated[
-        Names | None, Option("Replace only these, such as PERSON,ID.", metavar="KINDS", repeat=True)
+        Names | None,
+        Option(
+            "Replace only these, such as PERSON,ID.", metavar="KINDS", takes="words", repeat=True
+        ),
     ] = None,
     ages_from: Annotated[
         int, Option("The lowest age to replace.", least=0, most=150)
@@ -77,24 +80,30 @@ def text_redact(
 
     A string is always a path. Pass one text as ``text``, and several as a list of strings or of
     records. ``spans`` is written when the release is saved.
+
+    Examples
+    --------
+    >>> reticent.text_redact(text="Write to ann@example.org.").texts
+    ['Write to [EMAIL].']
+    >>> reticent.text_redact("examples/notes.jsonl").save("redacted.jsonl")
     """
     search = identifiers(allow, deny, model, split_names(kinds), ages_from)
     if reviewed is not None and search != Identifiers():
         raise UsageError(
-            "--reviewed replaces its own spans and runs no finder. Drop --kinds, --ages-from, "
-            "--allow, --deny and --model."
+            "``reviewed`` replaces its own spans and runs no finder. Drop ``kinds``, "
+            "``ages_from``, ``allow``, ``deny`` and ``model``."
         )
     selection = Selection(column, keep, pseudonymize, person, encoding, read)
     shifts = replace == "surrogate"
     source = _opened(source, selection, memory, spark)
     if is_large(source) and (spans is not None or reviewed is not None):
-        raise needs_memory("--reviewed" if spans is None else "--spans", source)
+        raise needs_memory("``reviewed``" if spans is None else "``spans``", source)
     job = TextJob.open(source, text, selection, spans=spans, key=key, seed=seed, keyed=shifts)
     groups = job.corpus.form == "folder" and not job.corpus.keeps_names
     if not shifts and (max_shift != DEFAULT_SHIFT or job.corpus.dates or (person and not groups)):
         raise UsageError(
-            "--person, --max-shift and --read dates= steer how dates shift. Add --replace "
-            "surrogate, or drop them."
+            "``person``, ``max_shift`` and ``read dates=`` steer how dates shift. Add "
+            "``replace surrogate``, or drop them."
         )
     redactor = Redactor(job.secret, search, replace, max_shift, job.corpus.dates)
     large = None
@@ -131,7 +140,8 @@ def _opened(source: Any, selection: Selection, memory: str | None, spark: str | 
     if source is None or form_of(source, selection.column) != "table":
         if memory or spark:
             raise UsageError(
-                "--memory and --spark are for tables. Documents and JSON Lines are streamed anyway."
+                "``memory`` and ``spark`` are for tables. Documents and JSON Lines are streamed "
+                "anyway."
             )
         return source
     # A frame's column is a list of texts, and in memory already.
@@ -148,13 +158,15 @@ def _opened(source: Any, selection: Selection, memory: str | None, spark: str | 
 def _surrogate_notes(redactor: Redactor, *, keyed: bool, by_person: bool) -> Section:
     notes = []
     if not keyed:
-        notes.append(Note("They agree within this release only. --key FILE fixes them for good."))
+        notes.append(Note("They agree within this release only. ``key FILE`` fixes them for good."))
     if not by_person:
-        notes.append(Note("Each document's dates move alike. --person moves each person's alike."))
+        notes.append(
+            Note("Each document's dates move alike. ``person`` moves each person's alike.")
+        )
     if count := redactor.surrogates.open_dates:
         text = (
             f"{counted(count, 'date')} could have the day or the month first, and got a tag. To "
-            "shift those too, pass --read dates=day-first or dates=month-first."
+            "shift those too, pass ``read dates=day-first`` or dates=month-first."
         )
         notes.append(Note(text, "warning"))
     return Section("Surrogates", notes)

@@ -1,12 +1,12 @@
 """``text sanitize``: remove secret terms and their variants, and check that they are gone."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Note, counted
 from reticent.core.manifest import Guarantee
-from reticent.core.options import Key, Option, Seed
+from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.progress import progress
 from reticent.release.command import Encoding, Reading, command
 from reticent.text.commands.options import Kept, Pseudonymized, SpansFile, TextColumns, TextInput
@@ -38,7 +38,7 @@ def text_sanitize(
     source: TextInput = None,
     *,
     secrets: Annotated[
-        Any,
+        Data,
         Option("The terms, one a line, or 'term -> what to say'.", metavar="FILE", reads=True),
     ],
     column: TextColumns = None,
@@ -51,12 +51,17 @@ def text_sanitize(
     seed: Seed = None,
     text: str | None = None,
 ) -> TextRelease:
-    """Remove secret terms in any case, spacing, inflection or near spelling, and verify that."""
-    search = Secrets.parse(read_terms(secrets, "--secrets"))
+    """Remove secret terms in any case, spacing, inflection or near spelling, and verify that.
+
+    Examples
+    --------
+    >>> reticent.text_sanitize("examples/notes.jsonl", secrets=["asthma"]).save("clean.jsonl")
+    """
+    search = Secrets.parse(read_terms(secrets, "``secrets``"))
     selection = Selection(column, keep, pseudonymize, None, encoding, read)
     job = TextJob.open(source, text, selection, spans=spans, key=key, seed=seed)
     if job.corpus.dates:
-        raise UsageError("--read dates= does not apply: sanitizing reads no dates. Leave it out.")
+        raise UsageError("``read dates=`` does not apply: sanitizing reads no dates. Leave it out.")
     for document, found in job.watched(scan(job.corpus.documents, search)):
         job.add(document, found, list(map(search.edits, found)))
 
@@ -65,7 +70,8 @@ def text_sanitize(
     if count := holding(job.draft.documents(), search, coded, named=job.corpus.keeps_names):
         raise GuaranteeError(
             f"{counted(count, 'document')} would still show a secret term, so nothing was "
-            "released. Check that no stand-in spells one, and nothing that --keep names holds one."
+            "released. Check that no stand-in spells one, and nothing that ``keep`` names holds "
+            "one."
         )
     total = job.tally.kinds.total()
     verdict = (

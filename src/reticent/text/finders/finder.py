@@ -115,7 +115,7 @@ def _checked_kinds(kinds: Iterable[str] | None) -> frozenset[str]:
     chosen = frozenset(KINDS if kinds is None else map(str.upper, kinds))
     if unknown := min(chosen.difference(KINDS), default=None):
         raise UsageError(
-            f"--kinds takes {', '.join(KINDS)}; not '{unknown}'.{suggest(unknown, KINDS)}"
+            f"``kinds`` takes {', '.join(KINDS)}; not '{unknown}'.{suggest(unknown, KINDS)}"
         )
     return chosen
 

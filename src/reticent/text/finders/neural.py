@@ -38,16 +38,16 @@ class Transformer:
             self._tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except (OSError, ValueError):
             raise InputError(
-                f"--model: cannot load '{name}'. Give a file from text train, or the folder or hub "
-                "name of a token classifier that has safetensors weights and needs no code of its "
-                "own. A hub name needs the network the first time."
+                f"``model``: cannot load '{name}'. Give a file from text train, or the folder or "
+                "hub name of a token classifier that has safetensors weights and needs no code "
+                "of its own. A hub name needs the network the first time."
             ) from None
         config = self._model.config
         labels = [config.id2label[n] for n in range(config.num_labels)]
         if loaded["missing_keys"] or OUTSIDE not in labels or not self._tokenizer.is_fast:
             raise InputError(
-                f"--model: '{name}' is not trained to find entities, with O as the label of other "
-                "words, or its tokenizer gives no offsets. Try dslim/distilbert-NER."
+                f"``model``: '{name}' is not trained to find entities, with O as the label of "
+                "other words, or its tokenizer gives no offsets. Try dslim/distilbert-NER."
             )
         self._kinds = [OUTSIDE if n.split("-")[-1] in _IGNORED else kind_of(n) for n in labels]
         # Some models keep two of their positions for padding.

@@ -44,7 +44,7 @@ class Selection:
     @property
     def reading(self) -> dict[str, Any]:
         """``--read`` for a table. Respelled cells would not have the offsets that the file has."""
-        given = {name.lower(): v for name, v in split_settings(self.read, "--read").items()}
+        given = {name.lower(): v for name, v in split_settings(self.read, "``read``").items()}
         return {name: v for name, v in given.items() if name != "dates"} | {"cells": "as-is"}
 
 
@@ -94,7 +94,7 @@ def open_corpus(source: Any, selection: Selection) -> Corpus:
     corpus = Corpus(form_of(source, selection.column), dates=settings.dates)
     settings.refuse(["decimal", "years"], "free text")
     if settings.dates == "text":
-        raise UsageError("For free text, --read dates= takes day-first or month-first.")
+        raise UsageError("For free text, ``read dates=`` takes day-first or month-first.")
     if corpus.form == "table":
         corpus.documents = _rows(corpus, source, selection)
         return corpus
@@ -117,12 +117,12 @@ def _check_file_options(corpus: Corpus, selection: Selection) -> None:
     corpus.keeps_names = folder and split_names(selection.keep) == ["names"]
     if selection.column or selection.pseudonymize or (selection.keep and not corpus.keeps_names):
         raise UsageError(
-            "Documents have no columns for --column, --keep or --pseudonymize."
-            + " --keep names keeps a folder's file names." * folder
+            "Documents have no columns for ``column``, ``keep`` or ``pseudonymize``."
+            + " ``keep names`` keeps a folder's file names." * folder
         )
     if selection.person not in (None, "file", "folder" if folder else None):
         raise UsageError(
-            "For documents, --person takes 'file' (each is named after its person) or, for a "
+            "For documents, ``person`` takes 'file' (each is named after its person) or, for a "
             "folder, 'folder' (each person has a subfolder)."
         )
 
@@ -137,7 +137,7 @@ def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Docum
         except InputError as error:
             if not folder:
                 raise
-            corpus.left_out.append((name.as_posix(), str(error).replace(str(path), "It")))
+            corpus.left_out.append((name.as_posix(), error.message))
             continue
         if selection.person:
             document.person = person_of(name.as_posix(), selection.person)
@@ -180,7 +180,7 @@ def _records(
             corpus.fates[spelled.setdefault(folded, name)] = named.get(folded, usual)
         if values.keys().isdisjoint(columns):
             raise InputError(
-                f"{where} {number} has no '{columns[0]}'. Name its field with --column."
+                f"{where} {number} has no '{columns[0]}'. Name its field with ``column``."
             )
         texts = {spelled.get(name, name): values.get(name) for name in columns}
         if not all(text is None or isinstance(text, str) for text in texts.values()):
@@ -206,7 +206,7 @@ def _named_fates(selection: Selection, table: "Table | None" = None) -> dict[str
     }
     fates: dict[str, str] = {}
     for fate, names in options.items():
-        flag = "--column" if fate == TEXT else f"--{fate}"
+        flag = "``column``" if fate == TEXT else f"``{fate}``"
         folded = [name.casefold() for name in split_names(names)]
         for name in folded if table is None else table.find(names, flag):
             if fates.setdefault(name, fate) != fate:
@@ -223,7 +223,7 @@ def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Documen
     corpus.table = table
     if not selection.column and TEXT not in map(str.casefold, table.names):
         raise UsageError(
-            "This is read as a table, so name its free text with --column. If it is one plain "
+            "This is read as a table, so name its free text with ``column``. If it is one plain "
             "text, end its name in .txt."
         )
     named = _named_fates(selection, table)
@@ -231,7 +231,7 @@ def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Documen
     corpus.notes += table.notes
     cells = {name: table[name].texts() for name in table.names if name in named}
     ids = next((table[name].texts() for name in table.names if name.casefold() == ID), None)
-    owner = table.find([selection.person], "--person") if selection.person else []
+    owner = table.find([selection.person], "``person``") if selection.person else []
     people = table[owner[0]].texts() if owner else None
     columns, others = corpus.having(TEXT), corpus.having("keep", "pseudonymize")
 

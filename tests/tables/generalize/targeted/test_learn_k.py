@@ -100,13 +100,13 @@ def test_a_learner_that_ignores_k_is_caught(monkeypatch):
 def test_mistakes_name_their_fix():
     release = reticent.anonymize(ROWS, quasi="age", keep="class", method="mondrian", k=200)
     for source, options, words in [
-        (ROWS, {"k": 5, "model": "bayes"}, "--k"),
-        (ROWS, {"k": 5, "weights": "noise"}, "--k"),
-        (ROWS, {"person": "noise"}, "--k"),
+        (ROWS, {"k": 5, "model": "bayes"}, "`k"),
+        (ROWS, {"k": 5, "weights": "noise"}, "`k"),
+        (ROWS, {"person": "noise"}, "`k"),
         (release, {"k": 5}, "plain rows"),
         (release.table, {"k": 5}, "generalized"),
     ]:
         with pytest.raises(UsageError, match=words):
             reticent.learn(source, target="class", **options)
-    with pytest.raises(GuaranteeError, match="Lower --k"):
+    with pytest.raises(GuaranteeError, match="Lower `k"):
         reticent.learn(ROWS.take(np.arange(20)), target="class", k=30)

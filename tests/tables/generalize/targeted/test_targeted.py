@@ -182,9 +182,9 @@ def test_a_search_that_ignores_k_is_caught(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"keep": "ill"}, "--target must be released"),
+        ({"keep": "ill"}, "`target` must be released"),
         ({"method": "local"}, "never overlap"),
-        ({"weights": {"age": 2}}, "--target replaces"),
+        ({"weights": {"age": 2}}, "`target` replaces"),
         ({"table": ROWS.filter(np.array(ROWS["class"]) == "no")}, "nothing to predict"),
         ({"method": "decompose", "sensitive": "class", "t": 0.2}, "adds up"),
     ],
@@ -195,9 +195,9 @@ def test_mistakes_name_their_fix(options, words):
 
 
 def test_options_that_need_a_target():
-    with pytest.raises(UsageError, match="needs --target"):
+    with pytest.raises(UsageError, match="needs `target"):
         reticent.anonymize(ROWS, method="decompose")
-    with pytest.raises(UsageError, match="steer --method global"):
+    with pytest.raises(UsageError, match="steer `method='global"):
         reticent.anonymize(ROWS, search="bees")
 
 

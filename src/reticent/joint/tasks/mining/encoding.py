@@ -27,20 +27,20 @@ def classes_of(field: Field) -> Attribute:
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise UsageError(
             f"A classifier takes 2 to {MAX_CLASSES} classes, and {field.name} has {len(classes):,}."
-            " Choose another --target, or for a number use regress."
+            " Choose another ``target``, or for a number use regress."
         )
     return Attribute(field.name, "text", categories=classes)
 
 
 def read_cuts(cuts: object) -> dict[str, tuple[float, ...]]:
     found = {}
-    for name, text in split_settings(cuts, "--cuts").items():  # type: ignore[arg-type]
+    for name, text in split_settings(cuts, "``cuts``").items():  # type: ignore[arg-type]
         try:
             numbers = tuple(sorted({float(number) for number in split_names(text)}))
         except ValueError:
             numbers = ()
         if not 0 < len(numbers) < MAX_BINS or not np.isfinite(numbers).all():
-            raise UsageError(f"--cuts takes {name}=A,B,C with up to {MAX_BINS - 1} numbers.")
+            raise UsageError(f"``cuts`` takes {name}=A,B,C with up to {MAX_BINS - 1} numbers.")
         found[name.casefold()] = numbers
     return found
 
@@ -71,7 +71,7 @@ def features_of(fields: Sequence[Field], baseline: bool) -> list[Feature]:
     if not 0 < len(features) <= MAX_FEATURES:
         raise UsageError(
             f"The columns make {len(features):,} features, one for each number or category, and "
-            f"this task takes 1 to {MAX_FEATURES}. Change --columns."
+            f"this task takes 1 to {MAX_FEATURES}. Change ``columns``."
         )
     return features
 

@@ -75,7 +75,7 @@ def follow(
         raise GuaranteeError(
             f"Together with the earlier releases, this one would break the guarantee for "
             f"{counted(lost, 'row')}, so nothing was released. To leave those out, pass "
-            f"--withhold {lost}."
+            f"``withhold {lost}``."
         )
     history.notes += _notes(job, history, result, reissued, lost)
     return result
@@ -116,7 +116,7 @@ def _notes(job: Job, history: History, result: Generalized, reissued: int, lost:
         [f"{counted(reissued, 'row')} kept the cells of the earlier release."] if reissued else []
     )
     if not history.previous:
-        return [*notes, "Pass each earlier release with --previous to check the two together."]
+        return [*notes, "Pass each earlier release with ``previous`` to check the two together."]
     if job.treatment.method != "local" and 0 < reissued < len(result.rows):
         notes.append("The other rows were generalized apart, so their cells may overlap those.")
     return [

@@ -54,8 +54,8 @@ def _decompose(problem: Problem, treatment: Treatment, target: str, search: Sear
     if not parts:
         raise GuaranteeError(
             f"Projections are joined on {target}, so the models must hold within each of its "
-            "classes, and they do not. Lower --k, merge the rare classes, allow --suppress, or "
-            "use another --method."
+            "classes, and they do not. Lower ``k``, merge the rare classes, allow ``suppress``, or "
+            "use another ``method``."
         )
     progress("Applying")
     rows, columns = label_boxes(task, parts[0])

@@ -1,0 +1,33 @@
+"""The public names, for type checkers. Written by scripts/write_stubs.py."""
+
+from reticent.joint.engine.backends import simulate as simulate
+from reticent.joint.engine.functions import divide as divide
+from reticent.joint.engine.functions import exp as exp
+from reticent.joint.engine.functions import floor_divide as floor_divide
+from reticent.joint.engine.functions import log as log
+from reticent.joint.engine.functions import polynomial as polynomial
+from reticent.joint.engine.functions import solve as solve
+from reticent.joint.engine.functions import sqrt as sqrt
+from reticent.joint.engine.functions import transfer as transfer
+from reticent.joint.engine.ordering import amax as amax
+from reticent.joint.engine.ordering import amin as amin
+from reticent.joint.engine.ordering import argmax as argmax
+from reticent.joint.engine.ordering import argmin as argmin
+from reticent.joint.engine.ordering import clip as clip
+from reticent.joint.engine.ordering import maximum as maximum
+from reticent.joint.engine.ordering import minimum as minimum
+from reticent.joint.engine.ordering import one_hot as one_hot
+from reticent.joint.engine.ordering import sort as sort
+from reticent.joint.engine.ordering import sort_rows as sort_rows
+from reticent.joint.engine.ordering import top_k as top_k
+from reticent.joint.engine.ordering import where as where
+from reticent.joint.engine.party import Party as Party
+from reticent.joint.engine.secret import Flags as Flags
+from reticent.joint.engine.secret import concatenate as concatenate
+from reticent.joint.engine.secret import stack as stack
+from reticent.joint.engine.shared import Shared as Shared
+from reticent.joint.engine.shuffling import shuffle as shuffle
+from reticent.joint.errors import BoundsError as BoundsError
+from reticent.joint.errors import CheatingError as CheatingError
+from reticent.joint.errors import PeerError as PeerError
+from reticent.joint.session import connect as connect

@@ -109,7 +109,7 @@ def test_people_with_several_rows_count_once(name, option):
     for value, person in zip(release.data["x"].texts(), release.data["copy"].texts(), strict=True):
         members[value].add(person)
     assert min(map(len, members.values())) == release.facts["k"] >= 3
-    assert "Not confirmed" in repr(release.audit())
+    assert release.audit(person=option).facts["guarantee_holds"]
 
 
 def test_means_are_kept_and_loss_is_the_share_of_variance_lost():

@@ -27,7 +27,7 @@ Reader = Callable[[], Iterator[Document]]
 
 
 @dataclass
-class _Outcome:
+class _Checks:
     held: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
@@ -40,20 +40,21 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     manifest = subject.manifest
     assert manifest is not None
     generalized = manifest.command == "text generalize"
-    request.allow("original", "secrets", *["k"] * generalized, on=f"{manifest.command}'s release")
-    release, outcome = _reader(subject.data, manifest), _Outcome()
+    allowed = ["original", "secrets", "k"] if generalized else ["original", "secrets"]
+    request.allow(*allowed, on=f"{manifest.command}'s release")
+    release, checks = _reader(subject.data, manifest), _Checks()
     if generalized:
-        _check_groups(release, manifest, request.k, outcome)
+        _check_groups(release, manifest, request.k, checks)
     if request.secrets is not None:
-        _check_secrets(release, manifest, request.secrets, outcome)
+        _check_secrets(release, manifest, request.secrets, checks)
     elif manifest.command == "text sanitize":
-        outcome.unchecked.append("The release does not list its secret terms: pass ``secrets``.")
+        checks.unchecked.append("The release does not list its secret terms: pass ``secrets``.")
     # Surrogates look like what they replace.
     if manifest.method != "surrogate":
-        _look_again(release, outcome)
+        _look_again(release, checks)
     if request.original is not None:
-        _search(release, _reader(request.original, manifest, request), manifest, outcome)
-    return _findings(outcome, manifest, compared=request.original is not None)
+        _search(release, _reader(request.original, manifest, request), manifest, checks)
+    return _findings(checks, manifest, compared=request.original is not None)
 
 
 def _reader(source: Any, manifest: Manifest, request: AuditRequest | None = None) -> Reader:
@@ -72,7 +73,7 @@ def _reader(source: Any, manifest: Manifest, request: AuditRequest | None = None
     return lambda: open_corpus(source, selection).documents
 
 
-def _check_groups(release: Reader, manifest: Manifest, k: int | None, outcome: _Outcome) -> None:
+def _check_groups(release: Reader, manifest: Manifest, k: int | None, checks: _Checks) -> None:
     terms = manifest.guarantee.terms
     if not isinstance(terms.get("k"), int):
         raise InputError("The manifest is damaged: it gives no k. Get it again.")
@@ -83,26 +84,24 @@ def _check_groups(release: Reader, manifest: Manifest, k: int | None, outcome: _
         return person_of(str(document.id), terms["person"]) if terms.get("person") else number
 
     least, groups = smallest_group((d, owner(n, d)) for n, d in enumerate(release()))
-    outcome.facts |= {"k": least, "groups": groups}
+    checks.facts |= {"k": least, "groups": groups}
     standing = f"The rarest age, date and place are shown by {least:,}"
     if least < (wanted := max(terms["k"], k or 0)):
-        outcome.broken.append(f"{standing}, not {wanted}.")
+        checks.broken.append(f"{standing}, not {wanted}.")
     elif terms.get("counts_people") and not terms.get("person"):
-        outcome.unchecked.append(
-            f"{standing} documents, and nothing released tells whose they are."
-        )
+        checks.unchecked.append(f"{standing} documents, and nothing released tells whose they are.")
     else:
-        outcome.held.append(f"{standing}.")
+        checks.held.append(f"{standing}.")
 
 
-def _check_secrets(release: Reader, manifest: Manifest, source: Any, outcome: _Outcome) -> None:
+def _check_secrets(release: Reader, manifest: Manifest, source: Any, checks: _Checks) -> None:
     secrets, said = Secrets.parse(read_terms(source, "``secrets``")), manifest.parameters
     count = holding(release(), secrets, said["pseudonymized"], named=bool(said.get("names_kept")))
-    outcome.facts["documents_with_secrets"] = count
+    checks.facts["documents_with_secrets"] = count
     if count:
-        outcome.broken.append(f"A secret term is in {counted(count, 'document')}.")
+        checks.broken.append(f"A secret term is in {counted(count, 'document')}.")
     else:
-        outcome.held.append("No secret term is left.")
+        checks.held.append("No secret term is left.")
 
 
 def _remains(document: Document) -> dict[str, str]:
@@ -110,7 +109,7 @@ def _remains(document: Document) -> dict[str, str]:
     return {name: PLACEHOLDER.sub("\0", text) for name, text in document.texts.items()}
 
 
-def _look_again(release: Reader, outcome: _Outcome) -> None:
+def _look_again(release: Reader, checks: _Checks) -> None:
     tally = Tally()
     for document, found in scan(release(), Identifiers()):
         fresh = []
@@ -119,14 +118,14 @@ def _look_again(release: Reader, outcome: _Outcome) -> None:
             bare = edited(text, gaps)
             fresh.append([f for f in findings if bare[f.start : f.end] == text[f.start : f.end]])
         tally.add(document, fresh)
-    outcome.facts |= {"documents": tally.documents, "suspects": dict(tally.kinds)}
+    checks.facts |= {"documents": tally.documents, "suspects": dict(tally.kinds)}
     if total := tally.kinds.total():
-        outcome.concerns.append(f"The finders still suspect {counted(total, 'passage')}.")
+        checks.concerns.append(f"The finders still suspect {counted(total, 'passage')}.")
         rows = [(kind, f"{count:,}") for kind, count in tally.kinds.most_common()]
-        outcome.sections.append(Section("Still suspected", [Grid(rows, ("Kind", "Count"))]))
+        checks.sections.append(Section("Still suspected", [Grid(rows, ("Kind", "Count"))]))
 
 
-def _search(release: Reader, original: Reader, manifest: Manifest, outcome: _Outcome) -> None:
+def _search(release: Reader, original: Reader, manifest: Manifest, checks: _Checks) -> None:
     values: set[Value] = set()
     before = 0
     for document, found in scan(original(), Identifiers()):
@@ -136,15 +135,15 @@ def _search(release: Reader, original: Reader, manifest: Manifest, outcome: _Out
     after = sum(len(text.replace("\0", "")) for d in release() for text in _remains(d).values())
     left = survivors(values, (text for d in release() for text in _remains(d).values()))
     attack = search_attack(left, values)
-    outcome.facts["still_found"] = attack.success
+    checks.facts["still_found"] = attack.success
     if manifest.method == "surrogate":
         note = Note("A surrogate that happens to be somebody else's real name counts too.")
     else:
-        outcome.facts["kept_share"] = share = after / max(before, 1)
+        checks.facts["kept_share"] = share = after / max(before, 1)
         note = Note(f"{percent(share)} of the original's characters were kept.")
-    outcome.sections.append(Section("Against the original", [attack, note]))
+    checks.sections.append(Section("Against the original", [attack, note]))
     if left:
-        outcome.concerns.append(
+        checks.concerns.append(
             f"{counted(len(left), 'identifier')} of the original can be found in the release."
         )
 
@@ -153,31 +152,32 @@ def _uncounted(concern: str) -> str:
     return re.sub(r"\d[\d,]*", "some", concern).capitalize()
 
 
-def _findings(outcome: _Outcome, manifest: Manifest, *, compared: bool) -> Findings:
+def _findings(checks: _Checks, manifest: Manifest, *, compared: bool) -> Findings:
     tone: Tone = "warning"
     holds = None
-    if outcome.broken:
-        tone, holds, words = "bad", False, ["Broken.", *outcome.broken]
-    elif outcome.unchecked:
-        words = ["Not confirmed.", *outcome.unchecked]
+    if checks.broken:
+        tone, holds, words = "bad", False, ["Broken.", *checks.broken]
+    elif checks.unchecked:
+        words = ["Not confirmed.", *checks.unchecked]
     elif manifest.guarantee.kind == "none":
-        words = ["There is no guarantee to check: finding is statistical.", *outcome.held]
+        words = ["There is no guarantee to check: finding is statistical.", *checks.held]
     else:
-        tone, holds = "warning" if outcome.concerns else "good", True
-        words = ["The guarantee holds.", *outcome.held]
+        tone, holds = "warning" if checks.concerns else "good", True
+        words = ["The guarantee holds.", *checks.held]
     concerns = Section(
-        "Concerns", [Note(text, "warning", coarse=_uncounted(text)) for text in outcome.concerns]
+        "Concerns", [Note(text, "warning", coarse=_uncounted(text)) for text in checks.concerns]
     )
     limits = "This audit uses the default finders, so it cannot see what they always miss."
-    limits += " To search for the original's identifiers, add ``original``." * (not compared)
+    if not compared:
+        limits += " To search for the original's identifiers, add ``original``."
     assumed = Section("What was assumed", [Note(limits, shareable=True)])
     facts = {
         "guarantee_holds": holds,
-        "breaches": outcome.broken,
-        "unchecked": outcome.unchecked,
-        "concerns": outcome.concerns,
-        **outcome.facts,
+        "breaches": checks.broken,
+        "unchecked": checks.unchecked,
+        "concerns": checks.concerns,
+        **checks.facts,
     }
     verdict = Note(" ".join(words), tone, shareable=True)
-    sections = [concerns, *outcome.sections, assumed]
-    return Findings("Audit of text", verdict, sections, facts, bool(outcome.broken))
+    sections = [concerns, *checks.sections, assumed]
+    return Findings("Audit of text", verdict, sections, facts, bool(checks.broken))

@@ -20,6 +20,8 @@ _TOKEN = re.compile(
 )
 _FILLERS = frozenset(["of", "the", "on", "at", "day", "de", "del", "am", "pm", "t", "z", "utc"])
 _LONGEST = 60
+#: For a date that gives no year.
+_LEAP_YEAR, _COMMON_YEAR = 2004, 2002
 
 
 def _names(languages: list[list[str]]) -> dict[str, tuple[list[str], int]]:
@@ -80,7 +82,7 @@ class Written:
             else:
                 number = when.day if role == "day" else when.month
                 ending = token["ordinal"] and cased_like(token["ordinal"], _ordinal(number))
-                new = f"{number:0{1 + padded}}{ending or ''}"
+                new = f"{number:0{2 if padded else 1}}{ending or ''}"
             text = text[: token.start()] + new + text[token.end() :]
         return text
 
@@ -150,10 +152,10 @@ def _meaning(parts: dict[str, re.Match[str]]) -> date | None:
     if "year" in parts and (len(parts["year"][0]) not in (2, 4) or parts["year"]["ordinal"]):
         return None
     leap_day = (values.get("month"), values.get("day")) == (2, 29)
-    year = values.get("year", 2004 if leap_day else 2002)
+    year = values.get("year", _LEAP_YEAR if leap_day else _COMMON_YEAR)
     try:
         when = date(
-            year + 2000 * (year < 100),
+            year + 2000 if year < 100 else year,
             values.get("month", 7),
             values.get("day", 15 if "month" in values else 1),
         )

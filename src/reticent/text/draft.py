@@ -96,7 +96,7 @@ class Draft:
     def _add_record(self, document: Document, texts: dict[str, str]) -> Any:
         record = dict(document.fields)
         for name, value in record.items():
-            if self.corpus.fates[name] == "pseudonymize" and (cell := as_cell(value).strip()):
+            if self.corpus.treatments[name] == "pseudonymize" and (cell := as_cell(value).strip()):
                 record[name] = pseudonym(self._secret, cell.lower())
         self._keep(json_line(record | texts))
         return next((value for name, value in record.items() if name.casefold() == "id"), None)
@@ -106,8 +106,8 @@ class Draft:
         suffix = ".docx" if document.word else ".md" if old.suffix == ".md" else ".txt"
         if self.corpus.keeps_names:
             same = old.suffix.lower() in ((".docx",) if document.word else PLAIN)
-            return str(old) + suffix * (not same)
-        folder = f"{pseudonym(self._secret, document.person)}/" * bool(document.person)
+            return str(old) if same else f"{old}{suffix}"
+        folder = f"{pseudonym(self._secret, document.person)}/" if document.person else ""
         # Names in another encoding than the system's must not all read as "?", and collide.
         spelled = f"file\0{old}".encode(errors="backslashreplace").decode()
         return folder + pseudonym(self._secret, spelled) + suffix
@@ -138,13 +138,13 @@ class Draft:
         columns = []
         for name in self.corpus.having(TEXT, "keep", "pseudonymize"):
             columns.append(Column.from_texts(name, [as_cell(r.get(name)) for r in records]))
-            if source is not None and self.corpus.fates[name] == "keep":
+            if source is not None and self.corpus.treatments[name] == "keep":
                 columns[-1].origin = source[name].origin
         return Table(columns) if source is None else source.with_columns(columns)
 
     def write(self, path: Path) -> None:
         form = self.corpus.form
-        alone = form != "folder" and len(self) == 1 and len(self.corpus.fates) <= 1
+        alone = form != "folder" and len(self) == 1 and len(self.corpus.treatments) <= 1
         if alone and extension(path) in PLAIN:
             with open_output(path) as file:
                 file.write("".join(next(self.documents()).texts.values()).encode())

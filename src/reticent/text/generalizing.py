@@ -91,7 +91,7 @@ def extract(
     spread = Counter(place for place, _ in mentioned)
     values = {kind: [next(iter(m.of(kind)), "") for m in corpus] for kind in (AGE, DATE)}
     places = [max(m.of(LOCATION), key=spread.__getitem__, default="") for m in corpus]
-    return values | {LOCATION: [place * (spread[place] >= least) for place in places]}
+    return values | {LOCATION: [place if spread[place] >= least else "" for place in places]}
 
 
 def label(kind: str, cell: str, meanings: Mapping[str, Any]) -> str:

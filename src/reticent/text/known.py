@@ -35,9 +35,9 @@ def _record_terms(document: Document) -> list[tuple[str, str]]:
     for name, content in document.withheld.items():
         own = [value for key, value in leaves(content, name) if _identifies(key)]
         # Nearly every record has an id and few quote it, so that is tested the quick way.
-        if name.casefold() == ID and own == [as_cell(content)] and _is_code(own[0]):
-            own *= own[0].lower() in "\n".join(document.texts.values()).lower()
-        values += own
+        is_id = name.casefold() == ID and own == [as_cell(content)] and _is_code(own[0])
+        if not is_id or own[0].lower() in "\n".join(document.texts.values()).lower():
+            values += own
     return identifier_terms(dict.fromkeys(values))
 
 
@@ -58,7 +58,7 @@ def _identifies(path: tuple[str, ...]) -> bool:
 
 def repeated_people(corpus: Corpus, documents: Sequence[Document]) -> People | None:
     """Where an identifier shows that some people have several documents, whose each is."""
-    names = [name for name in corpus.fates if corpus.fates[name] != TEXT]
+    names = [name for name in corpus.treatments if corpus.treatments[name] != TEXT]
     if corpus.table:
         table = corpus.table.select(names)
     else:

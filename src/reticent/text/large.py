@@ -55,11 +55,13 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
         open_dates = fresh.surrogates.open_dates if fresh.style == "surrogate" else 0
         part.tally.search()
         tally = b64encode(pickle.dumps((part.tally, open_dates))).decode()
-        first = Column.from_codes(_TALLY, ["", tally], (np.arange(len(piece)) == 0) * 1)
+        first = Column.from_codes(_TALLY, [tally, ""], np.minimum(np.arange(len(piece)), 1))
         return {column.name: column for column in [*draft.table().columns, first]}
 
     table.engine.begin("Finding")
-    changed = [unlisted(n, table[n].origin if corpus.fates[n] == "keep" else None) for n in shown]
+    changed = [
+        unlisted(n, table[n].origin if corpus.treatments[n] == "keep" else None) for n in shown
+    ]
     read = table.select(name for name in table.names if name in needed)
     treated = read.rewritten(treat, [*changed, unlisted(_TALLY)], [*shown, _TALLY])
     tallies = treated.select([_TALLY]).where(lambda piece: ~_blank(piece.column(_TALLY)))

@@ -102,7 +102,8 @@ class TextJob:
             yield item
         if not count:
             hint = " Only .txt, .md and .docx files are read; a folder of tables needs ``column``."
-            raise InputError("There is no document to release." + hint * bool(self.corpus.left_out))
+            hint = hint if self.corpus.left_out else ""
+            raise InputError(f"There is no document to release.{hint}")
 
     def add(
         self,
@@ -115,7 +116,7 @@ class TextJob:
 
     def manifest(self, command: str, method: str, guarantee: Guarantee, **public: Any) -> Manifest:
         corpus, gaps = self.corpus, list(guarantee.not_covered)
-        if kept := corpus.having("keep") + ["the files' names"] * corpus.keeps_names:
+        if kept := ["the files' names"] if corpus.keeps_names else corpus.having("keep"):
             gaps.append(f"Whatever is shown by {', '.join(kept)}.")
         fields = {
             "columns": corpus.having(TEXT),

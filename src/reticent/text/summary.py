@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from typing import Any
 
-from reticent.core.findings import Attack, Block, Grid, Note, Section, counted, percent
+from reticent.core.findings import Attack, Block, Grid, Note, Section, counted, listed, percent
 from reticent.text.attacks import Value, search_attack, survivors, values_of
 from reticent.text.finding import Finding
 from reticent.text.io.corpus import Corpus, as_cell
@@ -17,7 +17,7 @@ SAMPLE = 200_000
 MOST_PASSAGES = 40
 _CONTEXT = 60
 _MOST_FIELDS = 50
-_FATES = {
+_TREATMENTS = {
     "text": "Treated",
     "keep": "Unchanged",
     "pseudonymize": "Pseudonymized",
@@ -39,8 +39,8 @@ class Tally:
         self._remains: list[str] = []
         self._searched: tuple[set[Value], Attack] | None = None
         #: By what was found: its score, and a row for the report.
-        self._doubts: dict[str, tuple[float, tuple[str, ...]]] = {}
-        self._bar = 1.0
+        self._least_certain: dict[str, tuple[float, tuple[str, ...]]] = {}
+        self._score_to_beat = 1.0
 
     def add(self, document: Document, found: Sequence[Sequence[Finding]]) -> None:
         self.documents += 1
@@ -53,8 +53,8 @@ class Tally:
             for finding in findings:
                 self.kinds[finding.kind] += 1
                 self.replaced += finding.end - finding.start
-                if finding.score < self._bar:
-                    self._doubt(document, text, finding)
+                if finding.score < self._score_to_beat:
+                    self._keep_passage(document, text, finding)
 
     def search(self) -> tuple[set[Value], Attack]:
         """The attack, and the values that it found. The sample is then forgotten."""
@@ -72,18 +72,18 @@ class Tally:
         self.characters += other.characters
         self.replaced += other.replaced
         self.kinds += other.kinds
-        doubts = (other._doubts | self._doubts).items()
-        self._doubts = dict(nsmallest(MOST_PASSAGES, doubts, key=lambda item: item[1]))
+        passages = (other._least_certain | self._least_certain).items()
+        self._least_certain = dict(nsmallest(MOST_PASSAGES, passages, key=lambda item: item[1]))
 
-    def _doubt(self, document: Document, text: str, finding: Finding) -> None:
+    def _keep_passage(self, document: Document, text: str, finding: Finding) -> None:
         start, end, kind, score, reason = finding
         value = text[start : min(end, start + 3 * _CONTEXT)]
         passage = f"{text[max(start - _CONTEXT, 0) : start]}«{value}»{text[end : end + _CONTEXT]}"
         row = as_cell(document.id), kind, f"{score:.2f}", reason, " ".join(passage.split())
-        self._doubts.setdefault(value, (score, row))
-        if len(self._doubts) >= 2 * MOST_PASSAGES:
-            least = nsmallest(MOST_PASSAGES, self._doubts.items(), key=lambda item: item[1])
-            self._doubts, self._bar = dict(least), least[-1][1][0]
+        self._least_certain.setdefault(value, (score, row))
+        if len(self._least_certain) >= 2 * MOST_PASSAGES:
+            least = nsmallest(MOST_PASSAGES, self._least_certain.items(), key=lambda item: item[1])
+            self._least_certain, self._score_to_beat = dict(least), least[-1][1][0]
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -117,7 +117,7 @@ class Tally:
         return Section("Attacks", blocks), left, attack.success
 
     def passages(self) -> Section:
-        rows = [row for _, row in sorted(self._doubts.values())[:MOST_PASSAGES]]
+        rows = [row for _, row in sorted(self._least_certain.values())[:MOST_PASSAGES]]
         blocks: list[Block] = [
             Note("These quote the original, so keep this report as private as it is.", "warning"),
             Grid(rows, ("Document", "Kind", "Score", "Why", "Passage")),
@@ -133,9 +133,9 @@ def _input_blocks(corpus: Corpus) -> Iterator[Block]:
     if corpus.having("keep", "pseudonymize", "drop"):
         yield Grid(
             [
-                (words, ", ".join(names[:_MOST_FIELDS]) + ", ..." * (len(names) > _MOST_FIELDS))
-                for fate, words in _FATES.items()
-                if (names := corpus.having(fate))
+                (words, listed(names, _MOST_FIELDS))
+                for treatment, words in _TREATMENTS.items()
+                if (names := corpus.having(treatment))
             ]
         )
         yield Note(

@@ -92,7 +92,7 @@ def holding(
     def whole() -> Iterator[Document]:
         headers: set[str] = set()
         for document in released:
-            texts = [*document.texts.values(), *[str(document.id)] * named]
+            texts = [*document.texts.values(), str(document.id) if named else ""]
             for name in document.fields.keys() - coded:
                 # Not as JSON, where the n of a line break would join the next word.
                 inner = list(leaves(document.fields[name], name))

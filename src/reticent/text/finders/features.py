@@ -33,6 +33,7 @@ class Aspects(NamedTuple):
     length: str
 
 
+_NO_ASPECTS = Aspects._make("" for _ in Aspects._fields)
 #: The aspects whose values come from the training text.
 VOCABULARY = ("word", "ending")
 
@@ -86,7 +87,7 @@ def _aspects(
     gap = "space" if spaced and word != EDGE[0] else "none"
     if not folded.isalpha():
         form = _figure(folded) if word[0].isalnum() else _PUNCTUATION.get(folded, "symbol")
-        return Aspects("", "", ROLES.get(folded, form), form, form, gap, "", "", "", "", "", "")
+        return _NO_ASPECTS._replace(role=ROLES.get(folded, form), form=form, look=form, gap=gap)
     lists, sense, sureness, frequency, capitals, lower_group, capital_group = traits
     form = _case(word, caseless)
     proper = capitals >= MOSTLY_CAPITAL or not capitals
@@ -99,8 +100,8 @@ def _aspects(
         form=form,
         look=f"{form}:{_meaning(lists, sense, sureness, capitals)}",
         gap=gap,
-        sense=f"{form}:{SENSES[sense]}{sureness}{'P' * proper}",
-        lists=f"{form}:{lists}{'P' * proper}",
+        sense=f"{form}:{SENSES[sense]}{sureness}{'P' if proper else ''}",
+        lists=f"{form}:{lists}{'P' if proper else ''}",
         usage=f"{form}:{capitals}:{frequency // 2}",
         group=group,
         capital_group=str(capital_group) if capital_group and (proper or word != folded) else "",

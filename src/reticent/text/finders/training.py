@@ -95,7 +95,7 @@ def features(tokens: Tokens, allowed: set[str]) -> list[list[str]]:
     """Each token's features, as CRFsuite takes them."""
     aspects, places = describe(tokens)
     for aspect in VOCABULARY:
-        aspects[aspect] = [value * (value in allowed) for value in aspects[aspect]]
+        aspects[aspect] = [value if value in allowed else "" for value in aspects[aspect]]
     coded = {name: np.unique(values, return_inverse=True) for name, values in aspects.items()}
     columns = []
     for template in TEMPLATES:
@@ -105,7 +105,7 @@ def features(tokens: Tokens, allowed: set[str]) -> list[list[str]]:
         used, inverse = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
         rows = np.transpose(np.unravel_index(used, shape)).tolist()
         picked = ([*map(list.__getitem__, values, row)] for row in rows)
-        names = [f"{template}={JOINER.join(row)}" * all(row) for row in picked]
+        names = [f"{template}={JOINER.join(row)}" if all(row) else "" for row in picked]
         columns.append(np.array(names, object)[inverse].tolist())
     return [[*filter(None, row)] for row in zip(*columns, strict=True)]
 

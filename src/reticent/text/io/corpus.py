@@ -57,8 +57,8 @@ class Corpus:
     #: The order of day and month that ``--read dates=`` settles.
     dates: str | None = None
     table: "Table | None" = None
-    #: Each field's fate: "text", "keep", "pseudonymize" or "drop".
-    fates: dict[str, str] = field(default_factory=dict)
+    #: Each field's treatment: "text", "keep", "pseudonymize" or "drop".
+    treatments: dict[str, str] = field(default_factory=dict)
     keeps_names: bool = False
     #: A folder's files that are not released, with the reason. Their names are private.
     left_out: list[tuple[str, str]] = field(default_factory=list)
@@ -68,8 +68,8 @@ class Corpus:
     #: The share of the source that has been read, where that is known.
     done: float | None = None
 
-    def having(self, *fates: str) -> list[str]:
-        return [name for name, fate in self.fates.items() if fate in fates]
+    def having(self, *treatments: str) -> list[str]:
+        return [name for name, treatment in self.treatments.items() if treatment in treatments]
 
 
 def form_of(source: Any, column: Names | None) -> Form:
@@ -106,7 +106,8 @@ def open_corpus(source: Any, selection: Selection) -> Corpus:
         lines = json_lines(Path(source), selection.encoding, corpus.notes)
         corpus.documents = _records(corpus, lines, selection, f"{source}, line")
     else:
-        settings.refuse(["encoding"] * (corpus.form == "word"), "a Word document")
+        if corpus.form == "word":
+            settings.refuse(["encoding"], "a Word document")
         _check_file_options(corpus, selection)
         corpus.documents = _files(corpus, Path(source), selection)
     return corpus
@@ -116,9 +117,9 @@ def _check_file_options(corpus: Corpus, selection: Selection) -> None:
     folder = corpus.form == "folder"
     corpus.keeps_names = folder and split_names(selection.keep) == ["names"]
     if selection.column or selection.pseudonymize or (selection.keep and not corpus.keeps_names):
+        hint = " ``keep names`` keeps a folder's file names." if folder else ""
         raise UsageError(
-            "Documents have no columns for ``column``, ``keep`` or ``pseudonymize``."
-            + " ``keep names`` keeps a folder's file names." * folder
+            f"Documents have no columns for ``column``, ``keep`` or ``pseudonymize``.{hint}"
         )
     if selection.person not in (None, "file", "folder" if folder else None):
         raise UsageError(
@@ -168,7 +169,7 @@ def _records(
 ) -> Iterator[Document]:
     """A record with no id is known by its number. A name counts in any letter case."""
     named = _named_fates(selection)
-    columns = [name for name, fate in named.items() if fate == TEXT]
+    columns = [name for name, treatment in named.items() if treatment == TEXT]
     person = selection.person and selection.person.casefold()
     spelled: dict[str, str] = {}
     for number, given in records:
@@ -177,7 +178,7 @@ def _records(
         for name in () if values.keys() <= spelled.keys() else record:
             folded = name.casefold()
             usual = "pseudonymize" if folded == ID else "drop"
-            corpus.fates[spelled.setdefault(folded, name)] = named.get(folded, usual)
+            corpus.treatments[spelled.setdefault(folded, name)] = named.get(folded, usual)
         if values.keys().isdisjoint(columns):
             raise InputError(
                 f"{where} {number} has no '{columns[0]}'. Name its field with ``column``."
@@ -190,8 +191,8 @@ def _records(
             values.get(ID, number),
             {name: whole_characters(text or "") for name, text in texts.items()},
             as_cell(values.get(person)).strip().lower() if person else "",
-            {name: value for name, value in fields.items() if corpus.fates[name] != "drop"},
-            withheld={name: v for name, v in fields.items() if corpus.fates[name] != "keep"},
+            {name: value for name, value in fields.items() if corpus.treatments[name] != "drop"},
+            withheld={name: v for name, v in fields.items() if corpus.treatments[name] != "keep"},
         )
     for name in [*named, *filter(None, [person])] if spelled else ():
         if name not in spelled:
@@ -204,14 +205,16 @@ def _named_fates(selection: Selection, table: "Table | None" = None) -> dict[str
         "keep": selection.keep,
         "pseudonymize": selection.pseudonymize,
     }
-    fates: dict[str, str] = {}
-    for fate, names in options.items():
-        flag = "``column``" if fate == TEXT else f"``{fate}``"
+    treatments: dict[str, str] = {}
+    for treatment, names in options.items():
+        flag = "``column``" if treatment == TEXT else f"``{treatment}``"
         folded = [name.casefold() for name in split_names(names)]
         for name in folded if table is None else table.find(names, flag):
-            if fates.setdefault(name, fate) != fate:
-                raise UsageError(f"{name} is named by {flag} and has another fate too. Choose one.")
-    return fates
+            if treatments.setdefault(name, treatment) != treatment:
+                raise UsageError(
+                    f"{name} is named by {flag} and has another treatment too. Choose one."
+                )
+    return treatments
 
 
 def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Document]:
@@ -227,7 +230,7 @@ def _rows(corpus: Corpus, source: Any, selection: Selection) -> Iterator[Documen
             "text, end its name in .txt."
         )
     named = _named_fates(selection, table)
-    corpus.fates = {name: named.get(name, "drop") for name in table.names}
+    corpus.treatments = {name: named.get(name, "drop") for name in table.names}
     corpus.notes += table.notes
     cells = {name: table[name].texts() for name in table.names if name in named}
     ids = next((table[name].texts() for name in table.names if name.casefold() == ID), None)

@@ -119,7 +119,7 @@ def pack(parts: Mapping[str, Element]) -> bytes:
     types.append(Element("Default", Extension="rels", ContentType=links_type))
     types.append(Element("Default", Extension="xml", ContentType="application/xml"))
     for name, role in roles.items():
-        kind = f"{_WORD_TYPE}.{role}{'.main' * (role == 'document')}+xml"
+        kind = f"{_WORD_TYPE}.{role}{'.main' if role == 'document' else ''}+xml"
         types.append(Element("Override", PartName=f"/word/{name}.xml", ContentType=kind))
         parts[name].attrib |= {"xmlns:w": MAIN, "xmlns:r": LINKS}
     del roles["document"]

@@ -53,7 +53,7 @@ def test_every_way_of_saving_gives_the_same_cells(read, way):
 
 def test_what_was_skipped_is_noted(read):
     assert read(CLEAN).notes == []
-    assert "--encoding" in read(CLEAN.encode("windows-1252")).notes[0]
+    assert "`encoding`" in read(CLEAN.encode("windows-1252")).notes[0]
     assert read("Patients\n\n" + CLEAN + "\n,,,\n").notes == [
         "Skipped 1 line of title above the header on line 3.",
         "Skipped 2 rows with no values.",

@@ -20,6 +20,7 @@ from reticent.io.column import Column, is_missing, parse_dates
 from reticent.io.respelling import usual_letters
 from reticent.io.settings import Settings
 from reticent.io.spelling import dates, numerals
+from reticent.privacy.domains import Categories
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 #: What Arrow and Python read alike, so that the quick way for many gives what each would get.
@@ -115,10 +116,9 @@ def _respelled(words: Words, field: Field) -> Words:
         texts = _without_point_zero(texts)
     if field.categories:
         # The policy's spelling: one person's rows could tip which is the commonest.
-        listed = arrow.from_list(field.categories)
-        found = find(_folded(texts), _folded(listed))
-        stray = (found >= 0) & (find(texts, listed) < 0)
-        texts = arrow.put(texts, stray, listed.take(arrow.from_numpy(found[stray])))
+        listed = Categories(field.categories)
+        spelled = (listed.texts[listed.read_one(text)] or text for text in texts.to_pylist())
+        texts = arrow.from_list(list(spelled))
     # Codes tell people apart, so two spellings of one id must come to share theirs.
     return words if texts.equals(words.texts) else Words(texts, words.codes).in_order()
 

@@ -14,7 +14,9 @@ from reticent.core.options import Names, split_names, split_settings
 from reticent.gateway import fields, fit
 from reticent.gateway.policy import POLICY
 from reticent.gateway.sources import Reader, Source, opened
+from reticent.gateway.values import shown
 from reticent.io.databases.postgres import Address
+from reticent.privacy.domains import parse_bounds, parse_categories
 from reticent.privacy.policy import Entries
 
 
@@ -41,9 +43,9 @@ class Draft:
             named = split_names(wishes.columns, reader.names)
             self.open = {_named(reader, name, "``columns``") for name in named}
             self.columns = {name: {"type": reader.type_of(name)} for name in reader.names}
-            for key, separator in [("bounds", ":"), ("categories", ",")]:
+            for key in ("bounds", "categories"):
                 for name, given in split_settings(getattr(wishes, key), f"``{key}``").items():
-                    self._declare(_named(reader, name, f"``{key}``"), key, given, separator)
+                    self._declare(_named(reader, name, f"``{key}``"), key, given)
         if (self.open or wishes.analysts) and not wishes.purposes:
             raise UsageError("Say what the data may be used for, with ``purpose``.")
         if source.engine == "file":
@@ -51,12 +53,15 @@ class Draft:
                 self.columns[name] |= keys
         self.misfits = fit.misfits(self.source, self._fields(sorted(self.open)))
 
-    def _declare(self, name: str, key: str, given: Any, separator: str) -> None:
+    def _declare(self, name: str, key: str, given: Any) -> None:
         column: dict[str, Any] = self.columns[name]
-        items = [
-            str(item).strip()
-            for item in (given.split(separator) if isinstance(given, str) else given)
-        ]
+        if key == "categories":
+            items = list(parse_categories(name, given).values)
+        else:
+            bounds = parse_bounds(name, given)
+            items = [str(shown(end, bounds.kind)) for end in (bounds.low, bounds.high)]
+            if bounds.decimals:
+                items = [str(bounds.low), str(bounds.high)]
         numbers = list(map(_number, items))
         if None in numbers or column["type"] == "date":
             column[key] = items
@@ -106,7 +111,7 @@ class Draft:
             "[data]\n" + self._data(path.parent),
             "[budget]  # For all analysts together, for good.\n" + _lines(budget),
             *(f"[analysts.{_key(name)}]\n{_lines(analyst)}" for name in self.wishes.analysts),
-            _ANALYST * (not self.wishes.analysts) + _CONSENT,
+            _CONSENT if self.wishes.analysts else _ANALYST + _CONSENT,
             *(
                 self._column(name)
                 for name in self.columns

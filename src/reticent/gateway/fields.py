@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from reticent.gateway.values import Kind, days_of, shown
+from reticent.privacy.domains import LARGEST
 from reticent.privacy.policy import Entries
 
 # The vocabulary of P3P 1.0.
@@ -37,8 +38,6 @@ SPELLINGS = {
 }
 KEYS = ("type", "bounds", "categories", *SPELLINGS, "purposes", "recipients", "retention", "days")
 _TYPES = ("text", "number", "integer", "date", "boolean")
-#: Squares of bounds must stay finite.
-LARGEST = 1e100
 
 
 @dataclass(frozen=True)

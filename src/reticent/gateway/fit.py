@@ -52,11 +52,9 @@ def with_encoding(source: Source) -> Source:
         return source
     if not (path.is_file() and is_delimited(path)):
         return source
-    data = read_bytes(path)
-    name = None if data.isascii() and b"\0" not in data else detect_encoding(data)
-    return (
-        source if not name or name.lower().startswith("utf-8") else replace(source, encoding=name)
-    )
+    name = detect_encoding(read_bytes(path))
+    is_plain = name is None or name.lower().startswith(("ascii", "utf-8"))
+    return source if is_plain else replace(source, encoding=name)
 
 
 def spellings(source: Source, fields: Sequence[Field]) -> dict[str, dict[str, str]]:

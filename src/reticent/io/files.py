@@ -77,11 +77,10 @@ def utf8_blocks(
     """Blocks as UTF-8. The first that is not ASCII settles the encoding, and may add a note."""
     blocks = iter(blocks)
     for block in blocks:
-        # ASCII is UTF-8 already, and the detector's models cost as much as a small job does.
-        if encoding is None and block.isascii() and b"\0" not in block:
-            yield block
-            continue
         name = encoding or detect_encoding(block)
+        if name == "ascii":
+            yield from _decoded([block], path, name)
+            continue
         if encoding is None and not str(name).lower().startswith("utf"):
             notes.append(f"Read as {name}. If accents look wrong, pass ``encoding``.")
         yield from _decoded(chain([block], blocks), path, name)

@@ -12,7 +12,7 @@ from reticent.core.mentions import as_flag, spelled
 from reticent.io.table import Table, group_codes
 from reticent.mining.anonymous import fewest_described, one_spelling, person_weights
 from reticent.mining.attributes import Examples
-from reticent.mining.fitting import Lesson
+from reticent.mining.fitting import FitPlan
 from reticent.mining.model import Model
 from reticent.privacy.people import find_people
 from reticent.release.results import guarantee_section
@@ -55,15 +55,15 @@ class Anonymity:
             notes.append(f"Left out, as held by fewer than {k} people: {classes} of {target}.")
         return cls(k, table.take(rows), owner[rows], notes)
 
-    def applied(self, lesson: Lesson) -> Lesson:
-        rows = lesson.rows
+    def applied(self, plan: FitPlan) -> FitPlan:
+        rows = plan.rows
         if not isinstance(rows, Examples) or any(c.spread is not None for c in rows.evidence):
             raise UsageError("``k`` counts people in exact rows, and these are generalized.")
         guarantee = spelled(self.guarantee, as_flag)
         about = {"k": self.k, "guarantee": guarantee.statement, "attacker": guarantee.attacker}
-        about = {**lesson.about, **about, "not_covered": list(guarantee.not_covered)}
+        about = {**plan.about, **about, "not_covered": list(guarantee.not_covered)}
         weighted = replace(rows, weights=person_weights(self.person))
-        return replace(lesson, rows=weighted, about=about, k=self.k)
+        return replace(plan, rows=weighted, about=about, k=self.k)
 
     def checked(self, model: Model) -> int:
         """The fewest people that any part of the model describes."""

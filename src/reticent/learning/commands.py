@@ -13,7 +13,7 @@ from reticent.core.options import Data, Names, Option
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
 from reticent.learning.anonymous import Anonymity
-from reticent.mining.fitting import Kind, Lesson, Settings, classify, plan_lesson, score
+from reticent.mining.fitting import FitPlan, Kind, Settings, classify, plan_fit, score
 from reticent.mining.model import Model
 from reticent.mining.randomized.learners import Method
 from reticent.mining.randomized.training import Training
@@ -109,42 +109,42 @@ def learn(
     if anonymity := Anonymity.of(table, target, k, person) if k else None:
         table = anonymity.table
     settings = Settings(model, method or "joint", depth or DEPTH, min_leaf)
-    lesson = plan_lesson(table, subject.manifest, target, settings, columns, weights)
-    lesson = replace(lesson, projections=[part.names for part in projections])
-    lesson = anonymity.applied(lesson) if anonymity else lesson
-    randomized = isinstance(lesson.rows, Training)
+    plan = plan_fit(table, subject.manifest, target, settings, columns, weights)
+    plan = replace(plan, projections=[part.names for part in projections])
+    plan = anonymity.applied(plan) if anonymity else plan
+    randomized = isinstance(plan.rows, Training)
     if method and not randomized:
         raise UsageError("``method`` is for a release of perturb ``epsilon`` or ``privacy``.")
-    learned = lesson.fit().as_saved()
+    learned = plan.fit().as_saved()
     checked = {"k": anonymity.checked(learned)} if anonymity else {}
     if test is None:
-        accuracy = lesson.cross_validate()
-        how = (
-            "cross-validated"
-            + " on the randomized rows, so true rows usually do better" * randomized
-            + " on a random join, so true rows usually do worse" * bool(projections)
-        )
+        accuracy = plan.cross_validate()
+        how = "cross-validated"
+        if randomized:
+            how += " on the randomized rows, so true rows usually do better"
+        if projections:
+            how += " on a random join, so true rows usually do worse"
     else:
         tested = open_intact(test)
         accuracy = score(learned, read_table(tested.data, encoding, read), tested.manifest)
         how = "on the test rows"
     complete = [c.name for c in table.columns if c.kind != "text" and np.isfinite(c.numbers).all()]
     rules = model_rules(learned, complete)
-    rows = counted(len(lesson.rows), "row")
-    verdict = f"Learned {counted(len(rules), 'rule')} for {lesson.target} from {rows}."
+    rows = counted(len(plan.rows), "row")
+    verdict = f"Learned {counted(len(rules), 'rule')} for {plan.target} from {rows}."
     if accuracy is not None:
         verdict += f" Accuracy is {percent(accuracy)}, {how}."
     facts = {
         "accuracy": accuracy,
         "cross_validated": test is None,
         "model": model,
-        "rows": len(lesson.rows),
+        "rows": len(plan.rows),
         "rules": [f"{then} {when}" for then, when in rules],
         **checked,
     }
     sections = [
-        _rules_section(rules, "guarantee" in lesson.about),
-        Section("What the model reveals", _notes(lesson, table)),
+        _rules_section(rules, "guarantee" in plan.about),
+        Section("What the model reveals", _notes(plan, table)),
         *([anonymity.section()] if anonymity else []),
     ]
     return Learned(Findings("Model", Note(verdict), sections, facts), learned)
@@ -157,21 +157,21 @@ def _rules_section(rules: list[tuple[str, str]], shareable: bool) -> Section:
     return Section("Rules", blocks)
 
 
-def _notes(lesson: Lesson, table: Table) -> list[Note]:
-    if lesson.k:
+def _notes(plan: FitPlan, table: Table) -> list[Note]:
+    if plan.k:
         text = "Conditions and rounded class shares, and no row or count."
-    elif guarantee := lesson.about.get("guarantee"):
+    elif guarantee := plan.about.get("guarantee"):
         text = f"Nothing beyond its release, whose guarantee and gaps it shares: {guarantee}"
     else:
-        remedy = "; ``k`` gives one" * (lesson.about["learned_from"] == "plain rows")
+        remedy = "; ``k`` gives one" if plan.about["learned_from"] == "plain rows" else ""
         text = (
             f"It has no guarantee{remedy}. It holds no row or count, but names every class, "
             "and each rule tells the class shares of a group that may be as small as "
-            f"{counted(lesson.settings.min_leaf, 'row')}."
+            f"{counted(plan.settings.min_leaf, 'row')}."
         )
     notes = [Note(text, shareable=True), *map(Note, table.notes)]
-    if lesson.left_out:
-        names = ", ".join(lesson.left_out)
+    if plan.left_out:
+        names = ", ".join(plan.left_out)
         notes.append(Note(f"Left out as identifying, or as having too many values: {names}."))
     return notes
 

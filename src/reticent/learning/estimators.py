@@ -18,7 +18,7 @@ from reticent.core.errors import UsageError
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
 from reticent.mining.attributes import Examples
-from reticent.mining.fitting import Lesson, Settings, classify, plan_lesson
+from reticent.mining.fitting import FitPlan, Settings, classify, plan_fit
 from reticent.mining.randomized.learners import Method
 from reticent.mining.reading import learn_evidence
 from reticent.mining.rows import DEPTH, MIN_LEAF
@@ -37,8 +37,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = self._settings()
         if isinstance(y, str):
             subject = open_intact(X)
-            lesson = plan_lesson(read_table(subject.data), subject.manifest, y, settings)
-            self.model_ = lesson.fit().as_saved()
+            plan = plan_fit(read_table(subject.data), subject.manifest, y, settings)
+            self.model_ = plan.fit().as_saved()
             self.classes_ = np.array(self.model_.classes)
             return self
         table = self._table(X, reset=True)
@@ -50,7 +50,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, codes = np.unique(y, return_inverse=True)
         evidence = [learn_evidence(column, settings.min_leaf) for column in table.columns]
         examples = Examples(evidence, codes, list(map(str, self.classes_)), np.ones(len(codes)))
-        self.model_ = Lesson(examples, "class", {}, settings, []).fit().as_saved()
+        self.model_ = FitPlan(examples, "class", {}, settings, []).fit().as_saved()
         return self
 
     def _table(self, X: Any, reset: bool) -> Table:

@@ -48,7 +48,7 @@ _DEFAULTS = Settings()
 
 
 @dataclass(frozen=True)
-class Lesson:
+class FitPlan:
     """What there is to learn from. ``left_out`` are the columns that were not looked at."""
 
     rows: Examples | Training
@@ -101,14 +101,14 @@ class Lesson:
         return self.rows.accuracy(predicted) if count > 1 else None
 
 
-def plan_lesson(
+def plan_fit(
     table: Table,
     manifest: Manifest | None,
     target: str,
     settings: Settings = _DEFAULTS,
     columns: Names | None = None,
     weights: str | None = None,
-) -> Lesson:
+) -> FitPlan:
     target, fields = table.find_one(target, "``target``"), release_fields(manifest, table)
     labels = manifest.labels if manifest else {}
     if manifest and manifest.command == "reweight":
@@ -137,7 +137,7 @@ def plan_lesson(
     left_out = [
         name for name in others if name not in looked_at and (columns is None or name in used)
     ]
-    return Lesson(rows, target, _about(manifest), settings, left_out)
+    return FitPlan(rows, target, _about(manifest), settings, left_out)
 
 
 def _identifies(column: Column) -> bool:

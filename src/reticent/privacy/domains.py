@@ -1,8 +1,12 @@
 """What a column may hold. Domains are public: they come from the user, never from the data."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,10 +18,18 @@ from reticent.core.options import Names, split_names, split_settings
 from reticent.io.table import MISSING, Column
 
 MAX_CATEGORIES = 50_000
+#: Squares of bounds must stay finite.
+LARGEST = 1e100
+#: What every spelling of "no value" is compared as.
+NO_VALUE = "?"
 #: The years 1 and 9999, in days since 1970.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
+_EPOCH = date(1970, 1, 1)
+#: Programs write 7.0 for 7 once a column has a gap.
+WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)\.0+$")
 
-Settings = Names | Mapping[str, Any] | None
+#: Repeated ``COLUMN=SETTING`` options, or the same as a mapping.
+ByColumn = Names | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -27,9 +39,11 @@ class Bounds:
     low: float
     high: float
     kind: Literal["number", "date"] = "number"
+    #: The most decimal places that an end was written with.
+    decimals: int = field(default=0, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        if not (-1e100 < self.low < self.high < 1e100 and self.width > 1e-9 * abs(self.high)):
+        if not -LARGEST <= self.low < self.high <= LARGEST:
             raise ValueError
 
     @property
@@ -75,13 +89,18 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Categories:
-    """Coded by position. One more code, the last, is for missing and for anything not listed."""
+    """Coded by position. One more code, the last, is for anything not listed."""
 
     values: tuple[str, ...]
 
     @property
     def size(self) -> int:
         return len(self.values) + 1
+
+    @property
+    def answers(self) -> "Categories":
+        """Without the spellings of "no value", for a method that has a place for that anyway."""
+        return Categories(tuple(value for value in self.values if folded(value) != NO_VALUE))
 
     @cached_property
     def texts(self) -> list[str]:
@@ -90,57 +109,65 @@ class Categories:
     @cached_property
     def _places(self) -> dict[str, int]:
         exact = {value: place for place, value in enumerate(self.values)}
-        return {_folded(value): place for value, place in exact.items()} | exact
+        return {folded(value): place for value, place in exact.items()} | exact
 
     def read_one(self, value: Any) -> int:
         text = "" if value is None else str(value).strip()
         if text in self._places:
             return self._places[text]
-        return self._places.get(_folded(text), len(self.values))
+        return self._places.get(folded(text), len(self.values))
 
     def read(self, column: Column) -> Ints:
         return np.array([self.read_one(text) for text in column.values], np.intp)[column.codes]
 
 
-def _folded(text: str) -> str:
-    """The same for ``Yes``, ``YES`` and ``yes.``, and for ``1`` and ``1.0``."""
-    return text.casefold().removesuffix(".0").removesuffix(".")
-
-
 Domain = Bounds | Categories
 
 
-def parse_domains(bounds: Settings, categories: Settings) -> dict[str, Domain]:
-    """``--bounds`` and ``--categories``, by column."""
+def folded(text: str) -> str:
+    """A category as it is compared: ``Yes``, ``YES`` and ``yes.`` are one, as are 1 and 1.0."""
+    text = unicodedata.normalize("NFC", text.strip().casefold())
+    return NO_VALUE if text in MISSING else WHOLE_NUMBER.sub(r"\1", text.removesuffix("."))
+
+
+def parse_domains(bounds: ByColumn, categories: ByColumn) -> dict[str, Domain]:
+    """The two options, by column."""
     numeric = split_settings(bounds, "``bounds``")
     listed = split_settings(categories, "``categories``")
     if both := sorted(numeric.keys() & listed.keys()):
         raise UsageError(f"'{both[0]}' has both ``bounds`` and ``categories``. Give one.")
-    domains: dict[str, Domain] = {name: _bounds(name, ends) for name, ends in numeric.items()}
-    return domains | {name: _categories(name, values) for name, values in listed.items()}
+    domains: dict[str, Domain] = {name: parse_bounds(name, ends) for name, ends in numeric.items()}
+    return domains | {
+        name: parse_categories(name, values).answers for name, values in listed.items()
+    }
 
 
-def _bounds(name: str, setting: str | Sequence[Any]) -> Bounds:
+def parse_bounds(name: str, setting: str | Sequence[Any]) -> Bounds:
+    """From ``LOW:HIGH`` or a pair, of numbers or of dates."""
     try:
         ends = setting.split(":") if isinstance(setting, str) else setting
         low, high = (str(end).strip() for end in ends)
         try:
-            return Bounds(float(low), float(high))
-        except ValueError:
-            if "-" not in low[1:] or "-" not in high[1:]:
-                raise
-            first, last = np.array([low, high], "datetime64[D]").astype(np.int64).tolist()
+            places = max(0, *(-int(Decimal(end).as_tuple().exponent) for end in (low, high)))
+        except InvalidOperation:
+            first, last = ((_day(end) - _EPOCH).days for end in (low, high))
             return Bounds(first, last, "date")
+        return Bounds(float(low), float(high), "number", places)
     except (TypeError, ValueError):
         raise UsageError(
-            f"``bounds`` takes {name}=LOW:HIGH with LOW below HIGH, such as {name}=0:99.5 or "
-            f"{name}=1920-01-01:2025-12-31."
+            f"Write the bounds of {name} as LOW:HIGH with LOW below HIGH, such as 0:99.5 or "
+            "1920-01-01:2025-12-31."
         ) from None
 
 
-def _categories(name: str, setting: Any) -> Categories:
+def _day(text: str) -> date:
+    return date.fromisoformat(str(np.datetime64(text).astype("datetime64[D]")))
+
+
+def parse_categories(name: str, setting: str | Sequence[Any]) -> Categories:
+    """From ``A,B`` or a list. A spelling of "no value" among them stands for all such."""
     given = split_names(setting) if isinstance(setting, str) else [str(v).strip() for v in setting]
-    values = tuple(dict.fromkeys(value for value in given if value.lower() not in MISSING))
-    if not 1 <= len(values) <= MAX_CATEGORIES:
-        raise UsageError(f"``categories`` takes {name}=A,B with 1 to {MAX_CATEGORIES:,} values.")
-    return Categories(values)
+    listed = Categories(tuple(dict.fromkeys(given)))
+    if not listed.values or len(listed.values) > MAX_CATEGORIES:
+        raise UsageError(f"List 1 to {MAX_CATEGORIES:,} categories for {name}, as in A,B.")
+    return listed

@@ -11,7 +11,7 @@ from reticent.core.manifest import Manifest
 from reticent.engine.sources import is_large, needs_memory
 from reticent.io.table import Table
 from reticent.io.tables import read_table
-from reticent.mining.fitting import plan_lesson, score
+from reticent.mining.fitting import plan_fit, score
 from reticent.privacy.noise.geometry import Geometry
 from reticent.randomize.assessment import Case, audit_geometry, audit_randomized, audit_weights
 from reticent.release.audit_sources import open_for_audit
@@ -22,8 +22,9 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     manifest = subject.manifest
     assert manifest
     weights, mapped = manifest.command == "reweight", manifest.method in get_args(Geometry)
-    used = [*["outside", "others"] * (not weights and not mapped), *["target"] * (not mapped)]
-    used += ["memory", "spark"]
+    used = ["memory", "spark"]
+    if not mapped:
+        used += ["target"] if weights else ["target", "outside", "others"]
     request.allow("original", *used, on=f"a release made by {manifest.method}")
     if (request.target or request.others) and request.original is None:
         raise UsageError("``target`` and ``other`` are tested on original rows: add ``original``.")
@@ -60,7 +61,7 @@ def _examine(audit: Callable[[Case], Findings], target: str | None, case: Case) 
     findings = audit(case)
     if not (target and case.original):
         return findings
-    accuracy = score(plan_lesson(case.release, case.manifest, target).fit(), case.original, None)
+    accuracy = score(plan_fit(case.release, case.manifest, target).fit(), case.original, None)
     text = f"A tree learned from the release gets {percent(accuracy)} of the original rows right."
     sections = [*findings.sections, Section("Classifier", [Note(text)])]
     return replace(findings, sections=sections, facts={**findings.facts, "accuracy": accuracy})

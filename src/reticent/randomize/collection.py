@@ -10,7 +10,7 @@ from reticent.core.publish import Output, PathLike, publish
 from reticent.core.randomness import Randomness
 from reticent.core.stored import StoredFormat
 from reticent.io.table import Column
-from reticent.privacy.domains import Settings, parse_domains
+from reticent.privacy.domains import ByColumn, parse_domains
 from reticent.privacy.noise.fields import LocalNumber, field_to_json, fields_from_json, local_field
 from reticent.randomize.distributions import (
     MAX_BINS,
@@ -38,8 +38,8 @@ class Randomizer:
         self,
         epsilon: float,
         *,
-        bounds: Settings = None,
-        categories: Settings = None,
+        bounds: ByColumn = None,
+        categories: ByColumn = None,
         max_rows: int = 1,
         mechanism: str | None = None,
     ) -> None:

@@ -13,7 +13,7 @@ from reticent.core.manifest import Manifest
 from reticent.core.options import Names
 from reticent.core.randomness import Randomness
 from reticent.io.table import Column, Table
-from reticent.privacy.domains import Bounds, Categories, Domain, Settings, parse_domains
+from reticent.privacy.domains import Bounds, ByColumn, Categories, Domain, parse_domains
 from reticent.privacy.noise.aggregates import cap_rows
 from reticent.randomize.evaluation import attack_facts, attack_section
 
@@ -94,7 +94,7 @@ class Job:
 
 
 def plan(
-    table: Table, columns: Names, keep: Names | None, bounds: Settings, categories: Settings
+    table: Table, columns: Names, keep: Names | None, bounds: ByColumn, categories: ByColumn
 ) -> Job:
     chosen, kept = table.find(columns, "``columns``"), table.find(keep, "``keep``")
     table.require_rows()
@@ -115,7 +115,7 @@ def plan(
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Perturbed:
     """``changed`` holds the new columns of ``job.table``, in its order."""
 
     job: Job
@@ -124,7 +124,7 @@ class Outcome:
     randomness: Randomness
     verdict: Note
     #: What happened to each changed column, in words.
-    fates: Mapping[str, str]
+    treatments: Mapping[str, str]
     notes: Sequence[Note] = ()
     attacks: Sequence[Attack] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
@@ -134,13 +134,13 @@ class Outcome:
 
     def summary(self, rows_in: int) -> Findings:
         table, kept = self.job.table, self.job.kept
-        fates = dict.fromkeys(table.names, "dropped; ``keep`` releases it unchanged")
-        fates |= dict.fromkeys(kept, "unchanged") | dict(self.fates)
+        treatments = dict.fromkeys(table.names, "dropped; ``keep`` releases it unchanged")
+        treatments |= dict.fromkeys(kept, "unchanged") | dict(self.treatments)
         notes = [*map(Note, table.notes), *self.notes]
         if kept and (alone := self.job.singled_out() / len(table)) > _SINGLED_OUT:
             text = f"The kept columns alone single out {percent(alone)} of the rows."
             notes.append(Note(text, "warning"))
-        sections = [Section("Columns", [Grid(list(fates.items())), *notes])]
+        sections = [Section("Columns", [Grid(list(treatments.items())), *notes])]
         if self.attacks:
             sections.append(attack_section(self.attacks, len(table)))
         facts = {"method": self.manifest.method, "rows_in": rows_in, "rows_out": len(table)}

@@ -30,7 +30,7 @@ from reticent.privacy.noise.fields import (
 from reticent.privacy.noise.keyed import Keying
 from reticent.randomize.evaluation import noise_attacks
 from reticent.randomize.geometry_attacks import geometry_attacks
-from reticent.randomize.job import Job, Outcome
+from reticent.randomize.job import Job, Perturbed
 from reticent.randomize.methods import randomize
 from reticent.randomize.verify import Tallies, faults, row_epsilon
 
@@ -47,7 +47,7 @@ def perturb_locally(
     oracle: str | None,
     seed: int | None,
     key: bytes | None,
-) -> Outcome:
+) -> Perturbed:
     """``people`` is None where each row is a different person, and ``gaps`` doubt who is who."""
     job.require_domains()
     if oracle and not any(isinstance(domain, Categories) for domain in job.domains.values()):
@@ -80,13 +80,13 @@ def perturb_locally(
         "Anyone who sees the reports, whatever else they know.",
         [
             *job.kept_gap(),
-            f"Whether a person took part{', and with how many rows' * (max_rows > 1)}.",
+            f"Whether a person took part{', and with how many rows' if max_rows > 1 else ''}.",
             "Other releases about the same people: their epsilons add up.",
             *gaps,
         ],
         {"epsilon": epsilon, "max_rows": max_rows},
     )
-    fates = {
+    treatments = {
         name: f"{'square wave' if isinstance(f, LocalNumber) else _NAMES[f.mechanism.name]}, "
         f"epsilon {row_epsilon([f]):.3g}"
         for name, f in fields.items()
@@ -94,13 +94,13 @@ def perturb_locally(
     verdict = (
         f"Randomized {counted(len(changed), 'row')}, with epsilon {epsilon:g} for each person."
     )
-    return Outcome(
+    return Perturbed(
         job,
         changed,
         Manifest("perturb", LOCAL, guarantee, _parameters(job, fields)),
         randomness,
         Note(verdict, "good", shareable=True),
-        fates,
+        treatments,
         [*notes, *_outside_notes(job)],
         facts={"epsilon": max_rows * row_epsilon(fields.values())},
     )
@@ -114,7 +114,7 @@ def perturb_with_noise(
     levels: str | None,
     seed: int | None,
     key: bytes | None,
-) -> Outcome:
+) -> Perturbed:
     bounds = job.bounds
     job.require_domains()
     mix = None if levels is None else level_mix(job.table[levels])
@@ -123,7 +123,9 @@ def perturb_with_noise(
         raise UsageError("Multiplicative noise takes neither dates nor ``levels``.")
     try:
         fields = {
-            name: NoisyNumber(name, domain, Noise(shape, privacy * (relative or domain.width)), mix)
+            name: NoisyNumber(
+                name, domain, Noise(shape, privacy if relative else privacy * domain.width), mix
+            )
             for name, domain in bounds.items()
         }
     except ValueError:
@@ -158,22 +160,22 @@ def perturb_with_noise(
             *job.kept_gap(),
             "Correlated columns, from which noise can be filtered.",
             f"Further copies {pooled}, which can be averaged.",
-            f"Which values are missing{', zero or negative' * relative}.",
+            f"Which values are missing{', zero or negative' if relative else ''}.",
         ],
     )
-    notes = _outside_notes(job)
+    notes, of_value = _outside_notes(job), " of the value" if relative else ""
     if levels and levels not in job.kept:
         notes.append(
             Note(f"Without ``keep {levels}``, miners assume that all levels are as common.")
         )
-    return Outcome(
+    return Perturbed(
         job,
         changed,
         Manifest("perturb", shape, guarantee, parameters),
         randomness,
         unprotected(f"Added noise to {counted(len(changed), 'row')}", attacks),
         {
-            name: f"{shape} noise, 95% within {f.noise.width / 2:.4g}" + " of the value" * relative
+            name: f"{shape} noise, 95% within {f.noise.width / 2:.4g}{of_value}"
             for name, f in fields.items()
         },
         notes,
@@ -188,7 +190,7 @@ def perturb_geometry(
     jitter: float,
     seed: int | None,
     key: Path | None,
-) -> Outcome:
+) -> Perturbed:
     width, bounds = len(job.columns), job.bounds
     if not (1 if method in ("translate", "scale") else 2) <= width <= geometry.MAX_COLUMNS:
         raise UsageError(f"``method {method}`` takes from 2 to {geometry.MAX_COLUMNS} ``columns``.")
@@ -238,7 +240,7 @@ def perturb_geometry(
     weakest = geometry.weakest_difference(
         transform.matrix, np.atleast_2d(np.cov(points.T, bias=True))
     )
-    return Outcome(
+    return Perturbed(
         job,
         job.table.with_columns(geometry.point_columns(names, moved)),
         Manifest("perturb", method, guarantee, {**settings, "kept": list(job.kept)}),

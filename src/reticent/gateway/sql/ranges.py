@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from reticent.core.errors import UsageError
-from reticent.gateway.fields import LARGEST, Field
+from reticent.gateway.fields import Field
 from reticent.gateway.sql.evaluate import apply, evaluate
 from reticent.gateway.sql.nodes import Node
 from reticent.gateway.values import from_list, to_list
+from reticent.privacy.domains import LARGEST
 
 #: Lower and upper ends, as numbers or arrays. NaN is a value that is always NULL.
 Span = tuple[Any, Any]

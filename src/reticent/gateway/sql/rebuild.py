@@ -10,12 +10,12 @@ from typing import Any
 from sqlglot import exp
 
 from reticent.core.errors import UsageError
-from reticent.gateway.fields import LARGEST
 from reticent.gateway.sql.aggregate_rules import AGGREGATE_RULES
 from reticent.gateway.sql.date_rules import DATE_RULES, day_of, part
 from reticent.gateway.sql.nodes import NULL, Node, number
 from reticent.gateway.sql.parsing import spelled
 from reticent.gateway.sql.scope import Rules, Scope, alike, as_kind, choose, compare, refuse, truth
+from reticent.privacy.domains import LARGEST
 
 MOST_PATTERN = 200
 _KEEP_INTEGERS = (

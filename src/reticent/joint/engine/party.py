@@ -48,8 +48,9 @@ class Party:
         """
         protocol, owner = self.protocol, self._holder(owner)
         fraction = protocol.precision if dtype is float else 0
-        low = math.floor(Fraction(bounds[0]) * 2**fraction)
-        high = math.ceil(Fraction(bounds[1]) * 2**fraction)
+        # NumPy's numbers would overflow, where Python's own grow.
+        least, most = (Fraction(np.asarray(end).item()) * 2**fraction for end in bounds)
+        low, high = math.floor(least), math.ceil(most)
         own = None
         if owner == self.index:
             own = protocol.ring.encode(_within(values, low, high, fraction).raw)

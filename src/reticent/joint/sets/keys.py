@@ -15,11 +15,10 @@ from reticent.core.findings import counted
 from reticent.io import arrow
 from reticent.io.arrow import Texts
 from reticent.io.column import Column, is_missing
+from reticent.privacy.domains import WHOLE_NUMBER
 
 #: Stands between the cells of a key of several columns.
 JOINT = "\0"
-#: Programs write 7.0 for 7 once a column has a gap.
-WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)\.0+$")
 _BLOCK = 16
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _LEADING_ZEROS = re.compile(r"^0+(?=.)")

@@ -9,7 +9,8 @@ import numpy as np
 from reticent.core.arrays import Bools
 from reticent.core.errors import InputError, UsageError
 from reticent.io.table import Column
-from reticent.joint.terms.schema import folded, split_holder
+from reticent.joint.terms.schema import split_holder
+from reticent.privacy.domains import folded
 
 _CONDITION = re.compile(r"([^<>=!]+)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -1,7 +1,5 @@
 """The public description of a column: bounds and decimal places, or a list of categories."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,17 +10,17 @@ import numpy as np
 from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import counted
-from reticent.core.options import split_names, split_settings
+from reticent.core.options import split_settings
 from reticent.core.stored import refuse_unknown_keys
-from reticent.io.table import MISSING, Column
+from reticent.io.table import Column
 from reticent.joint.errors import BoundsError
-from reticent.joint.sets.keys import WHOLE_NUMBER
+from reticent.privacy.domains import Categories, parse_bounds, parse_categories
+from reticent.privacy.domains import folded as folded
 
 MAX_DIGITS = 15
 MAX_CATEGORIES = 4096
 #: Rounding to the agreed places is harmless once the bounds are this many steps from zero.
 _FINE_STEPS = 10**9
-_BOUNDS = re.compile(r"([-+]?\d{1,20}(?:\.\d{1,15})?)\s*:\s*([-+]?\d{1,20}(?:\.\d{1,15})?)")
 
 
 @dataclass(frozen=True)
@@ -42,18 +40,17 @@ class Field:
         refuse_unknown_keys(content, ("name", "holder", "bounds", "categories"), "A column")
         name, holder = content["name"].strip(), content.get("holder", "").strip()
         if "categories" in content:
-            if isinstance(content["categories"], str):
-                raise UsageError(f'Write the categories of {name} as a list, such as ["a", "b"].')
-            categories = tuple(category.strip() for category in content["categories"])
-            if not 0 < len(set(map(folded, categories))) == len(categories) <= MAX_CATEGORIES:
+            categories = parse_categories(name, content["categories"]).values
+            if not len(set(map(str.casefold, categories))) == len(categories) <= MAX_CATEGORIES:
                 raise UsageError(f"List 1 to {MAX_CATEGORIES:,} distinct categories for {name}.")
             return cls(name, holder, categories=categories)
-        if not (match := _BOUNDS.fullmatch(content["bounds"].strip())):
-            raise UsageError(f"Write the bounds of {name} as LOW:HIGH, such as 0:250.0.")
-        decimals = max(len(end.partition(".")[2]) for end in match.groups())
-        low, high = (int(Decimal(end).scaleb(decimals)) for end in match.groups())
+        bounds = parse_bounds(name, content["bounds"])
+        if bounds.kind != "number" or bounds.decimals > MAX_DIGITS:
+            raise UsageError(f"The bounds of {name} must be numbers of up to {MAX_DIGITS} digits.")
+        decimals = bounds.decimals
+        low, high = (round(Decimal(repr(e)).scaleb(decimals)) for e in (bounds.low, bounds.high))
         if not -(10**MAX_DIGITS) < low < high < 10**MAX_DIGITS:
-            raise UsageError(f"The bounds of {name} must rise, and have up to {MAX_DIGITS} digits.")
+            raise UsageError(f"The bounds of {name} must be numbers of up to {MAX_DIGITS} digits.")
         return cls(name, holder, low, high, decimals)
 
     def to_dict(self) -> dict[str, Any]:
@@ -65,7 +62,7 @@ class Field:
     def words(self) -> str:
         """For a party to read."""
         kind = ", ".join(self.categories) or f"{self.spell(self.low)} to {self.spell(self.high)}"
-        return kind + f" (held by {self.holder})" * bool(self.holder)
+        return f"{kind} (held by {self.holder})" if self.holder else kind
 
     def spell(self, steps: int) -> str:
         return f"{Decimal(f'{steps}e-{self.decimals}'):f}"
@@ -93,20 +90,13 @@ class Field:
 
     def codes(self, column: Column) -> Ints:
         """Each row's place among the categories, in any letter case."""
-        place = {folded(category): code for code, category in enumerate(self.categories)}
-        codes = np.array([place.get(folded(value), -1) for value in column.values], np.int64)
-        if unknown := int((codes[column.codes] < 0).sum()):
+        codes = Categories(self.categories).read(column)
+        if unknown := int((codes == len(self.categories)).sum()):
             raise BoundsError(
                 f"{column.name} has {counted(unknown, 'row')} outside the agreed categories. "
                 "Correct the data, or agree on a longer list; ? stands for a missing value."
             )
-        return codes[column.codes]
-
-
-def folded(text: str) -> str:
-    """A category as it is compared. All spellings of "no value" are one."""
-    text = WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFC", text.strip().casefold()))
-    return "?" if text in MISSING else text
+        return codes
 
 
 def declared_fields(bounds: Any, categories: Any, parties: list[str]) -> list[Field]:
@@ -115,10 +105,6 @@ def declared_fields(bounds: Any, categories: Any, parties: list[str]) -> list[Fi
     for kind, option in (("bounds", bounds), ("categories", categories)):
         for target, setting in split_settings(option, f"``{kind}``").items():
             holder, name = split_holder(target, parties)
-            if kind == "categories":
-                setting = split_names(setting, () if isinstance(setting, str) else setting)
-            elif not isinstance(setting, str):
-                setting = ":".join(map(str, setting))
             fields.append(Field.from_dict({"name": name, "holder": holder, kind: setting}))
     return fields
 

@@ -20,6 +20,8 @@ from reticent.privacy.linkage import standardized
 #: The most cells, and randomized columns, in one reconstruction.
 _GRID, _COLUMNS = 250_000, 4
 _FEWEST_CELLS = 11
+#: Past so many classes, what the kept columns say would make the grid too large.
+_MOST_LINKED_CLASSES = 10
 #: Small tables are redrawn several times, to about this many rows.
 _DRAWS = 300_000
 #: A column matters if it brings this share of all that a tree learns from the randomized rows.
@@ -135,7 +137,8 @@ def _summary(training: Training) -> list[Axis]:
     tree = learn_tree(examples, 6, max(30, len(training) / 100))
     shares = tree_shares(tree, training.kept, len(training))
     if len(training.classes) > 2:
-        return [exact_axis(shares.argmax(1), shares.shape[1])] * (shares.shape[1] <= 10)
+        classes = shares.shape[1]
+        return [exact_axis(shares.argmax(1), classes)] if classes <= _MOST_LINKED_CLASSES else []
     codes = number_evidence("", shares[:, 0], bins=5).codes
     return [exact_axis(codes, int(codes.max()) + 1)]
 

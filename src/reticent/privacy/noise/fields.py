@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from reticent.core.arrays import Array, Floats, Ints
-from reticent.core.errors import InputError
+from reticent.core.errors import InputError, UsageError
 from reticent.core.manifest import Manifest
 from reticent.io import arrow
 from reticent.io.table import Column, Table
@@ -20,6 +20,8 @@ from reticent.privacy.noise.geometry import Geometry
 from reticent.privacy.noise.mechanisms import ORACLES, Hashing, Oracle, Window, choose_oracle
 
 GRID_STEPS = 1000
+#: Narrower bounds, as a share of their size, have a grid that ten digits cannot spell.
+_FINEST = 1e-9
 
 #: Starts a unary or hashed report, so that no reader takes its digits for a number.
 _MARK = "x"
@@ -165,7 +167,11 @@ def _foreign(name: str) -> InputError:
 
 def local_field(name: str, domain: Domain, epsilon: float, oracle: str | None = None) -> LocalField:
     if isinstance(domain, Categories):
+        if not domain.values:
+            raise UsageError(f"The categories of {name} all mean no value. List its answers.")
         return LocalCategory(name, domain, choose_oracle(domain.size, epsilon, oracle))
+    if domain.width <= _FINEST * abs(domain.high):
+        raise UsageError(f"The bounds of {name} are too close for their size. Widen them.")
     steps = min(GRID_STEPS, int(domain.width)) if domain.kind == "date" else GRID_STEPS
     return LocalNumber(name, domain, Window.square_wave(steps + 2, epsilon))
 
@@ -173,10 +179,14 @@ def local_field(name: str, domain: Domain, epsilon: float, oracle: str | None = 
 def field_to_json(field: Field) -> dict[str, Any]:
     if isinstance(field, NoisyNumber):
         personal = field.mix is not None
-        return {"bounds": asdict(field.domain), "noise": asdict(field.noise), "levels": personal}
+        return {"bounds": _ends(field.domain), "noise": asdict(field.noise), "levels": personal}
     if isinstance(field, LocalNumber):
-        return {"bounds": asdict(field.domain), "square_wave": asdict(field.mechanism)}
+        return {"bounds": _ends(field.domain), "square_wave": asdict(field.mechanism)}
     return {"categories": list(field.domain.values), field.mechanism.name: asdict(field.mechanism)}
+
+
+def _ends(bounds: Bounds) -> dict[str, Any]:
+    return {"low": bounds.low, "high": bounds.high, "kind": bounds.kind}
 
 
 def fields_from_json(columns: Any) -> dict[str, Field]:
@@ -196,14 +206,14 @@ def _field(name: str, content: Mapping[str, Any]) -> Field:
     if "bounds" in content:
         field = LocalNumber(name, Bounds(**content["bounds"]), Window(**content["square_wave"]))
         fits = 0 <= field.mechanism.reach < field.mechanism.size - 1 <= GRID_STEPS + 1
-        fits &= field.step > 0
+        fits = fits and field.step > 0
     else:
         (kind,) = ORACLES.keys() & content.keys()
         domain = Categories(tuple(map(str, content["categories"])))
         field = LocalCategory(name, domain, ORACLES[kind](**content[kind]))
         fits = field.mechanism.size == domain.size and not content[kind].get("reach")
     weights = asdict(field.mechanism)
-    fits &= all(type(n) is int and 0 <= n < 2**54 for n in weights.values())
+    fits = fits and all(type(n) is int and 0 <= n < 2**54 for n in weights.values())
     if not (fits and weights.get("precision", 0) < 64 and field.mechanism.miss > 0):
         raise ValueError
     drawn = field.mechanism.response if isinstance(field.mechanism, Hashing) else field.mechanism

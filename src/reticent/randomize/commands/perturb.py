@@ -130,31 +130,36 @@ def perturb(
         if method:
             raise needs_memory(f"``method {method}``", original)
         job = LargeJob(**vars(job), people=people)  # type: ignore[arg-type]
-        notes.append(Note(size_note(original) + " The attacks took a sample." * bool(privacy)))
+        sampled = " The attacks took a sample." if privacy else ""
+        notes.append(Note(size_note(original) + sampled))
     if epsilon is not None:
         owners = people.of_row if people else None
-        outcome = perturb_locally(
+        perturbed = perturb_locally(
             job, epsilon, owners, person_gaps(person), max_rows or 1, mechanism, seed, read_key(key)
         )
     elif privacy is not None:
         share = parse_share(privacy, "``privacy``", most=100)
         person = person and original.find_one(person, "``person``")
         levels = levels and original.find_one(levels, "``levels``")
-        notes += [Note(share.reading)] * bool(share.reading)
-        outcome = perturb_with_noise(
+        if share.reading:
+            notes.append(Note(share.reading))
+        perturbed = perturb_with_noise(
             job, float(share.amount), noise or "gaussian", person, levels, seed, read_key(key)
         )
     else:
         assert method
         share = parse_share("10%" if jitter is None else jitter, "``jitter``", most=100)
-        notes += [Note(share.reading)] * bool(share.reading)
-        amount = float(share.amount) * (method == "geometric")
-        outcome = perturb_geometry(
+        if share.reading:
+            notes.append(Note(share.reading))
+        amount = float(share.amount) if method == "geometric" else 0.0
+        perturbed = perturb_geometry(
             job, method, dimensions, amount, seed, Path(key) if key else None
         )
-    findings = replace(outcome, notes=[*notes, *outcome.notes]).summary(len(original))
-    released = outcome.shuffled()
-    return RowsRelease(findings, released, outcome.manifest, outcome.randomness, original=original)
+    findings = replace(perturbed, notes=[*notes, *perturbed.notes]).summary(len(original))
+    released = perturbed.shuffled()
+    return RowsRelease(
+        findings, released, perturbed.manifest, perturbed.randomness, original=original
+    )
 
 
 def _check_options(ways: dict[str, Any], options: dict[str, Any]) -> None:

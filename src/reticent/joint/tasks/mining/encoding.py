@@ -8,10 +8,11 @@ import numpy as np
 from reticent.core.arrays import Floats
 from reticent.core.errors import UsageError
 from reticent.core.options import split_names, split_settings
-from reticent.joint.terms.schema import Field, folded
+from reticent.joint.terms.schema import Field
 from reticent.mining.attributes import MAX_BINS, Attribute
 from reticent.mining.reading import MAX_CLASSES
 from reticent.mining.scores import Feature
+from reticent.privacy.domains import folded
 
 MAX_FEATURES = 500
 

@@ -25,8 +25,8 @@ from sklearn.linear_model import LogisticRegression
 from slots import read_lists
 from spacy.strings import hash_string
 
-from reticent.text.finders import lexicon
-from reticent.text.finders.lexicon import (
+from reticent.privacy import lexicon
+from reticent.privacy.lexicon import (
     COUNTRY,
     FAMILY,
     GIVEN,

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from slots import Writer
 
+from reticent.privacy.lexicon import FAMILY, GIVEN, is_ordinary, look_up
 from reticent.text.finders import training
 from reticent.text.finders.crf import SHIPPED
 from reticent.text.finders.labels import Labelled, Span, read_labelled
-from reticent.text.finders.lexicon import FAMILY, GIVEN, is_ordinary, look_up
 from reticent.text.finders.tokens import split_words
 from reticent.text.finders.words import PARTICLES, ROLES
 from reticent.text.finding import (

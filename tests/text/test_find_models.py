@@ -11,9 +11,9 @@ import pytest
 
 import reticent
 from reticent.core.errors import InputError
+from reticent.privacy.lexicon import FAMILY, GIVEN, is_ordinary, look_up
 from reticent.text.finders import Finder, crf, training
 from reticent.text.finders.labels import read_labelled
-from reticent.text.finders.lexicon import FAMILY, GIVEN, is_ordinary, look_up
 from reticent.text.finders.tokens import EDGE, Tokens
 from reticent.text.finding import KINDS
 

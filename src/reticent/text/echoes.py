@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain, compress
 
-from reticent.text.finders.lexicon import fold, is_ordinary, look_up
+from reticent.privacy.lexicon import fold, is_ordinary, look_up
 from reticent.text.finding import PERSON, Finding, merge
 
 _TITLES = frozenset(["mrs", "miss", "prof", "sir", "doctor"])

@@ -13,12 +13,11 @@ from threadpoolctl import ThreadpoolController
 
 from reticent.core.stored import StoredFormat
 from reticent.text.finders.features import REACH, VOCABULARY, Aspects, describe, parts
-from reticent.text.finders.lexicon import DATA
 from reticent.text.finders.tokens import Positions, Tokens
 from reticent.text.finding import KINDS
 
 FORMAT = StoredFormat("text-model", 1)
-SHIPPED = DATA / "english.json"
+SHIPPED = Path(__file__).with_name("data") / "english.json"
 #: The label of a token that identifies nobody. It is every model's first.
 OUTSIDE = "O"
 #: Joins the values of a feature's aspects.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reticent.text.finders.lexicon import FAMILY, GIVEN, MOSTLY_CAPITAL, REGION, SENSES, TOWN
+from reticent.privacy.lexicon import FAMILY, GIVEN, MOSTLY_CAPITAL, REGION, SENSES, TOWN
 from reticent.text.finders.tokens import EDGE, Positions, Tokens
 from reticent.text.finders.words import ROLES
 

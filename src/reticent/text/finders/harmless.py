@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reticent.text.finders.lexicon import GIVEN
+from reticent.privacy.lexicon import GIVEN
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import AILMENTS, COMMON_EPONYMS, DRUG_ENDINGS, EPONYMS, UNITS
 

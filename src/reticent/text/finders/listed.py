@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from reticent.privacy.lexicon import COUNTRY, FAMILY, GIVEN, REGION, SENSES, TOWN, look_up
 from reticent.text.finders.harmless import before
-from reticent.text.finders.lexicon import COUNTRY, FAMILY, GIVEN, REGION, SENSES, TOWN, look_up
 from reticent.text.finders.tagging import Opinion
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import AILMENTS, GRAMMAR, ROLES

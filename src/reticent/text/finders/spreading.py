@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reticent.text.finders.lexicon import COUNTRY, MOSTLY_CAPITAL
+from reticent.privacy.lexicon import COUNTRY, MOSTLY_CAPITAL
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import GRAMMAR, ROLES
 from reticent.text.finding import KINDS, LOCATION, ORGANIZATION, PERSON, Finding

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from reticent.text.finders.lexicon import fold, is_ordinary, look_up
+from reticent.privacy.lexicon import fold, is_ordinary, look_up
 from reticent.text.finders.words import ROLES
 
 #: Stands around each document, as wide as the CRF looks, so that none sees into the next.

@@ -11,10 +11,10 @@ import pycrfsuite
 
 from reticent.core.errors import InputError
 from reticent.core.progress import progress
+from reticent.privacy.lexicon import is_ordinary, look_up
 from reticent.text.finders.crf import JOINER, OUTSIDE, Crf
 from reticent.text.finders.features import TEMPLATES, VOCABULARY, describe, parts
 from reticent.text.finders.labels import Labelled
-from reticent.text.finders.lexicon import is_ordinary, look_up
 from reticent.text.finders.tokens import EDGE, Tokens, split_words
 from reticent.text.finding import PERSON
 

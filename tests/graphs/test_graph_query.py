@@ -122,8 +122,8 @@ def test_the_noise_has_the_scale_that_epsilon_asks():
         ("--as ann --statistic edges", "need --epsilon"),
         ("--as ann --neighbours m001 --epsilon 1", "takes none"),
         ("--as ann", "one question"),
-        ("--as eve --neighbours m001", "does not name"),
-        ("--as ann --neighbours m001 --start", "holds what was spent"),
+        ("--as eve --neighbours m001", "names no analyst"),
+        ("--as ann --neighbours m001 --start", "never replaced"),
     ],
 )
 def test_refusals(ask, cli, words, message):

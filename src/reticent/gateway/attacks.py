@@ -38,7 +38,7 @@ ATTACKS = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Recovered:
     victims: int
     #: The share of victims whose value each attack recovered, and that a constant guess does.
     success: dict[str, float]
@@ -53,12 +53,12 @@ def scratch_ledger() -> Iterator[Ledger]:
 
 def pooled_budget(session: Session) -> Budget:
     caps = sum((analyst.cap for analyst in session.policy.analysts.values()), Budget())
-    return Budget(*map(min, caps.parts, session.policy.cap.parts))
+    return Budget(*map(min, caps.parts, session.policy.accounts.total.parts))
 
 
 def attack(
     session: Session, target: Field, known: Sequence[Field], randomness: Randomness
-) -> Outcome | None:
+) -> Recovered | None:
     """None where nobody stands alone by the known columns."""
     names = [field.name for field in [target, *known]]
     rows = session.store.rows(session.policy, session.purpose, names)
@@ -92,7 +92,7 @@ def attack(
         n: float(np.mean(np.abs(found - truths) < tolerance)) for n, found in guesses.items()
     }
     usual = np.median(np.bincount(combination, secrets)[alone])
-    return Outcome(len(victims), success, float(np.mean(np.abs(usual - truths) < tolerance)))
+    return Recovered(len(victims), success, float(np.mean(np.abs(usual - truths) < tolerance)))
 
 
 def _secrets(target: Field, rows: Rows, table: str) -> tuple[str, Any]:

@@ -135,6 +135,6 @@ def _verdict(policy: Policy, results: list[dict[str, Any]]) -> Note:
         return Note(f"{lead}: {found}. Lower the budget.", "bad" if is_broken else "warning")
     if policy.exact and not policy.exact.auditing:
         return Note("These attacks failed, but without auditing others may not.", "warning")
-    if not policy.exact and policy.cap.epsilon == math.inf:
+    if not policy.exact and policy.accounts.total.epsilon == math.inf:
         return Note("These attacks failed, but an unlimited budget guarantees nothing.", "warning")
     return Note("No attack did clearly better than a guess.", "good")

@@ -30,7 +30,9 @@ class Gateway:
 
     def open(self) -> tuple[Policy, Ledger]:
         policy = read_policy(self.path)
-        return policy, Ledger(policy.ledger, f"run: reticent query budget {self.path} --start")
+        return policy, Ledger(
+            policy.accounts.ledger, f"run: reticent query budget {self.path} --start"
+        )
 
     def check_sources(self, policy: Policy) -> list[Note]:
         """Read all that the policy names, so that the steward is the first to meet its faults."""
@@ -40,24 +42,13 @@ class Gateway:
 
     def session(self, analyst: str, purpose: str) -> "Session":
         policy, ledger = self.open()
-        try:
-            asker = find_analyst(policy, analyst)
-            for allowed in asker.purposes:
-                if allowed.casefold() == purpose.casefold():
-                    return Session(policy, self.store, ledger, asker, allowed)
-        except Refused:
-            ledger.record(Request("", "(an unknown analyst)"), "refused")
-            raise
+        asker = policy.analysts[policy.accounts.identify(analyst, ledger)]
+        for allowed in asker.purposes:
+            if allowed.casefold() == purpose.casefold():
+                return Session(policy, self.store, ledger, asker, allowed)
         ledger.record(Request(asker.name, "(a purpose that is not theirs)"), "refused")
         yours = ", ".join(asker.purposes) or "none"
         raise Refused(f"The policy does not give you that purpose. Yours: {yours}.")
-
-
-def find_analyst(policy: Policy, name: str) -> Analyst:
-    for analyst in policy.analysts.values():
-        if analyst.name.casefold() == name.casefold():
-            return analyst
-    raise Refused(f"The policy names no analyst '{name}'. The steward adds one under [analysts].")
 
 
 def epsilon_of(given: Any, how: str) -> float:
@@ -87,7 +78,7 @@ class Session:
 
     @property
     def caps(self) -> Caps:
-        return Caps(self.analyst.cap, self.policy.cap)
+        return Caps(self.analyst.cap, self.policy.accounts.total)
 
     def field(self, name: str) -> Field:
         """A forbidden column and one that does not exist get the same refusal."""

@@ -12,11 +12,11 @@ from reticent.gateway.fields import Field
 from reticent.gateway.options import MOST_ROWS_PER_PERSON
 from reticent.gateway.sources import SOURCE_KEYS, Source, read_source
 from reticent.privacy.budget import Budget
-from reticent.privacy.policy import Entries
+from reticent.privacy.policy import Accounts, Entries, PolicyFile
 
 POLICY = StoredFormat("policy", 1, "toml")
 
-_TOP = ("ledger", "other_purposes", "data", "consent", "budget", "exact", "columns", "analysts")
+_TOP = ("other_purposes", "data", "consent", "exact", "columns")
 _DATA = (*SOURCE_KEYS, "person", "rows_per_person", "groups_per_person", "collected", "edition")
 _CONSENT = (*SOURCE_KEYS, "person", "purpose", "granted", "not_needed_for")
 _EXACT = ("min_people", "max_overlap", "auditing", "known")
@@ -56,7 +56,7 @@ class Controls:
 @dataclass(frozen=True)
 class Policy:
     path: Path
-    ledger: Path
+    accounts: Accounts
     source: Source
     #: None where each row is a different person.
     person: str | None
@@ -66,7 +66,6 @@ class Policy:
     collected: str | None
     fields: Mapping[str, Field]
     analysts: Mapping[str, Analyst]
-    cap: Budget
     consent: Consent | None
     #: None under differential privacy.
     exact: Controls | None
@@ -90,12 +89,15 @@ class Policy:
     @property
     def files(self) -> tuple[Path, ...]:
         places = [self.source.place, self.consent and self.consent.source.place]
-        return self.path, self.ledger, *(place for place in places if isinstance(place, Path))
+        return (
+            self.path,
+            self.accounts.ledger,
+            *(place for place in places if isinstance(place, Path)),
+        )
 
 
 def read_policy(path: Path) -> Policy:
-    with POLICY.open(path) as content:
-        top = Entries(content, str(path), "", _TOP)
+    top = PolicyFile(POLICY, path, _TOP)
     purposes = [*fields.PURPOSES, *top.names("other_purposes", None)]
     data = top.table("data", _DATA)
     source, person = read_source(data, path.parent), _person(data)
@@ -111,21 +113,24 @@ def read_policy(path: Path) -> Policy:
     if person and "exact" not in top and "rows_per_person" not in data:
         data.fail("'rows_per_person' is missing. Add the most rows that count for one person.")
     exact = _controls(top.table("exact", _EXACT), columns) if "exact" in top else None
-    analysts = top.tables("analysts", ("recipient", "purposes", *_BUDGET))
+    accounts = top.accounts(lambda own: _cap(own, exact), _BUDGET, ("recipient", "purposes"))
+    analysts = top.tables("analysts", None)
     return Policy(
         path,
-        path.parent / top.text("ledger", path.with_suffix(".ledger").name),
+        accounts,
         source,
         person,
         rows,
         data.whole("groups_per_person", rows, most=MOST_ROWS_PER_PERSON),
         collected,
         columns,
-        {name: _analyst(name, entries, purposes, exact) for name, entries in analysts},
-        _cap(top.table("budget", _BUDGET), exact),
+        {
+            name: _analyst(name, entries, purposes, accounts.analysts[name])
+            for name, entries in analysts
+        },
         _consent(top, path, person, purposes) if "consent" in top else None,
         exact,
-        json.dumps([content["data"], content.get("consent"), days], default=str, sort_keys=True),
+        json.dumps([top.get("data"), top.get("consent", None), days], default=str, sort_keys=True),
     )
 
 
@@ -147,10 +152,10 @@ def _cap(entries: Entries, exact: Controls | None) -> Budget:
     return Budget(math.inf, math.inf, questions)
 
 
-def _analyst(name: str, entries: Entries, purposes: list[str], exact: Controls | None) -> Analyst:
+def _analyst(name: str, entries: Entries, purposes: list[str], cap: Budget) -> Analyst:
     recipient = entries.choice("recipient", fields.RECIPIENTS)
     allowed = entries.names("purposes", purposes, entries.get("purposes"))
-    return Analyst(name, recipient, tuple(allowed), _cap(entries, exact))
+    return Analyst(name, recipient, tuple(allowed), cap)
 
 
 def _controls(entries: Entries, columns: Mapping[str, Field]) -> Controls:

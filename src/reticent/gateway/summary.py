@@ -26,7 +26,7 @@ def spending(facts: Mapping[str, Any]) -> Section:
     blocks: list[Grid | Note] = [Grid(rows, shareable=True)]
     if facts["stored_at"]:
         words = f"This is the stored answer, on the data as it was at {facts['stored_at']}."
-        anew = " Another epsilon buys a new one." * facts["private"]
+        anew = " Another epsilon buys a new one." if facts["private"] else ""
         blocks.append(Note(words + anew, shareable=True))
     return Section("Budget", blocks)
 
@@ -88,7 +88,7 @@ def accounts(policy: Policy, ledger: Ledger, last: int, misfits: Sequence[Note] 
     def account(cap: Budget, spent: Budget) -> dict[str, Any]:
         return {"spent": spent.facts(), "left": cap.less(spent).facts()}
 
-    total = account(policy.cap, ledger.spent())
+    total = account(policy.accounts.total, ledger.spent())
     analysts = {name: account(a.cap, ledger.spent(name)) for name, a in policy.analysts.items()}
     log: Any = [entry._asdict() | {"cost": entry.cost.facts()} for entry in ledger.entries(last)]
     rows = [(name, _used(each["spent"]), amounts(each["left"])) for name, each in analysts.items()]
@@ -106,7 +106,7 @@ def accounts(policy: Policy, ledger: Ledger, last: int, misfits: Sequence[Note] 
 
 def promise(policy: Policy) -> Section:
     if not policy.exact:
-        cap = amounts(policy.cap.facts())
+        cap = amounts(policy.accounts.total.facts())
         kind, statement = "By construction", f"Differential privacy for each person: {cap}."
         gaps = "Response times; whoever can read the data or reset the ledger."
     elif policy.exact.auditing:

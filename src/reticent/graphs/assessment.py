@@ -12,11 +12,11 @@ from reticent.graphs import attacks, utility
 from reticent.graphs.attacks import Attacker, Pairing
 from reticent.graphs.communities import community_levels, modularity
 from reticent.graphs.io.network import Groups, Network
-from reticent.graphs.methods import Outcome
+from reticent.graphs.methods import Protected
 from reticent.graphs.sample import sample
 
 
-def pair_up(outcome: Outcome, randomness: Randomness) -> Pairing:
+def pair_up(outcome: Protected, randomness: Randomness) -> Pairing:
     """Groups are attacked and measured through a sample, with members placed at random."""
     if isinstance(outcome.release, Network):
         return Pairing(outcome.original, outcome.release, outcome.places)
@@ -36,7 +36,7 @@ class Assessment:
     _rows: list[tuple[str, str, str]] = field(default_factory=list)
 
     def sections(self, released: str) -> list[Section]:
-        grid = [Grid(self._rows, ("Measure", "Original", released))] * bool(self._rows)
+        grid = [Grid(self._rows, ("Measure", "Original", released))] if self._rows else []
         found = [Section("Attacks", self.attacked), Section("Loss", [*grid, *self.lost])]
         return [section for section in found if section.blocks]
 
@@ -68,7 +68,7 @@ class Assessment:
         )
         self.attacked += [*attacks.by_structure(pairing, depth), *blocks]
 
-    def attack_groups(self, outcome: Outcome, release: Groups) -> None:
+    def attack_groups(self, outcome: Protected, release: Groups) -> None:
         """The most that anyone can do with the groups: they are given everyone's."""
         original, knows = outcome.original, "Everyone's group"
         true = Groups.of(original, outcome.places)

@@ -13,7 +13,7 @@ from reticent.graphs.assessment import Assessment, pair_up
 from reticent.graphs.attacks import OVERLAP, Attacker, Pairing
 from reticent.graphs.io.files import places, read_network
 from reticent.graphs.io.network import Groups, Network
-from reticent.graphs.methods import Outcome, Treatment, protect
+from reticent.graphs.methods import Protected, Treatment, protect
 from reticent.graphs.release import breaches, read_published
 from reticent.graphs.sample import sample
 from reticent.graphs.signatures import DEPTHS, signatures
@@ -116,16 +116,16 @@ def _assess(
 
 def _link(
     found: Assessment, release: Network | Groups, treatment: Treatment | None, request: AuditRequest
-) -> tuple[Outcome | None, list[str]]:
+) -> tuple[Protected | None, list[str]]:
     """Who is who in this release, or failing that in one like it."""
     given: Any = request.original
-    if isinstance(given, Outcome) and given.release is release:
+    if isinstance(given, Protected) and given.release is release:
         return given, []
     if given is None:
         return None, []
     original = (
         given.original
-        if isinstance(given, Outcome)
+        if isinstance(given, Protected)
         else read_network(given, request.encoding, request.read)
     )
     size = int(release.members.sum()) if isinstance(release, Groups) else release.size
@@ -148,16 +148,16 @@ def _link(
     return protect(original, treatment, request.randomness), [_REHEARSED]
 
 
-def _match(original: Network, release: Network) -> Outcome | None:
+def _match(original: Network, release: Network) -> Protected | None:
     """By names if most edges then agree; else as it is, if only the names have changed."""
     if original.size == release.size and len(original) == len(release):
         before, after = (np.sort(signatures(network)[-1]) for network in (original, release))
         if np.array_equal(before, after):
-            return Outcome(original, original, np.arange(original.size))
+            return Protected(original, original, np.arange(original.size))
     truth = places(original.labels, release.labels).astype(np.int64)
     agreeing = int(release.has(*original.renumbered(truth).ends).sum())
     return (
-        Outcome(original, release, truth)
+        Protected(original, release, truth)
         if 2 * agreeing > min(len(original), len(release))
         else None
     )

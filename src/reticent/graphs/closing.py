@@ -27,7 +27,18 @@ def close_triangles(
     bounds = np.append(0, np.cumsum(groups.members))
     work = min(OFFERS * float((degrees**2).sum()), MOST_WORK)
     state = generator.integers(1, 2**62, 1).astype(np.uint64)
-    _move_edges(starts, slots, degrees, closed, worth, groups.of_node, bounds, gap, work, state)
+    _move_edges(
+        starts=starts,
+        slots=slots,
+        degrees=degrees,
+        closed=closed,
+        worth=worth,
+        group=groups.of_node,
+        bounds=bounds,
+        gap=gap,
+        work=work,
+        state=state,
+    )
     owners = np.repeat(np.arange(network.size, dtype=np.int32), degrees)
     others = slots[slots >= 0]
     return Network.from_pairs(network.size, owners[owners < others], others[owners < others])

@@ -27,6 +27,8 @@ PENALTY = 3.0, 30.0
 DENSE_REWARD = 3.0
 #: The weight of like degrees. Up to this many edges, samples' distances steer it between stages.
 LIKE_DEGREES, MOST_STEERED = 0.4, 300_000
+#: It moves by this factor while a sample's mean path, over the original's, is outside these.
+STEERING, PATH_RATIOS, MOST_LIKE = 1.2, (1.02, 1.06), 4 * LIKE_DEGREES
 
 
 def choose_groups(network: Network, k: int, cap: Fraction, randomness: Randomness) -> Ints:
@@ -52,16 +54,16 @@ class Search:
     def run(self, focus: Ints, heat: float, penalty: float, work: float) -> None:
         network, least = self.network, self.least
         anneal(
-            network.lists,
-            self.group,
-            self.members,
-            self.bounds,
-            self.sizes - least,
-            focus,
-            _costs(least, self.cap, penalty, len(network)),
-            (heat, self.like / network.degrees.mean(), work),
-            self.generator.integers(1, 2**62, 1).astype(np.uint64),
-            np.zeros((2, np.sort(network.degrees)[-least - 1 :].sum() + 1, 2), np.int32),
+            lists=network.lists,
+            group=self.group,
+            members=self.members,
+            bounds=self.bounds,
+            extra=self.sizes - least,
+            focus=focus,
+            costs=_costs(least, self.cap, penalty, len(network)),
+            weights=(heat, self.like / network.degrees.mean(), work),
+            state=self.generator.integers(1, 2**62, 1).astype(np.uint64),
+            found=np.zeros((2, np.sort(network.degrees)[-least - 1 :].sum() + 1, 2), np.int32),
         )
 
     def cool(self) -> None:
@@ -75,8 +77,10 @@ class Search:
             if wanted and stage:
                 sample = draw(Groups.of(network, self.group), self.randomness)
                 ratio = mean_path(sample, self.generator, 8 * len(network)) / wanted
-                self.like *= 1.2 if ratio > 1.06 else 1 / 1.2 if ratio < 1.02 else 1
-                self.like = min(self.like, 4 * LIKE_DEGREES)
+                if ratio > PATH_RATIOS[1]:
+                    self.like = min(self.like * STEERING, MOST_LIKE)
+                elif ratio < PATH_RATIOS[0]:
+                    self.like *= 1 / STEERING
             self.run(np.arange(len(self.sizes)), heats[stage], penalty, work / STAGES)
 
     def thin(self) -> None:

@@ -69,7 +69,7 @@ class Treatment:
         return found
 
     def _guarantee(self) -> Guarantee:
-        invents = [_INVENTED] * (self.edits != "remove")
+        invents = [] if self.edits == "remove" else [_INVENTED]
         if self.method == "random":
             gaps = ["Most edges are true, and people can be found by their place among them"]
             statement = "None: edges were edited at random."
@@ -86,7 +86,7 @@ class Treatment:
         return Guarantee(
             "checked",
             f"Every group holds at least {self.k} people, and nothing tells its members apart. "
-            f"{shown * (self.cap < 1)}No count includes an invented edge.",
+            f"{shown if self.cap < 1 else ''}No count includes an invented edge.",
             "Knows anything about the network's structure.",
             [
                 "Which group a person is in, and so about how many edges they have, and to whom",
@@ -95,7 +95,7 @@ class Treatment:
                 if self.cap < 1
                 else "A full block discloses all its edges",
                 "Whoever knows some of a block's edges, or members' degrees, learns of the rest",
-                *["The mean clustering, which is given to two places"] * self.clustering,
+                *(["The mean clustering, which is given to two places"] if self.clustering else []),
                 _TWO_RELEASES,
             ],
             {"k": self.k, "max_density": float(self.cap)},
@@ -103,7 +103,7 @@ class Treatment:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Protected:
     """For the steward alone, since it says who is who."""
 
     original: Network
@@ -114,7 +114,7 @@ class Outcome:
 
 def protect(
     network: Network, treatment: Treatment, randomness: Randomness, test: Test | None = None
-) -> Outcome:
+) -> Protected:
     if treatment.method != "random" and network.size < treatment.k:
         raise GuaranteeError(
             f"k = {treatment.k} cannot be met: the network has {counted(network.size, 'node')}. "
@@ -146,7 +146,7 @@ def protect(
             else "Change ``edits``"
         )
         raise GuaranteeError(f"No edge would be left to release. {lever}.")
-    return Outcome(network, release, places)
+    return Protected(network, release, places)
 
 
 def _capped(groups: Groups, cap: Fraction) -> Groups:

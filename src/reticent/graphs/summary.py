@@ -10,7 +10,7 @@ from reticent.graphs.assessment import Assessment, pair_up
 from reticent.graphs.attacks import Attacker
 from reticent.graphs.degree.plan import Edits, fewest_edits
 from reticent.graphs.io.network import Groups, Network
-from reticent.graphs.methods import Outcome, Treatment
+from reticent.graphs.methods import Protected, Treatment
 
 _DEPTH = 2
 
@@ -38,7 +38,7 @@ def describe(release: Network | Groups) -> tuple[Grid, dict[str, Any]]:
 
 
 def summarize(
-    outcome: Outcome, treatment: Treatment, notes: Sequence[str], randomness: Randomness
+    outcome: Protected, treatment: Treatment, notes: Sequence[str], randomness: Randomness
 ) -> Findings:
     original, release = outcome.original, outcome.release
     grid, facts = describe(release)

@@ -50,8 +50,8 @@ def untruths(original: Network, release: Network | Groups, places: Ints, edits: 
     true = _matrix(np.ones(len(original), np.int32), first, second, size)
     excess = (_matrix(counts, *unpack(release.keys), size) - true).data
     if edits == "add":
-        return ["An edge was lost."] * bool((excess < 0).any())
-    return ["An edge was invented."] * bool((excess > 0).any())
+        return ["An edge was lost."] if (excess < 0).any() else []
+    return ["An edge was invented."] if (excess > 0).any() else []
 
 
 def shortfalls(original: Network, release: Network, places: Ints, k: int, edits: int) -> list[str]:
@@ -59,7 +59,8 @@ def shortfalls(original: Network, release: Network, places: Ints, k: int, edits:
     if 0 < int((places < 0).sum()) < k:
         return [f"Fewer than {k:,} nodes were left with no edge."]
     kept = int(release.has(*(places[end] for end in original.ends)).sum()) if edits else 0
-    return ["Too few edges were edited."] * (max(len(original), len(release)) - kept < edits)
+    edited = max(len(original), len(release)) - kept
+    return ["Too few edges were edited."] if edited < edits else []
 
 
 def _matrix(counts: Ints, first: Ints, second: Ints, size: int) -> Any:

@@ -1,17 +1,26 @@
-"""One table of a policy file. People type these, so each error names the place and the fix."""
+"""What every policy says, of tables or of a graph: who may ask, the caps, and the ledger.
+
+People type policies, so each error names the place and the fix.
+"""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
-from reticent.core.errors import InputError, suggest
+from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.options import split_names
-from reticent.privacy.budget import Amount, exact
+from reticent.core.stored import StoredFormat
+from reticent.privacy.budget import Amount, Budget, Caps, Refused, exact
+from reticent.privacy.ledger import Ledger, Request
 
 _REQUIRED: Any = object()
 
 
 class Entries:
+    """One table of the file."""
+
     def __init__(self, content: Any, file: str, place: str, keys: Collection[str] | None) -> None:
         self._file, self._place = file, place
         if not isinstance(content, Mapping):
@@ -37,7 +46,7 @@ class Entries:
         place = f"{self._place}.{key}" if self._place else key
         return Entries(self.get(key, {}), self._file, place, keys)
 
-    def tables(self, key: str, keys: Collection[str]) -> Iterator[tuple[str, "Entries"]]:
+    def tables(self, key: str, keys: Collection[str] | None) -> Iterator[tuple[str, "Entries"]]:
         """The tables under a key, by names that differ in more than letter case."""
         outer = self.table(key, None)
         names = list(outer._content)
@@ -88,3 +97,46 @@ class Entries:
             hint = suggest(word, choices) or f" It takes: {', '.join(choices)}."
             self.fail(f"'{key}' does not know '{word}'.{hint}")
         return spelled[word.strip().casefold()]
+
+
+@dataclass(frozen=True)
+class Accounts:
+    ledger: Path
+    #: For all analysts together.
+    total: Budget
+    analysts: Mapping[str, Budget]
+
+    def caps(self, analyst: str) -> Caps:
+        return Caps(self.analysts[analyst], self.total)
+
+    def start(self) -> Ledger:
+        if self.ledger.exists():
+            raise UsageError(f"{self.ledger} exists, and is never replaced. Leave out ``start``.")
+        return Ledger.create(self.ledger)
+
+    def identify(self, name: str, ledger: Ledger) -> str:
+        """The analyst, as the policy spells them."""
+        for analyst in self.analysts:
+            if analyst.casefold() == name.strip().casefold():
+                return analyst
+        ledger.record(Request("", "(an unknown analyst)"), "refused")
+        raise Refused(
+            f"The policy names no analyst '{name}'. The steward adds one under [analysts]."
+        )
+
+
+class PolicyFile(Entries):
+    def __init__(self, kind: StoredFormat, path: Path, keys: Collection[str]) -> None:
+        self.path = path
+        with kind.open(path) as content:
+            super().__init__(content, str(path), "", ("ledger", "budget", "analysts", *keys))
+
+    def accounts(
+        self, cap: Callable[[Entries], Budget], amounts: Collection[str], more: Collection[str] = ()
+    ) -> Accounts:
+        """``cap`` reads the keys in ``amounts``. An analyst may also have those in ``more``."""
+        return Accounts(
+            self.path.parent / self.text("ledger", self.path.with_suffix(".ledger").name),
+            cap(self.table("budget", amounts)),
+            {name: cap(own) for name, own in self.tables("analysts", (*amounts, *more))},
+        )

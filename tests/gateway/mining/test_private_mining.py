@@ -10,7 +10,7 @@ import pytest
 import tomli_w
 
 import reticent
-from reticent.gateway.mining import purse
+from reticent.gateway.mining import allowance
 from reticent.privacy.ledger import Ledger
 from reticent.privacy.noise.aggregates import NoisyCounts
 from reticent.privacy.noise.selection import chooser
@@ -90,8 +90,8 @@ class Tape:
     def __init__(self, monkeypatch, earlier=None):
         self.asked, self.answers = [], []
         self._earlier = earlier and iter(earlier.answers)
-        monkeypatch.setattr(purse, "noisy_counts", self._counts)
-        monkeypatch.setattr(purse, "chooser", self._chooser)
+        monkeypatch.setattr(allowance, "noisy_counts", self._counts)
+        monkeypatch.setattr(allowance, "chooser", self._chooser)
 
     def _answer(self, kind, values, rate, fresh):
         self.asked.append((kind, values.copy(), rate))

@@ -11,7 +11,7 @@ from reticent.core.options import Data, Names, Option, Settings, split_names, sp
 from reticent.core.publish import Output, PathLike
 from reticent.gateway import summary
 from reticent.gateway.draft import Draft, Wishes
-from reticent.gateway.gateway import Gateway, epsilon_of, find_analyst
+from reticent.gateway.gateway import Gateway, epsilon_of
 from reticent.gateway.policy import read_policy
 from reticent.gateway.sources import read_source
 from reticent.io.databases.postgres import Address
@@ -145,7 +145,7 @@ def query_token(
     >>> token = reticent.query_token("policy.toml", analyst="ann").facts["token"]
     """
     terms, ledger = Gateway(policy).open()
-    name = find_analyst(terms, analyst).name
+    name = terms.accounts.identify(analyst, ledger)
     if revoke:
         had = ledger.revoke_token(name)
         verdict = Note(f"Revoked the token of {name}." if had else f"{name} has no token.")
@@ -177,10 +177,8 @@ def query_budget(
     >>> reticent.query_budget("policy.toml").to_html("budget.html")
     """
     gateway, terms = Gateway(policy), read_policy(Path(policy))
-    if start and terms.ledger.exists():
-        raise UsageError(f"{terms.ledger} exists, and is never replaced. Leave out ``start``.")
     misfits = gateway.check_sources(terms) if start else []
-    ledger = Ledger.create(terms.ledger) if start else gateway.open()[1]
+    ledger = terms.accounts.start() if start else gateway.open()[1]
     result = Result(summary.accounts(terms, ledger, log, misfits))
     result.inputs = terms.files
     return result

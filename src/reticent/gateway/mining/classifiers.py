@@ -8,8 +8,8 @@ from fractions import Fraction
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
+from reticent.gateway.mining.allowance import Allowance
 from reticent.gateway.mining.options import MAX_DEPTH
-from reticent.gateway.mining.purse import Purse
 from reticent.mining.attributes import Attribute, Examples, bin_ends
 from reticent.mining.bayes import Bayes
 from reticent.mining.rows import RowSource, boxes
@@ -29,14 +29,16 @@ class PrivateSource(RowSource):
     A row is in one node of a level, so a level's choices together cost what one does.
     """
 
-    def __init__(self, examples: Examples, per_person: int, purse: Purse, depth: int) -> None:
+    def __init__(
+        self, examples: Examples, per_person: int, allowance: Allowance, depth: int
+    ) -> None:
         super().__init__(examples)
-        self._per_person, self._purse = per_person, purse
-        self._share = (purse.left - _FOR_LEAVES) / depth
+        self._per_person, self._allowance = per_person, allowance
+        self._share = (allowance.left - _FOR_LEAVES) / depth
 
     def best_splits(self, level: Sequence[Node]) -> list[Split | None]:
         # A row adds from 0 to 2 to the impurity of any split.
-        choose = self._purse.chooser(2 * _STEPS * self._per_person, self._share)
+        choose = self._allowance.chooser(2 * _STEPS * self._per_person, self._share)
         scores = np.hstack([*map(_purity, self.attributes, self._counts(level))])
         allowed = np.hstack([*self._allowed(level)])
         starts = np.cumsum([0, *(attribute.size for attribute in self.attributes)])
@@ -65,7 +67,7 @@ class PrivateSource(RowSource):
     def class_weights(self, leaves: Sequence[Node]) -> Floats:
         """A leaf that is mostly noise leans on its ancestors."""
         counts = super().class_weights(leaves).astype(np.int64)
-        noisy = self._purse.counts(counts, self._per_person, self._purse.left)
+        noisy = self._allowance.counts(counts, self._per_person, self._allowance.left)
         totals: dict[int, Ints] = {}
         for leaf, row in zip(leaves, noisy.values, strict=True):
             for up in range(leaf.number.bit_length()):
@@ -88,18 +90,20 @@ def _purity(attribute: Attribute, counts: Floats) -> Ints:
     return score
 
 
-def private_tree(examples: Examples, per_person: int, purse: Purse, depth: int | None) -> Tree:
+def private_tree(
+    examples: Examples, per_person: int, allowance: Allowance, depth: int | None
+) -> Tree:
     if depth is None:
-        rows = purse.counts(np.array([len(examples)]), per_person, _FOR_SIZE).values[0]
-        leaves = max(int(rows), 1) * min(purse.epsilon / per_person / _ROWS_A_LEAF, 0.05)
+        rows = allowance.counts(np.array([len(examples)]), per_person, _FOR_SIZE).values[0]
+        leaves = max(int(rows), 1) * min(allowance.epsilon / per_person / _ROWS_A_LEAF, 0.05)
         depth = min(max(round(math.log2(leaves)), 1), MAX_DEPTH)
-    return grow(PrivateSource(examples, per_person, purse, depth), depth).pruned()
+    return grow(PrivateSource(examples, per_person, allowance, depth), depth).pruned()
 
 
-def private_bayes(examples: Examples, per_person: int, purse: Purse) -> Bayes:
+def private_bayes(examples: Examples, per_person: int, allowance: Allowance) -> Bayes:
     counts = np.hstack([examples.counts(evidence) for evidence in examples.evidence])
     sensitivity = per_person * len(examples.evidence)
-    noisy = purse.counts(counts.astype(np.int64), sensitivity, 1 - _FOR_TRUST)
+    noisy = allowance.counts(counts.astype(np.int64), sensitivity, 1 - _FOR_TRUST)
     sizes = np.array([attribute.size for attribute in examples.attributes])
     found = np.split(noisy.values, np.cumsum(sizes)[:-1], axis=1)
     # Each table gives the classes' totals, and one with fewer bins gives them with less noise.
@@ -113,14 +117,14 @@ def private_bayes(examples: Examples, per_person: int, purse: Purse) -> Bayes:
         attributes.append(attribute)
         # Rows that favour no class, as many as the noise could hide, keep a rare bin from deciding.
         tables.append(np.maximum(table, 0) + 3 * noisy.scale * (totals / totals.sum())[:, None])
-    return _tempered(Bayes.from_counts(attributes, totals, tables), examples, per_person, purse)
+    return _tempered(Bayes.from_counts(attributes, totals, tables), examples, per_person, allowance)
 
 
-def _tempered(model: Bayes, examples: Examples, per_person: int, purse: Purse) -> Bayes:
+def _tempered(model: Bayes, examples: Examples, per_person: int, allowance: Allowance) -> Bayes:
     """Columns that repeat each other outvote the prior. Trust them as far as gets most right."""
     columns = zip(examples.evidence, model.attributes, model.chances, strict=True)
     votes = sum(np.log(chances.T + 1e-300)[e.coarsened(a).codes] for e, a, chances in columns)
     guesses = ((np.log(model.prior) + trust * votes).argmax(1) for trust in _TRUSTS)
     right = np.array([(guess == examples.labels).sum() for guess in guesses])
-    trust = _TRUSTS[purse.chooser(per_person, _FOR_TRUST)(right)]
+    trust = _TRUSTS[allowance.chooser(per_person, _FOR_TRUST)(right)]
     return replace(model, chances=[chances**trust for chances in model.chances])

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.gateway.mining.purse import Purse
+from reticent.gateway.mining.allowance import Allowance
 from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.counting import count_itemsets
 from reticent.mining.itemsets.levelwise import mine_levels
@@ -52,15 +52,15 @@ def top_itemsets(
     items: int,
     top: int,
     per_person: int,
-    purse: Purse,
+    allowance: Allowance,
     max_length: int | None = None,
     exclusive: Ints | None = None,
 ) -> tuple[list[Itemset], NoisyCounts]:
     """A person has at most ``per_person`` baskets. Items alike in ``exclusive`` never meet."""
     frontier = _Frontier(baskets, items, exclusive)
     while len(frontier.chosen) < top and frontier.open:
-        choose = purse.chooser(per_person, _FOR_CHOICES / top)
+        choose = allowance.chooser(per_person, _FOR_CHOICES / top)
         frontier.take(choose(np.fromiter(frontier.open.values(), np.int64)))
         mine_levels(items, frontier, max_length)
     counts = np.fromiter(frontier.chosen.values(), np.int64)
-    return list(frontier.chosen), purse.counts(counts, per_person * len(counts), purse.left)
+    return list(frontier.chosen), allowance.counts(counts, per_person * len(counts), allowance.left)

@@ -7,7 +7,7 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.core.randomness import Randomness
-from reticent.gateway.mining.purse import Purse, reach
+from reticent.gateway.mining.allowance import Allowance, reach
 from reticent.io.table import group_codes
 from reticent.mining.itemsets.levelwise import mine_levels
 
@@ -46,9 +46,11 @@ class Found:
 class _Source:
     """Level one is places. Level two is pairs of frequent places, each counted both ways."""
 
-    def __init__(self, traces: Traces, places: int, top: int, most: int, purse: Purse) -> None:
+    def __init__(
+        self, traces: Traces, places: int, top: int, most: int, allowance: Allowance
+    ) -> None:
         self._traces, self._places, self._top = traces, places, top
-        self._most, self._purse = most, purse
+        self._most, self._allowance = most, allowance
         self.found: list[Found] = []
 
     def __call__(self, candidates: Ints) -> Bools:
@@ -63,12 +65,14 @@ class _Source:
         made = source.astype(np.int64) * self._places + target
         nearest = order[np.searchsorted(keys[order], made).clip(max=len(keys) - 1)]
         way = np.where(keys[nearest] == made, nearest, -1)
-        return np.asarray(self._frequent(ways, who, way, self._purse.left).reshape(2, -1).any(0))
+        return np.asarray(
+            self._frequent(ways, who, way, self._allowance.left).reshape(2, -1).any(0)
+        )
 
     def _frequent(self, things: Ints, people: Ints, codes: Ints, share: Fraction) -> Bools:
         most = min(self._most, len(things))
         counted = _favourites(people[codes >= 0], codes[codes >= 0], most)
-        noisy = self._purse.counts(np.bincount(counted, minlength=len(things)), most, share)
+        noisy = self._allowance.counts(np.bincount(counted, minlength=len(things)), most, share)
         best = np.argsort(-noisy.values, kind="stable")[: self._top]
         best = best[noisy.values[best] >= reach(noisy, _FALSE_FINDS / len(things))]
         counts = {tuple(things[at].tolist()): int(noisy.values[at]) for at in best}
@@ -86,10 +90,10 @@ def _favourites(people: Ints, codes: Ints, most: int) -> Ints:
 
 
 def frequent_places(
-    traces: Traces, places: int, top: int, most: int, purse: Purse
+    traces: Traces, places: int, top: int, most: int, allowance: Allowance
 ) -> tuple[Found, Found]:
     """Places and moves. Each person counts towards at most ``most`` of each."""
-    source = _Source(traces, places, top, most, purse)
+    source = _Source(traces, places, top, most, allowance)
     mine_levels(places, source, 1 if traces.times is None else 2)
     visited, moves, *_ = *source.found, Found({}, 0)
     return visited, moves

@@ -13,6 +13,7 @@ from reticent.core.randomness import Randomness
 from reticent.gateway.fields import Field
 from reticent.gateway.gateway import Session
 from reticent.gateway.mining import options as o
+from reticent.gateway.mining.allowance import Allowance, reach
 from reticent.gateway.mining.classifiers import private_bayes, private_tree
 from reticent.gateway.mining.columns import (
     attribute_of,
@@ -23,7 +24,6 @@ from reticent.gateway.mining.columns import (
     with_spellings,
 )
 from reticent.gateway.mining.places import Traces, frequent_places
-from reticent.gateway.mining.purse import Purse, reach
 from reticent.gateway.options import Epsilon, RowsPerPerson
 from reticent.gateway.rows import Rows
 from reticent.gateway.values import is_null, ranks
@@ -50,7 +50,7 @@ def _answer(
     question: Json,
     fields: Sequence[Field],
     epsilon: Any,
-    compute: Callable[[Rows, Purse], Json],
+    compute: Callable[[Rows, Allowance], Json],
 ) -> Json:
     cost, names = session.cost(epsilon), [field.name for field in fields]
     receipt = session.answer(
@@ -58,7 +58,7 @@ def _answer(
         [question, names],
         names,
         cost,
-        lambda rows: compute(rows, Purse(float(cost.epsilon))),
+        lambda rows: compute(rows, Allowance(float(cost.epsilon))),
     )
     return {**receipt.answer, **session.facts(receipt)}
 
@@ -93,18 +93,20 @@ def learn(
             f"{MAX_BINS} categories in the policy."
         )
 
-    def compute(rows: Rows, purse: Purse) -> Json:
+    def compute(rows: Rows, allowance: Allowance) -> Json:
         rows = rows.take(rows.codes(goal.name) >= 0).bounded(most)
         evidence = [evidence_of(rows, attribute) for attribute in attributes]
         examples = Examples(evidence, rows.codes(goal.name), classes, np.ones(len(rows)))
         part = (
-            private_tree(examples, most, purse, depth)
+            private_tree(examples, most, allowance, depth)
             if model == "tree"
-            else private_bayes(examples, most, purse)
+            else private_bayes(examples, most, allowance)
         )
         about = {"learned_from": "private queries"}
-        if np.isfinite(purse.epsilon):
-            about["guarantee"] = f"Differential privacy for each person, epsilon {purse.epsilon:g}."
+        if np.isfinite(allowance.epsilon):
+            about["guarantee"] = (
+                f"Differential privacy for each person, epsilon {allowance.epsilon:g}."
+            )
         spelled = with_spellings(part, [f.name for f in offered if f.kind == "boolean"])
         return {
             "model": Model(goal.name, classes, [spelled], about=about).to_json(),
@@ -149,7 +151,7 @@ def itemsets(
         for name in part
     ]
 
-    def compute(rows: Rows, purse: Purse) -> Json:
+    def compute(rows: Rows, allowance: Allowance) -> Json:
         for field in parting:
             rows = rows.take(~is_null(rows.values(field.name)))
         parts = [ranks(rows.values(f.name)) for f in parting] if item else [np.arange(len(rows))]
@@ -160,7 +162,9 @@ def itemsets(
         baskets = Sets.from_pairs(of_row[row], items, len(first))
         baskets = baskets.take(cap_rows(rows.people[first], most, Randomness()))
         exclusive = None if item else column_of
-        found, noisy = top_itemsets(baskets, len(names), top, most, purse, max_length, exclusive)
+        found, noisy = top_itemsets(
+            baskets, len(names), top, most, allowance, max_length, exclusive
+        )
         ranked = sorted(zip(noisy.values.tolist(), found, strict=True), key=lambda pair: -pair[0])
         lines = [{"items": [names[i] for i in one], "count": max(n, 0)} for n, one in ranked]
         return {"itemsets": lines, "error": reach(noisy, 0.025) - 1}
@@ -190,9 +194,9 @@ def places(
     names, locate = _listed(fields[0]) if place is not None else _gridded(fields, grid or _GRID)
     most = places_per_person if session.policy.person else 1
 
-    def compute(rows: Rows, purse: Purse) -> Json:
+    def compute(rows: Rows, allowance: Allowance) -> Json:
         traces = Traces(rows.people, locate(rows), rows.numbers(clock.name) if clock else None)
-        visited, moves = frequent_places(traces, len(names), top, most, purse)
+        visited, moves = frequent_places(traces, len(names), top, most, allowance)
         return {
             "places": [{"place": names[at], "count": n} for (at,), n in visited.counts.items()],
             "moves": [

@@ -54,7 +54,7 @@ def _exact(session: Session, statement: Statement, rules: Controls) -> tuple[Rec
     # An exact answer ends differential privacy for good, so the ledger must show that.
     cost, shape = Budget(math.inf, 0, 1), statement.sql(literals=False)
     receipt = session.answer(shape, statement.sql(), statement.columns, cost, job.compute, job.vet)
-    return receipt, ["Groups that the controls forbid are left out."] * bool(statement.keys)
+    return receipt, ["Groups that the controls forbid are left out."] if statement.keys else []
 
 
 def _private(

@@ -2,8 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,52 +14,18 @@ from reticent.core.stored import StoredFormat
 from reticent.graphs import answers
 from reticent.graphs.io.files import read_network
 from reticent.graphs.io.network import Network
-from reticent.privacy.budget import Budget, Caps, Refused
+from reticent.privacy.budget import Budget
 from reticent.privacy.ledger import Ledger, Receipt, Request
-from reticent.privacy.policy import Entries
+from reticent.privacy.policy import Entries, PolicyFile
 from reticent.release.command import command
 from reticent.release.results import Result
 
 POLICY = StoredFormat("graph-policy", 1, "toml")
 NEIGHBOURS_SHOWN = 10
-_TOP = "ledger", "neighbours_shown", "data", "budget", "analysts"
-_DATA = "source", "encoding", "read", "edition"
-_BUDGET = "lookups", "epsilon"
 
 
-@dataclass(frozen=True)
-class Policy:
-    graph: Path
-    encoding: str | None
-    read: list[str]
-    ledger: Path
-    shown: int
-    total: Budget
-    analysts: Mapping[str, Budget]
-    #: All that the policy says of the graph. A change to it ends the stored answers.
-    terms: str
-
-
-def read_policy(path: Path) -> Policy:
-    with POLICY.open(path) as content:
-        top = Entries(content, str(path), "", _TOP)
-
-    def cap(entries: Entries) -> Budget:
-        return Budget(entries.amount("epsilon", 0), 0, entries.whole("lookups", 0, least=0))
-
-    if "budget" not in top:
-        top.fail("[budget] is missing. Add the most that all analysts together may spend.")
-    data = top.table("data", _DATA)
-    return Policy(
-        path.parent / data.text("source"),
-        data.text("encoding", None),
-        data.get("read", []),
-        path.parent / top.text("ledger", path.with_suffix(".ledger").name),
-        top.whole("neighbours_shown", NEIGHBOURS_SHOWN),
-        cap(top.table("budget", _BUDGET)),
-        {name: cap(entries) for name, entries in top.tables("analysts", _BUDGET)},
-        json.dumps(content["data"], default=str, sort_keys=True),
-    )
+def _cap(entries: Entries) -> Budget:
+    return Budget(entries.amount("epsilon", 0), 0, entries.whole("lookups", 0, least=0))
 
 
 @command
@@ -103,29 +68,29 @@ def graph_query(
         raise UsageError(
             "``degree`` and ``statistic`` need ``epsilon``, and ``neighbours`` takes none."
         )
-    rules = read_policy(Path(policy))
-    network = read_network(rules.graph, rules.encoding, rules.read or None)
-    if start and rules.ledger.exists():
-        raise UsageError(f"{rules.ledger} exists, and holds what was spent. Leave out ``start``.")
-    ledger = Ledger.create(rules.ledger) if start else Ledger(rules.ledger, "pass ``start``")
+    top = PolicyFile(POLICY, Path(policy), ("neighbours_shown", "data"))
+    if "budget" not in top:
+        top.fail("[budget] is missing. Add the most that all analysts together may spend.")
+    accounts = top.accounts(_cap, ("lookups", "epsilon"))
+    most = top.whole("neighbours_shown", NEIGHBOURS_SHOWN)
+    data = top.table("data", ("source", "encoding", "read", "edition"))
+    graph = top.path.parent / data.text("source")
+    network = read_network(graph, data.text("encoding", None), data.get("read", None) or None)
+    ledger = accounts.start() if start else Ledger(accounts.ledger, "pass ``start``")
 
     kind = statistic or ("degree" if neighbours is None else "neighbours")
     node = "" if statistic else str(degree if neighbours is None else neighbours).strip()
     # A statistic's price must not show that an edge has changed. A look-up shows true edges anyway.
-    shown = [rules.shown, answers.version(network)] if kind == "neighbours" else None
-    named = (name for name in rules.analysts if name.casefold() == analyst.strip().casefold())
-    question = json.dumps([kind, node, rules.terms, shown])
-    request = Request(next(named, ""), f"graph {kind}", question)
-    if not request.analyst:
-        ledger.record(request, "refused")
-        raise Refused("The policy does not name this analyst. Ask the steward to add you.")
+    shown = [most, answers.version(network)] if kind == "neighbours" else None
+    # A change to what the policy says of the graph ends the stored answers.
+    terms = json.dumps(top.get("data"), default=str, sort_keys=True)
+    question = json.dumps([kind, node, terms, shown])
+    request = Request(accounts.identify(analyst, ledger), f"graph {kind}", question)
     cost = Budget(count=1) if epsilon is None else Budget(epsilon)
-    compute = _computation(kind, network, node, epsilon or math.nan, rules.shown, ledger)
-    receipt = ledger.answer(
-        request, cost, Caps(rules.analysts[request.analyst], rules.total), compute
-    )
-    result = Result(_findings(kind, receipt, rules.shown))
-    result.inputs = rules.graph, rules.ledger
+    compute = _computation(kind, network, node, epsilon or math.nan, most, ledger)
+    receipt = ledger.answer(request, cost, accounts.caps(request.analyst), compute)
+    result = Result(_findings(kind, receipt, most))
+    result.inputs = graph, accounts.ledger
     return result
 
 

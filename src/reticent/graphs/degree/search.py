@@ -28,10 +28,8 @@ def improve(
     nodes = np.lexsort((-network.degrees, -targets))[: MOST_NODES + 1]
     lowest = targets[targets > network.degrees].min(initial=targets.max()) - 1
     # Whole classes only.
-    nodes = nodes[
-        (targets[nodes] >= lowest)
-        & (targets[nodes] > targets[nodes[-1]] * (len(nodes) > MOST_NODES))
-    ]
+    cut_off = targets[nodes[-1]] if len(nodes) > MOST_NODES else 0
+    nodes = nodes[(targets[nodes] >= lowest) & (targets[nodes] > cut_off)]
     values, group = np.unique(targets[nodes], return_inverse=True)
     if len(values) < 2:
         return targets, nodes[:0], nodes[:0]
@@ -39,7 +37,16 @@ def improve(
     pairs = (linked | np.eye(len(nodes), dtype=bool)).astype(np.int8)
     state = generator.integers(1, 2**62, 1).astype(np.uint64)
     journal = np.zeros((pairs.size, 2), np.int64)
-    _search(network.degrees[nodes], group, np.bincount(group), values, pairs, k, state, journal)
+    _search(
+        degrees=network.degrees[nodes],
+        group=group,
+        sizes=np.bincount(group),
+        values=values,
+        pairs=pairs,
+        k=k,
+        state=state,
+        journal=journal,
+    )
     targets = targets.copy()
     targets[nodes] = values[group]
     first, second = np.nonzero(np.triu(pairs == _ADDED))
@@ -65,7 +72,7 @@ def _retarget(degrees: Ints, group: Ints, values: Ints, left: Ints, u: int, to: 
     for own in (was, to):
         top = 0
         for v in range(len(group)):
-            top = max(top, degrees[v] * (group[v] == own))
+            top = max(top, degrees[v] if group[v] == own else 0)
         if top != values[own]:
             for v in range(len(group)):
                 if group[v] == own:

@@ -136,7 +136,7 @@ def _from_table(source: Any, settings: Settings, where: str) -> tuple[Column, Co
     if len(table.columns) < 2:
         raise InputError(f"{where} has one column, and an edge needs two node names.")
     ends = edge_lists.named_ends(table.names) or (0, 1)
-    notes = [*table.notes, *[_EDGE_DATA] * (len(table.columns) > 2)]
+    notes = [*table.notes, *_left_out(directed=False, edge_data=len(table.columns) > 2)]
     return table.columns[ends[0]], table.columns[ends[1]], notes
 
 
@@ -149,7 +149,7 @@ def _from_graphml(source: Any) -> tuple[Column, Column, list[str], Table]:
     for name in attributes:
         texts, default = document.node_data.get(name, {}), document.defaults.get(name, "")
         columns.append(Column.from_texts(name, [texts.get(n, default) for n in range(size)]))
-    notes = [_DIRECTED] * document.directed + [_EDGE_DATA] * document.has_edge_data
+    notes = _left_out(directed=document.directed, edge_data=document.has_edge_data)
     first, second = (Column("", columns[0].stock, end) for end in document.ends)
     return first, second, notes, Table(columns)
 
@@ -165,7 +165,7 @@ def _from_networkx(graph: Any) -> tuple[Column, Column, list[str], Table]:
         columns.append(Column.from_texts(str(name), texts))
     ends = np.array([(numbers[u], numbers[v]) for u, v in graph.edges()], np.int32).reshape(-1, 2)
     weighted = any(values for *_, values in graph.edges(data=True))
-    notes = [_DIRECTED] * graph.is_directed() + [_EDGE_DATA] * weighted
+    notes = _left_out(directed=graph.is_directed(), edge_data=weighted)
     first, second = (Column("", columns[0].stock, end) for end in ends.T)
     return first, second, notes, Table(columns)
 
@@ -215,3 +215,7 @@ def write_network(network: Network, path: Path) -> None:
         else:
             first, second = edge_table(network).columns
             edge_lists.write(first, second, file)
+
+
+def _left_out(*, directed: bool, edge_data: bool) -> list[str]:
+    return [note for note, applies in [(_DIRECTED, directed), (_EDGE_DATA, edge_data)] if applies]

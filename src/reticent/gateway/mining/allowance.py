@@ -9,7 +9,7 @@ from reticent.privacy.noise.aggregates import NoisyCounts, noisy_counts
 from reticent.privacy.noise.selection import chooser
 
 
-class Purse:
+class Allowance:
     def __init__(self, epsilon: float) -> None:
         self.epsilon = epsilon
         #: The share that is not spent yet.

@@ -1,6 +1,7 @@
 """What the release step holds every command to."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,10 +9,12 @@ import pytest
 from benchmarks.workloads import JOBS, Job
 from reticent.catalog import AUDITORS, load_command
 from reticent.core.findings import Findings, Note
-from reticent.core.manifest import Guarantee, Manifest
+from reticent.core.manifest import Guarantee, Manifest, read_manifest
 from reticent.core.options import parameters
 from reticent.core.randomness import Randomness
+from reticent.release import safeguards
 from reticent.release.results import Release
+from reticent.release.safeguards import running
 
 SIZE = 300
 HEIGHT = "people.csv -o out.csv --columns height --bounds height=140:210"
@@ -88,7 +91,40 @@ def test_a_keyed_seed_repeats_only_for_the_same_data_and_options(cli, made, stre
         path.write_bytes(whole)
 
 
-def test_a_release_refuses_randomness_that_was_not_bound():
-    manifest = Manifest("mask", "round", Guarantee("none", "", ""))
-    with pytest.raises(AssertionError, match="bound_randomness"):
-        Release(Findings("", Note("")), None, manifest, Randomness(1, b"key"), original=None)
+@pytest.mark.parametrize("job", SEEDED, ids=lambda job: job.title)
+def test_rows_leave_in_an_order_that_the_source_does_not_decide(cli, made, job):
+    job.prepare(made, SIZE)
+    shutil.copytree(made, Path.cwd(), dirs_exist_ok=True)
+    output, runs = Path(job.words[job.words.index("-o") + 1]), []
+    for _ in range(2):
+        assert cli(*job.words, "--force").code == 0
+        runs.append(output.read_text().splitlines())
+    if job.command != "tabulate":
+        assert sum(one == other for one, other in zip(*runs, strict=False)) < len(runs[0]) / 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "randomness", "skipped"),
+    [("none", Randomness(1, b"key"), "bound_randomness"), ("checked", Randomness(), "verified")],
+)
+def test_a_release_refuses_data_that_skipped_a_safeguard(kind, randomness, skipped):
+    manifest = Manifest("mask", "round", Guarantee(kind, "", ""))
+    with running("mask", {}), pytest.raises(AssertionError, match=skipped):
+        Release(Findings("", Note("")), None, manifest, randomness, original=None)
+
+
+@pytest.mark.parametrize("job", SEEDED, ids=lambda job: job.title)
+def test_a_breach_writes_nothing(cli, made, monkeypatch, job):
+    job.prepare(made, SIZE)
+    shutil.copytree(made, Path.cwd(), dirs_exist_ok=True)
+    output = Path(job.words[job.words.index("-o") + 1])
+    load_command(job.command)
+    gate = safeguards.require_verified
+    for module in list(sys.modules.values()):
+        if vars(module).get("require_verified") is gate:
+            monkeypatch.setattr(module, "require_verified", lambda *_: gate(["A breach."]))
+    done = cli(*job.words)
+    if done.code:
+        assert ("A breach." in done.err, output.exists()) == (True, False)
+    else:
+        assert read_manifest(output).guarantee.kind != "checked"

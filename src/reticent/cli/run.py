@@ -14,7 +14,6 @@ from reticent.core.progress import progress
 from reticent.core.publish import Output, check_targets, publish
 from reticent.io.databases.postgres import Address
 from reticent.release.command import input_paths, input_values
-from reticent.release.database import check_table, save_table
 from reticent.release.report.terminal import printable, to_text
 from reticent.release.results import Product, Result
 
@@ -33,7 +32,7 @@ def run(name: str, words: list[str]) -> int:
     check_targets(list(files.values()), force=force, inputs=input_paths(function, given))
 
     if table:
-        check_table(returned_type(function), table, force, input_values(function, given))
+        returned_type(function).check_database(table, force, input_values(function, given))
     elif "output" in files:
         returned_type(function).check_output(files["output"], given | {"force": force})
     elif issubclass(returned := returned_type(function), Product):
@@ -50,7 +49,7 @@ def run(name: str, words: list[str]) -> int:
         if written := [str(place) for place in (table, *(o.path for o in outputs)) if place]:
             progress("Writing")
         if table:
-            save_table(cast(Product, result), table, force=force, files=outputs)
+            cast(Product, result).save_to_database(table, force=force, files=outputs)
         else:
             publish(outputs, force=force, inputs=result.inputs)
 

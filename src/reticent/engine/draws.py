@@ -29,10 +29,15 @@ class Draws:
         return Randomness(piece.number, self.secret)
 
 
-def shuffled(table: LargeTable, rows: int, randomness: Randomness) -> LargeTable:
-    """Kept in a uniformly random order: each row goes to a random part, and each part is mixed."""
+def shuffled(table: LargeTable, randomness: Randomness, rows: int | None = None) -> LargeTable:
+    """Kept in a uniformly random order: each row goes to a random part, and each part is mixed.
+
+    ``rows`` is at least the table's number of rows, where counting them would take a pass.
+    """
+    if table.mixed:
+        return table
     size = table.engine.memory.rows_in_part(4 * (table.row_bytes + 12))
-    parts, draws = max(math.ceil(rows / size), 1), Draws.of(randomness)
+    parts, draws = max(math.ceil((rows or len(table)) / size), 1), Draws.of(randomness)
 
     def deal(piece: Piece) -> Arrays:
         stream = draws(piece)
@@ -47,7 +52,7 @@ def shuffled(table: LargeTable, rows: int, randomness: Randomness) -> LargeTable
 
     table.engine.begin("Shuffling")
     dealt = table.plain().marked(deal, {PART: pa.int32(), _ORDER: pa.int64()})
-    return replace(dealt, rows=dealt.rows.map_parts(mix, schema).keep(), extras=())
+    return replace(dealt, rows=dealt.rows.map_parts(mix, schema).keep(), extras=(), mixed=True)
 
 
 def sample(table: LargeTable, rows: int, randomness: Randomness) -> LargeTable:

@@ -101,16 +101,6 @@ def in_one_process(table: Any) -> bool:
     return not is_large(table) or bool(table.engine.in_one_process)
 
 
-def needs_memory(what: str, table: Any) -> UsageError:
-    """For what cannot be done to a large table."""
-    if not table.engine.in_one_process:
-        return UsageError(f"{what} works only in memory, and not on Spark. Do without one of them.")
-    return UsageError(
-        f"{what} works only in memory, and this table needs more than {table.engine.memory}. "
-        "Raise ``memory``, or do without."
-    )
-
-
 def size_note(table: Any) -> str:
     if not table.engine.in_one_process:
         return "The table was worked on by Spark."

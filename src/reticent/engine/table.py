@@ -32,6 +32,8 @@ class LargeTable(Table):
     fields: Mapping[str, Field]
     #: Fields of numbers that go along with the columns. With ``ROWS``, the rows are weighted.
     extras: Sequence[str] = ()
+    #: Whether the rows are stored in random order.
+    mixed: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -59,6 +61,25 @@ class LargeTable(Table):
             f"This works only in memory, and the table is past {self.engine.memory}. "
             "Save it, and pass the file."
         )
+
+    def require_memory(self, what: str) -> NoReturn:
+        if not self.engine.in_one_process:
+            raise UsageError(
+                f"{what} works only in memory, and not on Spark. Do without one of them."
+            )
+        raise UsageError(
+            f"{what} works only in memory, and this table needs more than {self.engine.memory}. "
+            "Raise ``memory``, or do without."
+        )
+
+    def parts(self) -> Iterator[Table]:
+        return (piece.table() for piece in self.pieces())
+
+    def derived(
+        self, inputs: Sequence[str], make: Callable[..., Column], origin: Any = None
+    ) -> Self:
+        column = unlisted(inputs[0], origin)
+        return self.adding(column, inputs, lambda piece: make(*map(piece.column, inputs)))
 
     def take(self, rows: Ints) -> NoReturn:
         self.in_memory()
@@ -153,7 +174,7 @@ class LargeTable(Table):
             _in_order(column) if self.is_listed(column.name) else column for column in self.columns
         ]
         extras = [name for name in rows.schema.names if name not in self.types]
-        return replace(self, columns=columns, rows=rows, fields=fields, extras=extras)
+        return replace(self, columns=columns, rows=rows, fields=fields, extras=extras, mixed=False)
 
     def marked(
         self,

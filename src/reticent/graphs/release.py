@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from reticent.core.errors import GuaranteeError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.manifest import Manifest
 from reticent.graphs import verify
 from reticent.graphs.io import files as networks
@@ -15,6 +15,7 @@ from reticent.graphs.io.network import Groups, Network
 from reticent.graphs.methods import Treatment
 from reticent.io.tables import to_frame
 from reticent.release.results import Product, Release
+from reticent.release.safeguards import require_verified
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Published:
         else:
             networks.write_network(self.content, path)
         if self.manifest:
-            refuse(breaches(read_published(path), self.manifest))
+            require_verified(breaches(read_published(path), self.manifest))
 
 
 def read_published(source: Any, encoding: str | None = None, read: Any = None) -> Network | Groups:
@@ -54,11 +55,6 @@ def breaches(release: Network | Groups, manifest: Manifest) -> list[str]:
 
         found += attribute_breaches(release, manifest.guarantee.terms)
     return found
-
-
-def refuse(failures: list[str]) -> None:
-    if failures:
-        raise GuaranteeError(f"The result failed its check, so nothing was released. {failures[0]}")
 
 
 class GraphProduct(Product):

@@ -1,14 +1,16 @@
 """The table that every method works on: columns of coded, canonically spelled texts."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.options import Names, split_names
+from reticent.core.randomness import Randomness
 from reticent.io.column import MISSING, Column, Kind
 
 __all__ = ["MISSING", "Column", "Counts", "Kind", "Table", "group_codes", "only_column"]
@@ -81,6 +83,23 @@ class Table:
     def in_memory(self) -> "Table":
         """Itself. A table whose rows are kept elsewhere refuses."""
         return self
+
+    def require_memory(self, what: str) -> None:
+        """A table whose rows are kept elsewhere refuses work that needs them all at once."""
+
+    def parts(self) -> Iterator["Table"]:
+        """The rows in order, as tables that each fit in memory."""
+        yield self
+
+    def derived(
+        self, inputs: Sequence[str], make: Callable[..., Column], origin: Any = None
+    ) -> "Table":
+        """With the first of these columns replaced by what is made of them all, row by row."""
+        made = make(*self.select(inputs).columns)
+        return self.with_columns([made if c.name == inputs[0] else c for c in self.columns])
+
+    def shuffled(self, randomness: Randomness) -> "Table":
+        return self.take(randomness.permutation(len(self)))
 
     def renamed(self, names: Sequence[str]) -> "Table":
         pairs = zip(self.columns, names, strict=True)

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Note, Section, percent
 from reticent.core.manifest import Manifest
-from reticent.engine.sources import is_large, needs_memory
+from reticent.engine.sources import is_large
 from reticent.io.table import Table
 from reticent.io.tables import read_table
 from reticent.mining.fitting import plan_fit, score
@@ -51,7 +51,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         from reticent.randomize.large import on_samples
 
         if weights or case.outside:
-            raise needs_memory("Auditing weights" if weights else "``outside``", large)
+            large.require_memory("Auditing weights" if weights else "``outside``")
         return on_samples(case, large, examine)
     except KeyError:
         raise InputError("The manifest lacks a field that it needs. Get it again.") from None

@@ -82,12 +82,11 @@ class Job:
         """The rows that the kept columns alone tell from all others."""
         return int(np.sum(self.table.count(self.kept).rows == 1))
 
-    def shuffled(self, changed: Table, randomness: Randomness) -> Table:
+    def with_kept(self, changed: Table) -> Table:
         table = self.table
         columns = {c.name: c for c in (*changed.columns, *table.select(self.kept).columns)}
         ordered = [columns.pop(name) for name in table.names if name in columns]
-        order = randomness.permutation(len(table))
-        return table.with_columns([*columns.values(), *ordered]).take(order)
+        return table.with_columns([*columns.values(), *ordered])
 
     def kept_gap(self) -> list[str]:
         return [f"These columns leave unchanged: {', '.join(self.kept)}."] if self.kept else []
@@ -128,9 +127,6 @@ class Perturbed:
     notes: Sequence[Note] = ()
     attacks: Sequence[Attack] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
-
-    def shuffled(self) -> Table:
-        return self.job.shuffled(self.changed, self.randomness.branch("order"))
 
     def summary(self, rows_in: int) -> Findings:
         table, kept = self.job.table, self.job.kept

@@ -9,7 +9,7 @@ import numpy as np
 from reticent.core.arrays import Bools, Ints
 from reticent.core.findings import Attack, Findings, Note, Section
 from reticent.core.randomness import Randomness
-from reticent.engine.draws import Draws, sample, shuffled
+from reticent.engine.draws import Draws, sample
 from reticent.engine.engine import ROWS
 from reticent.engine.pieces import Piece
 from reticent.engine.survey import beside
@@ -96,9 +96,8 @@ class LargeJob(Job):
         counts = self.table.select(self.kept).counted()
         return len(counts.where(lambda piece: piece.extra(ROWS) == 1))
 
-    def shuffled(self, changed: Table, randomness: Randomness) -> Table:
-        assert isinstance(changed, LargeTable)
-        return shuffled(changed, len(changed), randomness)
+    def with_kept(self, changed: Table) -> Table:
+        return changed
 
 
 def on_samples(case: Case, large: Table, examine: Callable[[Case], Findings]) -> Findings:

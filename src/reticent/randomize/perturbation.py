@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.core.binding import bound_randomness
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Attack, Note, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
@@ -33,6 +32,7 @@ from reticent.randomize.geometry_attacks import geometry_attacks
 from reticent.randomize.job import Job, Perturbed
 from reticent.randomize.methods import randomize
 from reticent.randomize.verify import Tallies, faults, row_epsilon
+from reticent.release.safeguards import bound_randomness
 
 LOCAL = "local"
 _NAMES = {"response": "randomized response", "unary": "unary encoding", "hashing": "local hashing"}

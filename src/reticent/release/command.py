@@ -7,12 +7,12 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar
 
-from reticent.core.binding import running
 from reticent.core.errors import UsageError
 from reticent.core.options import Data, Option, Parameter, Settings, as_list, parameters
 from reticent.io.databases.postgres import Address, one_snapshot
 from reticent.release.documenting import document
 from reticent.release.results import Release, Result
+from reticent.release.safeguards import running
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned", bound=Result)

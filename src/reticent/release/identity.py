@@ -25,5 +25,9 @@ def file_identity(path: Path, sha256: str) -> Section:
     return identity(path.resolve().name, size, date.fromtimestamp(path.stat().st_mtime), sha256)
 
 
+def table_identity(address: object, rows: int) -> Section:
+    return identity(str(address), counted(rows, "row"), date.today(), "In the table's comment.")
+
+
 def unsaved_identity() -> Section:
     return identity("Not saved yet. Save it first, to have its name and checksum here.")

@@ -1,8 +1,8 @@
 """What commands return: findings that print well, and for some, files to save."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -14,12 +14,17 @@ from reticent.core.manifest import SEEDED, Guarantee, Manifest, checksum, manife
 from reticent.core.mentions import Spelling, as_keyword, spelled
 from reticent.core.publish import Output, PathLike, publish
 from reticent.core.randomness import Randomness
+from reticent.io.databases import postgres_tables
 from reticent.io.databases.postgres import Address
 from reticent.io.table import Table
 from reticent.io.tables import check_writable, to_frame, write_table
-from reticent.release.identity import file_identity, unsaved_identity
+from reticent.release.database import writing_table
+from reticent.release.identity import file_identity, table_identity, unsaved_identity
 from reticent.release.recipe import Recipe
 from reticent.release.report.terminal import to_text
+from reticent.release.safeguards import cleared
+
+_NOT_A_TABLE = "This result cannot be written as one table of a database. Give a file or folder."
 
 
 class Result:
@@ -102,11 +107,30 @@ class Product(Result):
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the result, whole or not at all: by the path's extension, or to an address."""
         if address := Address.parse(path):
-            from reticent.release.database import save_table
-
-            save_table(self, address, force=force)
+            self.save_to_database(address, force=force)
         else:
             publish(self.outputs(Path(path)), force=force, inputs=self.inputs)
+
+    @classmethod
+    def check_database(cls, address: Address, force: bool, inputs: Iterable[Any]) -> None:
+        """Refuse, before the work, what ``save_to_database`` would."""
+        if not cls.to_database:
+            raise UsageError(_NOT_A_TABLE)
+        tables = [source for source in map(Address.parse, inputs) if source]
+        postgres_tables.check_target(address, force=force, inputs=tables)
+
+    def save_to_database(
+        self, address: Address, *, force: bool, files: Sequence[Output] = ()
+    ) -> None:
+        """Write rows and manifest in one transaction, which ends once the files are there."""
+        if not (self.to_database and isinstance(self.data, Table)):
+            raise UsageError(_NOT_A_TABLE)
+        manifest = self.manifest if isinstance(self, Release) else None
+        with writing_table(
+            address, self.data, manifest, force=force, touched=self.relations, private=self.private
+        ):
+            self.identify = partial(table_identity, address, len(self.data))
+            publish(files, force=force, inputs=self.inputs)
 
     def outputs(self, path: Path) -> list[Output]:
         return [Output(path, self._write, self.private)]
@@ -131,9 +155,10 @@ class Release(Product):
         randomness: Randomness,
         *,
         original: Any,
+        shuffle: bool = True,
     ) -> None:
-        if randomness.unbound:
-            raise AssertionError("A release must draw from bound_randomness.")
+        """Without ``shuffle``, the data's order must be public already, or drawn at random."""
+        data = cleared(data, manifest.guarantee, randomness, shuffle=shuffle)
         if randomness.guessable:
             manifest = replace(manifest, randomness=SEEDED)
         sections = [*findings.sections, guarantee_section(manifest)]

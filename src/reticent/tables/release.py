@@ -5,20 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Section
+from reticent.core.keywords import AuditOptions
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.engine.sources import is_large, needs_memory, open_source
+from reticent.engine.sources import open_source
 from reticent.io.databases.postgres import Address
 from reticent.io.table import Table
 from reticent.io.tables import check_writable, to_frame, write_table
 from reticent.privacy.models import Model
 from reticent.release.recipe import Recipe
 from reticent.release.results import Release, Result
-from reticent.tables.generalize.protect import Protected
+from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.series.history import remember
 from reticent.tables.generalize.summary import manifest_of, summarize
 
@@ -66,8 +67,8 @@ def open_tables(
         except UsageError:
             file = f"{stem}.csv"
         parts[stem] = Part(open_source(source, encoding, read, memory, spark), Path(file).name)
-        if len(named) > 1 and is_large(parts[stem].table):
-            raise needs_memory("Linking several tables", parts[stem].table)
+        if len(named) > 1:
+            parts[stem].table.require_memory("Linking several tables")
     return parts
 
 
@@ -76,6 +77,10 @@ class TableFolder:
     """Linked tables or projections, by the names of their files."""
 
     tables: Mapping[str, Table]
+
+    def shuffled(self, randomness: Randomness) -> "TableFolder":
+        """Each table in an order of its own."""
+        return TableFolder({file: t.shuffled(randomness) for file, t in self.tables.items()})
 
     def write(self, folder: Path) -> None:
         folder.mkdir()
@@ -97,7 +102,7 @@ class TableRelease(Release):
         data: Any = protected.table
         original: Any = source.table
         if source.stack:
-            released = source.stack.split(protected.table, protected.rows)
+            released = source.stack.split(protected.table, protected.generalized.rows)
             data = TableFolder({parts[stem].file: table for stem, table in released.items()})
             original = TableFolder({part.file: part.table for part in parts.values()})
             linked = {"tables": list(data.tables), "person": source.stack.person}
@@ -133,14 +138,14 @@ class TableRelease(Release):
         options["models"] = [m.terms() if isinstance(m, Model) else m for m in self._models]
         columns = tuple(job.source.table.names)
         # The groups of projections' true join are not anonymous, and a large table's are too many.
-        groups = not (self._protected.projections or is_large(self._protected.table))
+        groups = len(self._protected.generalized.rows) > 0 and not self._protected.projections
         chosen = remember(self._protected, self.manifest, groups=groups)
         return Recipe("anonymize", options | {"method": job.treatment.method}, columns, chosen)
 
-    def audit(self, **options: Any) -> Result:
+    def audit(self, **options: Unpack[AuditOptions]) -> Result:
         job = self._protected.job
         if job.people and job.people.columns == [job.key] and not job.source.stack:
-            options = {"person": job.key, **options}
+            options.setdefault("person", job.key)
         return super().audit(**options)
 
     def extra_sections(self) -> list[Section]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Any, Literal
 
-from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import (
@@ -26,6 +25,7 @@ from reticent.privacy.people import People, find_people
 from reticent.privacy.roles import suggest_role
 from reticent.release.command import Encoding, Reading, TableInput, command
 from reticent.release.results import RowsRelease
+from reticent.release.safeguards import bound_randomness
 from reticent.tabulation.claim import Claim
 from reticent.tabulation.protect import by_rounding, by_suppression
 from reticent.tabulation.records import MAX_VARIABLES, VALUE, read_records, spell
@@ -142,7 +142,10 @@ def tabulate(
         outcome = by_rounding(records, claim, _base(base, claim), randomness)
     findings = summarize(outcome, [*notes, *records.notes])
     data = original.with_columns(outcome.table.columns)
-    return RowsRelease(findings, data, outcome.claim.manifest(), randomness, original=original)
+    # The cells are in the order of their labels.
+    return RowsRelease(
+        findings, data, outcome.claim.manifest(), randomness, original=original, shuffle=False
+    )
 
 
 def _says_none(table: Table, names: Names | None) -> bool:

@@ -8,6 +8,7 @@ from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.randomness import Randomness
 from reticent.io.table import Column, Table
+from reticent.release.safeguards import require_verified
 from reticent.tabulation.claim import Claim
 from reticent.tabulation.problem import Problem
 from reticent.tabulation.published import Published, read_published
@@ -67,9 +68,6 @@ def _written(records: Records, claim: Claim, values: Ints, hidden: Bools) -> Tab
 
 
 def _passed(outcome: Outcome) -> Outcome:
-    if faults := outcome.check.faults:
-        raise GuaranteeError(
-            f"The table failed its check (cells {', '.join(faults)}), so nothing was released. "
-            "Group the values, or name fewer variables."
-        )
+    breaches = [f"There are cells {fault}." for fault in outcome.check.faults]
+    require_verified(breaches, "Group the values, or name fewer variables.")
     return outcome

@@ -71,7 +71,7 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
     corpus.notes.append(size_note(table))
     released = treated.select(shown)
     # Under one seed and key, two releases would otherwise share their order.
-    return shuffled(released, len(table), job.randomness.branch(released.digest()))
+    return shuffled(released, job.randomness.branch(released.digest()))
 
 
 def _blank(column: Column) -> Bools:

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from reticent.core.binding import bound_randomness
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Note, Section
 from reticent.core.keys import read_key
@@ -15,11 +14,11 @@ from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.progress import progress
 from reticent.core.publish import Output, check_targets
 from reticent.core.randomness import Randomness
-from reticent.engine.sources import needs_memory
 from reticent.io.files import extension
 from reticent.io.table import Table
 from reticent.io.tables import to_frame
 from reticent.release.results import Release
+from reticent.release.safeguards import bound_randomness
 from reticent.text.draft import Draft, check_output
 from reticent.text.finding import Finding
 from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
@@ -151,6 +150,8 @@ class TextRelease(Release):
             manifest,
             job.randomness,
             original=job.source if corpus.table is None else corpus.table,
+            # The draft draws an order of its own, which depends on the text too.
+            shuffle=False,
         )
 
     @classmethod
@@ -200,7 +201,7 @@ class TextRelease(Release):
 
     def _need_memory(self, what: str) -> None:
         if self._large:
-            raise needs_memory(what, self._large)
+            self._large.require_memory(what)
 
     def outputs(self, path: Path) -> list[Output]:
         spans = self._job.spans_path

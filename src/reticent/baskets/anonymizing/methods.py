@@ -31,7 +31,7 @@ def anonymize(
     hierarchy: Sequence[Sequence[str]] | None,
     randomness: Randomness,
 ) -> Anonymous:
-    """The least lossy of several recodings, in random order and without its empty baskets."""
+    """The least lossy of several recodings, without its empty baskets."""
     # Shuffled first, so that which baskets give way does not follow the file's order.
     baskets = baskets.take(randomness.permutation(len(baskets)))
     recodings = [list(baskets.items)] if hierarchy is None else _recodings(baskets, hierarchy, k)
@@ -46,7 +46,7 @@ def anonymize(
     # An item that no basket shows must not survive as the name of a column.
     sold = released.sets.item_counts(len(released.items))
     shown = [name if count else "" for name, count in zip(released.items, sold, strict=True)]
-    released = released.take(rows[randomness.permutation(len(rows))]).renamed(shown)
+    released = released.take(rows).renamed(shown)
     labels = sorted(set(best.labels) & set(released.items))
     return replace(best, baskets=replace(released, notes=()), labels=labels)
 

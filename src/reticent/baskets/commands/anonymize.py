@@ -16,8 +16,7 @@ from reticent.baskets.commands.common import (
     read_subject,
     reading_notes,
 )
-from reticent.core.binding import bound_randomness
-from reticent.core.errors import GuaranteeError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
@@ -29,6 +28,7 @@ from reticent.io.table import Table
 from reticent.io.tables import read_rows, read_table
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.results import Release
+from reticent.release.safeguards import bound_randomness, require_verified
 from reticent.release.subject import open_intact
 
 KNOWN_ITEMS = 2
@@ -99,8 +99,10 @@ def _baskets(baskets: Baskets, k: int, m: int, hierarchy: Any, randomness: Rando
         raise UsageError("To generalize the columns of an ordinary table, use reticent anonymize.")
     result = anonymize(baskets, k, m, hierarchy, randomness)
     released = result.baskets
-    if (reached := smallest_group(released.sets, m)) < k:
-        raise GuaranteeError(f"Some items of the output match only {counted(reached, 'basket')}.")
+    reached = smallest_group(released.sets, m)
+    require_verified(
+        [f"Some items match only {counted(reached, 'basket')}."] if reached < k else []
+    )
     claim = f"Any {counted(m, 'item')} or fewer match at least {k} baskets, or none."
     guarantee = Guarantee(
         "checked",
@@ -139,8 +141,8 @@ def _log(table: Table, names: dict[str, str], k: int, randomness: Randomness) ->
     table = table.with_columns([identity(c) if c.name == who else c for c in table.columns])
     result = microaggregate(table, LogColumns(**names), k, randomness)
     groups = log_groups(result.table, names["person"])
-    if (reached := int(groups.min())) < k:
-        raise GuaranteeError(f"A log in the output is shared by only {reached}.")
+    reached = int(groups.min())
+    require_verified([f"A log is shared by only {reached}."] if reached < k else [])
     claim = f"Every log is shared by at least {k} people."
     guarantee = Guarantee(
         "checked",
@@ -173,4 +175,5 @@ def _log(table: Table, names: dict[str, str], k: int, randomness: Randomness) ->
     sections = [Section("Cost", [Grid(rows)]), Section("Notes", notes)]
     findings = Findings("Anonymous search log", Note(claim, "good"), sections, facts)
     manifest = Manifest("baskets anonymize", "microaggregate", guarantee, {"columns": names})
-    return Release(findings, result.table, manifest, randomness, original=table)
+    # People were numbered at random, and each one's searches stay together.
+    return Release(findings, result.table, manifest, randomness, original=table, shuffle=False)

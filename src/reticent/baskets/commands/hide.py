@@ -20,8 +20,7 @@ from reticent.baskets.hiding.secrets import read_secrets
 from reticent.baskets.hiding.verify import check_secrets, minable
 from reticent.baskets.threshold import Threshold
 from reticent.baskets.utility import compare, measures_grid
-from reticent.core.binding import bound_randomness
-from reticent.core.errors import GuaranteeError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
@@ -30,6 +29,7 @@ from reticent.core.shares import ShareLike, parse_share
 from reticent.io.baskets.data import Baskets
 from reticent.io.baskets.files import BasketSource
 from reticent.release.command import Encoding, Reading, command
+from reticent.release.safeguards import bound_randomness, require_verified
 from reticent.release.subject import open_intact
 
 MARGIN, NOISE = "10%", "10%"
@@ -101,8 +101,10 @@ def baskets_hide(
     randomness = bound_randomness(seed, read_key(key), baskets.sets, baskets.items, hidden)
     with advising("Raise ``support``, or protect only shorter itemsets with ``max_length N``."):
         released = hide(baskets, job, randomness)
-        if left := minable(released.sets, hidden, threshold):
-            raise GuaranteeError(f"The secret on line {left[0].line} could still be mined.")
+        left = minable(released.sets, hidden, threshold)
+        require_verified(
+            [f"The secret on line {secret.line} could be mined." for secret in left[:1]]
+        )
         notes = [*reading_notes(baskets), *threshold.notes()]
         notes += [Note(share.reading) for share in (depth, added) if share.reading]
         findings = _findings(baskets, released, job, notes)

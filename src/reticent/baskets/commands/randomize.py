@@ -16,8 +16,7 @@ from reticent.baskets.randomizing.estimates import REACH, Randomized
 from reticent.baskets.randomizing.methods import randomize
 from reticent.baskets.randomizing.operator import MOST_LENGTH, Operator
 from reticent.baskets.randomizing.verify import implausible_items
-from reticent.core.binding import bound_randomness
-from reticent.core.errors import GuaranteeError, InputError, UsageError
+from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
@@ -26,6 +25,7 @@ from reticent.core.shares import ShareLike, parse_share
 from reticent.io.baskets.data import Baskets
 from reticent.io.baskets.files import BasketSource, read_items
 from reticent.release.command import Encoding, Reading, command
+from reticent.release.safeguards import bound_randomness, require_verified
 from reticent.release.subject import open_intact
 
 #: The belief from which the breach level is stated.
@@ -88,8 +88,8 @@ def baskets_randomize(
     randomness = bound_randomness(seed, read_key(key), listed.sets, public)
     sets = randomize(listed.sets, len(public), operator, randomness)
     release = Randomized(sets, len(public), operator)
-    if implausible_items(release, listed.sets):
-        raise GuaranteeError("The output does not look as the operator should make it.")
+    odd = implausible_items(release, listed.sets)
+    require_verified(["The output does not look as the operator should make it."] if odd else [])
     released = Baskets(sets, public, baskets.layout, baskets.frame)
     parameters = {
         **layout_parameters(released),

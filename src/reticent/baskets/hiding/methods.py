@@ -44,11 +44,11 @@ class Hiding:
 
 
 def hide(baskets: Baskets, job: Hiding, randomness: Randomness) -> Baskets:
-    """The edited baskets, in random order."""
+    """The edited baskets."""
     _check(baskets, job)
     draws = randomness.uniform(len(job.secrets)).tolist()
     depths = {s: job.margin * Fraction(draw) for s, draw in zip(job.secrets, draws, strict=True)}
-    # Shuffled first too, so that no method's choice among equals follows the file's order.
+    # Shuffled first, so that no method's choice among equals follows the file's order.
     order = randomness.permutation(len(baskets))
     if baskets.layout.kind in ("lines", "columns"):
         # A reader skips a blank line, so an empty basket must not count towards the threshold.
@@ -71,7 +71,7 @@ def hide(baskets: Baskets, job: Hiding, randomness: Randomness) -> Baskets:
     if not len(kept):
         raise GuaranteeError("Hiding these secrets leaves no basket. Raise ``support``.")
     edited = replace(baskets, sets=sets, unknown=unknown, notes=())
-    return edited.take(kept[randomness.permutation(len(kept))])
+    return edited.take(kept)
 
 
 def _check(baskets: Baskets, job: Hiding) -> None:

@@ -20,7 +20,7 @@ def randomize(baskets: Sets, items: int, operator: Operator, randomness: Randomn
             f"The release would hold over {MOST_ENTRIES:,} items, nearly all of them noise. "
             "List fewer ``items``, lower ``length`` or raise ``epsilon``."
         )
-    order, step, blocks = randomness.permutation(len(baskets)), max(1, _BLOCK_CELLS // items), []
+    order, step, blocks = np.arange(len(baskets)), max(1, _BLOCK_CELLS // items), []
     for start in range(0, len(order), step):
         progress("Randomizing", start / len(order))
         block = _cut(baskets.take(order[start : start + step]), operator.length, randomness)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
@@ -15,10 +14,11 @@ from reticent.graphs import verify
 from reticent.graphs.io.files import read_network, with_attributes
 from reticent.graphs.io.network import Groups, Network
 from reticent.graphs.methods import Method, Treatment, protect
-from reticent.graphs.release import GraphRelease, Published, breaches, refuse
+from reticent.graphs.release import GraphRelease, Published, breaches
 from reticent.graphs.summary import summarize
 from reticent.io.tables import read_table
 from reticent.release.command import Encoding, Reading, command
+from reticent.release.safeguards import bound_randomness, require_verified
 
 if TYPE_CHECKING:
     from reticent.graphs.attributes import Attributes
@@ -125,15 +125,16 @@ def graph_anonymize(
         outcome = replace(outcome, release=attributes.by_group(outcome.release, outcome.places))
         manifest = attributes.promised(manifest, k)
     progress("Checking")
-    refuse(breaches(outcome.release, manifest))
-    refuse(verify.untruths(network, outcome.release, outcome.places, treatment.edits))
+    require_verified(breaches(outcome.release, manifest))
+    require_verified(verify.untruths(network, outcome.release, outcome.places, treatment.edits))
     if isinstance(outcome.release, Network):
         least = (k, 0) if method == "degree" else (1, math.ceil(share * len(network)))
-        refuse(verify.shortfalls(network, outcome.release, outcome.places, *least))
+        require_verified(verify.shortfalls(network, outcome.release, outcome.places, *least))
     notes = [cap_note, share_note, *network.notes, *_fates(network, attributes)]
     findings = summarize(outcome, treatment, [note for note in notes if note], randomness)
     published = Published(outcome.release, manifest)
-    return GraphRelease(findings, published, manifest, randomness, original=outcome)
+    # Edges are in the order of their nodes, which were numbered at random.
+    return GraphRelease(findings, published, manifest, randomness, original=outcome, shuffle=False)
 
 
 def _check_options(method: str, given: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.kernels import kernel
+from reticent.core.randomness import Randomness
 from reticent.io.baskets.sets import Sets
 from reticent.io.table import MISSING
 
@@ -48,6 +49,9 @@ class Baskets:
     def take(self, rows: Ints) -> "Baskets":
         unknown = None if self.unknown is None else self.unknown.take(rows)
         return replace(self, sets=self.sets.take(rows), unknown=unknown)
+
+    def shuffled(self, randomness: Randomness) -> "Baskets":
+        return self.take(randomness.permutation(len(self)))
 
     def renamed(self, names: Sequence[str]) -> "Baskets":
         """Item ``i`` becomes ``names[i]``. Items merge where names agree, and go where blank."""

@@ -12,7 +12,7 @@ from reticent.core.findings import Note
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, Settings
 from reticent.core.shares import ShareLike, parse_share
-from reticent.engine.sources import is_large, needs_memory, open_source, size_note
+from reticent.engine.sources import is_large, open_source, size_note
 from reticent.io.table import Table
 from reticent.privacy.noise.additive import Shape
 from reticent.privacy.noise.geometry import Geometry
@@ -128,7 +128,7 @@ def perturb(
         from reticent.randomize.large import LargeJob
 
         if method:
-            raise needs_memory(f"``method {method}``", original)
+            original.require_memory(f"``method {method}``")
         job = LargeJob(**vars(job), people=people)  # type: ignore[arg-type]
         sampled = " The attacks took a sample." if privacy else ""
         notes.append(Note(size_note(original) + sampled))
@@ -156,7 +156,7 @@ def perturb(
             job, method, dimensions, amount, seed, Path(key) if key else None
         )
     findings = replace(perturbed, notes=[*notes, *perturbed.notes]).summary(len(original))
-    released = perturbed.shuffled()
+    released = perturbed.job.with_kept(perturbed.changed)
     return RowsRelease(
         findings, released, perturbed.manifest, perturbed.randomness, original=original
     )

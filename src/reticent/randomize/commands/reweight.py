@@ -108,4 +108,5 @@ def reweight(
         "Weights", Note(verdict, "good", shareable=True), [Section("Weights", notes)], facts
     )
     manifest = Manifest("reweight", "raking", guarantee, parameters)
-    return RowsRelease(findings, table, manifest, randomness, original=original)
+    # The rows are the public table's.
+    return RowsRelease(findings, table, manifest, randomness, original=original, shuffle=False)

@@ -7,7 +7,7 @@ from typing import Any
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section
 from reticent.core.manifest import Manifest
-from reticent.engine.sources import is_large, needs_memory
+from reticent.engine.sources import is_large
 from reticent.io.table import Table
 from reticent.privacy.models import DistinctDiversity, KAnonymity, Model, TCloseness
 from reticent.privacy.utility import RATES_SHAREABLE_FROM
@@ -149,7 +149,7 @@ def _open_case(subject: Subject, request: AuditRequest) -> Case:
         from reticent.tables.audit.large import LargeCase
 
         if outside or request.others:
-            raise needs_memory("``outside``" if outside else "``other``", large)
+            large.require_memory("``outside``" if outside else "``other``")
         kind, release, original = (
             LargeCase,
             beside(large, release),
@@ -174,8 +174,7 @@ def _open_other(source: Any, case: Case, request: AuditRequest) -> Case:
     subject = open_intact(source)
     manifest, terms = subject.manifest, _terms(subject.manifest)
     table = _read(subject.data, request, "``other``", ours=manifest is not None)
-    if is_large(table):
-        raise needs_memory("``other``", table)
+    table.require_memory("``other``")
     known = case.original or case.outside
     assert known is not None
     table = named_like(table, known)

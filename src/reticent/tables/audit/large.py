@@ -75,7 +75,7 @@ class LargeCase(Case):
         self.release.engine.begin("Verifying")
         table = _with_people(self.release, self.people)
         counts = count_rows(table, [*quasi, *(n for model in models for n in columns_of(model))])
-        return take_census(counts, quasi, models, [distributions(table, models)]).each(models)
+        return take_census(counts, quasi, models, [distributions(table, models)])[1]
 
     @cached_property
     def spread(self) -> Spread:

@@ -3,17 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
-from reticent.catalog import load
-from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
-from reticent.core.shares import ShareLike, parse_share
-from reticent.engine.sources import in_one_process, is_large, needs_memory, size_note
-from reticent.io.table import Table
+from reticent.core.shares import Share, ShareLike, parse_share
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, KAnonymity, Model, OwnGuard, OwnK, model_from_terms
 from reticent.release.command import (
@@ -24,14 +19,15 @@ from reticent.release.command import (
     TableInput,
     command,
 )
+from reticent.release.safeguards import bound_randomness
+from reticent.tables.fates import Fate
 from reticent.tables.generalize.methods import AnyMethod, Metric, Treatment
-from reticent.tables.generalize.protect import Protected, Redactor, assemble
 from reticent.tables.generalize.requirements import DEFAULT_L, sensitive_models
 from reticent.tables.generalize.search.heuristics import Search
 from reticent.tables.generalize.series.history import History
-from reticent.tables.generalize.steward import Job, Source, plan_job, read_weights
+from reticent.tables.generalize.steward import Source, plan_job, read_weights
 from reticent.tables.generalize.target_options import check_job, check_options
-from reticent.tables.large import source_of
+from reticent.tables.large import protection_of, source_of
 from reticent.tables.release import TableRelease, open_tables
 
 DEFAULT_K = 5
@@ -139,69 +135,37 @@ def anonymize(
     >>> release.save_recipe("recipe.toml")
     """
     method = method or ("local" if target is None else "mondrian")
-    if target is not None:
-        check_options(method, loss_options=metric != "loss" or bool(weights))
-    elif method == "decompose":
-        raise UsageError("``method decompose`` needs ``target``, the column to predict.")
-    elif method != "global" and (metric != "loss" or time_limit or search):
-        raise UsageError(
-            "``metric``, ``search`` and ``time_limit`` steer ``method global``. Add that, or "
-            "drop them."
-        )
-    if metric != "loss" and weights:
-        raise UsageError(
-            "``weights`` weigh loss, which ``metric discernibility`` does not measure."
-        )
-    if pseudonymize and key is None:
-        raise UsageError(
-            "``pseudonymize`` needs ``key FILE``. The file is created if it is absent."
-        )
-    if max_shift != DEFAULT_SHIFT and not shift_dates:
-        raise UsageError("``max_shift`` limits ``shift_dates``. Add that, or drop it.")
-    share = parse_share(
-        ("5%" if method == "global" else 0) if suppress is None else suppress,
-        "``suppress``",
-        counts=True,
+    _check_method(
+        method, target, metric, weighted=bool(weights), steered=bool(time_limit or search)
     )
     parts = open_tables(tables, encoding, read, memory, spark)
     source = source_of({name: part.table for name, part in parts.items()}, person)
     history = (history or History()).spelled_as(source.table.names)
-    if is_large(source.table):
-        _refuse_whole_table_work(source.table, target, history)
-    if key and safe_harbor and source.stack:
-        raise UsageError("``safe_harbor`` links tables by random codes, so it takes no ``key``.")
-    if key and not (pseudonymize or shift_dates or source.stack or seed is not None):
-        raise UsageError(
-            "``key`` is for ``pseudonymize``, ``shift_dates`` or ``seed``. Add one, or drop it."
-        )
     if history.recipe:
         history.recipe.refuse_new_columns(source.table.names)
-    secrets = source.find(sensitive, "``sensitive``")
-    asked = _named_models(source, secrets, models, own_k, own_level, l)
-    if k != DEFAULT_K or not any(isinstance(model, KAnonymity) for model in asked):
-        asked.insert(0, KAnonymity(k))
-    if not secrets and any(option is not None for option in (l, entropy_l, recursive_l, t)):
-        raise UsageError("l and t protect a sensitive column. Name it with ``sensitive``.")
-    if distance and t is None:
-        raise UsageError("``distance`` says how ``t`` is measured, so it needs ``t``.")
-    for name in secrets:
-        asked += sensitive_models(
-            name, l=l, entropy_l=entropy_l, recursive_l=recursive_l, t=t, distance=distance
-        )
+    named: dict[Fate, Names | None] = {"quasi": quasi, "sensitive": sensitive, "keep": keep}
+    named |= {
+        "drop": drop,
+        "pseudonymize": pseudonymize,
+        "shift-dates": shift_dates,
+        "redact": redact,
+    }
+    _check_keyed_options(named, source, key, seed, max_shift, safe_harbor)
 
+    per_column = {
+        "l": l,
+        "entropy_l": entropy_l,
+        "recursive_l": recursive_l,
+        "t": t,
+        "distance": distance,
+    }
+    asked = _asked_models(source, sensitive, k, models, own_k, own_level, per_column)
     treatment = Treatment(method, {}, asked, read_weights(source, weights), metric, time_limit)
+    treatment = replace(treatment, target=source.find_one(target, "``target``"), search=search)
     job = plan_job(
         source,
-        {
-            "quasi": quasi,
-            "sensitive": sensitive,
-            "keep": keep,
-            "drop": drop,
-            "pseudonymize": pseudonymize,
-            "shift-dates": shift_dates,
-            "redact": redact,
-        },
-        replace(treatment, target=source.find_one(target, "``target``"), search=search),
+        named,
+        treatment,
         person=person,
         hierarchies=hierarchies,
         harbor=safe_harbor,
@@ -209,41 +173,82 @@ def anonymize(
     )
     if target is not None:
         check_job(job, compared=bool(history.previous))
-    secret = read_key(key)
-    limit = math.floor(share.of(len(job.table)))
+
+    share = _share_to_suppress(suppress, method)
+    limit, secret = math.floor(share.of(len(job.table))), read_key(key)
     randomness = bound_randomness(
         seed, secret, job.table, job.treatment, history.latest, history.previous
     )
-    notes = [share.reading]
-    if is_large(source.table):
-        from reticent.tables.large.protect import protect
-
-        large = protect(job, limit, secret, max_shift, randomness, safe_harbor, _redactor(job))
-        notes += [size_note(source.table), *large.notes]
-        protected: Protected = large
-    else:
-        generalized = history.generalize(job, limit, secret, randomness)
-        if redactor := _redactor(job):
-            owners = job.people.of_row if job.people else None
-            job = replace(job, redacted=redactor(source.table, owners))
-        protected = assemble(job, generalized, secret, max_shift, randomness)
-    notes += history.notes
-    return TableRelease(protected, parts, randomness, list(filter(None, notes)), models)
+    protected = protection_of(source)(job, history, limit, secret, max_shift, randomness).run()
+    notes = list(filter(None, [share.reading, *protected.notes]))
+    return TableRelease(protected, parts, randomness, notes, models)
 
 
-def _refuse_whole_table_work(table: Table, target: str | None, history: History) -> None:
-    if target or history.previous:
-        raise needs_memory("``target``" if target else "``previous``", table)
-    if history.latest:
-        raise needs_memory("Keeping to the recipe's [chosen.groups]", table)
+def _check_method(
+    method: AnyMethod, target: str | None, metric: Metric, *, weighted: bool, steered: bool
+) -> None:
+    if target is not None:
+        check_options(method, loss_options=metric != "loss" or weighted)
+    elif method == "decompose":
+        raise UsageError("``method decompose`` needs ``target``, the column to predict.")
+    elif method != "global" and (metric != "loss" or steered):
+        raise UsageError(
+            "``metric``, ``search`` and ``time_limit`` steer ``method global``. Add that, or "
+            "drop them."
+        )
+    if metric != "loss" and weighted:
+        raise UsageError(
+            "``weights`` weigh loss, which ``metric discernibility`` does not measure."
+        )
 
 
-def _redactor(job: Job) -> Redactor | None:
-    if not job.having("redact"):
-        return None
-    # Text builds on tables, so it is reached through the catalog.
-    redacted_columns = load("text.columns", "redacted_columns")
-    return partial(redacted_columns, job.fates, job.source.roles, in_one_process(job.table))
+def _check_keyed_options(
+    named: Mapping[Fate, Names | None],
+    source: Source,
+    key: Any,
+    seed: int | None,
+    max_shift: int,
+    safe_harbor: bool,
+) -> None:
+    if named["pseudonymize"] and key is None:
+        raise UsageError(
+            "``pseudonymize`` needs ``key FILE``. The file is created if it is absent."
+        )
+    if max_shift != DEFAULT_SHIFT and not named["shift-dates"]:
+        raise UsageError("``max_shift`` limits ``shift_dates``. Add that, or drop it.")
+    if key and safe_harbor and source.stack:
+        raise UsageError("``safe_harbor`` links tables by random codes, so it takes no ``key``.")
+    if key and not (
+        named["pseudonymize"] or named["shift-dates"] or source.stack or seed is not None
+    ):
+        raise UsageError(
+            "``key`` is for ``pseudonymize``, ``shift_dates`` or ``seed``. Add one, or drop it."
+        )
+
+
+def _share_to_suppress(suppress: ShareLike | None, method: AnyMethod) -> Share:
+    default = "5%" if method == "global" else 0
+    return parse_share(default if suppress is None else suppress, "``suppress``", counts=True)
+
+
+def _asked_models(
+    source: Source,
+    sensitive: Names | None,
+    k: int,
+    models: Sequence[Model | Mapping[str, Any]],
+    own_k: str | None,
+    own_level: Any,
+    per_column: Mapping[str, Any],
+) -> list[Model]:
+    secrets = source.find(sensitive, "``sensitive``")
+    asked = _named_models(source, secrets, models, own_k, own_level, per_column["l"])
+    if k != DEFAULT_K or not any(isinstance(model, KAnonymity) for model in asked):
+        asked.insert(0, KAnonymity(k))
+    if not secrets and any(v is not None for name, v in per_column.items() if name != "distance"):
+        raise UsageError("l and t protect a sensitive column. Name it with ``sensitive``.")
+    if per_column["distance"] and per_column["t"] is None:
+        raise UsageError("``distance`` says how ``t`` is measured, so it needs ``t``.")
+    return asked + [model for name in secrets for model in sensitive_models(name, **per_column)]
 
 
 def _named_models(

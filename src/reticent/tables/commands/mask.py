@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, Literal
 
-from reticent.core.binding import bound_randomness
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed
@@ -10,6 +9,7 @@ from reticent.core.shares import ShareLike, parse_share
 from reticent.io.tables import read_table
 from reticent.release.command import Encoding, Reading, TableInput, command
 from reticent.release.results import RowsRelease
+from reticent.release.safeguards import bound_randomness
 from reticent.tables.masks.plan import LARGEST, SHARES, plan
 from reticent.tables.masks.run import manifest, run
 from reticent.tables.masks.summary import summarize
@@ -113,5 +113,5 @@ def mask(
     outcome = run(method, job)
     findings = summarize(outcome, notes)
     return RowsRelease(
-        findings, outcome.shuffled(), manifest(method, job), randomness, original=original
+        findings, outcome.aligned, manifest(method, job), randomness, original=original
     )

@@ -12,7 +12,7 @@ from reticent.core.progress import progress
 from reticent.io.table import Table
 from reticent.privacy.models import KAnonymity
 from reticent.tables.generalize.methods import Method, Treatment, pose, solve
-from reticent.tables.generalize.protect import Protected
+from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.search.problem import Plan, Problem
 
 MOST_ROWS = 50_000

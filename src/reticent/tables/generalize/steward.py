@@ -17,7 +17,7 @@ from reticent.privacy.roles import Suggestion, suggest_role
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.fates import Decision, Fate, decide_fates, with_fate
-from reticent.tables.generalize.methods import Treatment, with_people
+from reticent.tables.generalize.methods import Treatment, person_column, with_people
 from reticent.tables.generalize.requirements import fit_models
 from reticent.tables.hierarchy_files import read_hierarchies
 from reticent.tables.linked import Cohort, Stack
@@ -98,11 +98,20 @@ class Job:
     harbor: Mapping[str, safe_harbor.Rule]
     #: The treatment's schemes, and any that were given for sensitive columns.
     schemes: Mapping[str, Scheme]
-    #: What leaves in the place of each column whose fate is ``redact``.
-    redacted: Mapping[str, Column] = field(default_factory=dict)
+    #: Whether Safe Harbor was asked for.
+    screened: bool
 
     def having(self, *fates: Fate) -> list[str]:
         return with_fate(self.fates, *fates)
+
+    @property
+    def released(self) -> list[str]:
+        return [name for name, decision in self.fates.items() if decision.fate != "drop"]
+
+    @property
+    def verified_columns(self) -> list[str]:
+        """What the verifier needs besides the quasi-identifiers. Some of it never leaves."""
+        return [*self.treatment.checked_columns, *filter(None, [person_column(self.table)])]
 
     def cohorts(self) -> list[Cohort]:
         """The sets of rows that no group may span."""
@@ -192,7 +201,7 @@ def plan_job(
     )
     table = source.with_people(table, people) if people else table
     given = {name: listed[name] for name in found["sensitive"] if name in listed}
-    return Job(source, table, fates, treatment, people, key, rules, schemes | given)
+    return Job(source, table, fates, treatment, people, key, rules, schemes | given, harbor)
 
 
 def _wishes(models: Sequence[Model]) -> list[str]:

@@ -12,7 +12,7 @@ from reticent.core.findings import Block, Findings, Grid, Note, Section, counted
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.privacy.models import Model
 from reticent.privacy.roles import any_word, name_words
-from reticent.tables.generalize.protect import Protected
+from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.steward import Job
 from reticent.tables.generalize.target_summary import join_statement, target_blocks
 
@@ -51,7 +51,7 @@ def column_losses(protected: Protected) -> list[ColumnLoss]:
 def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
     job, losses = protected.job, column_losses(protected)
     rows_in, rows_out = len(job.table), len(protected.table)
-    groups, squares = protected.sizes
+    groups, squares = protected.census.groups, protected.census.squares
     weights = [job.treatment.weights.get(column.name, 1.0) for column in losses]
 
     def mean(figures: Sequence[float]) -> float:
@@ -62,7 +62,7 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         "rows_in": rows_in,
         "rows_out": rows_out,
         "rows_suppressed": rows_in - rows_out,
-        "k": protected.k,
+        "k": protected.census.k,
         "groups": groups,
         "loss": math.expm1(mean([math.log1p(column.loss) for column in losses])),
         "mean_cell_loss": mean([column.loss for column in losses]),
@@ -73,16 +73,16 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         **protected.generalized.facts,
     }
     left_out = f"; {rows_in - rows_out:,} of {rows_in:,} are suppressed" * (rows_in > rows_out)
-    alike = f" of at least {protected.k:,} people who look alike"
+    alike = f" of at least {protected.census.k:,} people who look alike"
     verdict = (
         f"Verified: {counted(rows_out, 'row')} in {counted(groups, 'group')}"
-        f"{alike if protected.k > 1 else ', some of just one person'}{left_out}."
+        f"{alike if protected.census.k > 1 else ', some of just one person'}{left_out}."
     )
     if protected.projections:
         verdict = (
             f"Verified: {counted(rows_out, 'row')} in each of "
             f"{counted(len(protected.projections), 'projection')}, where every group holds at "
-            f"least {counted(protected.k, 'person', 'people')} of each of its classes{left_out}."
+            f"least {counted(facts['k'], 'person', 'people')} of each of its classes{left_out}."
         )
         del facts["discernibility"]
     lost = target_blocks(protected) if job.treatment.target else _loss_blocks(job, losses, facts)
@@ -91,7 +91,7 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         Section("What was lost", list(lost)),
         Section("Input", [Note(note) for note in [*job.table.notes, *_people_notes(job), *notes]]),
     ]
-    tone: Any = "good" if protected.k > 1 else "warning"
+    tone: Any = "good" if protected.census.k > 1 else "warning"
     return Findings("Anonymized table", Note(verdict, tone), sections, facts)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from reticent.core.findings import Block, Grid, Note
 from reticent.io.table import Table
 from reticent.privacy.cells import ANY
-from reticent.tables.generalize.protect import Protected
+from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.targeted.verify import least_classes, projection_terms
 from reticent.tables.verify import Terms
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from reticent.engine.sources import is_large
 from reticent.io.table import Table
+from reticent.tables.generalize.protect import Protection
 from reticent.tables.generalize.steward import Source
 
 
@@ -13,3 +14,11 @@ def source_of(tables: Mapping[str, Table], person: str | None) -> Source:
     from reticent.tables.large.people import LargeSource
 
     return LargeSource.of(tables, person)
+
+
+def protection_of(source: Source) -> type[Protection]:
+    if not is_large(source.table):
+        return Protection
+    from reticent.tables.large.protect import LargeProtection
+
+    return LargeProtection

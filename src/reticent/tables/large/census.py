@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from reticent.core.arrays import Bools, Ints
+from reticent.core.arrays import Bools
 from reticent.engine.engine import ROWS
 from reticent.engine.hashing import hash_rows, part_of
 from reticent.engine.pieces import Piece
@@ -15,34 +14,12 @@ from reticent.engine.table import CHOSEN, Arrays, LargeTable, merging
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.models import Model, TCloseness
 from reticent.tables.generalize.methods import PERSON, person_column
+from reticent.tables.generalize.protected import Census
 from reticent.tables.verify import Groups, alike, group_table, shortfalls
 
 #: What the verifier takes for each distinct row, beside the row itself.
 ROW_BYTES = 200
 _EVERYONE = "\0all"
-
-
-@dataclass(frozen=True)
-class Census:
-    """What is true of all of a table's groups."""
-
-    groups: int
-    rows: int
-    people: int
-    k: int
-    #: The sum of each group's rows, squared.
-    squares: int
-    #: For each model, the groups that break it.
-    failing: Ints
-
-    def __add__(self, other: "Census") -> "Census":
-        sums = {name: value + vars(other)[name] for name, value in vars(self).items()}
-        return Census(**{**sums, "k": min(self.k, other.k)})
-
-    def each(self, models: Sequence[Model]) -> list[list[str]]:
-        """For each model, a sentence if some group breaks it."""
-        pairs = zip(models, self.failing.tolist(), strict=True)
-        return [shortfalls([model], [count], self.groups) for model, count in pairs]
 
 
 def count_rows(table: LargeTable, names: Sequence[str]) -> LargeTable:
@@ -98,21 +75,17 @@ def take_census(
     quasi: Sequence[str],
     models: Sequence[Model],
     wholes: Sequence[Mapping[str, Column]],
-) -> Census:
-    def measure(piece: Piece) -> Census:
-        groups = groups_in(piece, quasi)
-        rows, people = groups.rows, groups.people
-        sizes = np.unique(rows, return_counts=True)
-        return Census(
-            len(groups),
-            int(rows.sum()),
-            int(people.sum()),
-            groups.k,
-            sum(int(size) ** 2 * int(count) for size, count in zip(*sizes, strict=True)),
-            np.array([(~passing(groups, model, wholes)).sum() for model in models], np.int64),
-        )
+) -> tuple[Census, list[list[str]]]:
+    """The groups' sizes; and for each model, a sentence if some group breaks it."""
 
-    return reduce(Census.__add__, by_groups(counts, quasi).gather(measure, by_part=True))
+    def measure(piece: Piece) -> tuple[Census, list[int]]:
+        groups = groups_in(piece, quasi)
+        return Census.of(groups), [int((~passing(groups, m, wholes)).sum()) for m in models]
+
+    parts, failing = zip(*by_groups(counts, quasi).gather(measure, by_part=True), strict=True)
+    census: Census = reduce(Census.__add__, parts)
+    totals = zip(models, np.sum(failing, axis=0).tolist(), strict=True)
+    return census, [shortfalls([model], [count], census.groups) for model, count in totals]
 
 
 def singled_out(table: LargeTable, known: Sequence[str]) -> int:

@@ -1,8 +1,8 @@
-"""Carry out a job on a large table: place, label, shuffle, and verify the rows that are kept."""
+"""The steps of a job that go through the rows, for a table that is not in memory."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,23 +12,17 @@ from reticent.core.randomness import Randomness
 from reticent.engine.draws import sample, shuffled
 from reticent.engine.engine import alone
 from reticent.engine.pieces import Piece
+from reticent.engine.sources import size_note
 from reticent.engine.table import Arrays, Found, LargeTable, unlisted
 from reticent.io.table import Column, Table
 from reticent.privacy.models import Diversity, OwnK
 from reticent.tables.generalize.labels import Labelled, label_nodes
 from reticent.tables.generalize.meanings import discreet
 from reticent.tables.generalize.methods import PERSON, Generalized, person_column
-from reticent.tables.generalize.protect import (
-    IN_SEVERAL_GROUPS,
-    PARTLY_SUPPRESSED,
-    Protected,
-    Redactor,
-    owner_column,
-    refuse_faults,
-)
+from reticent.tables.generalize.protect import Protection, Redactor
+from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.steward import Job
-from reticent.tables.identifiers import pseudonyms, shifted_dates
-from reticent.tables.large.census import Census, count_rows, distributions, singled_out, take_census
+from reticent.tables.large.census import count_rows, distributions, singled_out, take_census
 from reticent.tables.large.people import by_people
 from reticent.tables.large.placing import KEPT, Placed, cell_field, ends_of, place
 from reticent.tables.verify import columns_of
@@ -39,24 +33,12 @@ _REDACTING_BYTES = 50
 _IS_KEPT = "\0kept"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class LargeProtected(Protected):
-    """``rows`` and ``groups`` are empty: what is known of them is counted."""
+    """``generalized`` has no rows: what is known of them is counted."""
 
-    table: LargeTable
-    #: The same rows, with the columns that the verifier needs and that never leave.
     checked: LargeTable
-    census: Census
-    cells: Mapping[str, Ints]
-    notes: Sequence[str]
-
-    @property
-    def k(self) -> int:
-        return self.census.k
-
-    @property
-    def sizes(self) -> tuple[int, int]:
-        return self.census.groups, self.census.squares
+    cells: Mapping[str, Ints] = field(kw_only=True)
 
     def cell_counts(self, name: str) -> tuple[Ints, int]:
         return self.cells[name], len(self.job.table)
@@ -72,50 +54,62 @@ class LargeProtected(Protected):
         return sample(posed, rows, Randomness(0)).whole(work)
 
 
-def protect(
-    job: Job,
-    suppress: int,
-    key: bytes | None,
-    max_shift: int,
-    randomness: Randomness,
-    harbor: bool,
-    redactor: Redactor | None,
-) -> LargeProtected:
-    """Raises unless the guarantee holds on the rows that will be written."""
-    source, treatment, started = job.table, job.treatment, time.perf_counter()
-    assert isinstance(source, LargeTable)
-    shown = [name for name, decision in job.fates.items() if decision.fate != "drop"]
-    _refuse_unlisted(job, source, shown if harbor else [])
-    hidden = [*treatment.checked_columns, *filter(None, [person_column(source)])]
-    owner = [owner_column(job)] if job.having("shift-dates") else []
-    source.engine.begin("Reading")
-    source = source.select(dict.fromkeys([*shown, *hidden, *owner]))
-    source = _redacted(source, job, redactor) if redactor else source.kept()
-    _check_kinds(source, treatment.checked_columns)
-    placed = place(source, treatment, suppress, randomness)
-    facts = {**placed.facts, "search_seconds": time.perf_counter() - started}
-    before, faults = distributions(source, treatment.models), _partly_suppressed(job, placed)
-    del source
+class LargeProtection(Protection):
+    #: Each cell's rows, and each sensitive column's distribution before rows were left out.
+    _cells: dict[str, Ints]
+    _before: Mapping[str, Column]
+    _notes: Sequence[str]
+    _splits_people: bool
 
-    kept = placed.table.where(lambda piece: piece.extra(KEPT) > 0).recounted()
-    kept = _with_identifiers(
-        kept, job, key or randomness.branch("identifiers").words(4).tobytes(), max_shift
-    )
-    labelled, counts = {}, {}
-    for number, name in enumerate(placed.trees):
-        kept, labelled[name], counts[name] = _with_cells(
-            job, kept, placed, name, cell_field(number)
-        )
-    notes, kept = placed.notes, kept.select(dict.fromkeys([*shown, *hidden])).plain()
-    final = shuffled(kept, len(job.table), randomness)
-    del placed, kept
+    def run(self) -> Protected:
+        job, history, table = self.job, self.history, self.job.table
+        assert isinstance(table, LargeTable)
+        if job.treatment.target or history.previous:
+            table.require_memory("``target``" if job.treatment.target else "``previous``")
+        if history.latest:
+            table.require_memory("Keeping to the recipe's [chosen.groups]")
+        _refuse_unlisted(job, table, job.released if job.screened else [])
+        return super().run()
 
-    census = _verify(job, final, before, faults, suppress)
-    generalized = Generalized(_NO_ROWS, labelled, facts)
-    return LargeProtected(
-        job=job, generalized=generalized, table=final.select(shown), rows=_NO_ROWS, groups=[],
-        checked=final, census=census, cells=counts, notes=notes,
-    )  # fmt: skip
+    def redact(self, table: Table) -> Table:
+        job = self.job
+        assert isinstance(table, LargeTable)
+        table.engine.begin("Reading")
+        return _redacted(table, job, self.redactor) if job.having("redact") else table.kept()
+
+    def generalize(self, table: Table) -> tuple[Table, Generalized]:
+        job, started = self.job, time.perf_counter()
+        assert isinstance(table, LargeTable)
+        _check_kinds(table, job.treatment.checked_columns)
+        placed = place(table, job.treatment, self.suppress, self.randomness)
+        facts = {**placed.facts, "search_seconds": time.perf_counter() - started}
+        self._before, self._notes = distributions(table, job.treatment.models), placed.notes
+        self._splits_people = _partly_suppressed(job, placed)
+        kept = placed.table.where(lambda piece: piece.extra(KEPT) > 0).recounted()
+        labelled, self._cells = {}, {}
+        for number, name in enumerate(placed.trees):
+            kept, labelled[name], self._cells[name] = _with_cells(
+                job, kept, placed, name, cell_field(number)
+            )
+        return kept, Generalized(_NO_ROWS, labelled, facts)
+
+    def verify(self, table: Table, generalized: Generalized) -> Protected:
+        job, models = self.job, self.job.treatment.models
+        assert isinstance(table, LargeTable)
+        # Shuffling stores the rows, so those that are verified are the very ones that leave.
+        table = shuffled(table.plain(), self.randomness, len(job.table))
+        table.engine.begin("Verifying")
+        counts = count_rows(table, [*job.terms.quasi, *job.treatment.checked_columns])
+        wholes = [self._before, distributions(table, models)]
+        census, found = take_census(counts, job.terms.quasi, models, wholes)
+        self.breaches += [breach for each in found for breach in each]
+        if not len(job.table) - self.suppress <= census.rows == len(table) <= len(job.table):
+            self.breaches.append("Rows were lost or repeated.")
+        notes = [size_note(table), *self._notes]
+        return LargeProtected(job, generalized, table, census, notes, cells=self._cells)
+
+    def splits_people(self, protected: Protected) -> bool:
+        return self._splits_people
 
 
 def _refuse_unlisted(job: Job, table: LargeTable, screened: list[str]) -> None:
@@ -164,33 +158,16 @@ def _check_kinds(table: LargeTable, names: Sequence[str]) -> None:
     list(table.select(kinds).gather(check) if kinds else ())
 
 
-def _with_identifiers(table: LargeTable, job: Job, secret: bytes, max_shift: int) -> LargeTable:
-    for name in job.having("shift-dates"):
-        inputs = [name, owner_column(job)]
-
-        def shift(piece: Piece, inputs: list[str] = inputs) -> Column:
-            return shifted_dates(
-                piece.column(inputs[0]), piece.column(inputs[1]), secret, max_shift
-            )
-
-        table = table.adding(unlisted(name, table[name].origin), inputs, shift)
-    for name in job.having("pseudonymize"):
-        table = table.adding(
-            unlisted(name), [name], lambda p: pseudonyms(p.table().columns[0], secret)
-        )
-    return table
-
-
 def _with_cells(
-    job: Job, kept: LargeTable, placed: Placed, name: str, field: str
+    job: Job, kept: LargeTable, placed: Placed, name: str, stored: str
 ) -> tuple[LargeTable, Labelled, Ints]:
     """The column as it is released; its cells; and how many rows have each."""
     tree = placed.trees[name]
 
     def count(piece: Piece) -> tuple[Ints, Ints]:
-        return np.unique(piece.extra(field)[piece.extra(KEPT) > 0], return_counts=True)
+        return np.unique(piece.extra(stored)[piece.extra(KEPT) > 0], return_counts=True)
 
-    found, rows = zip(*placed.table.select([]).plain(field, KEPT).gather(count), strict=True)
+    found, rows = zip(*placed.table.select([]).plain(stored, KEPT).gather(count), strict=True)
     cells, same = np.unique(np.concatenate(found), return_inverse=True)
     counts = np.bincount(same, np.concatenate(rows)).astype(np.int64)
     released = np.zeros(len(tree.leaves), bool)
@@ -198,31 +175,15 @@ def _with_cells(
     labelled = discreet(job, name, label_nodes(tree, *ends_of(cells, tree), released))
     column = labelled.column(name, np.arange(len(cells))).weighted(counts)
     return (
-        kept.adding(column, [], lambda piece: np.searchsorted(cells, piece.extra(field))),
+        kept.adding(column, [], lambda piece: np.searchsorted(cells, piece.extra(stored))),
         replace(labelled, codes=_NO_ROWS),
         np.bincount(labelled.codes, counts).astype(np.int64),
     )
 
 
-def _partly_suppressed(job: Job, placed: Placed) -> list[str]:
+def _partly_suppressed(job: Job, placed: Placed) -> bool:
     if not (job.treatment.linked and job.people):
-        return []
+        return False
     flags = Column.from_codes(_IS_KEPT, ["0", "1"], np.arange(2)).weighted(np.ones(2, np.int64))
-    fates = count_rows(placed.table.adding(flags, [], lambda piece: piece.extra(KEPT)), [_IS_KEPT])
-    return [PARTLY_SUPPRESSED] * (len(fates) > job.people.count)
-
-
-def _verify(
-    job: Job, final: LargeTable, before: Mapping[str, Column], faults: list[str], suppress: int
-) -> Census:
-    final.engine.begin("Verifying")
-    quasi, models = job.having("quasi"), job.treatment.models
-    counts = count_rows(final, [*quasi, *job.treatment.checked_columns])
-    census = take_census(counts, quasi, models, [before, distributions(final, models)])
-    faults = [*faults, *(fault for found in census.each(models) for fault in found)]
-    if not len(job.table) - suppress <= census.rows == len(final) <= len(job.table):
-        faults.append("Rows were lost or repeated.")
-    if job.treatment.linked and census.people > final.distinct(PERSON):
-        faults.append(IN_SEVERAL_GROUPS)
-    refuse_faults(faults)
-    return census
+    pairs = count_rows(placed.table.adding(flags, [], lambda piece: piece.extra(KEPT)), [_IS_KEPT])
+    return len(pairs) > job.people.count

@@ -20,7 +20,7 @@ SECRET_OPTIONS = {"by"}
 class Outcome:
     method: str
     job: Job
-    #: The released columns, still in the original's row order. Never to be released as it is.
+    #: The released columns, still in the original's row order. The release shuffles them.
     aligned: Table
     #: The fewest people who share their masked values, where the mask promises a number.
     k: int | None
@@ -39,9 +39,6 @@ class Outcome:
     def loss(self) -> float:
         known = [each.loss for each in self.losses.values() if each.loss is not None]
         return sum(known) / max(len(known), 1)
-
-    def shuffled(self) -> Table:
-        return self.aligned.take(self.job.randomness.permutation(len(self.aligned)))
 
 
 def run(method: str, job: Job) -> Outcome:

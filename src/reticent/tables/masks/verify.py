@@ -9,9 +9,9 @@ from itertools import combinations
 import numpy as np
 
 from reticent.core.arrays import Floats, Ints
-from reticent.core.errors import GuaranteeError
 from reticent.core.findings import percent
 from reticent.io.table import Column, Table
+from reticent.release.safeguards import require_verified
 from reticent.tables.masks.guided import guide, leaves
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import COUNTED, bands, comparable
@@ -91,5 +91,4 @@ def leaves_kept(job: Job, masked: Table) -> str:
 
 
 def _require(holds: bool | np.bool_, fault: str) -> None:
-    if not holds:
-        raise GuaranteeError(f"The result failed its check: {fault}. Nothing was written.")
+    require_verified([] if holds else [f"{fault[0].upper()}{fault[1:]}."])

@@ -16,6 +16,7 @@ from reticent.privacy.models import KAnonymity
 from reticent.privacy.people import People, once_each
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.release.command import Encoding, Reading, command
+from reticent.release.safeguards import require_verified
 from reticent.tables.generalize.methods import Treatment, generalize, with_people
 from reticent.tables.hierarchy_files import Listing, read_hierarchies
 from reticent.text.commands.options import (
@@ -94,11 +95,7 @@ def text_generalize(
 
     progress("Verifying")
     achieved, groups = smallest_group(zip(job.draft.documents(), names, strict=True))
-    if achieved < k:
-        raise GuaranteeError(
-            "The result failed its check, so nothing was released. This is a fault in Reticent: "
-            "please report it. text redact may serve meanwhile."
-        )
+    require_verified([f"A group holds only {counted(achieved, *unit)}."] if achieved < k else [])
     verdict = (
         f"Verified: {counted(len(corpus), 'document')} in {counted(groups, 'group')} of at least "
         f"{counted(achieved, *unit)} that show the same age, date and place. Finding is "

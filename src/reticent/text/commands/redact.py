@@ -9,7 +9,7 @@ from reticent.core.findings import Findings, Note, Section, counted
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Data, Key, Names, Option, Seed, split_names
 from reticent.engine.memory import Memory
-from reticent.engine.sources import is_large, needs_memory, open_source, outgrows
+from reticent.engine.sources import is_large, open_source, outgrows
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
 from reticent.text.commands.options import (
@@ -97,7 +97,7 @@ def text_redact(
     shifts = replace == "surrogate"
     source = _opened(source, selection, memory, spark)
     if is_large(source) and (spans is not None or reviewed is not None):
-        raise needs_memory("``reviewed``" if spans is None else "``spans``", source)
+        source.require_memory("``reviewed``" if spans is None else "``spans``")
     job = TextJob.open(source, text, selection, spans=spans, key=key, seed=seed, keyed=shifts)
     groups = job.corpus.form == "folder" and not job.corpus.keeps_names
     if not shifts and (max_shift != DEFAULT_SHIFT or job.corpus.dates or (person and not groups)):

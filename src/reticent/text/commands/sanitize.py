@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
-from reticent.core.errors import GuaranteeError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, counted
 from reticent.core.manifest import Guarantee
 from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.progress import progress
 from reticent.release.command import Encoding, Reading, command
+from reticent.release.safeguards import require_verified
 from reticent.text.commands.options import Kept, Pseudonymized, SpansFile, TextColumns, TextInput
 from reticent.text.io.corpus import ID, Selection, leaves
 from reticent.text.io.document import TEXT, Document
@@ -67,12 +68,11 @@ def text_sanitize(
 
     progress("Verifying")
     coded = job.corpus.having("pseudonymize")
-    if count := holding(job.draft.documents(), search, coded, named=job.corpus.keeps_names):
-        raise GuaranteeError(
-            f"{counted(count, 'document')} would still show a secret term, so nothing was "
-            "released. Check that no stand-in spells one, and nothing that ``keep`` names holds "
-            "one."
-        )
+    count = holding(job.draft.documents(), search, coded, named=job.corpus.keeps_names)
+    require_verified(
+        [f"{counted(count, 'document')} would still show a secret term."] if count else [],
+        "Check that no stand-in spells one, and nothing that ``keep`` names holds one.",
+    )
     total = job.tally.kinds.total()
     verdict = (
         f"Verified: no secret term is left in {counted(job.tally.documents, 'document')}. "

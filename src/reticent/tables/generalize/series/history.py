@@ -16,9 +16,10 @@ from reticent.io.table import Column, Table
 from reticent.privacy.models import Diversity
 from reticent.privacy.schemes import checked_scheme
 from reticent.release.recipe import Recipe
+from reticent.tables.generalize.cohorts import generalize_job
 from reticent.tables.generalize.meanings import discreet
 from reticent.tables.generalize.methods import Generalized
-from reticent.tables.generalize.protect import Protected, generalize_job
+from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.steward import Choices, Job
 
 

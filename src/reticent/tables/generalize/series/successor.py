@@ -19,9 +19,9 @@ from reticent.io.table import Table, group_codes
 from reticent.privacy.cells import parse_cell
 from reticent.privacy.models import KAnonymity, TCloseness
 from reticent.privacy.schemes import build_hierarchy
+from reticent.tables.generalize.cohorts import generalize_job
 from reticent.tables.generalize.labels import Labelled
 from reticent.tables.generalize.methods import Generalized, combine, person_column
-from reticent.tables.generalize.protect import generalize_job
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.series.intersection import Overlap, exposed, failing
 from reticent.tables.generalize.steward import Job

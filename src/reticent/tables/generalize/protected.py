@@ -1,0 +1,83 @@
+"""A table that has passed its checks, and what its summary needs to know of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from reticent.core.arrays import Ints
+from reticent.io.table import Table, group_codes
+from reticent.tables.generalize.methods import Generalized
+from reticent.tables.generalize.steward import Job
+from reticent.tables.verify import Groups
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Census:
+    """What the verifier counted in a table's groups. Those of a table's parts add up."""
+
+    groups: int
+    rows: int
+    people: int
+    k: int
+    #: The sum of each group's rows, squared.
+    squares: int
+
+    @classmethod
+    def of(cls, groups: Groups) -> "Census":
+        sizes = zip(*np.unique(groups.rows, return_counts=True), strict=True)
+        squares = sum(int(size) ** 2 * int(count) for size, count in sizes)
+        return cls(len(groups), int(groups.rows.sum()), int(groups.people.sum()), groups.k, squares)
+
+    def __add__(self, other: "Census") -> "Census":
+        sums = {name: value + vars(other)[name] for name, value in vars(self).items()}
+        return Census(**{**sums, "k": min(self.k, other.k)})
+
+
+@dataclass(frozen=True)
+class Protected:
+    job: Job
+    generalized: Generalized
+    #: The released rows, with the columns that the verifier needs and that never leave.
+    checked: Table
+    census: Census
+    notes: Sequence[str] = ()
+    #: Where a table is decomposed, these leave, and ``table``, which is their true join, never.
+    projections: Sequence[Table] = ()
+
+    @property
+    def table(self) -> Table:
+        """What leaves, once the release has shuffled it; for linked tables, still as a stack."""
+        return self.checked.select(self.job.released)
+
+    def cell_counts(self, name: str) -> tuple[Ints, int]:
+        """The released rows with each of a quasi-identifier's cells, and its table's rows."""
+        stack, labelled = self.job.source.stack, self.generalized.columns[name]
+        codes, total = labelled.codes, len(self.job.table)
+        if stack:
+            own = stack.part_of_row == stack.part_of(name)
+            codes, total = codes[own[self.generalized.rows]], int(own.sum())
+        return np.bincount(codes, minlength=len(labelled.cells)), total
+
+    def singled_out(self, name: str) -> float:
+        """The share of people who are alone in their group with some value of this column."""
+        job, size = self.job, len(self.table)
+        beside = self.projections[0] if self.projections else self.table
+        known = [*(quasi for quasi in job.having("quasi") if quasi in beside.names), name]
+        alike, _ = group_codes([self.table[column].codes for column in known], size)
+        if not job.people:
+            return float((np.bincount(alike) == 1).sum() / size)
+        owner = job.people.of_row[self.generalized.rows]
+        _, holders = group_codes([alike, owner], size)
+        alone = holders[np.bincount(alike[holders])[alike[holders]] == 1]
+        return len(np.unique(owner[alone])) / len(np.unique(owner))
+
+    def on_sample(self, rows: int, work: Callable[[Table], Found]) -> Found:
+        """The result of some work on at most about so many of the job's rows."""
+        table = self.job.table
+        if len(table) > rows:
+            table = table.take(np.random.default_rng(0).choice(len(table), rows, replace=False))
+        return work(table)

@@ -36,6 +36,11 @@ def nodes():
 def texts(nodes):
     """Every string but the docstrings, with an x for what is filled in."""
     inner = {node.value for _, node in nodes if isinstance(node, ast.Expr)}
+    inner |= {
+        node.value
+        for _, node in nodes
+        if getattr(node, "arg", "") == "flag" and isinstance(node, ast.keyword)
+    }
     inner |= {part for _, node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
     found = []
     for place, node in nodes:

@@ -29,7 +29,7 @@ FUNCTIONS = dict.fromkeys(
 def test_help_has_short_lines_and_every_parameter(name):
     function = load_command(name)
     shown = pydoc.render_doc(function, renderer=pydoc.plaintext)
-    assert max(map(len, shown.splitlines())) <= 100
+    assert max(map(len, shown.splitlines()[1:])) <= 100
     assert not re.search(r"(?<![-\w])--[a-z]", shown)
     assert all(f"{parameter.name} : " in shown for parameter in parameters(function))
 

@@ -4,6 +4,7 @@ import json
 import select
 import shlex
 import socket
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import assume, given
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 import reticent
 from reticent.catalog import AUDITORS, COMMANDS, load_command
-from reticent.cli.parser import build_parser
+from reticent.cli.parser import parse
 from reticent.core.options import parameters, split_names
 from reticent.release.command_line import as_one, command_line
 from reticent.release.recipe import Recipe
@@ -176,7 +177,7 @@ def test_the_equivalent_command_parses_back(file, columns, harbor):
     assume("--" not in columns)  # argparse drops it, however it is quoted.
     arguments = {"tables": [file], "quasi": as_one(columns), "k": 7, "safe_harbor": harbor}
     words = shlex.split(command_line("anonymize", arguments, file))[2:]
-    parsed = build_parser("anonymize", reticent.anonymize).parse_intermixed_args(words)
+    parsed = SimpleNamespace(**parse("anonymize", reticent.anonymize, words))
     assert [name.removeprefix("./") for name in [*parsed.tables, parsed.output]] == [file, file]
     assert split_names(parsed.quasi, columns) == columns
     assert (parsed.k, getattr(parsed, "safe_harbor", False)) == ("7", harbor)

@@ -96,7 +96,7 @@ def test_a_form_from_its_error_to_its_release_and_on_to_audit(page, examples, tm
     k = page.get_by_label("k", exact=True)
     k.fill("0")
     k.press("Enter")
-    assert "--k must be at least" in page.inner_text(".field:has([aria-invalid=true]) .error")
+    assert "“k” must be at least" in page.inner_text(".field:has([aria-invalid=true]) .error")
     assert k.get_attribute("aria-invalid") == "true"
     k.fill("4")
     k.press("Enter")

@@ -96,7 +96,7 @@ def _add(group: Any, parameter: Parameter) -> str:
     if not parameter.required and parameter.default not in (None, False, ()):
         about += f" Default: {parameter.default}."
     settings: dict[str, Any] = {"help": about.replace("%", "%%")}
-    flag, shown = as_flag(parameter.name), parameter.placeholder
+    flag, shown = parameter.flag, parameter.placeholder
     if parameter.positional:
         count = "+" if parameter.variadic else None if parameter.required else "?"
         if count:

@@ -14,6 +14,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Protocol, Union, get_args, get_origin
 
 from reticent.core.errors import UsageError
+from reticent.core.mentions import as_flag
 
 #: Column names or other words: ``"a,b"`` or ``["a", "b"]``.
 Names = str | Sequence[str]
@@ -78,6 +79,8 @@ class Option:
     secret: bool = False
     #: The extension of the further file that it asks the command to write.
     writes: str | None = None
+    #: Its name on the command line, where that is not the usual one.
+    flag: str | None = None
 
     @property
     def full_help(self) -> str:
@@ -98,6 +101,10 @@ class Parameter:
     default: Any
     positional: bool
     variadic: bool
+
+    @property
+    def flag(self) -> str:
+        return self.option.flag or as_flag(self.name)
 
     @property
     def mention(self) -> str:

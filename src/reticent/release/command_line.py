@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reticent.catalog import load_command
-from reticent.core.mentions import as_flag
 from reticent.core.options import Parameter, as_list, parameters
 
 
@@ -40,7 +39,7 @@ def _file(path: object) -> str:
 
 
 def _words(parameter: Parameter, value: Any) -> list[str]:
-    flag = as_flag(parameter.name)
+    flag = parameter.flag
     if parameter.type is bool:
         return [flag if value else f"--no-{flag[2:]}"]
     if isinstance(value, Mapping):

@@ -15,7 +15,7 @@ from reticent.release.report.html import to_unstyled
 from reticent.release.results import Product, Release, Result
 from reticent.tables.commands.explore import first_rows, is_table_in_memory, output_name
 from reticent.web import forms
-from reticent.web.desk import Desk
+from reticent.web.job import Job
 from reticent.web.labels import as_label
 from reticent.web.store import Message, file_name
 
@@ -30,17 +30,17 @@ def shown_rows(table: Table) -> Message:
     return {"names": table.names, "rows": rows}
 
 
-def list_commands(_: Desk) -> Iterator[Message]:
+def list_commands(_: Job) -> Iterator[Message]:
     yield {"groups": forms.catalog()}
 
 
-def show_form(_: Desk, command: str) -> Iterator[Message]:
+def show_form(_: Job, command: str) -> Iterator[Message]:
     yield forms.describe(command)
 
 
-def list_columns(desk: Desk, upload: str) -> Iterator[Message]:
+def list_columns(job: Job, upload: str) -> Iterator[Message]:
     """Nothing where the upload is not one plain table: the names are then typed."""
-    path, *others = map(Path, desk.lay_out(upload, "table"))
+    path, *others = map(Path, job.link_upload(upload, "table"))
     with suppress(ReticentError):
         plain = not others and path.suffix.lower() not in _SELDOM_TABLES
         if plain and path.stat().st_size <= _MOST_BYTES_FOR_NAMES:
@@ -48,12 +48,12 @@ def list_columns(desk: Desk, upload: str) -> Iterator[Message]:
 
 
 def run_command(
-    desk: Desk, command: str, values: Mapping[str, Any], output: str = ""
+    job: Job, command: str, values: Mapping[str, Any], output: str = ""
 ) -> Iterator[Message]:
     """The summary and its downloads, and then the report, which for a release is an audit."""
     arguments: dict[str, Any] = {}
     with blaming_fields(command, arguments):
-        arguments |= forms.arguments_for(command, values, desk)
+        arguments |= forms.arguments_for(command, values, job)
     if output:
         with _blaming_output():
             returned = inspect.signature(forms.function_of(command), eval_str=True)
@@ -64,7 +64,7 @@ def run_command(
     if isinstance(result, Product):
         output = output or output_name(result, Path(forms.inputs_of(command, arguments)[-1]))
         with _blaming_output():
-            downloads = desk.save(result, output)
+            downloads = job.save(result, output)
         if is_table_in_memory(result.data):
             sample = shown_rows(result.data)
     answer = {
@@ -81,7 +81,7 @@ def run_command(
         if report.findings is result.findings
         else to_unstyled(report.findings.spelled(as_label))
     )
-    yield {**answer, "audit": audit, "downloads": downloads + desk.save_reports(report)}
+    yield {**answer, "audit": audit, "downloads": downloads + job.save_reports(report)}
 
 
 @contextmanager

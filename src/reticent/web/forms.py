@@ -7,13 +7,13 @@ from typing import Any
 
 from reticent.catalog import COMMANDS, GROUPS, load_command
 from reticent.core.errors import InputError, ReticentError, UsageError
-from reticent.core.mentions import as_flag, spelled
+from reticent.core.mentions import spelled
 from reticent.core.options import Parameter, as_list, parameters
 from reticent.release.command_line import as_one
 from reticent.release.documenting import summary_of
 from reticent.release.recipe import read_recipe
 from reticent.release.results import Product
-from reticent.web.desk import Desk
+from reticent.web.job import Job
 from reticent.web.labels import as_label
 
 _LEDGER = "A privacy budget is kept in a ledger, which must outlast the workbench's folder."
@@ -96,7 +96,7 @@ def _field(parameter: Parameter) -> dict[str, Any]:
     return {
         "name": parameter.name,
         "kind": _kind(parameter),
-        "flag": None if parameter.positional else as_flag(parameter.name),
+        "flag": None if parameter.positional else parameter.flag,
         "help": about,
         "example": parameter.placeholder if parameter.type is object else None,
         "choices": parameter.choices,
@@ -124,7 +124,7 @@ class FieldError(UsageError):
         self.field = field
 
 
-def arguments_for(name: str, values: Mapping[str, Any], desk: Desk) -> dict[str, Any]:
+def arguments_for(name: str, values: Mapping[str, Any], job: Job) -> dict[str, Any]:
     """A file can only be an upload, and everything else only plain words and numbers."""
     known = offered(function_of(name))
     if unknown := set(values) - set(known) - ({RECIPE_FILES} if name == "replay" else set()):
@@ -133,27 +133,27 @@ def arguments_for(name: str, values: Mapping[str, Any], desk: Desk) -> dict[str,
     for field, parameter in known.items():
         if (value := values.get(field)) not in (None, "", []):
             reads = parameter.option.reads
-            arguments[field] = _files(parameter, value, desk) if reads else _plain(parameter, value)
+            arguments[field] = _files(parameter, value, job) if reads else _plain(parameter, value)
         elif _needed(parameter):
             raise FieldError(field, "Choose a file." if parameter.option.reads else "Fill this in.")
     if name == "replay":
         if values.get(RECIPE_FILES):
-            desk.lay_out(values[RECIPE_FILES], RECIPE_FILES)
+            job.link_upload(values[RECIPE_FILES], RECIPE_FILES)
         _confine_recipe(Path(arguments["recipe"]))
     return arguments
 
 
-def _files(parameter: Parameter, upload: object, desk: Desk) -> str | list[str]:
-    takes, names = parameter.option.takes, desk.names_in(upload)
+def _files(parameter: Parameter, upload: object, job: Job) -> str | list[str]:
+    takes, names = parameter.option.takes, job.names_in(upload)
     if parameter.name != "recipe" and any(name.lower().endswith(".toml") for name in names):
         reason = "A policy names a data source and a ledger, so it works only in a terminal."
         raise FieldError(parameter.name, f"This takes no TOML file. {reason}")
     if parameter.variadic or parameter.option.repeat:
-        return desk.lay_out(upload, parameter.name)
+        return job.link_upload(upload, parameter.name)
     several = len(names) > 1
     if several and takes not in _FOLDERS and parameter.name != "original":
         raise FieldError(parameter.name, "Choose one file here, with its manifest if it has one.")
-    return desk.lay_out(upload, parameter.name, as_folder=several or takes == "folder")[0]
+    return job.link_upload(upload, parameter.name, as_folder=several or takes == "folder")[0]
 
 
 def _plain(parameter: Parameter, value: Any) -> Any:

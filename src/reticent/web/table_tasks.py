@@ -20,9 +20,9 @@ from reticent.release.results import Release
 from reticent.tables.commands.anonymize import anonymize
 from reticent.tables.commands.explore import read_hierarchy, sample_rows, trade_off, write_hierarchy
 from reticent.tables.commands.inspect import inspect
-from reticent.web.desk import Desk
 from reticent.web.form_tasks import blaming_fields, shown_rows
 from reticent.web.forms import arguments_for
+from reticent.web.job import Job
 from reticent.web.labels import as_label
 from reticent.web.store import Message, file_name
 
@@ -56,10 +56,10 @@ def _read(upload: str, name: str, encoding: str | None, read: tuple[str, ...]) -
     return _Held(table, len(table) / _ROWS_A_SECOND)
 
 
-def _prepare(desk: Desk, values: Values) -> tuple[_Held, dict[str, Any], dict[str, Any]]:
+def _prepare(job: Job, values: Values) -> tuple[_Held, dict[str, Any], dict[str, Any]]:
     """The table, ``anonymize``'s arguments, and those of them that are not about reading it."""
     with blaming_fields("anonymize", {}):
-        arguments = arguments_for("anonymize", values, desk)
+        arguments = arguments_for("anonymize", values, job)
     options = dict(arguments)
     name, *others = options.pop("tables")
     if others:
@@ -68,21 +68,20 @@ def _prepare(desk: Desk, values: Values) -> tuple[_Held, dict[str, Any], dict[st
     return _read(values["tables"], name, *reading), arguments, options
 
 
-def open_table(desk: Desk, values: Values) -> Iterator[Message]:
-    table = _prepare(desk, values)[0].table
+def open_table(job: Job, values: Values) -> Iterator[Message]:
+    table = _prepare(job, values)[0].table
     progress("Suggesting roles")
     found = {**inspect(table).findings.facts, "notes": list(table.notes)}
     yield {**spelled(found, as_label), "sample": shown_rows(table)}
 
 
-def make_release(desk: Desk, values: Values, edited: list[str], output: str) -> Iterator[Message]:
-    held, arguments, options = _prepare(desk, values)
+def make_release(job: Job, values: Values, edited: list[str], output: str) -> Iterator[Message]:
+    held, arguments, options = _prepare(job, values)
     extras = []
     if edited:
-        options["hierarchies"] = arguments["hierarchies"] = _gather(desk, edited)
-        shutil.copytree("hierarchies", desk.shelf("hierarchies") / "hierarchies")
-        about = "Your edits, for the command. They list raw values."
-        extras.append(desk.download("hierarchies", "Hierarchies", about))
+        options["hierarchies"] = arguments["hierarchies"] = _gather(job, edited)
+        shutil.copytree("hierarchies", job.subfolder("hierarchies") / "hierarchies")
+        extras.append(job.download("hierarchies"))
     with blaming_fields("anonymize", arguments):
         answer = {
             "before": held.risk(options.get("quasi", []), options.get("person")),
@@ -95,7 +94,7 @@ def make_release(desk: Desk, values: Values, edited: list[str], output: str) -> 
                 yield {**answer, **_outcome(preview), "sampled": PREVIEW_ROWS}
         started = time.monotonic()
         release = anonymize(held.table, **options)
-        downloads = desk.save(release, output) + extras
+        downloads = job.save(release, output) + extras
     held.seconds = time.monotonic() - started
     yield {
         **answer,
@@ -116,38 +115,38 @@ def _outcome(release: Release) -> Message:
     }
 
 
-def _gather(desk: Desk, edited: list[str]) -> str:
+def _gather(job: Job, edited: list[str]) -> str:
     for folder in edited:
-        desk.lay_out(folder, "hierarchies", as_folder=True)
+        job.link_upload(folder, "hierarchies", as_folder=True)
     return "hierarchies"
 
 
-def compare_settings(desk: Desk, values: Values, edited: list[str]) -> Iterator[Message]:
-    held, _, options = _prepare(desk, values)
+def compare_settings(job: Job, values: Values, edited: list[str]) -> Iterator[Message]:
+    held, _, options = _prepare(job, values)
     compared = trade_off(
-        held.table, hierarchies=_gather(desk, edited) if edited else None, **options
+        held.table, hierarchies=_gather(job, edited) if edited else None, **options
     )
     yield {**compared.facts, "about": compared.findings.verdict.text}
 
 
 def show_hierarchy(
-    desk: Desk, values: Values, column: str, edited: str | None = None, upload: str | None = None
+    job: Job, values: Values, column: str, edited: str | None = None, upload: str | None = None
 ) -> Iterator[Message]:
     """The automatic hierarchy, unless an edited or an uploaded one is named."""
     rows: Sequence[Sequence[str]]
     if upload:
-        rows = read_rows(Path(desk.lay_out(upload, "upload")[0]))
+        rows = read_rows(Path(job.link_upload(upload, "upload")[0]))
     elif edited:
-        rows = read_hierarchy(_gather(desk, [edited]), column)
+        rows = read_hierarchy(_gather(job, [edited]), column)
     else:
-        held, _, options = _prepare(desk, values)
+        held, _, options = _prepare(job, values)
         rows = inspect(held.table, quasi=[], person=options.get("person")).hierarchy(column)
     yield {"rows": rows[:MOST_HIERARCHY_ROWS], "count": len(rows)}
 
 
 def edit_hierarchy(
-    desk: Desk, values: Values, column: str, rows: list[list[str]]
+    job: Job, values: Values, column: str, rows: list[list[str]]
 ) -> Iterator[Message]:
-    inspect(_prepare(desk, values)[0].table, quasi=[]).check_hierarchy(column, rows)
-    write_hierarchy(desk.store.root / desk.folder / "edited", column, rows)
-    yield {"edited": f"{desk.folder}.edited"}
+    inspect(_prepare(job, values)[0].table, quasi=[]).check_hierarchy(column, rows)
+    write_hierarchy(job.store.root / job.folder / "edited", column, rows)
+    yield {"edited": f"{job.folder}.edited"}

@@ -10,8 +10,8 @@ from typing import Any
 from reticent.core.errors import ReticentError, UsageError
 from reticent.core.mentions import spelled
 from reticent.web import form_tasks, table_tasks, text_tasks
-from reticent.web.desk import Desk
 from reticent.web.forms import FieldError
+from reticent.web.job import Job
 from reticent.web.labels import as_label
 from reticent.web.store import SCRATCH, Message, Store
 
@@ -31,12 +31,12 @@ TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
 
 
 def perform(root: Path, task: str, folder: str, request: Mapping[str, Any]) -> Iterator[Message]:
-    desk = Desk(Store(root), folder)
+    job = Job(Store(root), folder)
     try:
         if task not in TASKS:
             raise UsageError("The workbench has no such task.")
-        with chdir(desk.shelf(SCRATCH)):
-            for answer in TASKS[task](desk, **request):
+        with chdir(job.subfolder(SCRATCH)):
+            for answer in TASKS[task](job, **request):
                 yield {"answer": answer}
     except ReticentError as error:
         field = error.field if isinstance(error, FieldError) else None

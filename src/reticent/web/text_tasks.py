@@ -12,8 +12,8 @@ from reticent.release.results import Result
 from reticent.tables.commands.explore import output_name
 from reticent.text.commands.redact import text_redact
 from reticent.text.finding import KINDS
-from reticent.web.desk import Desk
 from reticent.web.forms import arguments_for
+from reticent.web.job import Job
 from reticent.web.labels import as_label
 from reticent.web.store import Message
 
@@ -22,8 +22,8 @@ MOST_CHARACTERS = 500_000
 _REVIEW = "review.jsonl"
 
 
-def find_identifiers(desk: Desk, values: Mapping[str, Any]) -> Iterator[Message]:
-    found = text_redact(**arguments_for("text redact", values, desk))
+def find_identifiers(job: Job, values: Mapping[str, Any]) -> Iterator[Message]:
+    found = text_redact(**arguments_for("text redact", values, job))
     if found.facts["characters"] > MOST_CHARACTERS:
         raise InputError(
             f"A review is limited to {MOST_CHARACTERS:,} characters. Split the text, or use "
@@ -32,16 +32,16 @@ def find_identifiers(desk: Desk, values: Mapping[str, Any]) -> Iterator[Message]
     yield {"texts": found.originals, "lines": found.spans, "kinds": list(KINDS)}
 
 
-def export_review(desk: Desk, values: Mapping[str, Any], lines: list[Any]) -> Iterator[Message]:
-    arguments = arguments_for("text redact", values, desk)
-    review = desk.shelf("review") / _REVIEW
+def export_review(job: Job, values: Mapping[str, Any], lines: list[Any]) -> Iterator[Message]:
+    arguments = arguments_for("text redact", values, job)
+    review = job.subfolder("review") / _REVIEW
     review.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     release = text_redact(**arguments, reviewed=review)
     output = output_name(release, Path(arguments["source"]))
     downloads = [
-        *desk.save(release, output),
-        desk.download("review", "Review", "Your decisions, for the command. It quotes the text."),
-        *desk.save_reports(Result(release.report_findings())),
+        *job.save(release, output),
+        job.download("review"),
+        *job.save_reports(Result(release.report_findings())),
     ]
     yield {
         "texts": release.texts,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from reticent.baskets.randomizing.estimates import Randomized
 from reticent.baskets.randomizing.operator import MOST_LENGTH, Operator
 from reticent.core.errors import InputError
 from reticent.core.findings import Note
+from reticent.core.keywords import AuditOptions
 from reticent.core.manifest import Manifest
 from reticent.core.options import Data, Names, Option
 from reticent.core.shares import ShareLike
@@ -59,7 +60,7 @@ class BasketRelease(Release):
         as_lists = self.data.layout.kind == "lines"
         return self.data.lists() if as_lists else to_frame(to_table(self.data))
 
-    def audit(self, **options: Any) -> Result:
+    def audit(self, **options: Unpack[AuditOptions]) -> Result:
         return super().audit(**{**self.audit_options, **options})
 
     def _write(self, path: Path) -> None:

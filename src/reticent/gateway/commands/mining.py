@@ -130,10 +130,14 @@ def query_places(
 
     Examples
     --------
+    >>> import pandas
+    >>> visits = {"user": range(400), "stop": ["harbour", "market"] * 200}
+    >>> pandas.DataFrame(visits).to_csv("visits.csv", index=False)
     >>> who = {"analyst": "ann", "purpose": "maps"}
-    >>> policy = reticent.query_init("examples/searches.csv", person="user", columns="site", **who)
+    >>> stops = {"stop": "harbour,market,school"}
+    >>> policy = reticent.query_init("visits.csv", person="user", categories=stops, **who)
     >>> policy.save("visits.toml")
-    >>> places = reticent.query_places("visits.toml", place="site", epsilon=1, **who)
+    >>> places = reticent.query_places("visits.toml", place="stop", epsilon=1, **who)
     """
     given: dict[str, Any] = {"place": place, "lat": lat, "lon": lon, "grid": grid, "time": time}
     given.update(top=top, places_per_person=places_per_person)

@@ -79,7 +79,8 @@ def query_init(
         Names | None, Option("What the open columns are for.", metavar="P", repeat=True)
     ] = None,
     analyst: Annotated[
-        Names | None, Option("Who may ask.", metavar="NAME", takes="words", repeat=True)
+        Names | None,
+        Option("Who may ask.", metavar="NAME", takes="words", repeat=True, flag="--analyst"),
     ] = None,
     budget: Annotated[
         float | str, Option("The epsilon that all analysts share, or inf.", metavar="E")

@@ -16,7 +16,7 @@ from reticent.mining.fitting import FitPlan
 from reticent.mining.model import Model
 from reticent.privacy.people import find_people
 from reticent.release.results import guarantee_section
-from reticent.tables.generalize.steward import Source
+from reticent.tables.generalize.job import Source
 
 
 @dataclass(frozen=True)

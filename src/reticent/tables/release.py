@@ -127,12 +127,12 @@ class TableRelease(Release):
 
     @property
     def recipe(self) -> Recipe:
-        """Every column's fate is named in it, so next month's values cannot change one."""
+        """Every column's action is named in it, so next month's values cannot change one."""
         job = self._protected.job
         options = {name: v for name, v in (self.options or {}).items() if name != "hierarchies"}
-        for fate in ("quasi", "sensitive", "keep", "drop"):
-            options[fate] = job.having(fate)
-        if job.key and job.fates[job.key].fate != "quasi" and not job.source.stack:
+        for action in ("quasi", "sensitive", "keep", "drop"):
+            options[action] = job.having(action)
+        if job.key and job.decisions[job.key].action != "quasi" and not job.source.stack:
             single = job.people is None or job.people.columns == [job.key]
             options["person"] = job.key if single else None
         options["models"] = [m.terms() if isinstance(m, Model) else m for m in self._models]

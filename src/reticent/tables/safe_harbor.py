@@ -9,7 +9,7 @@ from reticent.core.errors import UsageError
 from reticent.io import arrow
 from reticent.io.table import Column, Table
 from reticent.privacy.roles import Suggestion, any_word, name_words
-from reticent.tables.fates import Fate
+from reticent.tables.actions import Action
 
 Rule = Literal["remove", "zip", "date", "birth year", "age"]
 
@@ -80,17 +80,17 @@ def _hides_identifiers(column: Column) -> bool:
     return bool(compact[~column.missing].mean() > 0.5)
 
 
-def refuse_contradictions(rules: Mapping[str, Rule], named: Mapping[Fate, Sequence[str]]) -> None:
-    for fate, names in named.items():
-        if names and fate in ("pseudonymize", "shift-dates"):
+def refuse_contradictions(rules: Mapping[str, Rule], named: Mapping[Action, Sequence[str]]) -> None:
+    for action, names in named.items():
+        if names and action in ("pseudonymize", "shift-dates"):
             raise UsageError(
-                f"``safe_harbor`` allows no ``{fate}``: what it gives is derived from the "
+                f"``safe_harbor`` allows no ``{action}``: what it gives is derived from the "
                 "identifier."
             )
-        if fate != "drop" and (banned := [name for name in names if rules.get(name) == "remove"]):
+        if action != "drop" and (banned := [name for name in names if rules.get(name) == "remove"]):
             raise UsageError(
-                f"``safe_harbor`` must remove {banned[0]}, so ``{fate}`` cannot name it. Its name "
-                "or some of its cells look like one of HIPAA's 18 kinds: rename it, or mend "
+                f"``safe_harbor`` must remove {banned[0]}, so ``{action}`` cannot name it. Its "
+                "name or some of its cells look like one of HIPAA's 18 kinds: rename it, or mend "
                 "those."
             )
 

@@ -9,7 +9,7 @@ from reticent.core.arrays import Ints
 from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.privacy.roles import Suggestion
-from reticent.tables.fates import Decision, with_fate
+from reticent.tables.actions import Decision, with_action
 from reticent.text.finding import DATE, LOCATION, OTHER
 from reticent.text.io.document import LONGEST_KNOWN, TEXT, Document, identifier_terms
 from reticent.text.io.edits import edited
@@ -22,16 +22,16 @@ _DATE_SPELLINGS = "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%
 
 
 def redacted_columns(
-    fates: Mapping[str, Decision],
+    decisions: Mapping[str, Decision],
     roles: Mapping[str, Suggestion],
     pool: bool,
     table: Table,
     people: Ints | None,
 ) -> dict[str, Column]:
-    """Each column whose fate is ``redact``, for all of some people's rows."""
-    names = with_fate(fates, "redact")
+    """Each column whose action is ``redact``, for all of some people's rows."""
+    names = with_action(decisions, "redact")
     owners = list(range(len(table))) if people is None else people.tolist()
-    hidden = with_fate(fates, "quasi", "drop", "pseudonymize", "shift-dates")
+    hidden = with_action(decisions, "quasi", "drop", "pseudonymize", "shift-dates")
     own = _own_values(table.select(hidden), roles, owners)
     columns = {}
     for name in names:

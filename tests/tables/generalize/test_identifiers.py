@@ -35,7 +35,7 @@ def test_pseudonyms_are_keyed_and_the_same_in_every_file(tmp_path):
 
 
 @methods
-def test_rows_that_a_pseudonym_links_share_a_group_and_a_fate(method, tmp_path):
+def test_rows_that_a_pseudonym_links_share_a_group_and_leave_together(method, tmp_path):
     rows = patients(150, visits=4)
     options = {"quasi": QUASI, "keep": "row", "sensitive": "ill", "suppress": "10%"}
     out = released(rows, pseudonymize="who", key=tmp_path / "k", method=method, **options)
@@ -68,9 +68,9 @@ def harbor_rows():
     ]
 
 
-@pytest.mark.parametrize("fate", ["quasi", "keep"])
-def test_safe_harbor(fate):
-    options = {"safe_harbor": True, "k": 1, fate: "zip,age,born"}
+@pytest.mark.parametrize("action", ["quasi", "keep"])
+def test_safe_harbor(action):
+    options = {"safe_harbor": True, "k": 1, action: "zip,age,born"}
     rows = rows_of(reticent.anonymize(table_of(harbor_rows()), **options).data)
     old = f"<={datetime.date.today().year - 90}"
     assert sorted(tuple(row.values()) for row in rows) == [

@@ -10,8 +10,8 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, Tone, counted, percent
 from reticent.privacy.models import KAnonymity, Model, OwnGuard, OwnK
 from reticent.release.subject import AuditRequest, Subject
+from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.requirements import fit_models, sensitive_models
-from reticent.tables.generalize.steward import Source
 from reticent.tables.linked import Stack
 from reticent.tables.release import TableFolder, open_tables, table_name
 from reticent.tables.trails import singled_out

@@ -20,12 +20,12 @@ from reticent.release.command import (
     command,
 )
 from reticent.release.safeguards import bound_randomness
-from reticent.tables.fates import Fate
+from reticent.tables.actions import Action
+from reticent.tables.generalize.job import Source, plan_job, read_weights
 from reticent.tables.generalize.methods import AnyMethod, Metric, Treatment
 from reticent.tables.generalize.requirements import DEFAULT_L, sensitive_models
 from reticent.tables.generalize.search.heuristics import Search
 from reticent.tables.generalize.series.history import History
-from reticent.tables.generalize.steward import Source, plan_job, read_weights
 from reticent.tables.generalize.target_options import check_job, check_options
 from reticent.tables.large import protection_of, source_of
 from reticent.tables.release import TableRelease, open_tables
@@ -143,7 +143,7 @@ def anonymize(
     history = (history or History()).spelled_as(source.table.names)
     if history.recipe:
         history.recipe.refuse_new_columns(source.table.names)
-    named: dict[Fate, Names | None] = {"quasi": quasi, "sensitive": sensitive, "keep": keep}
+    named: dict[Action, Names | None] = {"quasi": quasi, "sensitive": sensitive, "keep": keep}
     named |= {
         "drop": drop,
         "pseudonymize": pseudonymize,
@@ -203,7 +203,7 @@ def _check_method(
 
 
 def _check_keyed_options(
-    named: Mapping[Fate, Names | None],
+    named: Mapping[Action, Names | None],
     source: Source,
     key: Any,
     seed: int | None,

@@ -8,9 +8,9 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.findings import counted
 from reticent.core.randomness import Randomness
+from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import Generalized, combine, generalize, person_column
 from reticent.tables.generalize.requirements import unreachable
-from reticent.tables.generalize.steward import Job
 from reticent.tables.verify import group_table
 
 

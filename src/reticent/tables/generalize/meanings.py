@@ -20,8 +20,8 @@ from reticent.io.table import MISSING, Column
 from reticent.privacy.cells import NUMBER_OR_DATE, parse_cell, range_cell, set_cell
 from reticent.privacy.labels import number_in
 from reticent.privacy.schemes import LEAST_NAMED, MAX_DECIMALS, grid_of, round_width
+from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.labels import Labelled, merge_meanings
-from reticent.tables.generalize.steward import Job
 
 #: Ends are rounded outwards by up to about one such part of the distance between them.
 _PARTS = 10

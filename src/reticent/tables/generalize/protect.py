@@ -16,10 +16,10 @@ from reticent.engine.sources import in_one_process
 from reticent.io.table import Column, Table
 from reticent.privacy.models import TCloseness
 from reticent.release.safeguards import require_verified
+from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import PERSON, Generalized, person_column
 from reticent.tables.generalize.protected import Census, Protected
 from reticent.tables.generalize.series.history import History
-from reticent.tables.generalize.steward import Job
 from reticent.tables.generalize.targeted.verify import join_breaches, projection_terms
 from reticent.tables.identifiers import pseudonyms, shifted_dates
 from reticent.tables.verify import Terms, breaches, group_table
@@ -73,7 +73,7 @@ class Protection:
     def redactor(self) -> Redactor:
         # Text builds on tables, so it is reached through the catalog.
         job, redacted_columns = self.job, load("text.columns", "redacted_columns")
-        return partial(redacted_columns, job.fates, job.source.roles, in_one_process(job.table))
+        return partial(redacted_columns, job.decisions, job.source.roles, in_one_process(job.table))
 
     # What follows goes through the rows, so a table that is not in memory has its own way.
 

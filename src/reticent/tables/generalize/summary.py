@@ -12,8 +12,8 @@ from reticent.core.findings import Block, Findings, Grid, Note, Section, counted
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.privacy.models import Model
 from reticent.privacy.roles import any_word, name_words
+from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.protected import Protected
-from reticent.tables.generalize.steward import Job
 from reticent.tables.generalize.target_summary import join_statement, target_blocks
 
 WORST_SHOWN = 3
@@ -69,7 +69,7 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         "exact_share": float(np.mean([column.exact for column in losses] or 1)),
         "discernibility": squares + rows_in * (rows_in - rows_out),
         "column_loss": {column.name: column.loss for column in losses},
-        "columns": {name: decision.fate for name, decision in job.fates.items()},
+        "columns": {name: decision.action for name, decision in job.decisions.items()},
         **protected.generalized.facts,
     }
     left_out = f"; {rows_in - rows_out:,} of {rows_in:,} are suppressed" * (rows_in > rows_out)
@@ -109,14 +109,14 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
     job = protected.job
     coarser = {"zip": "three digits", "date": "year", "birth year": "year", "age": "90+ pooled"}
     rows = []
-    for name, decision in job.fates.items():
-        harbor = coarser.get(job.harbor.get(name, ""), "") * (decision.fate != "drop")
+    for name, decision in job.decisions.items():
+        harbor = coarser.get(job.harbor.get(name, ""), "") * (decision.action != "drop")
         words = f"{harbor}, then {decision.words}" if harbor else decision.words
         rows.append((name, words, decision.reason))
-    yield Grid(rows, ("Column", "Fate", "Why"))
+    yield Grid(rows, ("Column", "Action", "Why"))
     yield Note(
-        "To change a fate, name the column: ``quasi`` generalizes it, ``sensitive`` releases and "
-        "protects it, ``keep`` releases it as it is, ``redact`` releases free text without its "
+        "To change an action, name the column: ``quasi`` generalizes it, ``sensitive`` releases "
+        "and protects it, ``keep`` releases it as it is, ``redact`` releases free text without its "
         "identifiers, and ``drop`` removes it."
     )
     if redacted := job.having("redact"):

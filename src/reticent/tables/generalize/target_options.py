@@ -3,8 +3,8 @@
 from reticent.core.errors import UsageError
 from reticent.mining.reading import read_classes
 from reticent.privacy.models import DistinctDiversity
+from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import AnyMethod
-from reticent.tables.generalize.steward import Job
 from reticent.tables.verify import columns_of
 
 

@@ -38,8 +38,8 @@ def target_blocks(protected: Protected) -> Iterator[Block]:
     if rows:
         yield Grid(rows, ("Column", "Cells", "Commonest"))
     if suppressed := [name for name in quasi if name not in cut]:
-        fate = "Left out" if protected.projections else f"Suppressed, as {ANY} in every row"
-        yield Note(f"{fate}: {', '.join(suppressed)}.", "plain" if cut else "warning")
+        action = "Left out" if protected.projections else f"Suppressed, as {ANY} in every row"
+        yield Note(f"{action}: {', '.join(suppressed)}.", "plain" if cut else "warning")
         blocked = [n for n in suppressed if source[n].kind != "text" and source[n].missing.any()]
         if blocked and len(table) == len(source):
             yield Note(

@@ -15,8 +15,8 @@ from reticent.io import arrow
 from reticent.io.table import Column, Table
 from reticent.privacy.people import People, find_people, identity, shows_owner
 from reticent.privacy.roles import Suggestion
+from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.methods import PERSON, person_column
-from reticent.tables.generalize.steward import Source
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import { button, capital, h, newId, percent, put, select } from "./dom.js";
 
 /** By the option of `anonymize` that each stands for. */
-const FATES = [
+const ACTIONS = [
   ["quasi", "Generalize", "Others could know it, so it is blurred until people look alike."],
   ["sensitive", "Sensitive", "Released as it is, and every group holds several values of it."],
   ["keep", "Keep as is", "Released with no protection."],
@@ -14,18 +14,18 @@ const FATES = [
 ];
 const ONLY_FOR = { shift_dates: ["date"], redact: ["text", "category"] };
 
-/** A message with each fate's flag replaced by its name on this page. */
+/** A message with each action's flag replaced by its name on this page. */
 export const inPageWords = (message) =>
-  FATES.reduce((text, [fate, label]) => text.replaceAll(`--${fate.replace("_", "-")}`, `“${label}”`), message);
+  ACTIONS.reduce((text, [action, label]) => text.replaceAll(`--${action.replace("_", "-")}`, `“${label}”`), message);
 
 export class Columns {
   constructor(columns, { onChange, onHierarchy }) {
     this.onChange = onChange;
     this.rows = columns.map((column) => {
-      const fates = FATES.filter(([fate]) => (ONLY_FOR[fate] ?? [column.type]).includes(column.type));
+      const actions = ACTIONS.filter(([action]) => (ONLY_FOR[action] ?? [column.type]).includes(column.type));
       const [id, why] = [newId(), newId()];
       const first = column.role === "quasi-identifier" ? "quasi" : "drop";
-      const choice = select(fates, first, { id, "aria-describedby": why, onchange: () => this.changed() });
+      const choice = select(actions, first, { id, "aria-describedby": why, onchange: () => this.changed() });
       const edit = button("Hierarchy", () => onHierarchy(column.name), "link", { "aria-label": `Hierarchy of ${column.name}` });
       const loss = h("span.hint.loss");
       const element = h("li", {},
@@ -39,18 +39,18 @@ export class Columns {
       h("p.hint", {}, "The roles are guesses. Check each one."),
       h("ul.columns", {}, this.rows.map((row) => row.element)),
       h("details", {}, h("summary", {}, "What the choices mean"),
-        h("dl", {}, FATES.map(([, label, meaning]) => [h("dt", {}, label), h("dd.hint", {}, meaning)]))));
+        h("dl", {}, ACTIONS.map(([, label, meaning]) => [h("dt", {}, label), h("dd.hint", {}, meaning)]))));
     this.draw();
   }
 
-  having(...fates) {
-    return this.rows.filter((row) => fates.includes(row.choice.value)).map((row) => row.name);
+  having(...actions) {
+    return this.rows.filter((row) => actions.includes(row.choice.value)).map((row) => row.name);
   }
 
   /** Beside --quasi, whatever is not named is dropped. */
   get values() {
-    const named = FATES.map(([fate]) => [fate, this.having(fate)]);
-    return Object.fromEntries(named.filter(([fate]) => fate !== "drop" || !this.having("quasi").length));
+    const named = ACTIONS.map(([action]) => [action, this.having(action)]);
+    return Object.fromEntries(named.filter(([action]) => action !== "drop" || !this.having("quasi").length));
   }
 
   /** A column that looks sensitive and is being left out. */
@@ -58,8 +58,8 @@ export class Columns {
     return this.rows.find((row) => row.role === "sensitive" && row.choice.value === "drop")?.name;
   }
 
-  set(name, fate) {
-    this.rows.find((row) => row.name === name).choice.value = fate;
+  set(name, action) {
+    this.rows.find((row) => row.name === name).choice.value = action;
     this.changed();
   }
 
@@ -71,7 +71,7 @@ export class Columns {
   draw(edited = this.edited) {
     this.edited = edited;
     for (const row of this.rows) {
-      row.element.dataset.fate = row.choice.value;
+      row.element.dataset.action = row.choice.value;
       put(row.edit, edited?.has(row.name) ? "Edited" : "Hierarchy");
     }
   }

@@ -164,7 +164,7 @@ def evaluate(
     """The score (infinite if infeasible), the rows that any finer one must suppress, and a floor
     under the discernibility of any coarser one.
 
-    After ``FINAL``, ``scratch.verdict[scratch.into]`` is each combination's fate.
+    After ``FINAL``, ``scratch.verdict[scratch.into]`` is each combination's verdict.
     """
     source, slot = _choose_slots(cache, levels, purpose == FINAL)
     _roll_up(space, cache, scratch, levels, source, slot)

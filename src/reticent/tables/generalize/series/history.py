@@ -17,10 +17,10 @@ from reticent.privacy.models import Diversity
 from reticent.privacy.schemes import checked_scheme
 from reticent.release.recipe import Recipe
 from reticent.tables.generalize.cohorts import generalize_job
+from reticent.tables.generalize.job import Choices, Job
 from reticent.tables.generalize.meanings import discreet
 from reticent.tables.generalize.methods import Generalized
 from reticent.tables.generalize.protected import Protected
-from reticent.tables.generalize.steward import Choices, Job
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cover import Cover, Matcher
 from reticent.privacy.models import Diversity, TCloseness
 from reticent.privacy.people import identity
+from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import Generalized, person_column
 from reticent.tables.generalize.series.history import Earlier
 from reticent.tables.generalize.series.matching import matched_groups
-from reticent.tables.generalize.steward import Job
 from reticent.tables.identifiers import pseudonyms
 from reticent.tables.verify import Groups, group_table
 
@@ -106,7 +106,7 @@ class Overlap:
         if name not in job.having("keep", "pseudonymize") or name not in self.earlier.table.names:
             return None
         ours = job.table[name]
-        if job.fates[name].fate == "pseudonymize":
+        if job.decisions[name].action == "pseudonymize":
             if self.key is None:
                 return None
             ours = pseudonyms(ours, self.key)

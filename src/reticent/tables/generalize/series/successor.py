@@ -20,11 +20,11 @@ from reticent.privacy.cells import parse_cell
 from reticent.privacy.models import KAnonymity, TCloseness
 from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize.cohorts import generalize_job
+from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.labels import Labelled
 from reticent.tables.generalize.methods import Generalized, combine, person_column
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.series.intersection import Overlap, exposed, failing
-from reticent.tables.generalize.steward import Job
 from reticent.tables.verify import Groups, group_table
 
 #: After so many searches without the exposed rows, the groups that they leave short go too.

@@ -7,7 +7,7 @@ from typing import Literal
 from reticent.core.errors import UsageError
 from reticent.privacy.roles import Suggestion
 
-Fate = Literal["quasi", "sensitive", "keep", "pseudonymize", "shift-dates", "redact", "drop"]
+Action = Literal["quasi", "sensitive", "keep", "pseudonymize", "shift-dates", "redact", "drop"]
 
 _WORDS = {
     "quasi": "generalized",
@@ -22,29 +22,30 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Decision:
-    fate: Fate
+    action: Action
     reason: str
 
     @property
     def words(self) -> str:
-        return _WORDS[self.fate]
+        return _WORDS[self.action]
 
 
-def decide_fates(
+def decide_actions(
     roles: Mapping[str, Suggestion],
-    named: Mapping[Fate, Sequence[str]],
+    named: Mapping[Action, Sequence[str]],
     withheld: Mapping[str, str],
     quasi_given: bool,
 ) -> dict[str, Decision]:
     """``withheld`` gives the reason for each column that is dropped, whatever its role."""
     decided: dict[str, Decision] = {}
-    for fate, names in named.items():
+    for action, names in named.items():
         for name in names:
             if name in decided:
+                first = decided[name].action
                 raise UsageError(
-                    f"{name} is named by both ``{decided[name].fate}`` and ``{fate}``. Choose one."
+                    f"{name} is named by both ``{first}`` and ``{action}``. Choose one."
                 )
-            decided[name] = Decision(fate, f"named by ``{fate}``")
+            decided[name] = Decision(action, f"named by ``{action}``")
     for name, suggestion in roles.items():
         if name in decided:
             continue
@@ -59,5 +60,5 @@ def decide_fates(
     return {name: decided[name] for name in roles}
 
 
-def with_fate(fates: Mapping[str, Decision], *wanted: Fate) -> list[str]:
-    return [name for name, decision in fates.items() if decision.fate in wanted]
+def with_action(decisions: Mapping[str, Decision], *wanted: Action) -> list[str]:
+    return [name for name, decision in decisions.items() if decision.action in wanted]

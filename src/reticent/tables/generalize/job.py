@@ -1,4 +1,4 @@
-"""From a steward's options to a job: each column's fate, whose each row is, and the treatment."""
+"""From a steward's options to a job: each column's action, whose each row is, and the treatment."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from reticent.privacy.people import People, find_people, links_rows, once_each, 
 from reticent.privacy.roles import Suggestion, suggest_role
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.tables import safe_harbor
-from reticent.tables.fates import Decision, Fate, decide_fates, with_fate
+from reticent.tables.actions import Action, Decision, decide_actions, with_action
 from reticent.tables.generalize.methods import Treatment, person_column, with_people
 from reticent.tables.generalize.requirements import fit_models
 from reticent.tables.hierarchy_files import read_hierarchies
@@ -90,7 +90,7 @@ class Job:
     source: Source
     #: The source's table, coarsened where Safe Harbor asks, with the people's own column.
     table: Table
-    fates: Mapping[str, Decision]
+    decisions: Mapping[str, Decision]
     treatment: Treatment
     people: People | None
     #: The column that names each row's person, if one does.
@@ -101,12 +101,12 @@ class Job:
     #: Whether Safe Harbor was asked for.
     screened: bool
 
-    def having(self, *fates: Fate) -> list[str]:
-        return with_fate(self.fates, *fates)
+    def having(self, *actions: Action) -> list[str]:
+        return with_action(self.decisions, *actions)
 
     @property
     def released(self) -> list[str]:
-        return [name for name, decision in self.fates.items() if decision.fate != "drop"]
+        return [name for name, decision in self.decisions.items() if decision.action != "drop"]
 
     @property
     def verified_columns(self) -> list[str]:
@@ -142,7 +142,7 @@ class Choices:
 
 def plan_job(
     source: Source,
-    named: Mapping[Fate, Names | None],
+    named: Mapping[Action, Names | None],
     treatment: Treatment,
     *,
     person: str | None,
@@ -152,18 +152,18 @@ def plan_job(
 ) -> Job:
     """Complete a treatment that holds only what the options say."""
     table, roles = source.table, source.roles
-    found = {fate: source.find(names, f"``{fate}``") for fate, names in named.items()}
+    found = {action: source.find(names, f"``{action}``") for action, names in named.items()}
     person = source.find_one(person, "``person``")
     rules = safe_harbor.harbor_rules(table, roles, person) if harbor else {}
     if source.stack and not any(person in names for names in found.values()):
         found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
     if harbor:
         # The key of linked tables gets random codes, which Safe Harbor allows.
-        asked = {fate: source.find(names, "") for fate, names in named.items()}
+        asked = {action: source.find(names, "") for action, names in named.items()}
         safe_harbor.refuse_contradictions(rules, asked)
     withheld = _withheld(treatment.models, rules, person)
-    fates = decide_fates(roles, found, withheld, named["quasi"] is not None)
-    _check_fates(fates, treatment, person, source)
+    decisions = decide_actions(roles, found, withheld, named["quasi"] is not None)
+    _check_decisions(decisions, treatment, person, source)
 
     # Whoever pseudonymizes a column takes it for an identifier.
     hinted = {
@@ -171,9 +171,9 @@ def plan_job(
         for name in found["pseudonymize"]
     }
     people = source.find_people(roles | hinted, person)
-    shown = with_fate(fates, "pseudonymize") + [
+    shown = with_action(decisions, "pseudonymize") + [
         name
-        for name in with_fate(fates, "keep")
+        for name in with_action(decisions, "keep")
         if name == person or roles[name].role == "identifier"
     ]
     linked = people is not None and any(source.links_rows(name, people) for name in shown)
@@ -190,7 +190,7 @@ def plan_job(
         or choose_scheme(
             source.once_each(table, name, people), postcode=roles[name].type == "postcode"
         )
-        for name in with_fate(fates, "quasi")
+        for name in with_action(decisions, "quasi")
     }
     for name in rules.keys() & schemes:
         if schemes[name]["kind"] == "numbers":
@@ -201,7 +201,7 @@ def plan_job(
     )
     table = source.with_people(table, people) if people else table
     given = {name: listed[name] for name in found["sensitive"] if name in listed}
-    return Job(source, table, fates, treatment, people, key, rules, schemes | given, harbor)
+    return Job(source, table, decisions, treatment, people, key, rules, schemes | given, harbor)
 
 
 def _wishes(models: Sequence[Model]) -> list[str]:
@@ -218,32 +218,32 @@ def _withheld(
     return withheld | ({person: "named by ``person``"} if person else {})
 
 
-def _check_fates(
-    fates: Mapping[str, Decision], treatment: Treatment, person: str | None, source: Source
+def _check_decisions(
+    decisions: Mapping[str, Decision], treatment: Treatment, person: str | None, source: Source
 ) -> None:
     for name in _wishes(treatment.models):
-        if fates[name].fate != "drop":
+        if decisions[name].action != "drop":
             raise UsageError(
                 f"{name} holds each person's own demand, and is never released. "
-                f"Take it out of ``{fates[name].fate}``."
+                f"Take it out of ``{decisions[name].action}``."
             )
     allowed = ("keep", "pseudonymize") if source.stack else ("keep", "pseudonymize", "drop")
-    if person and fates[person].fate not in allowed:
+    if person and decisions[person].action not in allowed:
         raise UsageError(
-            f"{person} is the ``person`` column, so ``{fates[person].fate}`` cannot be it."
+            f"{person} is the ``person`` column, so ``{decisions[person].action}`` cannot be it."
         )
-    if (target := treatment.target) and fates[target].fate not in ("keep", "sensitive"):
+    if (target := treatment.target) and decisions[target].action not in ("keep", "sensitive"):
         raise UsageError(
             f"``target`` must be released: add ``sensitive {shlex.quote(target)}`` to protect it, "
             f"or ``keep {shlex.quote(target)}``."
         )
-    if target and not with_fate(fates, "quasi"):
+    if target and not with_action(decisions, "quasi"):
         raise UsageError(
             "``target`` steers how quasi-identifiers are cut. Name some with ``quasi``."
         )
-    if strays := [name for name in treatment.weights if fates[name].fate != "quasi"]:
+    if strays := [name for name in treatment.weights if decisions[name].action != "quasi"]:
         raise UsageError(f"``weights``: {strays[0]} is not a quasi-identifier, so it has no loss.")
-    if all(decision.fate == "drop" for decision in fates.values()):
+    if all(decision.action == "drop" for decision in decisions.values()):
         raise UsageError(
             "Every column would be dropped. Name what to release with ``quasi``, ``sensitive`` or "
             "``keep``; `reticent inspect` says what each column looks like."

@@ -138,3 +138,21 @@ print(sorted({"pandas", "numba", "chardet"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", script, examples / "patients.csv", tmp_path / "o.csv"]
     assert subprocess.check_output(command, text=True) == "[]\n"
+
+
+FULL_DISK = """
+import resource, sys
+from reticent.cli.main import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))
+for name in sys.argv[2:]:
+    assert main(["mask", sys.argv[1], "--method", "shift", "--columns", "x", "-o", name]) == 2
+"""
+
+
+def test_a_full_disk_is_named_in_every_format(tmp_path):
+    (tmp_path / "in.csv").write_text("x\n" + "\n".join(str(n**3) for n in range(3000)))
+    names = [f"out.{kind}" for kind in ("csv", "csv.gz", "jsonl", "parquet", "xlsx")]
+    command = [sys.executable, "-B", "-c", FULL_DISK, "in.csv", *names]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert all(f"Cannot write {name}" in done.stderr for name in names), done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]

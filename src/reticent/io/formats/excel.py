@@ -166,9 +166,18 @@ class _Exact(float):
 
 
 def write(table: Table, path: Path) -> None:
-    import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
 
     _check_fits(table)
+    try:
+        _write_workbook(table, path)
+    except FileCreateError as error:
+        raise error.args[0] from None  # The OSError that it wraps, such as a full disk.
+
+
+def _write_workbook(table: Table, path: Path) -> None:
+    import xlsxwriter
+
     # The time of writing stays out, so that a seed repeats the file.
     options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     content = io.BytesIO()

@@ -117,7 +117,8 @@ def _hidden(subject: Subject, request: AuditRequest) -> Findings:
 
 
 def _randomized(subject: Subject, manifest: Manifest, request: AuditRequest) -> Findings:
-    request.allow("original", *["support"] * (request.original is not None), on="this audit")
+    compared = [] if request.original is None else ["support"]
+    request.allow("original", *compared, on="this audit")
     baskets, original = _read(subject, request)
     release, items = as_randomized(baskets, manifest)
     with manifest_fields():
@@ -153,7 +154,7 @@ def _randomized(subject: Subject, manifest: Manifest, request: AuditRequest) -> 
 
 
 def _anonymous(subject: Subject, manifest: Manifest, request: AuditRequest) -> Findings:
-    compared = ["support", "confidence"] * (request.original is not None)
+    compared = [] if request.original is None else ["support", "confidence"]
     request.allow("original", "k", *compared, on="this audit")
     with manifest_fields():
         k, m = (int(manifest.guarantee.terms[name]) for name in "km")

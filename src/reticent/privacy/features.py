@@ -71,7 +71,7 @@ def _opened(source: Any) -> tuple[Table, Labels]:
 class _Numbers:
     def __init__(self, column: Column, meanings: Mapping[str, Any]) -> None:
         self.name, self.meanings = column.name, meanings
-        self.outputs = [self.name, *[f"{self.name}=missing"] * bool(column.missing.any())]
+        self.outputs = [self.name, f"{self.name}=missing"] if column.missing.any() else [self.name]
         middles = self.middles(column)[column.codes]
         self.mean = np.nansum(middles) / max(np.isfinite(middles).sum(), 1)
 

@@ -54,7 +54,7 @@ def bin_values(raw: Column, most: int = BINS) -> tuple[Ints, list[str]]:
         names.append(
             low if low == high else "(others)" if raw.kind == "text" else f"{low} to {high}"
         )
-    return bins, names + ["(missing)"] * bool(raw.missing.any())
+    return bins, [*names, "(missing)"] if raw.missing.any() else names
 
 
 def classes(

@@ -14,7 +14,6 @@ from reticent.io.tables import read_table
 from reticent.mining.fitting import plan_fit, score
 from reticent.privacy.noise.geometry import Geometry
 from reticent.randomize.assessment import Case, audit_geometry, audit_randomized, audit_weights
-from reticent.release.audit_sources import open_for_audit
 from reticent.release.subject import AuditRequest, Subject, open_intact
 
 
@@ -30,10 +29,10 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         raise UsageError("``target`` and ``other`` are tested on original rows: add ``original``.")
 
     def read(source: Any) -> Table | None:
-        return None if source is None else open_for_audit(source, request)
+        return None if source is None else request.open(source)
 
     case = Case(
-        open_for_audit(subject.data, request, ours=True),
+        request.open(subject.data, ours=True),
         manifest,
         request.randomness,
         read(request.original),

@@ -1,22 +1,17 @@
 """``replay``: the same treatment on next month's file, verified again."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
-from reticent.catalog import AUDITORS, load_command
+from reticent.catalog import AUDITORS, load, load_command
 from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.options import Data, Key, Option, Seed, as_list, parameters
 from reticent.core.publish import PathLike
-from reticent.core.shares import ShareLike, parse_share
+from reticent.core.shares import ShareLike
 from reticent.io.table import Table
 from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
 from reticent.release.recipe import Recipe, read_recipe
 from reticent.release.results import Release
-from reticent.release.subject import open_intact
-
-if TYPE_CHECKING:
-    from reticent.tables.generalize.series.history import Earlier, History
 
 
 @command
@@ -81,7 +76,9 @@ def replay(
             f"{saved.command} has no option '{unknown[0]}'.{suggest(unknown[0], known)}"
         )
     if saved.command == "anonymize":
-        options["history"] = _history(saved, as_list(previous), withhold)
+        options["history"] = load("tables.commands.replay", "read_history")(
+            saved, as_list(previous), withhold
+        )
     elif previous:
         raise UsageError(
             f"``previous`` checks anonymize's groups, and this recipe is {saved.command}."
@@ -96,29 +93,3 @@ def replay(
     if isinstance(release.original, Table):
         saved.refuse_new_columns(release.original.names)
     return release
-
-
-def _history(recipe: Recipe, previous: list[Any], withhold: ShareLike | None) -> "History":
-    from reticent.tables.generalize.series.history import recall
-
-    return replace(
-        recall(recipe),
-        previous=[_earlier(release) for release in previous],
-        withhold=parse_share(withhold or 0, "``withhold``", counts=True),
-    )
-
-
-def _earlier(release: Any) -> "Earlier":
-    from reticent.io.tables import read_table
-    from reticent.tables.audit.linked import open_stack
-    from reticent.tables.generalize.series.history import Earlier
-
-    subject = open_intact(release)
-    manifest = subject.manifest
-    if manifest is None or manifest.command != "anonymize":
-        raise InputError("``previous`` takes a release of anonymize, with its manifest beside it.")
-    if manifest.method == "decompose":
-        raise InputError("``previous`` cannot compare with a decomposed release.")
-    if person := manifest.parameters.get("person"):
-        return Earlier(open_stack([subject.data], person).table, manifest.labels)
-    return Earlier(read_table(subject.data), manifest.labels)

@@ -12,8 +12,10 @@ from reticent.core.manifest import Manifest, checksum, manifest_path, read_manif
 from reticent.core.options import Names
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike
+from reticent.engine.sources import open_source
 from reticent.io.databases.postgres import Address
 from reticent.io.databases.postgres_tables import reading
+from reticent.io.table import Table
 from reticent.release.identity import file_identity, identity
 from reticent.release.results import Release
 
@@ -97,6 +99,11 @@ class AuditRequest:
     spark: str | None = None
     encoding: str | None = None
     read: Any = None
+
+    def open(self, source: Any, *, ours: bool = False) -> Table:
+        """The reading options are for the user's own files, and not for a release of ``ours``."""
+        encoding, read = (None, None) if ours else (self.encoding, self.read)
+        return open_source(source, encoding, read, self.memory, self.spark)
 
     def besides(self, *used: str) -> list[str]:
         """The flags that were given, apart from these and the ones that any audit takes."""

@@ -104,7 +104,7 @@ def test_named_labels_are_learned_from_the_order_or_a_hierarchy(people):
     for rows, options in [(release, {}), (shuffled(release), {"hierarchies": {"age": listing}})]:
         facts = reticent.audit(rows, original=people, **options).facts
         assert facts["utility"]["columns"]["age"]["loss"] == pytest.approx(29 / 59)
-    assert "--hierarchies" in " ".join(
+    assert "`hierarchies`" in " ".join(
         reticent.audit(shuffled(release), original=people).facts["concerns"]
     )
 

@@ -30,7 +30,7 @@ def blanks(release):
 
 @pytest.mark.parametrize("columns", ["sign,idle", "left,right,idle"])
 def test_a_stock_classifier_no_longer_infers_the_target(columns, monkeypatch):
-    monkeypatch.setattr("reticent.tables.masks.run.Outcome.shuffled", lambda self: self.aligned)
+    monkeypatch.setattr("reticent.io.table.Table.shuffled", lambda table, _: table)
     table = clinic()
     release = mask(table, method="downgrade", columns=columns, target="ill", seed=1)
 

@@ -79,7 +79,7 @@ def _treat(baskets: Baskets, names: list[str], k: int, m: int) -> Anonymous:
     own = baskets.sets
     stays = own.codes[sets.has(own.owners, recode[own.codes])]
     # A label costs the bits that it would take to tell its items apart.
-    doubt = np.log(np.bincount(recode)[recode]) / np.log(max(len(names), 2))
+    label_loss = np.log(np.bincount(recode)[recode]) / np.log(max(len(names), 2))
     moved = np.array([new != old for new, old in zip(names, baskets.items, strict=True)], bool)
     total = max(len(own.codes), 1)
     suppressed = 1 - len(stays) / total
@@ -88,5 +88,5 @@ def _treat(baskets: Baskets, names: list[str], k: int, m: int) -> Anonymous:
         [name for name, is_label in zip(names, moved, strict=True) if is_label],
         float(moved[stays].sum() / total),
         suppressed,
-        suppressed + float(doubt[stays].sum() / total),
+        suppressed + float(label_loss[stays].sum() / total),
     )

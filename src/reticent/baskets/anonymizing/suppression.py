@@ -1,6 +1,7 @@
 """Remove items from single baskets until every combination of up to m is in k baskets or none."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,19 @@ MOST_COMBINATIONS, MOST_IN_A_BASKET, MOST_DIFFERENT = 2_000_000_000, 20_000_000,
 
 # A combination in one basket: the one that it extends, its last item's place, its size, its slot.
 _PARENT, _PLACE, _SIZE, _SLOT = range(4)
+
+
+class _Counter(NamedTuple):
+    """A hash table of the combinations of up to ``m`` items, with room to list a basket's."""
+
+    m: int
+    #: Each item's key; and each slot's sum of keys, and its count.
+    keys: Words
+    known: Words
+    counts: Ints
+    #: One basket's combinations, and their sums of keys.
+    found: Ints
+    sums: Words
 
 
 def suppress(baskets: Sets, items: int, k: int, m: int) -> Sets:
@@ -40,16 +54,20 @@ def _kept(baskets: Sets, keys: Words, popularity: Ints, k: int, m: int) -> Bools
         raise _too_many(m)
     different = min(total, within(int(np.count_nonzero(popularity >= k))), MOST_DIFFERENT)
     slots = 1 << (3 * different // 2 + 1).bit_length()
-    table = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
+    counter = _Counter(
+        m,
+        keys,
+        known=np.zeros(slots, np.uint64),
+        counts=np.zeros(slots, np.int32),
+        found=np.empty((most, 4), np.int32),
+        sums=np.empty(most, np.uint64),
+    )
     kept = np.ones(len(baskets.codes), bool)
-    work = np.empty((most, 4), np.int32), np.empty(most, np.uint64)
-    if not _count(baskets.starts, baskets.codes, kept, keys, m, *table, *work):
+    if not _count(baskets.starts, baskets.codes, kept, counter):
         raise _too_many(m)
-    scratch = np.empty(most, np.int32), np.empty(len(lengths), np.int64)
+    rare, blame = np.empty(most, np.int32), np.empty(len(lengths), np.int64)
     # A removal makes other combinations rarer, so passes repeat until one changes nothing.
-    while _thin(
-        baskets.starts, baskets.codes, kept, keys, popularity, k, m, *table, *work, *scratch
-    ):
+    while _thin(baskets.starts, baskets.codes, kept, counter, popularity, k, rare, blame):
         pass
     return kept
 
@@ -62,10 +80,9 @@ def _too_many(m: int) -> UsageError:
 
 
 @lean
-def _list_combinations(
-    codes: Ints, kept: Bools, keys: Words, m: int, known: Words, found: Ints, sums: Words
-) -> int:
+def _list_combinations(codes: Ints, kept: Bools, counter: _Counter) -> int:
     """List a basket's combinations, the empty one first, each with its slot in the table."""
+    m, keys, known, _, found, sums = counter
     found[0, _PLACE], found[0, _SIZE], sums[0] = -1, 0, 0
     count, parent = 1, 0
     while parent < count and found[parent, _SIZE] < m:
@@ -85,22 +102,12 @@ def _list_combinations(
 
 
 @lean
-def _count(
-    starts: Ints,
-    codes: Ints,
-    kept: Bools,
-    keys: Words,
-    m: int,
-    known: Words,
-    counts: Ints,
-    found: Ints,
-    sums: Words,
-) -> bool:
+def _count(starts: Ints, codes: Ints, kept: Bools, counter: _Counter) -> bool:
     """Count every combination. False if too many differ."""
-    different = 0
+    different, counts, found = 0, counter.counts, counter.found
     for basket in range(len(starts) - 1):
         first, end = starts[basket], starts[basket + 1]
-        listed = _list_combinations(codes[first:end], kept[first:end], keys, m, known, found, sums)
+        listed = _list_combinations(codes[first:end], kept[first:end], counter)
         for one in range(1, listed):
             different += counts[found[one, _SLOT]] == 0
             counts[found[one, _SLOT]] += 1
@@ -114,25 +121,20 @@ def _thin(
     starts: Ints,
     codes: Ints,
     kept: Bools,
-    keys: Words,
+    counter: _Counter,
     popularity: Ints,
     k: int,
-    m: int,
-    known: Words,
-    counts: Ints,
-    found: Ints,
-    sums: Words,
     rare: Ints,
     blame: Ints,
 ) -> bool:
     """In each basket, remove the item in most rare combinations until none is left."""
-    changed = False
+    changed, counts, found = False, counter.counts, counter.found
     for basket in range(len(starts) - 1):
         own, left = (
             codes[starts[basket] : starts[basket + 1]],
             kept[starts[basket] : starts[basket + 1]],
         )
-        listed, many = _list_combinations(own, left, keys, m, known, found, sums), 0
+        listed, many = _list_combinations(own, left, counter), 0
         for one in range(1, listed):
             if counts[found[one, _SLOT]] < k:
                 rare[many] = one

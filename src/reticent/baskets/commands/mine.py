@@ -100,7 +100,7 @@ def baskets_mine(
     baskets = read_subject(subject, BasketSource(basket, item, columns, encoding, read))
     notes = [*reading_notes(baskets), *threshold.notes()]
     condensable = not (k or confidence is not None or made_by == "baskets randomize")
-    options = "``kind closed``, ``kind maximal`` or " * (condensable and kind == "frequent")
+    options = "``kind closed``, ``kind maximal`` or " if condensable and kind == "frequent" else ""
     with advising(f"Raise ``support``, or pass {options}``max_length N``. ``limit`` allows more."):
         if subject.manifest and made_by == "baskets randomize":
             if k or kind == "closed":

@@ -151,7 +151,8 @@ def _findings(baskets: Baskets, listed: Baskets, release: Randomized) -> Finding
         rows.append((f"95% error bar on a rare {what}'s support", bar))
     weak = operator.epsilon > WEAK_EPSILON
     verdict = f"Randomized {counted(total, 'basket')} with ε = {operator.epsilon:.4g} for each."
-    verdict += " So large an ε promises next to nothing." * weak
+    if weak:
+        verdict += " So large an ε promises next to nothing."
     facts = {
         "baskets": total,
         "epsilon": operator.epsilon,

@@ -62,13 +62,15 @@ def pose(
     patterns = exposed[first[order]]
     return Problem(
         items,
-        Sets.from_lists([np.searchsorted(items, goal.victims).tolist() for goal in goals]),
-        Sets.from_lists([np.flatnonzero(baskets.holding(goal.items)).tolist() for goal in goals]),
-        np.array([goal.need for goal in goals], np.int64),
-        _transposed(held[patterns], len(baskets)),
-        _transposed(victim_bits[patterns], len(items)),
-        slack[patterns],
-        weight[order],
+        victims=Sets.from_lists([np.searchsorted(items, goal.victims).tolist() for goal in goals]),
+        holders=Sets.from_lists(
+            [np.flatnonzero(baskets.holding(goal.items)).tolist() for goal in goals]
+        ),
+        needs=np.array([goal.need for goal in goals], np.int64),
+        in_basket=_transposed(held[patterns], len(baskets)),
+        with_victim=_transposed(victim_bits[patterns], len(items)),
+        slack=slack[patterns],
+        weight=weight[order],
     )
 
 

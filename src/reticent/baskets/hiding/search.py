@@ -101,16 +101,16 @@ class _Plan:
         self.fixed = fixed
         baskets, words = problem.in_basket.shape
         self.state = State(
-            np.zeros((baskets, len(problem.items)), bool),
+            gone=np.zeros((baskets, len(problem.items)), bool),
             # Room for twice the removals needed, and for one step past that.
-            np.zeros((4 * int(problem.needs.sum()), 2), np.int64),
-            np.zeros(fixed.holds.shape, np.int16),
-            problem.needs.copy(),
-            problem.in_basket.copy(),
-            problem.slack.astype(np.int32),
-            np.zeros(len(problem.slack), np.int32),
-            np.zeros((_PLANES, words), np.uint64),
-            np.array([0, 0, 0, seed], np.int64),
+            edits=np.zeros((4 * int(problem.needs.sum()), 2), np.int64),
+            cuts=np.zeros(fixed.holds.shape, np.int16),
+            needs=problem.needs.copy(),
+            alive=problem.in_basket.copy(),
+            slack=problem.slack.astype(np.int32),
+            prices=np.zeros(len(problem.slack), np.int32),
+            planes=np.zeros((_PLANES, words), np.uint64),
+            totals=np.array([0, 0, 0, seed], np.int64),
         )
         self.best, self.lost = self.state.edits[:0], 1 << 62
 
@@ -144,9 +144,19 @@ def _fix(problem: Problem) -> Fixed:
     word_weight = problem.weight[::64].copy()
     share = problem.weight / np.repeat(word_weight, 64)[: len(problem.weight)]
     return Fixed(
-        victims.starts, victims.codes, holders.starts, holders.codes, goals.starts, goals.codes,
-        holds, problem.in_basket, problem.with_victim, problem.weight, word_weight, share,
-    )  # fmt: skip
+        victim_starts=victims.starts,
+        victims=victims.codes,
+        holder_starts=holders.starts,
+        holders=holders.codes,
+        goal_starts=goals.starts,
+        goals=goals.codes,
+        holds=holds,
+        in_basket=problem.in_basket,
+        with_victim=problem.with_victim,
+        weight=problem.weight,
+        word_weight=word_weight,
+        share=share,
+    )
 
 
 @lean
@@ -268,7 +278,9 @@ def _toggle(fixed: Fixed, state: State, curve: Curve, basket: int, victim: int) 
     totals[_EDITS] += step
     for goal in fixed.goals[fixed.goal_starts[victim] : fixed.goal_starts[victim + 1]]:
         if fixed.holds[basket, goal]:
-            state.needs[goal] -= step * (state.cuts[basket, goal] + min(step, 0) == 0)
+            # Only the first of a goal's victims to go, or the last to return, changes its need.
+            if state.cuts[basket, goal] + min(step, 0) == 0:
+                state.needs[goal] -= step
             state.cuts[basket, goal] += step
     change, lost, visited = 0.0, 0, 0
     for word in range(words):

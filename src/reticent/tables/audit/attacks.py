@@ -65,7 +65,7 @@ def _link(case: Case, known: Table, what: str, record: Record) -> Lineup | None:
     if lineup.sampled < 1:
         left_out = " De Finetti, minimality and downcoding need everyone, and were left out."
         sampled = f"The attacks took a sample of {percent(lineup.sampled)} of the {what}."
-        record.remark(sampled + left_out * (not outside))
+        record.remark(sampled if outside else sampled + left_out)
     if lineup.fitted() >= 0.5:
         return lineup
     if numbers and relinking.link_numbers(case, known, numbers, record):

@@ -45,7 +45,7 @@ def downcode(lineup: Lineup, record: Record) -> None:
     ]
     clues = [shares, shares[:, :1], positions, column[:, None], lineup.groups.rows[group][:, None]]
     clues += _rivals(lineup, probes, np.repeat(group, _GUESSES))
-    guess = (rehearse(clues, right, group, rng) * (shares > 0)).argmax(axis=1)
+    guess = np.where(shares > 0, rehearse(clues, right, group, rng), 0).argmax(axis=1)
 
     success, baseline = right[asked, guess].mean(), right[:, 0].mean()
     knows = "the algorithm, and similar data; the baseline takes each cell's commonest value"

@@ -11,7 +11,6 @@ from reticent.engine.sources import is_large
 from reticent.io.table import Table
 from reticent.privacy.models import DistinctDiversity, KAnonymity, Model, TCloseness
 from reticent.privacy.utility import RATES_SHAREABLE_FROM
-from reticent.release.audit_sources import open_for_audit
 from reticent.release.subject import AuditRequest, Subject, open_intact
 from reticent.tables.audit.attacks import attack, read_against_original
 from reticent.tables.audit.case import Case
@@ -129,7 +128,7 @@ def _redacted(manifest: Manifest | None) -> list[str]:
 
 
 def _read(source: Any, request: AuditRequest, what: str, *, ours: bool = False) -> Table:
-    table = open_for_audit(source, request, ours=ours)
+    table = request.open(source, ours=ours)
     table.require_rows(what)
     return table
 

@@ -28,7 +28,8 @@ def homogeneity(case: Case, name: str, record: Record) -> None:
     """Where a whole group shares a value, finding a person's group is enough."""
     share = case.spread.sensitive[name].certain / case.spread.people.sum()
     values = Table([Column(name, case.release[name].dictionary, None)])
-    baseline = share * (group_table(values, [], [name]).distinct_l(name, case.band(name))[0] == 1)
+    constant = group_table(values, [], [name]).distinct_l(name, case.band(name))[0] == 1
+    baseline = share if constant else 0
     words = f"Homogeneous group: {name}", "a person's group", "people whose value is certain"
     record.attack("homogeneity", words, share, baseline, public=True, column=name)
     if share > baseline:

@@ -120,12 +120,13 @@ class LargeCase(Case):
 
     def coverage(self, sampled: int) -> Section:
         """``sampled`` is how many rows of each table the loss was measured on."""
+        skipped = "the search for the columns that single people out"
+        if sampled:
+            skipped += ", and the attacks that link the original to the release"
         notes = [
             f"The table is past {self.release.engine.memory} (``memory``). Its guarantee, its risk "
             "and its homogeneous groups were measured on every row.",
-            "Not run: the search for the columns that single people out"
-            + ", and the attacks that link the original to the release" * bool(sampled)
-            + ". They need the table in memory.",
+            f"Not run: {skipped}. They need the table in memory.",
         ]
         if sampled:
             notes.append(

@@ -88,7 +88,7 @@ class Lineup:
             return self._normalized(pull[self.group])
         absent = max(len(self.known) - len(self.case.release), 0)
         fits = self.matrix(np.ones(len(self.group)))
-        spare = pull.min() * (absent > 0)
+        spare = pull.min() if absent else 0
         for _ in range(min(300, max(30, _BALANCING // max(fits.nnz, 1)))):
             push = self.weight / np.maximum(fits @ pull + spare, 1e-200)
             pull = np.clip(size / np.maximum(fits.T @ push, 1e-200), 1e-100, 1e100)
@@ -110,7 +110,7 @@ class Lineup:
     @cached_property
     def likely(self) -> Floats:
         """The chances, with the negligible ones as zero."""
-        return self.chance * (self.chance > NEGLIGIBLE)
+        return np.where(self.chance > NEGLIGIBLE, self.chance, 0)
 
     def best(self, figures: Floats, default: float = 0) -> Floats:
         """For each profile, the largest of its pairs' figures."""

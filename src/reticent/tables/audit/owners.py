@@ -48,11 +48,11 @@ class _Fits:
     def any_for(self, rows: Ints, rng: np.random.Generator) -> Ints:
         """For each released row, a random original row that fits it."""
         kinds = self.kind_of_row[rows]
-        return self.original[rng.integers(*self.kind.searchsorted([kinds, kinds + 1]))]
+        return self.original.take(rng.integers(*self.kind.searchsorted([kinds, kinds + 1])))
 
     def hold(self, rows: Ints, originals: Ints) -> Bools:
         keys = self.kind_of_row[rows] * self.count + originals
-        return np.equal(self._keys[self._keys.searchsorted(keys) % len(self._keys)], keys)
+        return np.asarray(self._keys.take(self._keys.searchsorted(keys), mode="wrap") == keys)
 
 
 def with_owners(case: Case, models: Sequence[Model], kept: Sequence[str] = ()) -> Case:
@@ -70,12 +70,15 @@ def with_owners(case: Case, models: Sequence[Model], kept: Sequence[str] = ()) -
         groups = group_people(case.release, case.quasi, needed, People(columns, person[source]))
         return np.array([groups.passes(model) for model in models])
 
+    def falling_short(source: Ints) -> Bools:
+        return np.asarray(~passing(source).all(axis=0))
+
     refuted = _too_few_fit(fits, group, person, models)
     for _ in range(_STARTS):
         if (source := _deal(fits, case.rng)) is None:
             return case
         if not refuted:
-            _mend(fits, source, group, person, lambda rows: ~passing(rows).all(axis=0), case.rng)
+            _mend(fits, source, group, person, falling_short, case.rng)
         if refuted or passing(source).all():
             break
     assert source is not None

@@ -73,10 +73,13 @@ def link_numbers(case: Case, known: Table, names: list[str], record: Record) -> 
 def _own_rows(case: Case, known: Table, names: list[str]) -> Ints:
     """Each known row's released row where these columns tell it, or else -1."""
     own = np.full(len(known), -1)
-    for key in [[name] for name in names] + [names] * (len(names) > 1):
+    keys = [[name] for name in names]
+    for key in [*keys, names] if len(names) > 1 else keys:
         found = _joined(case.release, known, key)
         own = found if (found >= 0).sum() > (own >= 0).sum() else own
-    return own if (own >= 0).sum() >= min(len(known), len(case.release)) / 2 else own * 0 - 1
+    return (
+        own if (own >= 0).sum() >= min(len(known), len(case.release)) / 2 else np.full(len(own), -1)
+    )
 
 
 def _joined(release: Table, known: Table, names: list[str]) -> Ints:

@@ -77,7 +77,7 @@ def _variety(groups: Groups, name: str, models: Sequence[Model], whole: Groups |
     claimed = (m for m in models if isinstance(m, TCloseness) and m.column == name)
     distinct = groups.distinct_l(name, band)
     group, _, people = groups.holders(groups.classes(name, band))
-    exposed = np.bincount(group, people, len(groups)) * (distinct == 1)
+    exposed = np.where(distinct == 1, np.bincount(group, people, len(groups)), 0)
     return Variety(
         int(distinct.min()),
         float(groups.entropy_l(name, band).min()),

@@ -30,6 +30,7 @@ _OPENINGS = {
 _CHOICES = "people's own choices are not released"
 _SEVERAL_ROWS = "some people have several rows, and no released column tells whose"
 _WHOSE_ROWS = "it depends on whose each row is, which even the original leaves open"
+_GUESSED = "Guessed from the columns. Set them with ``quasi`` and ``sensitive``."
 _LIMITS = (
     "An attack that fails here shows only that this attack failed. Someone who knows more, or "
     "holds a later release, may do better."
@@ -161,7 +162,7 @@ def assumptions(case: Case, guessed: bool) -> Section:
         "Attacker knows": listed(list(case.quasi), 99),
         "Attacker wants": listed(list(case.sensitive), 99) or "Which row is whose",
         "Left out of the groups": listed(case.others, 99),
-        "Roles": "Guessed from the columns. Set them with ``quasi`` and ``sensitive``." * guessed,
+        "Roles": _GUESSED if guessed else "",
         "People": "Some have several rows; the figures count rows."
         if case.rows_overstate
         else whose,

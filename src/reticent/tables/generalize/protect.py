@@ -97,7 +97,8 @@ class Protection:
         job, rows, notes = self.job, generalized.rows, self.history.notes
         if job.treatment.method != "decompose":
             return Protected(job, generalized, table, self._check(job.terms, table, rows), notes)
-        target, projections, counted = str(job.treatment.target), [], []
+        target, counted = str(job.treatment.target), []
+        projections: list[Table] = []
         others = [name for name in job.released if name not in job.terms.quasi]
         for quasi in generalized.facts["projections"]:
             # The first projection has whatever is no quasi-identifier.

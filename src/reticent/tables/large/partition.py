@@ -98,7 +98,7 @@ class _Cutter:
             below = np.cumsum(counts)[:-1] / len(region)
             nodes = tree.common(values[:-1], values[1:])
             evenness = np.minimum(below, 1 - below)
-            merits = (tree.loss[nodes] + 1e-9) * evenness * (evenness >= _LEAST_SIDE)
+            merits = np.where(evenness >= _LEAST_SIDE, (tree.loss[nodes] + 1e-9) * evenness, 0)
             if merits.any():
                 best = int(merits.argmax())
                 last = tree.last[tree.paths[tree.level[nodes[best]] - 1, values[best]]]

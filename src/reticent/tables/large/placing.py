@@ -37,6 +37,8 @@ from reticent.tables.large.partition import partition
 
 #: Whether a row is released; a row's combination; and its rank among that combination's rows.
 KEPT, _COMBINATION, _RANK = "kept", "combination", "rank"
+#: Counting people takes about as much memory as so many columns' counters.
+_PERSON_COUNTERS = 3
 #: The searches count rows in 32 bits.
 _MOST_ROWS = 2**31 - 1
 _POOLED = (
@@ -100,7 +102,7 @@ def _most_combinations(posed: LargeTable, treatment: Treatment) -> int:
 
 def _search_bytes(posed: LargeTable, treatment: Treatment) -> int:
     """What a search takes at its peak for each distinct row, as measured, with a margin."""
-    counters = len(treatment.checked_columns) + 3 * bool(person_column(posed))
+    counters = len(treatment.checked_columns) + (_PERSON_COUNTERS if person_column(posed) else 0)
     return 200 + 16 * len(treatment.schemes) + 60 * counters + 2 * posed.row_bytes
 
 

@@ -16,7 +16,7 @@ from reticent.tables.audit.case import common_codes
 from reticent.tables.masks import summary
 from reticent.tables.masks.plan import SHARES, plan
 from reticent.tables.masks.registry import MASKS
-from reticent.tables.masks.run import SECRET_OPTIONS, Outcome, run
+from reticent.tables.masks.run import SECRET_OPTIONS, Masking, run
 from reticent.tables.masks.verify import smallest_group
 
 _REHEARSED = (
@@ -72,24 +72,24 @@ def audit_masked(
         unmeasured = Note("Attacks and loss were not measured. Pass ``original`` to measure them.")
         sections.append(Section("Attacks", [unmeasured]))
     else:
-        outcome = _rehearse(release, claim, original, randomness)
-        if claim.k and outcome.job.people and _same_rows(release, outcome.aligned, claim.columns):
+        masking = _rehearse(release, claim, original, randomness)
+        if claim.k and masking.job.people and _same_rows(release, masking.aligned, claim.columns):
             # The rehearsal counted people, and came to the same file.
-            verdict = _verdict(replace(claim, rows_are_people=True), outcome.k, "person", "people")
-            facts |= {"k": outcome.k, "guarantee_holds": verdict.tone == "good"}
-        attacks = summary.attack_section(outcome)
+            verdict = _verdict(replace(claim, rows_are_people=True), masking.k, "person", "people")
+            facts |= {"k": masking.k, "guarantee_holds": verdict.tone == "good"}
+        attacks = summary.attack_section(masking)
         sections.append(Section(attacks.title, [*attacks.blocks, Note(_REHEARSED)]))
-        facts |= summary.attack_facts(outcome)
+        facts |= summary.attack_facts(masking)
         # With a secret option, the rehearsal's loss is not this file's.
         if not SECRET_OPTIONS & MASKS[claim.method].options.keys():
-            sections.append(summary.loss_section(outcome))
-            facts |= summary.loss_facts(outcome)
+            sections.append(summary.loss_section(masking))
+            facts |= summary.loss_facts(masking)
         target = release.find(target, "``target``")[0] if target else None
         compared, facts["utility"] = compare(
             original, release, randomness.generator(), target=target
         )
         sections += compared
-        if alarm := summary.worst_attack(outcome):
+        if alarm := summary.worst_attack(masking):
             tone: Tone = "bad" if verdict.tone == "bad" else "warning"
             coarse = f"{verdict.text} {with_bands(alarm)}"
             verdict = Note(f"{verdict.text} {alarm}", tone, coarse=coarse)
@@ -111,11 +111,11 @@ def _verdict(claim: Claim, k: int | None, *unit: str) -> Note:
         return Note(f"Broken: {found}, where {claim.k} were promised.", "bad", shareable=True)
     if claim.rows_are_people:
         return Note(f"The guarantee holds: {found}.", "good", shareable=True)
-    doubt = f"only ``original``, with its ``person``, can show that those are {claim.k} people"
-    return Note(f"Not confirmed: {found}, but {doubt}.", "warning", shareable=True)
+    gap = f"only ``original``, with its ``person``, can show that those are {claim.k} people"
+    return Note(f"Not confirmed: {found}, but {gap}.", "warning", shareable=True)
 
 
-def _rehearse(release: Table, claim: Claim, original: Table, randomness: Randomness) -> Outcome:
+def _rehearse(release: Table, claim: Claim, original: Table, randomness: Randomness) -> Masking:
     if len(original) != len(release) or not set(release.names) <= set(original.names):
         raise InputError(
             "``original`` is not what this release was made from: a mask keeps every row, and each "

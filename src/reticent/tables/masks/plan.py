@@ -85,7 +85,9 @@ def _check_column(column: Column, method: str) -> None:
         _refuse_strays(column)
     if column.kind not in (kinds := MASKS[method].kinds):
         wanted = " or ".join(_PLURALS[kind] for kind in kinds)
-        stray = " If it should hold numbers, blank the cells that do not." * (column.kind == "text")
+        stray = (
+            " If it should hold numbers, blank the other cells." if column.kind == "text" else ""
+        )
         raise UsageError(
             f"{method} takes {wanted}, and '{column.name}' holds {_PLURALS[column.kind]}.{stray}"
         )

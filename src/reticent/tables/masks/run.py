@@ -17,7 +17,7 @@ SECRET_OPTIONS = {"by"}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Masking:
     method: str
     job: Job
     #: The released columns, still in the original's row order. The release shuffles them.
@@ -41,7 +41,7 @@ class Outcome:
         return sum(known) / max(len(known), 1)
 
 
-def run(method: str, job: Job) -> Outcome:
+def run(method: str, job: Job) -> Masking:
     mask = MASKS[method]
     progress("Masking")
     aligned = _with_kept(job, mask.apply(job))
@@ -65,17 +65,17 @@ def run(method: str, job: Job) -> Outcome:
         others.insert(0, attacks.linkage(job, seen, seen.names, "Linkage with kept columns"))
     if mask.attack and (attack := mask.attack(job, aligned)):
         others.append(attack)
-    return Outcome(
+    return Masking(
         method,
         job,
         aligned,
         k,
         checked,
-        attacks.linkage(job, seen, job.masked, "Record linkage"),
-        attacks.interval_disclosure(job, seen),
-        others,
-        losses,
-        utility.correlation_change(job, aligned),
+        linkage=attacks.linkage(job, seen, job.masked, "Record linkage"),
+        interval=attacks.interval_disclosure(job, seen),
+        other_attacks=others,
+        losses=losses,
+        correlation_change=utility.correlation_change(job, aligned),
     )
 
 

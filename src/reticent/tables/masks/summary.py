@@ -1,4 +1,4 @@
-"""An outcome in words and figures."""
+"""An masking in words and figures."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -8,54 +8,54 @@ import numpy as np
 
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
 from reticent.tables.masks.registry import MASKS
-from reticent.tables.masks.run import Outcome
+from reticent.tables.masks.run import Masking
 from reticent.tables.masks.verify import smallest_group
 
 #: An attack that does this much better than a guess, and than k allows, is named in the verdict.
 ALARMING = 0.1
 
 
-def summarize(outcome: Outcome, notes: list[str]) -> Findings:
-    job = outcome.job
+def summarize(masking: Masking, notes: list[str]) -> Findings:
+    job = masking.job
     people = job.people.of_row if job.people else None
-    k_all = outcome.k
-    if outcome.k and (job.kept or len(job.column_groups) > 1):
-        k_all = smallest_group(outcome.aligned, outcome.aligned.names, people)
-    blocks: list[Block] = [_fates(outcome), *_warnings(outcome, k_all)]
-    blocks += [Note(note) for note in (*job.table.notes, *notes, outcome.checked) if note]
+    k_all = masking.k
+    if masking.k and (job.kept or len(job.column_groups) > 1):
+        k_all = smallest_group(masking.aligned, masking.aligned.names, people)
+    blocks: list[Block] = [_columns(masking), *_warnings(masking, k_all)]
+    blocks += [Note(note) for note in (*job.table.notes, *notes, masking.checked) if note]
     facts = {
-        "method": outcome.method,
+        "method": masking.method,
         "rows_in": len(job.table),
         "rows_out": len(job.table),
         "masked": list(job.masked),
         "kept": list(job.kept),
-        "dropped": [name for name in job.table.names if name not in outcome.aligned.names],
-        "k": outcome.k,
+        "dropped": [name for name in job.table.names if name not in masking.aligned.names],
+        "k": masking.k,
         "k_all_columns": k_all,
-        **attack_facts(outcome),
-        **loss_facts(outcome),
+        **attack_facts(masking),
+        **loss_facts(masking),
     }
-    sections = [Section("Columns", blocks), attack_section(outcome), loss_section(outcome)]
-    return Findings("Masking", _verdict(outcome), sections, facts)
+    sections = [Section("Columns", blocks), attack_section(masking), loss_section(masking)]
+    return Findings("Masking", _verdict(masking), sections, facts)
 
 
-def _verdict(outcome: Outcome) -> Note:
-    job, alarm = outcome.job, worst_attack(outcome)
+def _verdict(masking: Masking) -> Note:
+    job, alarm = masking.job, worst_attack(masking)
     done = f"Masked {counted(len(job.masked), 'column')} of {counted(len(job.table), 'row')}"
     promise = "There is no guarantee."
-    if outcome.k:
+    if masking.k:
         scope = "in each set of columns" if len(job.column_groups) > 1 else "in the masked columns"
-        promise = f"Checked: at least {outcome.k} people look alike {scope}."
-    text = f"{done} by {outcome.method}, with a loss of {percent(outcome.loss)}. {promise} {alarm}"
-    return Note(text.strip(), "good" if outcome.k and not alarm else "warning")
+        promise = f"Checked: at least {masking.k} people look alike {scope}."
+    text = f"{done} by {masking.method}, with a loss of {percent(masking.loss)}. {promise} {alarm}"
+    return Note(text.strip(), "good" if masking.k and not alarm else "warning")
 
 
-def worst_attack(outcome: Outcome) -> str:
+def worst_attack(masking: Masking) -> str:
     """A sentence on the attack that gains most, if any gains much."""
     # Interval disclosure takes the link for granted, so it is no success by itself.
     gains = [
-        (attack.success - max(attack.baseline, 1 / outcome.k if outcome.k else 0), attack)
-        for attack in (outcome.linkage, *outcome.other_attacks)
+        (attack.success - max(attack.baseline, 1 / masking.k if masking.k else 0), attack)
+        for attack in (masking.linkage, *masking.other_attacks)
     ]
     gain, attack = max(gains, key=lambda pair: pair[0])
     if gain < ALARMING:
@@ -63,12 +63,12 @@ def worst_attack(outcome: Outcome) -> str:
     return f"An attack succeeds. {attack.name}: {percent(attack.success)} of {attack.measure}."
 
 
-def _fates(outcome: Outcome) -> Grid:
-    job, rows = outcome.job, []
+def _columns(masking: Masking) -> Grid:
+    job, rows = masking.job, []
     for column in job.table.columns:
         if column.name in job.masked:
             kind = "category" if column.kind == "text" else column.kind
-            rows.append((column.name, "masked", f"{kind}: {MASKS[outcome.method].effect}"))
+            rows.append((column.name, "masked", f"{kind}: {MASKS[masking.method].effect}"))
         elif column.name in job.kept:
             rows.append((column.name, "kept", "unchanged; move it to ``columns`` to mask it"))
         else:
@@ -78,14 +78,14 @@ def _fates(outcome: Outcome) -> Grid:
     return Grid(rows)
 
 
-def _warnings(outcome: Outcome, k_all: int | None) -> Iterator[Note]:
-    job = outcome.job
+def _warnings(masking: Masking, k_all: int | None) -> Iterator[Note]:
+    job = masking.job
     if job.people:
         by = ", ".join(job.people.columns)
         yield Note(f"By {by}, the rows are those of {job.people.count:,} people. k counts people.")
-    for name in outcome.aligned.names:
+    for name in masking.aligned.names:
         role = job.roles.get(name)
-        if role and role.role in ("identifier", "free text") and outcome.method != "recode":
+        if role and role.role in ("identifier", "free text") and masking.method != "recode":
             yield Note(f"{name} releases true values, and {role.reason}. Leave it out.", "warning")
     for column in job.kept_columns:
         if alone := int(np.count_nonzero(np.bincount(column.codes) == 1)):
@@ -95,28 +95,28 @@ def _warnings(outcome: Outcome, k_all: int | None) -> Iterator[Note]:
         yield Note(f"Over all released columns, the smallest group is {fewest}.", "warning")
 
 
-def attack_section(outcome: Outcome) -> Section:
+def attack_section(masking: Masking) -> Section:
     note = "A baseline is a guess without the release."
-    if MASKS[outcome.method].undoing:
+    if MASKS[masking.method].undoing:
         note += " Linkage and interval disclosure are measured after the undoing."
-    return Section("Attacks", [*outcome.attacks, Note(note)])
+    return Section("Attacks", [*masking.attacks, Note(note)])
 
 
-def attack_facts(outcome: Outcome) -> dict[str, Any]:
+def attack_facts(masking: Masking) -> dict[str, Any]:
     return {
-        "record_linkage": outcome.linkage.success,
-        "interval_disclosure": outcome.interval.success,
+        "record_linkage": masking.linkage.success,
+        "interval_disclosure": masking.interval.success,
         "attacks": {
             attack.name.lower().replace(" ", "_"): {
                 "success": attack.success,
                 "baseline": attack.baseline,
             }
-            for attack in outcome.attacks
+            for attack in masking.attacks
         },
     }
 
 
-def loss_section(outcome: Outcome) -> Section:
+def loss_section(masking: Masking) -> Section:
     rows = [
         (
             name,
@@ -126,18 +126,18 @@ def loss_section(outcome: Outcome) -> Section:
             "" if each.mean_shift is None else f"{round(each.mean_shift, 3) + 0:+.3f} SD",
             "" if each.spread_kept is None else percent(each.spread_kept),
         )
-        for name, each in outcome.losses.items()
+        for name, each in masking.losses.items()
     ]
     note = "A loss of 100% is that of giving every row the column's mean or commonest value."
-    if outcome.correlation_change is not None:
-        note += f" No correlation moved by more than {outcome.correlation_change:.3f}."
+    if masking.correlation_change is not None:
+        note += f" No correlation moved by more than {masking.correlation_change:.3f}."
     header = "Column", "Loss", "Changed", "Blanked", "Mean moved", "Spread left"
     return Section("Information loss", [Grid(rows, header), Note(note)])
 
 
-def loss_facts(outcome: Outcome) -> dict[str, Any]:
+def loss_facts(masking: Masking) -> dict[str, Any]:
     return {
-        "loss": outcome.loss,
-        "loss_by_column": {name: asdict(each) for name, each in outcome.losses.items()},
-        "largest_correlation_change": outcome.correlation_change,
+        "loss": masking.loss,
+        "loss_by_column": {name: asdict(each) for name, each in masking.losses.items()},
+        "largest_correlation_change": masking.correlation_change,
     }

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from reticent import joint
-from reticent.core.errors import GuaranteeError, InputError, UsageError
+from reticent.core.errors import GuaranteeError, InputError
 from reticent.joint.commands.parties import joint_answer, joint_check, joint_run
 from reticent.joint.net.identity import read_card, read_identity
 from reticent.joint.tasks.ballots import read_ballots
@@ -59,7 +59,7 @@ def test_init_keeps_the_key_private_and_never_replaces_it(agree, cli):
 def test_agree_check_and_run_with_a_dealer_against_malicious_parties(agree, capsys):
     names = ["notary", *FUEL]
     options = ["--dealer", "notary", "--security", "malicious", "--learners", "north"]
-    assert agree(*STATS, *options, parties=names).code == 0
+    assert agree(*STATS, *options, "--min-count", "0", parties=names).code == 0
     checks = together(*(lambda n=n: joint_check("deal.toml", name=n, wait=200) for n in names))
     assert all("All 4 parties connect" in str(check) for check in checks)
     assert "You learn the sum" in str(checks[1])
@@ -85,6 +85,14 @@ def test_the_log_holds_a_party_to_the_limits(agree, limit, words):
     assert "2 earlier runs" in str(joint_check("deal.toml", name="east", offline=True))
     Path("north.ledger").unlink()
     with pytest.raises(InputError, match="no ledger"):
+        joint_run("deal.toml", name="north", data="north.csv", wait=1)
+
+
+def test_an_agreement_allows_one_exact_run_and_one_that_opens_nothing_is_free(agree):
+    agree("count", "--on", "fuel", "--register")
+    assert all("differ" in str(refusal) for refusal in run_all())
+    assert not any(isinstance(result, Exception) for result in run_all(data="north.csv"))
+    with pytest.raises(GuaranteeError, match="allows 1 run"):
         joint_run("deal.toml", name="north", data="north.csv", wait=1)
 
 
@@ -198,5 +206,4 @@ def test_the_terms_show_every_column_that_takes_part(agree):
 
 
 def test_categories_typed_as_one_text_are_not_read_letter_by_letter():
-    with pytest.raises(UsageError, match="as a list"):
-        Field.from_dict({"name": "vote", "categories": "yes,no"})
+    assert Field.from_dict({"name": "vote", "categories": "yes,no"}).categories == ("yes", "no")

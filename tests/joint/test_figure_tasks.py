@@ -25,7 +25,7 @@ def figures(result, *keys):
 
 @pytest.mark.parametrize("backend", BACKENDS[::2])
 def test_stats_by_group(backend):
-    options = {"quantiles": "10%,50%", "bins": 2, "bounds": "pay=-50:9999949.99"}
+    options = {"quantiles": "30%,50%", "bins": 2, "bounds": "pay=-50:9999949.99"}
     found = figures(rehearse("stats", *SITES, by="sex", **options, **backend), "sex")
     for sex in "Fm":
         pay = PAY[sex == SEX]
@@ -34,7 +34,7 @@ def test_stats_by_group(backend):
             "sum": pay.sum(),
             "mean": pay.mean(),
             "variance": pay.var(ddof=1),
-            "quantile 10%": np.quantile(pay, 0.1, method="inverted_cdf"),
+            "quantile 30%": np.quantile(pay, 0.3, method="inverted_cdf"),
             "quantile 50%": np.quantile(pay, 0.5, method="inverted_cdf"),
             "count in [-50.00..4999949.99]": (pay < 4999950).sum(),
             "count in [4999950.00..9999949.99]": (pay >= 4999950).sum(),
@@ -55,6 +55,7 @@ def test_stats_over_split_columns_equal_those_over_the_joined_rows(options):
         "by": "sex",
         "quantiles": "50%",
         "bins": 3,
+        "min_count": 1,
         "bounds": ["age=0:99", "pay=-50:9999999.99"],
     }
     found = rehearse("stats", first, second, on="id", **asked, **options)
@@ -63,7 +64,7 @@ def test_stats_over_split_columns_equal_those_over_the_joined_rows(options):
 
 def test_a_mean_and_variance_without_their_count():
     sites = [table(x=values) for values in ([1, "NA", -7], [2, 2], [-9, ""])]
-    found = figures(rehearse("stats", *sites, statistics="mean,variance", dealer=True))
+    found = figures(rehearse("stats", *sites, statistics="mean,variance", min_count=0, dealer=True))
     assert found == {("mean",): -2.2, ("variance",): round(np.var([1, -7, 2, 2, -9], ddof=1), 4)}
 
 
@@ -74,7 +75,8 @@ def test_a_mean_and_variance_without_their_count():
 def test_shares_are_wide_enough_for_any_bounds(digits, options):
     top = 10**digits - 1
     sites = [table(x=values) for values in ([top, top], [-top, top], [top])]
-    found = figures(rehearse("stats", *sites, bounds=f"x=-{top}:{top}", dealer=True, **options))
+    options = {"bounds": f"x=-{top}:{top}", "min_count": 0, **options}
+    found = figures(rehearse("stats", *sites, dealer=True, **options))
     expected = {"count": 5, "sum": 3 * top, "mean": 0.6 * top, "variance": 0.8 * top**2}
     assert found == pytest.approx({key: expected[key[0]] for key in found}, rel=1e-3)
 

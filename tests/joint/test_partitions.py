@@ -26,7 +26,10 @@ class Gram(Task):
         return Needs(numbers=NAMES, free=["id"], split=bool(self.on))
 
     def opens(self, agreement):
-        return [*(ByColumns.openings(10) if self.on else []), Opening("gram", "the products")]
+        return [
+            *(ByColumns.openings(10) if self.on else []),
+            Opening("gram", "the products", kind="answer"),
+        ]
 
     def prepare(self, own):
         keys = own.keys(self.on, NORMALIZE) if self.on else None

@@ -166,7 +166,7 @@ def probe(people, **options):
 def test_the_one_element_probe():
     assert rows_of(rehearse("intersect", table(id=[4]), INSURER, on="id")) == [("4",)]
     assert probe([4], where="ill=yes")["count"] is probe([5], where="ill=yes")["count"] is None
-    known = [0, 2, 6, 8, 10]
+    known = [0, 2, 6, 8, 10, *range(100, 105)]
     assert [probe([*known, target], where="ill=yes")["count"] for target in (4, 5)] == [6, 5]
 
 

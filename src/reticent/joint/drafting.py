@@ -15,7 +15,8 @@ from reticent.joint.tasks.holding import find_column
 from reticent.joint.tasks.registry import stored_options, task_of
 from reticent.joint.tasks.task import Needs, Task
 from reticent.joint.terms.agreement import Agreement, Member, find_party
-from reticent.joint.terms.schema import MAX_CATEGORIES, Field, folded, split_holder
+from reticent.joint.terms.schema import MAX_CATEGORIES, Field, split_holder
+from reticent.privacy.domains import folded
 
 #: Digits of drafted bounds. Finer decimals are rounded away.
 _DRAFT_DIGITS = 12
@@ -39,10 +40,10 @@ def seat_members(
     learning = [find_party(name, names) for name in split_names(learners)]
     learning = learning or [n for n in default if roles.get(n) != "dealer"]
     aliases: dict[str, dict[str, str]] = {name: {} for name in names}
-    for target, own in split_settings(alias, "--alias").items():
+    for target, own in split_settings(alias, "``alias``").items():
         holder, column = split_holder(target, names)
         if not holder:
-            raise UsageError(f"--alias takes PARTY:COL=OWN_NAME, for one of {', '.join(names)}.")
+            raise UsageError(f"``alias`` takes PARTY:COL=OWN_NAME, for one of {', '.join(names)}.")
         aliases[holder][column] = own
     return [
         Member(card, roles.get(n, "holder"), n in learning, aliases[card.name])
@@ -53,8 +54,10 @@ def seat_members(
 def draw_up(
     name: str, task: Task, members: Sequence[Member], fields: Sequence[Field], **terms: Any
 ) -> Agreement:
-    """By default, the budget pays for one noisy run."""
+    """By default it allows one run: two exact ones that differ by a person reveal that person."""
     terms["budget"] = terms.get("budget") or task.noise()
+    if not task.noise():
+        terms["runs"] = terms.get("runs") or 1
     agreement = Agreement.draw_up(name, stored_options(task), members, fields, **terms)
     task_of(agreement)
     return agreement
@@ -78,7 +81,7 @@ def draft_fields(
         if needs.split and len(found) > 1 and not (field and field.holder):
             raise UsageError(
                 f"{' and '.join(found)} each have {name}. Say whose counts, as in "
-                f"--bounds PARTY:{name}=LOW:HIGH or --categories PARTY:{name}=A,B."
+                f"``bounds PARTY:{name}=LOW:HIGH`` or ``categories PARTY:{name}=A,B``."
             )
         if field is None:
             columns = [

@@ -28,7 +28,7 @@ from reticent.joint.terms.agreement import Agreement, read_agreement
 from reticent.joint.terms.log import RunLog
 
 #: Raised with every change to what travels, so that unlike releases refuse each other.
-WIRE_VERSION = 2
+WIRE_VERSION = 3
 WAIT = 600.0
 
 
@@ -61,10 +61,12 @@ class Seat:
         if self.member.card.fingerprint != self.identity.card.fingerprint:
             raise UsageError(
                 f"The agreement pins another key for {self.member.name}. Pass the key that goes "
-                "with that card as --key, or agree again with your present card."
+                "with that card as ``key``, or agree again with your present card."
             )
         if self.listen and not self.member.card.address:
-            raise UsageError(f"{self.member.name} only connects outward, so --listen is of no use.")
+            raise UsageError(
+                f"{self.member.name} only connects outward, so ``listen`` is of no use."
+            )
 
     @classmethod
     def find(cls, source: Any, name: str, key: PathLike | None, **settings: Any) -> "Seat":
@@ -78,7 +80,7 @@ class Seat:
         paths = [Path(key)] if key else [folder / f"{name}.key" for folder in folders]
         if (path := next(filter(Path.exists, paths), None)) is None:
             raise InputError(
-                f"There is no key at {paths[0]}. Pass the one from 'joint init' as --key."
+                f"There is no key at {paths[0]}. Pass the one from 'joint init' as ``key``."
             )
         if (identity := read_identity(path)).card.name != name:
             raise UsageError(f"{path} is the key of {identity.card.name}, and not of {name}.")
@@ -96,7 +98,13 @@ class Seat:
         if self.log:
             self.log.check_room(agreement, task.noise())
         consent()
-        with self.meeting("run") as (network, salt), self.logged(salt):
+        run: Run | None = None
+
+        def disclosed() -> bool:
+            """The dealer cannot tell."""
+            return run.disclosed if run else self.member.role == "dealer"
+
+        with self.meeting("run") as (network, salt), self.logged(salt, disclosed):
             started, bits = time.perf_counter(), task.ring_bits(agreement)
             progress("Computing")
             if self.member.role == "dealer":
@@ -104,7 +112,7 @@ class Seat:
             else:
                 with computing(network, agreement.backend, agreement.holders, bits) as party:
                     party.protocol.randomness = Randomness(seed).branch(party.name)
-                    run = Run(party, agreement, task.opens(agreement), salt)
+                    run = Run(party, agreement, task.opens(agreement), salt, task.least_count())
                     done.outcome, done.opened = task.run(run, prepared), run.opened
         done.traffic = {**network.traffic, "seconds": round(time.perf_counter() - started, 3)}
         return done

@@ -20,6 +20,8 @@ class Clusters:
     centres: Numbers
     #: Of a mixture: one matrix for each cluster.
     covariances: Numbers = None
+    #: Each row's share in each cluster, from which the rest was found.
+    members: Numbers = None
 
 
 def offsets(ops: Arithmetic, x: Numbers, centres: Numbers, metric: Floats) -> Numbers:
@@ -63,7 +65,7 @@ def kmeans(ops: Arithmetic, x: Numbers, centres: Numbers, metric: Floats, rounds
         sizes = members.sum(0)[:, None]
         means = ops.divide((x.T @ members).T, sizes, 2)
         centres = ops.within(means + centres * (sizes < 1), -3, 3)
-    return Clusters(sizes[:, 0], centres)
+    return Clusters(sizes[:, 0], centres, members=members)
 
 
 def mixture(ops: Arithmetic, x: Numbers, members: Numbers, full: bool, rounds: int) -> Clusters:
@@ -80,7 +82,7 @@ def mixture(ops: Arithmetic, x: Numbers, members: Numbers, full: bool, rounds: i
         moments = ops.within(ops.divide(members.T @ terms, sizes[:, None], 2), -2, 2)
         centres = moments[:, :width]
         spread = (moments[:, place] - centres[:, :, None] * centres[:, None]) * modelled
-        return Clusters(sizes, centres, spread + VARIANCE_FLOOR * np.eye(width))
+        return Clusters(sizes, centres, spread + VARIANCE_FLOOR * np.eye(width), members)
 
     clusters = fitted(members)
     for turn in range(rounds):

@@ -48,7 +48,7 @@ def test_the_tree_is_the_pooled_one(split, parties):
 def test_three_classes_with_a_least_leaf(criterion):
     data = {**DATA, "ill": np.where((DATA["dose"] > 8) & (DATA["age"] < 45), "odd", DATA["ill"])}
     options = {"depth": 3, "cuts": AGREED, "min_count": 22, "criterion": criterion}
-    result = mined("tree", data, "rows", 2, target="ill", dealer=True, **options)
+    result = mined("tree", data, "columns", 2, target="ill", dealer=True, **options)
     assert predictions(result, data) == pooled_tree(data, 3, 22, criterion)
 
 
@@ -66,14 +66,14 @@ def test_naive_bayes_is_the_pooled_one(split, parties):
 
 def test_bayes_hides_small_counts_and_rare_unlisted_categories(tmp_path):
     ward = DATA["ward"].astype(object)
-    ward[[0, 100, 200, 201]], ward[[1, 2, 101, 102, 202]] = "secret", "Annex"
+    ward[[0, 100, 200, 201]], ward[[1, 2, 3, 101, 102, 103, 202, 203]] = "secret", "Annex"
     options = {"target": "ill", "unlisted": "ward,ill", "observers": "o", "dealer": True}
     result = mined("bayes", {**DATA, "ward": ward}, "rows", 3, **options)
     (wards,) = (a for a in result.data.parts[0].attributes if a.name == "ward")
     assert wards.categories == ("annex", "east", "north", "west")
     counts = np.unique(DATA["ill"], return_counts=True)[1] // 5 * 5
     assert result.data.parts[0].prior == pytest.approx(counts / counts.sum(), abs=1e-3)
-    with pytest.raises(GuaranteeError, match="accept-disclosure"):
+    with pytest.raises(GuaranteeError, match="accept_disclosure"):
         mined("bayes", DATA, "rows", 2, target="ill")
 
 

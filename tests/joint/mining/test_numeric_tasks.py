@@ -123,10 +123,10 @@ def test_kmeans_from_the_same_start(split, parties):
     assert (labels == pooled.labels_ + 1).all()
 
 
-def test_kmeans_finds_its_own_start_and_withholds_a_small_cluster():
+def test_kmeans_finds_its_own_start_and_withholds_a_small_cluster_and_one_more():
     x = np.r_[BLOBS[:40, :2] * 3 + np.tile([[0, 0], [30, 30]], (20, 1)), [[-200, 200]] * 2]
     result = mined("kmeans", named(x.round(2)), "rows", 2, k=3, rounds=2)
-    assert (result.facts["sizes"], result.facts["withheld"]) == ([20, 20], 1)
+    assert (result.facts["sizes"], result.facts["withheld"]) == ([20], 2)
 
 
 @SPLITS

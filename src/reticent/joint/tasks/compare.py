@@ -30,16 +30,16 @@ class Compare(Task):
 
     def check(self, agreement: Agreement) -> None:
         if not split_names(self.columns):
-            raise UsageError("compare needs the columns whose totals to compare: --columns COLS.")
+            raise UsageError("compare needs the columns whose totals to compare: ``columns COLS``.")
 
     def opens(self, agreement: Agreement) -> list[Opening]:
         what = "each party's rank" if self.rank else "which parties have the largest total"
-        return [Opening("order", what)]
+        return [Opening("order", what, kind="answer")]
 
     def caveats(self, agreement: Agreement) -> list[str]:
         return [
             "A party that runs again with other figures halves the range of the others' largest "
-            "total each time. Limit the runs with --runs."
+            "total each time."
         ]
 
     def ring_bits(self, agreement: Agreement) -> int:

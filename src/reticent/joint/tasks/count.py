@@ -11,17 +11,23 @@ from reticent.core.arrays import Array, Bools, Ints, Words
 from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.options import Names, Option, as_list, split_names
 from reticent.io.table import Table
-from reticent.joint.engine.secret import Flags, stack
+from reticent.joint.engine.secret import Flags, concatenate, stack
 from reticent.joint.engine.shared import Shared
 from reticent.joint.errors import BoundsError
+from reticent.joint.tasks.disclosure import (
+    USUAL_VALUES,
+    Headcount,
+    beside_total,
+    enough,
+    usual_flags,
+)
 from reticent.joint.tasks.figures import (
     WITHHELD,
     Groups,
     figures_outcome,
-    large_enough,
     noise_caveats,
     ring_for,
-    shown_cells,
+    withholding,
 )
 from reticent.joint.tasks.filters import Filter
 from reticent.joint.tasks.holding import Holding
@@ -39,12 +45,33 @@ class _Own:
 
     digests: Words
     passes: Bools
-    #: Only at the party that holds the groups, or the column to add up.
-    groups: Bools | None = None
-    amounts: Ints | None = None
+    #: This party's marks: one for each group if it holds them, and then, if it holds the column to
+    #: add up, whether the amount differs from each usual one.
+    marks: Bools
+    amounts: Ints
 
     def take(self, keys: Ints) -> "_Own":
-        return _Own(*(None if part is None else part[keys] for part in vars(self).values()))  # type: ignore[arg-type]
+        return _Own(self.digests[keys], self.passes[keys], self.marks[keys], self.amounts[keys])
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Who holds the groups and the amounts, by number. None is nobody."""
+
+    grouper: int | None
+    groups: int
+    adder: int | None
+    bounds: tuple[int, int]
+    #: How many marks say whether an amount is unusual. None are needed under noise.
+    usual: int
+
+    def width(self, holder: int) -> int:
+        groups = self.groups if holder == self.grouper else 0
+        return groups + (self.usual if holder == self.adder else 0)
+
+
+#: For each place: whether all parties have that person, each holder's marks, and the amount.
+_Aligned = tuple[Flags, dict[int, Flags], Shared | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +81,7 @@ class Count(KeyedTask):
         Option("A party's filter on its own rows.", metavar="PARTY:COL=VALUE", repeat=True),
     ] = None
     by: By = None
-    sum: Annotated[str | None, Option("A column to add up over them.", metavar="COL")] = None
+    sum: Annotated[str | None, Option("A column to add up over them.", takes="column")] = None
     register: Annotated[
         bool, Option("All parties list exactly the same people, which is much quicker.")
     ] = False
@@ -85,23 +112,22 @@ class Count(KeyedTask):
             [agreement.names[h] for h in agreement.holders],
         )
         if len({field.holder for field in groups.fields}) > 1 or len(groups) > MAX_GROUPS:
-            raise UsageError(f"--by takes one party's columns, with up to {MAX_GROUPS} groups.")
+            raise UsageError(f"``by`` takes one party's columns, with up to {MAX_GROUPS} groups.")
         for test in self._filters(agreement.names):
             if (test.holder or test.column.rpartition(":")[0]) not in ("", *holders):
-                raise UsageError(f"--where must name a party with data: {', '.join(holders)}.")
+                raise UsageError(f"``where`` must name a party with data: {', '.join(holders)}.")
 
     def opens(self, agreement: Agreement) -> list[Opening]:
-        same = Opening("register", "whether all parties list the same people", "everyone")
+        same = Opening("register", "whether all parties list the same people", "everyone", "check")
         what = "the count and the sum" if self.sum else "the count"
-        what += " of each group" * bool(self.by) + ", with noise" * bool(self.epsilon)
-        what += f", unless the count is below {self.min_count}" * bool(self.min_count)
-        return [SIZES, *[same] * self.register, Opening("totals", what)]
+        what += (" of each group" if self.by else "") + withholding(self.min_count, self.epsilon)
+        return [SIZES, *([same] if self.register else []), Opening("totals", what)]
 
     def caveats(self, agreement: Agreement) -> list[str]:
         return noise_caveats(self.epsilon, "one person's entry with one party")
 
     def ring_bits(self, agreement: Agreement) -> int:
-        reach = max(self._sensitivity(agreement), 1)
+        reach = max(1, *map(abs, self._layout(agreement).bounds))
         noise = len(agreement.holders) * noise_reach(2 * reach, self.epsilon)
         return ring_for((2 * agreement.max_rows + 400) * reach + noise)
 
@@ -124,16 +150,20 @@ class Count(KeyedTask):
             if test.holder in ("", own.name):
                 rows &= test.passes(own.column(test.column))
         owners = keys.of_row[rows]
-        found = _Own(keys.digests, np.bincount(owners, minlength=len(keys)) > 0)
+        passes = np.bincount(owners, minlength=len(keys)) > 0
+        marks, amounts = np.zeros((len(keys), 0), bool), np.zeros(len(keys), np.int64)
         if groups.fields and own.has(groups.fields[0].name):
             marks = np.zeros((len(keys), len(groups)), bool)
             marks[owners, groups.of_rows(own)[rows]] = True
             if (marks.sum(1) > 1).any():
                 raise InputError("Rows with the same key fall in different groups. Keep one each.")
-            found = replace(found, groups=marks)
         if self.sum and own.has(self.sum):
-            found = replace(found, amounts=self._amounts(own, self.sum, rows, owners, len(keys)))
-        return found
+            amounts = self._amounts(own, self.sum, rows, owners, len(keys))
+            if self._layout(own.agreement).usual:
+                unusual = np.zeros((len(keys), USUAL_VALUES), bool)
+                unusual[passes] = usual_flags(amounts[passes], self.min_count)
+                marks = np.hstack([marks, unusual])
+        return _Own(keys.digests, passes, marks, amounts)
 
     def _amounts(self, own: Holding, name: str, rows: Bools, owners: Ints, keys: int) -> Ints:
         """A person's rows add up, and the total must stay within the bounds."""
@@ -144,33 +174,63 @@ class Count(KeyedTask):
         return totals.astype(np.int64)
 
     def run(self, run: Run, prepared: _Own | None) -> Outcome | None:
-        own = prepared or _Own(NO_KEYS.digests, np.zeros(0, bool))
-        sizes = run.sizes(SIZES.label, len(own.digests))
+        nobody = np.zeros((0, 0), bool)
+        own = prepared or _Own(NO_KEYS.digests, np.zeros(0, bool), nobody, NO_KEYS.of_row)
+        layout, sizes = self._layout(run.agreement), run.sizes(SIZES.label, len(own.digests))
         align = self._on_register if self.register else self._by_matching
-        common, marks, amounts = align(run, own, sizes)
-        cells = (
-            (common & marks[group] for group in range(len(marks)))
-            if marks is not None
-            else [common]
-        )
-        counts, sums = [], []
-        for cell in cells:
-            counts.append(cell.sum())
+        common, marks, amounts = align(run, own, sizes, layout)
+        people, sums = [], []
+        for group in range(layout.groups):
+            cell = common if layout.grouper is None else common & marks[layout.grouper][group]
+            counted = cell[None]
+            if layout.adder is not None and layout.usual:
+                counted = concatenate([counted, marks[layout.adder][-layout.usual :] & cell])
+            people.append(counted.sum(1))
             if amounts is not None:
                 sums.append(amounts.kept(cell).sum())
-        epsilon = self.epsilon and self.epsilon / (1 + bool(sums))
-        totals = [run.noisy(stack(counts), 1, epsilon)]
+        ways, epsilon = stack(people, 1), self.epsilon and self.epsilon / (1 + bool(sums))
+        totals = [run.noisy(ways[0], 1, epsilon)]
         if sums:
-            totals.append(run.noisy(stack(sums), self._sensitivity(run.agreement), epsilon))
-        # On a whole register the groups add up to its size, which everyone is told.
-        whole = self.register and self.by and not self.where
-        shown = (shown_cells if whole else large_enough)(totals[0], self.min_count)
-        opened = run.open("totals", stack([shown.to_int(), *(t.kept(shown) for t in totals)], 1))
-        return None if opened is None else self._outcome(run, opened, epsilon)
+            totals.append(run.noisy(stack(sums), max(map(abs, layout.bounds)), epsilon))
+        shown = [enough(Headcount.of(totals[0]), run.least)] * len(totals)
+        if run.least and not epsilon:
+            shown[0] = shown[-1] = self._shown(run, own, layout, ways[:1], ~shown[0])
+            if layout.usual:
+                shown[-1] = self._shown(run, own, layout, ways, ~shown[0])
+        opened = run.open_shown("totals", stack(totals, 1), stack(shown, 1))
+        return None if opened is None else self._outcome(run, *opened, epsilon)
 
-    def _on_register(
-        self, run: Run, own: _Own, sizes: dict[int, int]
-    ) -> tuple[Flags, Flags | None, Shared | None]:
+    def _shown(self, run: Run, own: _Own, layout: _Layout, ways: Shared, withheld: Flags) -> Flags:
+        """The groups that may open, though a holder knows how many of its people pass its filter.
+
+        ``ways`` counts each group's people and, for sums, those with an unusual amount.
+        """
+        agreement, party = run.agreement, run.party
+        filters = {test.holder for test in self._filters(agreement.names)}
+        people, known, rests = Headcount(ways, (False,) * len(ways)), [], []
+        for holder in party.holders:
+            name, learns = party.names[holder], holder in agreement.learners
+            if not learns and filters & {"", name}:
+                continue
+            count = len(ways) if learns and holder == layout.adder else 1
+            groups = layout.groups if learns and holder == layout.grouper else 1
+            totals = _own_totals(own, count, groups) if holder == party.index else None
+            bounds = 0, agreement.max_rows
+            shared = party.input(totals, holder, bounds=bounds, shape=(count, groups))
+            # That all of a party's people pass another's filter would tell about each of them.
+            may_be_empty = (not filters - {name},) * count
+            if groups > 1:
+                withheld |= ~enough(Headcount(shared - ways[:count], may_be_empty), run.least)
+            known.append(Headcount(ways[:count], (False,) * count))
+            rests.append(Headcount(shared.sum(1) - ways[:count].sum(1), may_be_empty))
+        withheld |= ~enough(people, run.least)
+        if not known:
+            return ~withheld
+        return beside_total(
+            known[0].also(*known[1:]), run.least, withheld, rests[0].also(*rests[1:])
+        )
+
+    def _on_register(self, run: Run, own: _Own, sizes: dict[int, int], layout: _Layout) -> _Aligned:
         party, size = run.party, max(sizes.values())
         own = own.take(np.argsort(own.digests[:, 0]))
         digest = np.unpackbits(
@@ -178,68 +238,52 @@ class Count(KeyedTask):
         )
         first, *others = (party.input_flags(digest, holder, shape=(256,)) for holder in sizes)
         if run.open("register", stack([first ^ other for other in others]).any()):
-            raise GuaranteeError("The parties' lists of people differ. Agree without --register.")
+            raise GuaranteeError("The parties' lists of people differ. Agree without ``register``.")
         passes = [party.input_flags(own.passes, holder, shape=(size,)) for holder in sizes]
-        return stack(passes).all(0), *self._inputs(run, own.groups, own.amounts, size, list(sizes))
+        return stack(passes).all(0), *_inputs(run, own.marks, own.amounts, layout, size, [*sizes])
 
-    def _by_matching(
-        self, run: Run, own: _Own, sizes: dict[int, int]
-    ) -> tuple[Flags, Flags | None, Shared | None]:
+    def _by_matching(self, run: Run, own: _Own, sizes: dict[int, int], layout: _Layout) -> _Aligned:
         from reticent.joint.sets.matching import Attached, Bins
 
         # Keys that a filter drops are left out. Tables keep their public size, so it cannot show.
         own, leader = own.take(np.flatnonzero(own.passes)), min(sizes, key=sizes.__getitem__)
         bins = Bins(run.party, leader, own.digests, sizes[leader], run.salt)
-        binned = (None if part is None else bins.spread(part) for part in (own.groups, own.amounts))
-        marks, amounts = self._inputs(run, next(binned), next(binned), bins.count, [leader])
-        (grouper, width), (adder, bounds) = self._attachments(run.agreement)
+        binned = bins.spread(own.marks), bins.spread(own.amounts)
+        marks, amounts = _inputs(run, *binned, layout, bins.count, [leader])
         answers = []
         for other in (holder for holder in sizes if holder != leader):
+            width, adds = layout.width(other), other == layout.adder
             attached = Attached(
-                width * (other == grouper),
-                bounds if other == adder else None,
-                own.groups,
-                own.amounts,
+                width,
+                layout.bounds if adds else None,
+                own.marks if width else None,
+                own.amounts if adds else None,
             )
             answers.append(answer := bins.lookup(other, sizes[other], attached))
-            marks = answer.flags if other == grouper else marks
-            amounts = answer.number if other == adder else amounts
+            marks[other] = answer.flags
+            amounts = answer.number if adds else amounts
         return bins.in_all(answers), marks, amounts
 
-    def _inputs(
-        self, run: Run, groups: Array | None, amounts: Array | None, size: int, among: list[int]
-    ) -> tuple[Flags | None, Shared | None]:
-        """The groups and amounts, where their holder is ``among`` those that know the order."""
-        (grouper, width), (adder, bounds) = self._attachments(run.agreement)
-        party = run.party
-        return (
-            party.input_flags(groups, grouper, shape=(size, width)).T if grouper in among else None,
-            party.input(amounts, adder, bounds=bounds, shape=(size,)) if adder in among else None,
-        )
-
-    def _attachments(
-        self, agreement: Agreement
-    ) -> tuple[tuple[int, int], tuple[int, tuple[int, int]]]:
-        """Who holds the groups and how many; who holds the amounts and their bounds. -1: nobody."""
+    def _layout(self, agreement: Agreement) -> _Layout:
         groups = Groups(agreement, self.by)
-        grouper = agreement.number(groups.fields[0].holder) if groups.fields else -1
+        grouper = agreement.number(groups.fields[0].holder) if groups.fields else None
         if not self.sum:
-            return (grouper, len(groups)), (-1, (0, 0))
+            return _Layout(grouper, len(groups), None, (0, 0), 0)
         field = agreement.field(self.sum)
         bounds = min(field.low, 0), max(field.high, 0)
-        return (grouper, len(groups)), (agreement.number(field.holder), bounds)
-
-    def _sensitivity(self, agreement: Agreement) -> int:
-        return max(map(abs, self._attachments(agreement)[1][1]))
+        usual = USUAL_VALUES if self.min_count > 1 and not self.epsilon else 0
+        return _Layout(grouper, len(groups), agreement.number(field.holder), bounds, usual)
 
     def _filters(self, parties: list[str]) -> list[Filter]:
         return [Filter.parse(text, parties) for text in as_list(self.where)]
 
-    def _outcome(self, run: Run, opened: Array, epsilon: float | None) -> Outcome:
+    def _outcome(self, run: Run, opened: Array, shown: Bools, epsilon: float | None) -> Outcome:
         groups, rows = Groups(run.agreement, self.by), []
-        for labels, (shown, count, *total) in zip(groups.labels, opened.tolist(), strict=True):
+        for labels, (count, *total), seen in zip(
+            groups.labels, opened.tolist(), shown, strict=True
+        ):
             figures = [str(count), *(run.agreement.field(str(self.sum)).spell(t) for t in total)]
-            rows.append([*labels, *(figure if shown else WITHHELD for figure in figures)])
+            rows.append([*labels, *np.where(seen, figures, WITHHELD).tolist()])
         names = ["count", "sum"][: 1 + bool(self.sum)]
         outcome = figures_outcome(run, groups.names, names, rows, self.min_count, epsilon)
         if groups.fields:
@@ -248,3 +292,27 @@ class Count(KeyedTask):
         if facts["count"] is None:
             return replace(outcome, facts=facts)
         return replace(outcome, verdict=f"The count is {facts['count']:,}.", facts=facts)
+
+
+def _inputs(
+    run: Run, marks: Bools, amounts: Ints, layout: _Layout, size: int, among: list[int]
+) -> tuple[dict[int, Flags], Shared | None]:
+    """The marks and amounts of the holders ``among`` those that know the order."""
+    party, shared = run.party, None
+    flags = {
+        holder: party.input_flags(marks, holder, shape=(size, width)).T
+        for holder in among
+        if (width := layout.width(holder))
+    }
+    if layout.adder is not None and layout.adder in among:
+        shared = party.input(amounts, layout.adder, bounds=layout.bounds, shape=(size,))
+    return flags, shared
+
+
+def _own_totals(own: _Own, ways: int, groups: int) -> Ints:
+    """A holder's own people, and then those with unusual amounts, in all or in each group."""
+    counted = own.passes[:, None]
+    if ways > 1:
+        counted = np.hstack([counted, own.marks[:, -USUAL_VALUES:]])
+    members = own.marks[:, :groups] if groups > 1 else counted[:, :1]
+    return np.array([members[column].sum(0) for column in counted.T])

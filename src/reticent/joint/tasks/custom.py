@@ -24,7 +24,7 @@ class Custom(Task):
 
     def check(self, agreement: Agreement) -> None:
         if not self.about or self.bits % 64:
-            raise UsageError("custom needs --about TEXT, and --bits in multiples of 64.")
+            raise UsageError("custom needs ``about TEXT``, and ``bits`` in multiples of 64.")
 
     def opens(self, agreement: Agreement) -> list[Opening]:
         return [

@@ -12,9 +12,6 @@ from reticent.core.errors import GuaranteeError
 from reticent.core.findings import Grid, Note, Section, counted
 from reticent.core.options import Names, split_names
 from reticent.io.table import Table
-from reticent.joint.engine.ordering import argmin, one_hot, where
-from reticent.joint.engine.secret import Flags
-from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import Outcome
@@ -45,21 +42,13 @@ class Groups:
         return groups
 
 
-def large_enough(counts: Shared, least: int) -> Flags:
-    """With no least count nothing is withheld, not even a count that noise made negative."""
-    return counts >= (least or counts.low)
-
-
-def shown_cells(counts: Shared, least: int) -> Flags:
-    """Which cells of each histogram, along the last axis, may be opened beside their total.
-
-    The total less the shown cells gives away the sum of the withheld ones. So where that sum is
-    itself small, the smallest other cell is withheld too.
-    """
-    small = ~large_enough(counts, least)
-    exposed = small.any(-1) & (counts.kept(small).sum(-1) < least)
-    smallest = one_hot(argmin(where(small, counts.high + 1, counts)), counts.shape[-1])
-    return ~(small | (smallest & exposed[..., None]))
+def withholding(least: int, epsilon: float | None = None) -> str:
+    """The end of the sentence that tells each party which figures are opened."""
+    if epsilon:
+        return f", with noise, unless the count is below {least}" if least else ", with noise"
+    if not least:
+        return ""
+    return f", unless a learner could narrow it down to fewer than {least} people"
 
 
 def ring_for(largest: int) -> int:
@@ -76,7 +65,7 @@ def refuse_disclosure(agreement: Agreement, accepted: bool, ways_out: str = "") 
         raise GuaranteeError(
             "With two parties, each can take its own part from the result and has the other's. Add "
             f"a third party, let only an observer learn the result, {ways_out}or, if both agree "
-            "to that, pass --accept-disclosure."
+            "to that, pass ``accept_disclosure``."
         )
 
 
@@ -88,8 +77,8 @@ def noise_caveats(epsilon: float | None, unit: str) -> list[str]:
         ]
     return [
         "The figures are exact. A party that pads its data with entries it knows gets past the "
-        "smallest count, and two runs that differ by one person reveal that person. Only noise "
-        "(--epsilon) stops that."
+        "least count, and two agreements whose data differ by one person reveal that person. Only "
+        "noise (``epsilon``) stops that."
     ]
 
 
@@ -111,8 +100,9 @@ def figures_outcome(
     notes = []
     if withheld:
         notes.append(
-            f"{WITHHELD} marks a figure that rests on fewer than {max(least, 1)} people, or that "
-            "would give such a figure away. See --min-count."
+            f"{WITHHELD} marks a figure that rests on fewer than {max(least, 1)} people once a "
+            "learner takes away what it holds, or that would give such a figure away. See "
+            "``min_count``."
         )
     if count_epsilon:
         deviation = run.noise_deviation(1, count_epsilon)
@@ -121,7 +111,7 @@ def figures_outcome(
     verdict += f"; {withheld:,} withheld." if withheld else "."
     if len(rows) > _SHOWN_ROWS:
         notes.append(
-            f"These are the first {_SHOWN_ROWS} of {len(rows):,} rows. -o writes them all."
+            f"These are the first {_SHOWN_ROWS} of {len(rows):,} rows. ``output`` writes them all."
         )
     sections = [Section("Result", [Grid(rows[:_SHOWN_ROWS], names), *map(Note, notes)])]
     return Outcome(

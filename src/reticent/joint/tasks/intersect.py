@@ -32,15 +32,17 @@ class Intersect(KeyedTask):
     def check(self, agreement: Agreement) -> None:
         super().check(agreement)
         if self.own_rows and not _holder_learns(agreement):
-            raise UsageError("--own-rows needs a learner that holds data.")
+            raise UsageError("``own_rows`` needs a learner that holds data.")
 
     def opens(self, agreement: Agreement) -> list[Opening]:
-        enough = Opening("enough", f"whether at least {self.min_count} keys are common")
+        enough = Opening(
+            "enough", f"whether at least {self.min_count} keys are common", kind="check"
+        )
         return [
             SIZES,
             *([enough] if self.min_count else []),
             *([] if _holder_learns(agreement) else [texts.LENGTH]),
-            Opening("members", "the keys that every party has"),
+            Opening("members", "the keys that every party has", kind="answer"),
         ]
 
     def caveats(self, agreement: Agreement) -> list[str]:

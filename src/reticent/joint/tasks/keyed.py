@@ -17,7 +17,7 @@ from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import NORMALIZE, Needs, Normalize, On, Opening, Task
 from reticent.joint.terms.agreement import Agreement
 
-SIZES = Opening("sizes", "how many distinct keys each party has", "everyone")
+SIZES = Opening("sizes", "how many distinct keys each party has", "everyone", "check")
 NO_KEYS = Keys(arrow.from_list([]), np.zeros((0, 2), np.uint64), np.zeros(0, np.int64))
 
 
@@ -42,7 +42,7 @@ class KeyedTask(Task):
 
     def check(self, agreement: Agreement) -> None:
         if not self.key_names:
-            raise UsageError(f"{agreement.task} needs the key columns: give --on COLS.")
+            raise UsageError(f"{agreement.task} needs the key columns: give ``on COLS``.")
         check_rules(split_names(self.normalize))
 
     def key_table(self, texts: Sequence[str]) -> Table:
@@ -65,14 +65,17 @@ def common_keys(run: Run, keys: Keys, sizes: dict[int, int], least: int) -> tupl
     from reticent.joint.sets.matching import Attached, Bins
 
     party, enough = run.party, True
-    leader, *told = (holder for holder in run.audience("members") if holder in sizes)
+    leader, *told = (holder for holder in run.recipients("members") if holder in sizes)
     others = [holder for holder in sizes if holder != leader]
     bins = Bins(party, leader, keys.digests, sizes[leader], run.salt)
     if len(others) == 1 and not least:
+        run.audience("members")
         own = bins.members(others[0], sizes[others[0]])
     else:
         found = bins.in_all([bins.lookup(other, sizes[other], Attached()) for other in others])
         found, enough = at_least(run, found, least)
+        if not enough and len(run.recipients("enough")) == len(party.names):
+            return bins.occupants[:0], False
         opened = run.open("members", found, only=leader)
         own = bins.occupants[:0] if opened is None else bins.occupants[opened]
     if party.index == leader:

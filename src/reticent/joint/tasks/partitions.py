@@ -71,9 +71,11 @@ class ByColumns:
 
     @staticmethod
     def openings(least: int) -> list[Opening]:
-        enough = Opening("enough", f"whether at least {least} people are common", "everyone")
+        enough = Opening(
+            "enough", f"whether at least {least} people are common", "everyone", "check"
+        )
         what = "how many people all parties have and, if it holds data, who they are"
-        return [SIZES, *[enough] * bool(least), Opening("members", what, "everyone")]
+        return [SIZES, *[enough] * bool(least), Opening("members", what, "everyone", "answer")]
 
     @staticmethod
     def check_distinct(keys: Keys) -> None:

@@ -38,12 +38,16 @@ class Pool(Task):
 
     def check(self, agreement: Agreement) -> None:
         if not split_names(self.columns):
-            raise UsageError("pool needs the columns that may leave: give --columns COLS.")
+            raise UsageError("pool needs the columns that may leave: give ``columns COLS``.")
         refuse_disclosure(agreement, self.accept_disclosure)
 
     def opens(self, agreement: Agreement) -> list[Opening]:
-        sizes = Opening("sizes", "how many rows each party has", "everyone")
-        return [sizes, texts.LENGTH, Opening("rows", "every row in full, but not whose it is")]
+        sizes = Opening("sizes", "how many rows each party has", "everyone", "check")
+        return [
+            sizes,
+            texts.LENGTH,
+            Opening("rows", "every row in full, but not whose it is", kind="answer"),
+        ]
 
     def caveats(self, agreement: Agreement) -> list[str]:
         return [

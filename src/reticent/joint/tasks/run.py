@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from reticent.core.arrays import Array, Bools, Ints
 from reticent.joint.engine.party import Party
 from reticent.joint.engine.rings import Shape
-from reticent.joint.engine.secret import Flags
+from reticent.joint.engine.secret import Flags, stack
 from reticent.joint.engine.shared import Shared
+from reticent.joint.tasks.disclosure import Headcount, enough
 from reticent.joint.tasks.task import Opening
 from reticent.joint.terms.agreement import Agreement
 
@@ -19,31 +21,73 @@ NOISE_REACH = 50
 
 class Run:
     def __init__(
-        self, party: Party, agreement: Agreement, openings: Sequence[Opening], salt: bytes
+        self,
+        party: Party,
+        agreement: Agreement,
+        openings: Sequence[Opening],
+        salt: bytes,
+        least: int,
     ) -> None:
         self.party, self.agreement = party, agreement
         #: Public, and new in each run.
         self.salt = salt
+        #: The fewest people on whom a figure may rest.
+        self.least = least
         #: The labels of what has been opened, in order.
         self.opened: list[str] = []
         self._openings = {opening.label: opening for opening in openings}
+        self._passed: set[str] = set()
 
     @property
     def learns(self) -> bool:
         return self.party.index in self.agreement.learners
 
+    @property
+    def disclosed(self) -> bool:
+        """Whether more than sizes and checks has been opened, so that the run counts."""
+        return any(self._openings[label].kind != "check" for label in self.opened)
+
+    def recipients(self, label: str) -> list[int]:
+        everyone = list(range(len(self.party.names)))
+        return everyone if self._openings[label].to == "everyone" else self.agreement.learners
+
     def audience(self, label: str) -> list[int]:
         """Note that a declared opening happens now, and return who may see it."""
-        opening = self._openings[label]
+        recipients = self.recipients(label)
         if label not in self.opened:
             self.opened.append(label)
-        everyone = list(range(len(self.party.names)))
-        return everyone if opening.to == "everyone" else self.agreement.learners
+        return recipients
+
+    def subtracting(self, label: str) -> list[int]:
+        """The places among the holders of those who see a figure, and can take their own part."""
+        recipients = self.recipients(label) if self.least > 1 else []
+        return [place for place, holder in enumerate(self.party.holders) if holder in recipients]
+
+    def counts(self, own: Ints) -> Shared:
+        """Every holder's own counts of people, along a new first axis."""
+        bounds = 0, self.agreement.max_rows
+        return stack(self.party.inputs(own, bounds=bounds, shape=np.shape(own)))
 
     def open(self, label: str, secret: Shared | Flags, only: int | None = None) -> Any:
         """The values at the opening's audience, or at ``only`` one of it. Elsewhere, None."""
+        opening = self._openings[label]
+        if opening.kind == "figure" and opening.after not in self._passed:
+            raise RuntimeError(f"The figure '{label}' has not passed the disclosure rule.")
         audience = [party for party in self.audience(label) if only in (None, party)]
         return self.party.open(secret, audience)
+
+    def open_shown(self, label: str, figures: Shared, shown: Flags) -> tuple[Array, Bools] | None:
+        """The figures that the disclosure rule shows, zeros for the rest, and which are shown."""
+        audience = self.audience(label)
+        values = self.party.open(figures.kept(shown), audience)
+        flags = self.party.open(shown, audience)
+        return None if values is None else (values, np.broadcast_to(flags, values.shape))
+
+    def require(self, label: str, people: Headcount, least: int) -> Bools:
+        """Tell everyone which of these rest on enough people. The caller stops unless all do."""
+        passed: Bools = self.open(label, enough(people, least))
+        self._passed = self._passed | {label} if passed.all() else self._passed - {label}
+        return passed
 
     def sizes(self, label: str, own: int) -> dict[int, int]:
         """Each holder tells everyone a number of rows or keys."""

@@ -14,12 +14,14 @@ from reticent.core.progress import progress
 from reticent.core.shares import parse_share
 from reticent.io.table import Table
 from reticent.joint.sets.keys import Keys, check_rules
+from reticent.joint.tasks.disclosure import Headcount, beside_total
 from reticent.joint.tasks.figures import (
     Groups,
     figures_outcome,
     noise_caveats,
     refuse_disclosure,
     ring_for,
+    withholding,
 )
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.partitions import Block, ByColumns
@@ -84,7 +86,7 @@ class Stats(Task):
 
     @property
     def _shares(self) -> list[Fraction]:
-        return [parse_share(text, "--quantiles").amount for text in split_names(self.quantiles)]
+        return [parse_share(text, "``quantiles``").amount for text in split_names(self.quantiles)]
 
     def purpose(self) -> str:
         groups = f", by {' and '.join(split_names(self.by))}" if self.by else ""
@@ -99,21 +101,25 @@ class Stats(Task):
     def check(self, agreement: Agreement) -> None:
         fields, groups = self._fields(agreement), len(Groups(agreement, self.by))
         if not fields:
-            raise UsageError("stats needs the columns to summarize: give --columns COLS.")
+            raise UsageError("stats needs the columns to summarize: give ``columns COLS``.")
         if unknown := set(self._wanted) - set(STATISTICS):
-            raise UsageError(f"--statistics takes {', '.join(STATISTICS)}; not '{unknown.pop()}'.")
+            raise UsageError(
+                f"``statistics`` takes {', '.join(STATISTICS)}; not '{unknown.pop()}'."
+            )
         if (self.bins or self.quantiles) and all(field.categories for field in fields):
-            raise UsageError("--bins and --quantiles need a column of numbers.")
+            raise UsageError("``bins`` and ``quantiles`` need a column of numbers.")
         if not all(0 < share < 1 and share.denominator <= 10**6 for share in self._shares):
             raise UsageError("A quantile lies strictly between 0% and 100%, with up to 4 decimals.")
         if self.quantiles and self.epsilon:
-            raise UsageError("Quantiles are exact, so they cannot go with --epsilon. Use --bins.")
+            raise UsageError(
+                "Quantiles are exact, so they cannot go with ``epsilon``. Use ``bins``."
+            )
         cells = max(max(len(f.categories) for f in fields), self.bins or 0, 16 * len(self._shares))
         if groups > MAX_GROUPS or groups * cells > MAX_CELLS:
             raise UsageError(f"stats takes up to {MAX_GROUPS:,} groups and {MAX_CELLS:,} cells.")
         if not self._figures(agreement):
             raise UsageError(
-                "Nothing is left to compute. Name --statistics, --quantiles or --bins."
+                "Nothing is left to compute. Name ``statistics``, ``quantiles`` or ``bins``."
             )
         if self.on:
             self._check_split(agreement)
@@ -123,23 +129,23 @@ class Stats(Task):
     def _check_split(self, agreement: Agreement) -> None:
         check_rules(split_names(self.normalize))
         if len({field.holder for field in Groups(agreement, self.by).fields}) > 1:
-            raise UsageError("With --on, --by takes one party's columns.")
+            raise UsageError("With ``on``, ``by`` takes one party's columns.")
         if self.epsilon or agreement.security == "malicious":
             raise UsageError(
-                "With --on, the parties learn whom they share, by a set operation. So it cannot go "
-                "with --epsilon (use the task count) or with --security malicious."
+                "With ``on``, the parties learn whom they share, by a set operation. So it "
+                "cannot go with ``epsilon`` (use the task count) or with ``security malicious``."
             )
 
     def _check_stacked(self, agreement: Agreement) -> None:
         if self.normalize != NORMALIZE:
-            raise UsageError("--normalize applies to keys, so it needs --on.")
+            raise UsageError("``normalize`` applies to keys, so it needs ``on``.")
         if self.quantiles and len(agreement.holders) == 2 and not self.accept_disclosure:
             raise UsageError(
                 "Every party learns the quantiles, which with two parties tells each about the "
-                "other's values. Add a third, use --bins, or pass --accept-disclosure."
+                "other's values. Add a third, use ``bins``, or pass ``accept_disclosure``."
             )
         refuse_disclosure(
-            agreement, self.accept_disclosure or bool(self.epsilon), "add --epsilon, "
+            agreement, self.accept_disclosure or bool(self.epsilon), "add ``epsilon``, "
         )
 
     def opens(self, agreement: Agreement) -> list[Opening]:
@@ -147,8 +153,7 @@ class Stats(Task):
 
     def _figures(self, agreement: Agreement) -> list[Opening]:
         kinds = {bool(field.categories) for field in self._fields(agreement)}
-        each = " in each group" * bool(self.by) + ", with noise" * bool(self.epsilon)
-        each += f", unless it rests on fewer than {self.min_count} rows" * bool(self.min_count)
+        each = (" in each group" if self.by else "") + withholding(self.min_count, self.epsilon)
         named = ", ".join(dict.fromkeys(["count"] * bool(self.epsilon) + self._wanted))
         openings = []
         if self._wanted and False in kinds:
@@ -160,15 +165,17 @@ class Stats(Task):
         return openings
 
     def caveats(self, agreement: Agreement) -> list[str]:
-        return [
-            "The party that holds the groups knows who is in each, and can choose them. One that "
-            "holds a column can tell much from a group's figures about who is in it."
-            if self.on
-            else "A learner can take its own rows from a total, and has the total of all the "
-            "others. The smallest count includes its own rows.",
-            *["A quantile is some person's own value."] * bool(self.quantiles),
-            *noise_caveats(self.epsilon, "one row"),
-        ]
+        caveats = noise_caveats(self.epsilon, "one row")
+        if self.on:
+            caveats.append(
+                "The party that holds the groups can choose them. One that holds a column can try "
+                "which of its values add up to a small group's exact sum."
+            )
+        elif not self.epsilon:
+            caveats.append("A learner can take its own rows from a total, and has the others'.")
+        if self.quantiles:
+            caveats.append("A quantile is some person's own value.")
+        return caveats
 
     def ring_bits(self, agreement: Agreement) -> int:
         return max(ring_for(summary.largest()) for summary in self._summaries(agreement))
@@ -213,6 +220,14 @@ class Stats(Task):
         split = ByColumns(run, own.keys, self.min_count) if self.on else None
         rows, count = split.rows if split else slice(None), len(groups)
         grouper, nothing = groups.fields[0].holder if groups.fields else "", np.zeros(0, np.int64)
+        withheld = None
+        if split:
+            # One choice for all columns, or one's counts would undo another's cover.
+            known = run.party.name == (grouper or run.party.names[run.party.holders[0]])
+            sizes = np.bincount(
+                own.groups[rows] if known and own.groups is not None else nothing, minlength=count
+            )
+            withheld = ~beside_total(Headcount.of_holders(run.counts(sizes), []), run.least)
         for field in self._fields(run.agreement):
             values, present = own.columns.get(field.name, (nothing, nothing.astype(bool)))
             if field.name in own.columns:
@@ -221,7 +236,7 @@ class Stats(Task):
                 marks = None if own.groups is None else own.groups[:, None] == np.arange(count)
                 shared = split.share(Block(marks, count, (0, 1), grouper)).T
                 yield CrossedSample(
-                    run, count, values[present], nothing, field.holder, present, shared
+                    run, count, values[present], nothing, withheld, field.holder, present, shared
                 )
             else:
                 codes = (
@@ -229,14 +244,14 @@ class Stats(Task):
                     if own.groups is not None and len(present)
                     else nothing
                 )
-                yield Sample(run, count, values[present], codes)
+                yield Sample(run, count, values[present], codes, withheld)
 
     def _fields(self, agreement: Agreement) -> list[Field]:
         return [agreement.field(name) for name in split_names(self.columns)]
 
     def _summaries(self, agreement: Agreement) -> list[Summary]:
         summaries = [
-            Summary(field, agreement, self.min_count, self._wanted, self._shares, self.bins)
+            Summary(field, agreement, self._wanted, self._shares, self.bins)
             for field in self._fields(agreement)
         ]
         if not self.epsilon:

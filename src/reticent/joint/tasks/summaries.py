@@ -7,12 +7,13 @@ from fractions import Fraction
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.joint.engine.secret import concatenate, stack
-from reticent.joint.engine.shared import Shared
-from reticent.joint.tasks.figures import WITHHELD, large_enough, shown_cells
+from reticent.joint.engine.secret import Flags, stack
+from reticent.joint.tasks import disclosure
+from reticent.joint.tasks.disclosure import Headcount
+from reticent.joint.tasks.figures import WITHHELD
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.run import Run, noise_reach
-from reticent.joint.tasks.samples import CrossedSample, Sample
+from reticent.joint.tasks.samples import Sample
 from reticent.joint.terms.agreement import Agreement
 from reticent.joint.terms.schema import Field
 
@@ -31,7 +32,6 @@ Figures = dict[str, list[str]]
 class Summary:
     field: Field
     agreement: Agreement
-    least: int
     statistics: Sequence[str]
     quantiles: Sequence[Fraction]
     bins: int | None
@@ -73,10 +73,10 @@ class Summary:
     def compute(self, run: Run, sample: Sample) -> Figures:
         if self.field.categories:
             names = [f"count of {category}" for category in self.field.categories]
-            return self._histogram(run, sample, sample.values, names)
+            return self._histogram(run, sample, sample.values, names, 0)
         figures = self._moments(run, sample) if self._powers else {}
         if self.quantiles:
-            figures |= self._quantiles(run, sample)
+            figures |= self._quantiles(run, sample.for_quantiles())
         if self.bins:
             low, span = self.field.low, self.field.high - self.field.low
             edges = sorted({low + -(-span * n // self.bins) for n in range(self.bins)})
@@ -84,7 +84,9 @@ class Summary:
             spell = self.field.spell
             names = [f"count in [{spell(a)}..{spell(b)}]" for a, b in zip(edges, ends, strict=True)]
             codes = np.searchsorted(edges, sample.values, "right") - 1
-            figures |= self._histogram(run, sample, codes, names)
+            # Bins of one value each can be solved from the sums.
+            sums = max(self._powers - 1, 0) if len(edges) >= span else 0
+            figures |= self._histogram(run, sample, codes, names, sums)
         return figures
 
     def _moments(self, run: Run, sample: Sample) -> Figures:
@@ -95,35 +97,39 @@ class Summary:
         values, reach = (sample.values - centre + unit // 2) // unit, span // (2 * unit) + 1
         if reach ** (self._powers - 1) >= 2**63:
             values = values.astype(object)
-        count, *sums = (
+        people = sample.people("moments")
+        count = run.noisy(people.total, 1, self.epsilon)
+        sums = [
             run.noisy(sample.sums(values**n, -reach * (n == 1), reach**n), reach**n, self.epsilon)
-            for n in range(self._powers)
-        )
+            for n in range(1, self._powers)
+        ]
         tops = {"count": count}
         if sums:
             tops["sum"] = tops["mean"] = sums[0] * unit + count * centre
         if len(sums) > 1:
             tops["variance"] = (count * sums[1] - sums[0] * sums[0]) * unit**2
-        counted, least = self._counted, self.least
-        if not counted:
-            least = max(least, "mean" in wanted, 2 * ("variance" in wanted))
+        count_shown = sums_shown = sample.counts_shown(
+            Headcount.of(count) if self.epsilon else people
+        )
+        if sums and run.least > 1 and not self.epsilon:
+            sums_shown = sample.sums_shown("moments", field, people, count_shown)
+        if not self._counted:
+            sums_shown &= count >= (2 if "variance" in wanted else int("mean" in wanted))
             for name in (name for name in wanted if name in ("mean", "variance")):
                 bottom = count if name == "mean" else abs(count * (count - 1))
                 tops[name] = (tops[name] * (2 * _FINER) + bottom) // (bottom * 2)
-        # A party that holds all the values has their total, from which to take the shown groups.
-        shown = (shown_cells if isinstance(sample, CrossedSample) else large_enough)(count, least)
-        hidden = stack([tops[name] for name in ["count"] * counted + wanted], 1).kept(
-            shown[:, None]
-        )
-        opened = run.open("moments", concatenate([shown.to_int()[:, None], hidden], 1))
-        if opened is None:
+        names = list(dict.fromkeys(["count", *wanted] if self._counted else wanted))
+        shown = stack([count_shown if name == "count" else sums_shown for name in names])
+        if (opened := run.open_shown("moments", stack([tops[n] for n in names]), shown)) is None:
             return {}
+        found, visible = (dict(zip(names, part.tolist(), strict=True)) for part in opened)
+        counts = found.get("count", [None] * sample.group_count)
         return {
             name: [
-                self._spell(name, row[place], row[1] if counted else None) if row[0] else WITHHELD
-                for row in opened.tolist()
+                self._spell(name, top, size) if seen else WITHHELD
+                for top, size, seen in zip(found[name], counts, visible[name], strict=True)
             ]
-            for place, name in enumerate(wanted, 1 + counted)
+            for name in wanted
         }
 
     def _spell(self, name: str, top: int, count: int | None) -> str:
@@ -136,39 +142,64 @@ class Summary:
         top = top if name == "mean" else max(top, 0)
         return repr(top / (bottom * 10 ** (power * self.field.decimals))).removesuffix(".0")
 
-    def _histogram(self, run: Run, sample: Sample, codes: Ints, names: list[str]) -> Figures:
-        counts = run.noisy(sample.counts(codes, len(names)), 1, self.epsilon)
-        return open_cells(run, "histograms", counts, self.least, names)
+    def _histogram(
+        self, run: Run, sample: Sample, codes: Ints, names: list[str], known_sums: int
+    ) -> Figures:
+        people = sample.counts("histograms", codes, len(names))
+        if self.epsilon:
+            people = Headcount.of(run.noisy(people.total, 1, self.epsilon))
+            return open_cells(
+                run, "histograms", people, disclosure.enough(people, run.least), names
+            )
+        if sample.withheld is None:
+            shown = disclosure.histograms_shown(people, run.least)
+        else:
+            groups = sample.counts_shown(people.with_ways(people.ways.sum(-1)))
+            shown = disclosure.table_shown(people, run.least, ~groups[:, None])
+        if known_sums:
+            shown = disclosure.beside_moments(people, shown, known_sums + 1)
+        return open_cells(run, "histograms", people, shown, names)
 
     def _quantiles(self, run: Run, sample: Sample) -> Figures:
-        """Search the agreed range, digit by digit. The digits are the quantile and nothing more."""
-        count = sample.sums(np.ones_like(sample.values), 0, 1)
-        shown = run.open("quantiles", count >= max(self.least, 1))
+        """Search the agreed range, digit by digit. The digits are the quantile and nothing more.
+
+        The search stops where a digit would leave too few people on one side of it.
+        """
+        people = sample.people("quantiles")
+        everyone, steps = people.ways[:, :, None], np.arange((1 << _SEARCH_BITS) + 1)
+        allowed = (sample.counts_shown(people) & (people.total > 0))[:, None]
         ratios = np.array([share.as_integer_ratio() for share in self.quantiles])
-        ranks, scales = count[:, None, None] * ratios[:, :1], ratios[:, 1:]
+        ranks, scales = people.total[:, None, None] * ratios[:, :1], ratios[:, 1:]
         found = np.full((sample.group_count, len(ratios)), self.field.low)
-        for shift in reversed(
-            range(0, (self.field.high - self.field.low).bit_length(), _SEARCH_BITS)
-        ):
-            pivots = found[..., None] + (np.arange(1, 1 << _SEARCH_BITS) << shift)
-            below = sample.below(pivots.reshape(len(found), -1)).reshape(*pivots.shape)
-            short = (below * scales < ranks) & shown[:, None, None]
-            found += run.open("quantiles", short.sum(-1)) << shift
+        shown = np.ones(found.shape, bool)
+        span = self.field.high - self.field.low
+        for shift in reversed(range(0, span.bit_length(), _SEARCH_BITS)):
+            pivots = found[..., None] + (steps << shift)
+            below = sample.below("quantiles", pivots.reshape(len(found), -1)).ways
+            below = below.reshape(len(below), *pivots.shape)
+            short = below[0, ..., 1:-1] * scales < ranks
+            between = below[..., 1:] - below[..., :-1]
+            under = below[..., 0] + between[..., :-1].kept(short).sum(-1)
+            through = below[..., 1] + between[..., 1:].kept(short).sum(-1)
+            sides = stack([through, everyone - under], -1).assume(0, people.ways.high)
+            safe = disclosure.enough(people.with_ways(sides), run.least).all(-1) & allowed & shown
+            opened = run.open_shown("quantiles", short.sum(-1), safe)
+            assert opened is not None
+            found, shown = found + (opened[0] << shift), opened[1]
         return {
             f"quantile {float(share * 100):g}%": [
-                self.field.spell(int(steps)) if visible else WITHHELD
-                for steps, visible in zip(column, shown, strict=True)
+                self.field.spell(int(value)) if visible else WITHHELD
+                for value, visible in zip(found[:, place], shown[:, place], strict=True)
             ]
-            for share, column in zip(self.quantiles, found.T, strict=True)
+            for place, share in enumerate(self.quantiles)
         }
 
 
-def open_cells(run: Run, label: str, counts: Shared, least: int, names: Sequence[str]) -> Figures:
-    """Open histograms of shape (groups, cells), but for the small cells."""
-    shown = shown_cells(counts, least)
-    if (opened := run.open(label, stack([shown.to_int(), counts.kept(shown)], -1))) is None:
+def open_cells(
+    run: Run, label: str, people: Headcount, shown: Flags, names: Sequence[str]
+) -> Figures:
+    """Open the shown counts of histograms of shape (groups, cells)."""
+    if (opened := run.open_shown(label, people.total, shown)) is None:
         return {}
-    return {
-        name: [str(count) if visible else WITHHELD for visible, count in opened[:, cell].tolist()]
-        for cell, name in enumerate(names)
-    }
+    texts = np.where(opened[1], opened[0].astype(str), WITHHELD)
+    return dict(zip(names, texts.T.tolist(), strict=True))

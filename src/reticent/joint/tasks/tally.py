@@ -22,12 +22,13 @@ from reticent.joint.engine.rings import unpack
 from reticent.joint.engine.secret import Flags, stack
 from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.ballots import Ballots, read_ballots, seal
+from reticent.joint.tasks.disclosure import Headcount, beside_total, enough, unusual_or_all
 from reticent.joint.tasks.figures import (
     WITHHELD,
     figures_outcome,
-    large_enough,
     noise_caveats,
     ring_for,
+    withholding,
 )
 from reticent.joint.tasks.holding import Holding, find_column
 from reticent.joint.tasks.run import Run, noise_reach
@@ -63,14 +64,19 @@ class Tally(Task):
 
     def check(self, agreement: Agreement) -> None:
         if not split_names(self.columns):
-            raise UsageError("tally needs the questions: give --columns COLS.")
+            raise UsageError("tally needs the questions: give ``columns COLS``.")
 
     def opens(self, agreement: Agreement) -> list[Opening]:
-        what = "each answer's count, or the sum of a number" + ", with noise" * bool(self.epsilon)
-        what += f", unless it rests on fewer than {self.min_count} ballots" * bool(self.min_count)
+        what = "each answer's count, or the sum of a number"
+        what += withholding(self.min_count, self.epsilon)
         return [
-            Opening("ballots", "which ballots each tallier has, by their random ids", "everyone"),
-            Opening("valid", "how many ballots are valid"),
+            Opening(
+                "ballots",
+                "which ballots each tallier has, by their random ids",
+                "everyone",
+                "check",
+            ),
+            Opening("valid", "how many ballots are valid", kind="check"),
             Opening("totals", what),
         ]
 
@@ -87,7 +93,9 @@ class Tally(Task):
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Ballots:
         if encoding or read:
-            raise UsageError("--encoding and --read apply to tables, and a tally reads ballots.")
+            raise UsageError(
+                "``encoding`` and ``read`` apply to tables, and a tally reads ballots."
+            )
         return source if isinstance(source, Ballots) else read_ballots(Path(source))
 
     def drafted(self, tables: Mapping[str, Table]) -> Self:
@@ -157,7 +165,9 @@ class Tally(Task):
     ) -> dict[str, list[str]]:
         counts = (one_hot(answer, len(field.categories)) & valid[:, None]).sum(0)
         names = [f"count of {category}" for category in field.categories]
-        return open_cells(run, "totals", run.noisy(counts, 2, epsilon)[None], self.min_count, names)
+        people = Headcount.of(run.noisy(counts, 2, epsilon)[None])
+        shown = (enough if epsilon else beside_total)(people, run.least)
+        return open_cells(run, "totals", people, shown, names)
 
     def _sum(
         self,
@@ -168,17 +178,25 @@ class Tally(Task):
         voters: Shared,
         epsilon: float | None,
     ) -> dict[str, list[str]]:
-        shown = large_enough(voters, self.min_count)
+        people = Headcount.of(voters)
+        if run.least > 1 and not epsilon:
+            people = people.also(Headcount.of(_unusual(answer, valid, voters)))
         total = run.noisy(answer.kept(valid).sum(), _last(field), epsilon)
-        if (
-            opened := run.open("totals", stack([shown.to_int(), voters, total.kept(shown)]))
-        ) is None:
+        opened = run.open_shown("totals", stack([voters, total]), enough(people, run.least))
+        if opened is None:
             return {}
-        visible, count, steps = opened.tolist()
+        (count, steps), visible = opened[0].tolist(), opened[1][0]
         steps += count * field.low
         mean = repr(steps / (count * 10**field.decimals)) if count else ""
         figures = {"sum": field.spell(steps), "mean": mean}
         return {name: [figure if visible else WITHHELD] for name, figure in figures.items()}
+
+
+def _unusual(answers: Shared, valid: Flags, voters: Shared) -> Shared:
+    """The ballots that a sum rests on. If most give one answer, most agree on each digit."""
+    digits = answers.to_bits()
+    usual = (digits & valid).sum(1) * 2 > voters
+    return unusual_or_all(((digits ^ usual[:, None]).any(0) & valid).sum(), voters)
 
 
 def _last(field: Field) -> int:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from reticent.joint.tasks.run import Run
 
 On = Annotated[
-    Names | None, Option("The key columns by which people match.", metavar="COLS", repeat=True)
+    Names | None, Option("The key columns by which people match.", takes="columns", repeat=True)
 ]
 Normalize = Annotated[
     Names,
@@ -30,9 +30,9 @@ Normalize = Annotated[
         repeat=True,
     ),
 ]
-Columns = Annotated[Names | None, Option("The columns to work on.", metavar="COLS", repeat=True)]
+Columns = Annotated[Names | None, Option("The columns to work on.", takes="columns", repeat=True)]
 By = Annotated[
-    Names | None, Option("Columns whose categories form groups.", metavar="COLS", repeat=True)
+    Names | None, Option("Columns whose categories form groups.", takes="columns", repeat=True)
 ]
 MinCount = Annotated[
     int, Option("Withhold what rests on fewer people. 0 withholds nothing.", least=0, most=10**9)
@@ -56,6 +56,11 @@ class Opening:
     what: str
     #: "everyone" is every party but the dealer.
     to: Literal["learners", "everyone"] = "learners"
+    #: A "figure" must pass the disclosure rule. An "answer" is keys, rows or ranks, which the task
+    #: exists to give. A "check" is a size or a yes or no that comes before any result.
+    kind: Literal["figure", "answer", "check"] = "figure"
+    #: For a figure that opens whole: the check, made with ``Run.require``, that must have passed.
+    after: str = ""
 
 
 @dataclass(frozen=True)
@@ -119,6 +124,10 @@ class Task(ABC):
     def noise(self) -> float | None:
         """The epsilon that one run spends."""
         return getattr(self, "epsilon", None)
+
+    def least_count(self) -> int:
+        """The fewest people on whom a figure may rest."""
+        return int(getattr(self, "min_count", 0))
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Any:
         return read_table(source, encoding, read)

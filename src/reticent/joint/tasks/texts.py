@@ -13,7 +13,9 @@ from reticent.joint.errors import CheatingError
 from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import Opening
 
-LENGTH = Opening("length", "the length of the longest entry, to within 7 bytes", "everyone")
+LENGTH = Opening(
+    "length", "the length of the longest entry, to within 7 bytes", "everyone", "check"
+)
 MAX_TEXT_BYTES = 1 << 16
 #: Seven bytes fit a 64-bit share with room for its sign and for differences.
 _WORD_BYTES = 7

@@ -22,7 +22,11 @@ class Union(KeyedTask):
         return f"List the values of {self.key_words} that any party has."
 
     def opens(self, agreement: Agreement) -> list[Opening]:
-        return [SIZES, texts.LENGTH, Opening("members", "every key that some party has, once")]
+        return [
+            SIZES,
+            texts.LENGTH,
+            Opening("members", "every key that some party has, once", kind="answer"),
+        ]
 
     def caveats(self, agreement: Agreement) -> list[str]:
         return [

@@ -15,7 +15,6 @@ from reticent.core.stored import refuse_unknown_keys
 from reticent.io.table import Column
 from reticent.joint.errors import BoundsError
 from reticent.privacy.domains import Categories, parse_bounds, parse_categories
-from reticent.privacy.domains import folded as folded
 
 MAX_DIGITS = 15
 MAX_CATEGORIES = 4096

@@ -44,7 +44,7 @@ class Predict(SplitTask):
     @property
     def loaded(self) -> Model | ScoreModel:
         if not self.model:
-            raise UsageError("predict needs a model: give --model FILE.")
+            raise UsageError("predict needs a model: give ``model FILE``.")
         try:
             return model_from_json(json.loads(self.model))
         except (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError):
@@ -68,7 +68,7 @@ class Predict(SplitTask):
         if agreement.options["model"] != self.model:
             raise InputError("The agreement names a model's file, and must hold the model itself.")
         if not self.on:
-            raise UsageError("predict needs --on COLS. For whole rows, use 'reticent predict'.")
+            raise UsageError("predict needs ``on COLS``. For whole rows, use 'reticent predict'.")
         if not set(agreement.learners) <= set(agreement.holders):
             raise UsageError("Predictions go with keys, which an observer does not have.")
         if isinstance(model, Model) and (len(model.parts) > 1 or model.about.get("mapped")):
@@ -80,7 +80,7 @@ class Predict(SplitTask):
         return [
             HOLDERS,
             *self.lining_up(),
-            Opening("predictions", "each common person's prediction"),
+            Opening("predictions", "each common person's prediction", kind="answer"),
         ]
 
     def caveats(self, agreement: Agreement) -> list[str]:

@@ -10,14 +10,16 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.core.errors import UsageError
+from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Names, Option, split_names
 from reticent.io.table import Column, Table
+from reticent.joint.engine.secret import Flags
 from reticent.joint.sets.keys import Keys, check_rules, read_keys
+from reticent.joint.tasks.disclosure import Headcount, enough, without_the_few
 from reticent.joint.tasks.holding import Holding, find_column
 from reticent.joint.tasks.mining.naming import HOLDERS, common_names, find_holders, union_openings
-from reticent.joint.tasks.mining.people import People, filled, only
+from reticent.joint.tasks.mining.people import PLENTY, People, filled, only
 from reticent.joint.tasks.partitions import ByColumns
 from reticent.joint.tasks.run import Run
 from reticent.joint.tasks.task import (
@@ -33,7 +35,8 @@ from reticent.joint.tasks.task import (
     Task,
 )
 from reticent.joint.terms.agreement import Agreement
-from reticent.joint.terms.schema import Field, folded
+from reticent.joint.terms.schema import Field
+from reticent.privacy.domains import folded
 
 #: A rehearsal takes a text column with more values than this for a name or a note.
 _DRAFT_CATEGORIES = 64
@@ -49,13 +52,13 @@ class SplitTask(Task):
     on: On = None
     normalize: Normalize = NORMALIZE
     min_overlap: Annotated[
-        int, Option("With --on, the fewest people that all parties must have.", least=1)
+        int, Option("With ``on``, the fewest people that all parties must have.", least=1)
     ] = 10
 
     def check(self, agreement: Agreement) -> None:
         check_rules(split_names(self.normalize))
         if not self.on and (self.normalize, self.min_overlap) != (NORMALIZE, 10):
-            raise UsageError("--normalize and --min-overlap go with --on COLS.")
+            raise UsageError("``normalize`` and ``min_overlap`` go with ``on COLS``.")
 
     def keys_of(self, own: Holding, rows: Ints) -> Keys:
         columns = [own.column(name).take(rows) for name in split_names(self.on)]
@@ -69,8 +72,8 @@ class SplitTask(Task):
 
     def caveats(self, agreement: Agreement) -> list[str]:
         return [
-            "The result is exact, with no noise. It can tell about small groups, most of all to a "
-            "party that knows the rest of the data, pads its own, or compares two runs."
+            "The result is exact, with no noise. A party that pads its data with entries it knows, "
+            "or compares the results of two agreements, can still learn about one person."
         ]
 
 
@@ -90,11 +93,13 @@ class Own:
 class TableTask(SplitTask):
     #: Whether a row can take part without one of its numbers.
     takes_gaps: ClassVar[bool] = False
+    #: Whether the result has a figure for each category, so that the unnamed must join a named one.
+    figures_by_category: ClassVar[bool] = False
 
     columns: Columns = None
     unlisted: Annotated[
         Names | None,
-        Option("Columns whose categories a private union finds.", metavar="COLS", repeat=True),
+        Option("Columns whose categories a private union finds.", takes="columns", repeat=True),
     ] = None
     min_count: MinCount = MIN_COUNT
 
@@ -138,16 +143,22 @@ class TableTask(SplitTask):
     def check(self, agreement: Agreement) -> None:
         super().check(agreement)
         if not self.predictors:
-            raise UsageError(f"{agreement.task} needs columns to learn from: give --columns COLS.")
+            raise UsageError(
+                f"{agreement.task} needs columns to learn from: give ``columns COLS``."
+            )
         if self.target_kind() == "numbers" and set(self.targets) & set(self.undescribed):
-            raise UsageError("The target is a number here, so it takes --bounds, not --unlisted.")
+            raise UsageError(
+                "The target is a number here, so it takes ``bounds``, not ``unlisted``."
+            )
 
     def opens(self, agreement: Agreement) -> list[Opening]:
         which = f"of {', '.join(self.undescribed)} that at least {self.least} people have"
-        which += " (for the target, all)" * bool(set(self.targets) & set(self.undescribed))
         union = union_openings("categories", which) if self.unlisted else []
         holders = [HOLDERS] if self.on and self.undescribed else []
-        return [*holders, *self.lining_up(), *union, *self.reveals(agreement)]
+        if set(self.targets) & set(self.undescribed):
+            what = "whether some people's class is too rare to be named"
+            union.append(Opening("unnamed", what, "everyone", "check"))
+        return [*holders, *self.lining_up(), *union, PLENTY, *self.reveals(agreement)]
 
     @property
     def least(self) -> int:
@@ -192,7 +203,7 @@ class TableTask(SplitTask):
             if (not self.on or column is not None if name in self.undescribed else own.has(name))
         ]
         if len(lacking := [name for name in expected if found[name] is None]) > 1:
-            raise UsageError(f"{own.name} lacks the columns {', '.join(lacking)}. See --alias.")
+            raise UsageError(f"{own.name} lacks the columns {', '.join(lacking)}. See ``alias``.")
         return {name: own.column(name) for name in expected}
 
     def run(self, run: Run, prepared: Own | None) -> Outcome | None:
@@ -211,6 +222,10 @@ class TableTask(SplitTask):
             else replace(run.agreement.field(name), name=name)
             for name in self.names
         }
+        columns = {
+            name: self._named(column, fields[name]) if name in holders else column
+            for name, column in columns.items()
+        }
         outcome = self.mine(People(run, fields, columns, rows, split), own)
         return outcome if run.learns else None
 
@@ -220,17 +235,34 @@ class TableTask(SplitTask):
             if (column := columns.get(name)) is not None:
                 tally = np.bincount(column.codes).tolist()
                 for value, count in zip(column.values, tally, strict=True):
-                    # Every class must be named, however rare.
-                    counts[f"{place} {folded(value)}"] += count + self.least * (
-                        name in self.targets
-                    )
+                    counts[f"{place} {folded(value)}"] += count
         capped = {name: min(count, self.least) for name, count in counts.items()}
         found: dict[str, tuple[str, ...]] = {}
-        for entry in common_names(run, capped, self.least):
+        for entry in common_names(run, capped, self._may_be_named):
             number, _, category = entry.partition(" ")
             name = self.undescribed[int(number)]
             found[name] = (*found.get(name, ()), category)
+        if targets := [name for name in self.targets if name in self.undescribed]:
+            named = {name: {"?", *found.get(name, ())} for name in targets if name in columns}
+            lost = any(folded(v) not in named[name] for name in named for v in columns[name].values)
+            if run.open("unnamed", run.counts(np.array(int(lost))).sum() > 0):
+                raise GuaranteeError(
+                    f"A class of {' or '.join(targets)} has too few people to be named. List the "
+                    "classes with ``categories``, or leave those rows out."
+                )
         return found
+
+    def _may_be_named(self, people: Headcount) -> Flags:
+        if self.figures_by_category:
+            return enough(people, self.least)
+        return without_the_few(people, self.least) >= self.least
+
+    def _named(self, column: Column, described: Field) -> Column:
+        if not self.figures_by_category or described.name in self.targets:
+            return column
+        first, named = described.categories[0], set(described.categories)
+        texts = [value if folded(value) in named else first for value in column.values]
+        return Column.from_texts(column.name, texts).take(column.codes)
 
 
 def _predictors(tables: Mapping[str, Table], taken: set[str], split: bool) -> list[str]:
@@ -257,7 +289,8 @@ def _predictors(tables: Mapping[str, Table], taken: set[str], split: bool) -> li
     if faults:
         raise UsageError(
             f"The files' columns do not match: {'; '.join(faults)}. Correct them, choose with "
-            "--columns, or give --on COL if the files hold different columns of the same people."
+            "``columns``, or give ``on COL`` if the files hold different columns of the same "
+            "people."
         )
     return names
 

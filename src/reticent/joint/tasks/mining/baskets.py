@@ -16,6 +16,7 @@ from reticent.io.baskets.tables import from_table
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
 from reticent.joint.sets.keys import Keys
+from reticent.joint.tasks.disclosure import Headcount, without_the_few
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.mining.naming import common_names, find_holders
 from reticent.joint.tasks.partitions import ByColumns, product
@@ -58,17 +59,23 @@ def keyed_baskets(
 class RowBaskets:
     def __init__(self, run: Run, own: OwnBaskets | None, least: Callable[[Any], Any]) -> None:
         baskets = own.baskets if own else _NONE
-        self._party, self._bounds = run.party, (0, run.agreement.max_rows)
-        self.total = self._party.total(len(baskets), bounds=self._bounds, shape=())
-        self.least = least(self.total)
+        self._run = run
+        self.baskets = self._headcount(np.array([len(baskets)]))
+        self.least = least(self.baskets.total[0])
         counts = baskets.sets.item_counts(len(baskets.items)).tolist()
         named = dict(zip(baskets.items, counts, strict=True))
-        self.items = in_order(common_names(run, named, self.least))
+        self.items = in_order(
+            common_names(
+                run, named, lambda people: without_the_few(people, run.least) >= self.least
+            )
+        )
         self._sets = baskets.over(self.items).sets
 
-    def count(self, candidates: Ints) -> Shared:
-        own = count_itemsets(self._sets, candidates)
-        return self._party.total(own, bounds=self._bounds, shape=own.shape)
+    def count(self, candidates: Ints) -> Headcount:
+        return self._headcount(count_itemsets(self._sets, candidates))
+
+    def _headcount(self, own: Ints) -> Headcount:
+        return Headcount.of_holders(self._run.counts(own), self._run.subtracting("frequent"))
 
 
 class ColumnBaskets:
@@ -88,6 +95,7 @@ class ColumnBaskets:
         split = ByColumns(run, own.keys if own else None, overlap)
         baskets = own.baskets.take(own.keys.of_row[split.rows]) if own and own.keys else _NONE
         self.total, self.least = split.count, least(split.count)
+        self.baskets = Headcount.of(party.constant(np.array([split.count])))
         counts = baskets.sets.item_counts(len(baskets.items))
         frequent = [baskets.items[n] for n in np.flatnonzero(counts >= self.least).tolist()]
         run.audience("names")
@@ -104,7 +112,7 @@ class ColumnBaskets:
         self._has = np.zeros((len(mine) + 1, self.total), bool)
         self._has[sets.codes, sets.owners], self._has[-1] = True, True
 
-    def count(self, candidates: Ints) -> Shared:
+    def count(self, candidates: Ints) -> Headcount:
         """Each holder joins its own items. Candidates of the same holders are counted together."""
         holders = self._holders[candidates]
         teams = np.bitwise_or.reduce(1 << holders, axis=1)
@@ -119,7 +127,7 @@ class ColumnBaskets:
             for chosen, found in self._count_team(parts):
                 places.append(rows[chosen])
                 counts.append(found)
-        return concatenate(counts)[np.argsort(np.concatenate(places))]
+        return Headcount.of(concatenate(counts)[np.argsort(np.concatenate(places))])
 
     def _count_team(self, parts: dict[int, Ints]) -> Iterator[tuple[Ints, Shared]]:
         """The holder with the fewest distinct parts chooses: one transfer serves a whole row."""

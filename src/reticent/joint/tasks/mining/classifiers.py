@@ -1,15 +1,16 @@
 """``tree`` and ``bayes``: classifiers from counts over agreed bins."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Grid, Note, Section, counted
-from reticent.core.options import Option
+from reticent.core.options import Option, Settings
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
+from reticent.joint.tasks.disclosure import Headcount, without_the_few
 from reticent.joint.tasks.figures import refuse_disclosure
 from reticent.joint.tasks.mining.base import TableTask
 from reticent.joint.tasks.mining.encoding import attribute_of, classes_of, read_cuts
@@ -25,7 +26,9 @@ from reticent.mining.tree import Node, Tree, grow
 from reticent.mining.wording import model_rules
 
 Depth = Annotated[int, Option("The tree's most levels.", least=1, most=16)]
-SPLITS = Opening("splits", "each split of the tree, without the counts behind it", "everyone")
+SPLITS = Opening(
+    "splits", "each split of the tree, without the counts behind it", "everyone", after="plenty"
+)
 _RULES_SHOWN = 20
 
 
@@ -37,14 +40,15 @@ class Binned(TableTask):
         int, Option("The most bins between a number's bounds.", least=2, most=MAX_BINS)
     ] = 32
     cuts: Annotated[
-        Any, Option("Where a number's bins meet.", metavar="COL=A,B,C", repeat=True)
+        Settings | None,
+        Option("Where a number's bins meet.", metavar="COL=A,B,C", takes="words", repeat=True),
     ] = None
 
     def check(self, agreement: Agreement) -> None:
         super().check(agreement)
         numbers = {field.name.casefold() for field in agreement.fields if not field.categories}
         if stray := sorted(set(read_cuts(self.cuts)) - numbers):
-            raise UsageError(f"--cuts names {stray[0]}, which is not one of the task's numbers.")
+            raise UsageError(f"``cuts`` names {stray[0]}, which is not one of the task's numbers.")
 
     def attributes(self, people: People, target: str) -> list[Attribute]:
         cuts, names = read_cuts(self.cuts), [name for name in self.names if name != target]
@@ -59,7 +63,7 @@ class Classifier(Binned, Learner):
         model = Model(name, classes, [part], about=self.about).as_saved()
         # A leaf holds its class alone, so a share would be a false 100%.
         rules = [(then.removesuffix(" (100%)"), when) for then, when in model_rules(model)]
-        more = [Note("--json has all the rules.")] * (len(rules) > _RULES_SHOWN)
+        more = [Note("``json`` has all the rules.")] * (len(rules) > _RULES_SHOWN)
         return Outcome(
             f"Learned {counted(len(rules), 'rule')} for {name}.",
             model,
@@ -82,13 +86,17 @@ class TreeTask(Classifier):
         )
 
     def learning(self) -> list[Opening]:
-        return [SPLITS, Opening("leaves", "each leaf's commonest class", self.audience)]
+        return [
+            SPLITS,
+            Opening("leaves", "each leaf's commonest class", self.audience, after="plenty"),
+        ]
 
     def ring_bits(self, agreement: Agreement) -> int:
         return tree_ring(agreement, numeric=False)
 
     def learn(self, people: People) -> Outcome | None:
         name = self.targets[0]
+        people.require("splits", self.least)
         tallies = Tallies(people, self.attributes(people, name), name)
         tree = grow(SharedSource(tallies, self.least, self.criterion), self.depth)
         seen = people.run.learns or self.held_share
@@ -108,14 +116,14 @@ class BayesTask(Classifier):
             refuse_disclosure(agreement, self.accept_disclosure)
             if self.held_share and len(agreement.holders) == 2 and not self.accept_disclosure:
                 raise UsageError(
-                    "--holdout shows both parties the counts, and so each the other's. Leave it "
-                    "out, or pass --accept-disclosure."
+                    "``holdout`` shows both parties the counts, and so each the other's. Leave it "
+                    "out, or pass ``accept_disclosure``."
                 )
 
     def learning(self) -> list[Opening]:
         what = "how many people of each class there are, in all and in each bin of each column"
         what += f", rounded down to a multiple of {self.least}" * (self.least > 1)
-        return [Opening("counts", what, self.audience)]
+        return [Opening("counts", what, self.audience, after="plenty")]
 
     def ring_bits(self, agreement: Agreement) -> int:
         return 128 if self.on and self.held_share else 64
@@ -123,9 +131,13 @@ class BayesTask(Classifier):
     def learn(self, people: People) -> Outcome | None:
         name = self.targets[0]
         tallies = Tallies(people, attributes := self.attributes(people, name), name)
-        table = tallies.at([Node()])[0]
-        totals = table[:, : attributes[0].size].sum(1)[:, None]
-        whole = concatenate([table, totals], 1).assume(0, people.most)
+        people.require("counts", self.least)
+        table = tallies.at([Node()])[:, 0]
+        totals = table[..., : attributes[0].size].sum(-1)[..., None]
+        learners = [] if people.split else people.run.subtracting("counts")
+        cells = Headcount.of_holders(concatenate([table, totals], -1), learners)
+        cells = cells.with_ways(cells.ways.assume(0, people.most))
+        whole = without_the_few(cells, self.least)
         if (counts := people.run.open("counts", _rounded_down(whole, self.least))) is None:
             return None
         *tables, sizes = np.split(counts.astype(float), tallies.starts[1:], axis=1)

@@ -9,13 +9,14 @@ import numpy as np
 from reticent.core.arrays import Floats
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Grid, Note, Section, counted
-from reticent.core.options import Option, split_settings
-from reticent.joint.engine.secret import concatenate
+from reticent.core.options import Option, Settings, split_settings
+from reticent.joint.tasks.figures import withholding
 from reticent.joint.tasks.mining.arithmetic import Matrix, SharedArithmetic
 from reticent.joint.tasks.mining.base import Own, TableTask
+from reticent.joint.tasks.mining.cluster_disclosure import open_clusters
 from reticent.joint.tasks.mining.encoding import features_of, metric_of
 from reticent.joint.tasks.mining.people import ROWS, People
-from reticent.joint.tasks.mining.regression import FEATURE_PLACES, Rounds, refuse_few
+from reticent.joint.tasks.mining.regression import FEATURE_PLACES, Rounds
 from reticent.joint.tasks.task import Opening, Outcome
 from reticent.joint.terms.agreement import Agreement
 from reticent.mining import clusters as miner
@@ -33,20 +34,27 @@ Scale = Annotated[
 @dataclass(frozen=True, kw_only=True)
 class KMeans(TableTask):
     writes_table: ClassVar[bool] = False
+    figures_by_category: ClassVar[bool] = True
     opened: ClassVar[str] = "size and centre"
 
     k: K = 3
     rounds: Rounds = 10
     scale: Scale = "none"
     start: Annotated[
-        Any, Option("A column's value at each starting centre.", metavar="COL=A,B,C", repeat=True)
+        Settings | None,
+        Option(
+            "A column's value at each starting centre.",
+            metavar="COL=A,B,C",
+            takes="words",
+            repeat=True,
+        ),
     ] = None
 
     def purpose(self) -> str:
         return f"Find {counted(self.k, 'cluster')} in {counted(self.rounds, 'round')}."
 
     def reveals(self, agreement: Agreement) -> list[Opening]:
-        what = f"the final {self.opened} of each cluster of {self.least} or more people"
+        what = f"the final {self.opened} of each cluster{withholding(self.min_count)}"
         return [*[ROWS] * (not self.on), Opening("clusters", what)]
 
     def caveats(self, agreement: Agreement) -> list[str]:
@@ -64,7 +72,7 @@ class KMeans(TableTask):
             self._start(features_of(list(map(agreement.field, self.predictors)), False))
 
     def _start(self, features: Sequence[Feature]) -> Floats:
-        given = {n.casefold(): v for n, v in split_settings(self.start, "--start").items()}
+        given = {n.casefold(): v for n, v in split_settings(self.start, "``start``").items()}
         try:
             lists = [given.pop(feature.name.casefold()).split(",") for feature in features]
             units, origins = np.array([(f.unit, f.origin) for f in features]).T
@@ -73,16 +81,16 @@ class KMeans(TableTask):
             centres = np.zeros(0)
         if given or len(centres) != self.k or not (np.abs(centres) <= 3).all():
             raise UsageError(
-                f"--start takes COL=A,B,... for every column, each with {self.k} numbers within "
+                f"``start`` takes COL=A,B,... for every column, each with {self.k} numbers within "
                 "its bounds. The columns must be numbers."
             )
         return centres
 
     def mine(self, people: People, own: Own) -> Outcome | None:
-        run, ops = people.run, SharedArithmetic(people.run.party)
+        ops = SharedArithmetic(people.run.party)
         features = features_of([people.fields[name] for name in self.predictors], False)
         sizes = None if people.split else people.sizes()
-        refuse_few(sum(sizes.values()) if sizes else len(people), max(self.k, self.least, 2))
+        people.require("clusters", max(self.k, self.least, 2))
         names = [feature.column for feature in features]
         x = people.matrix(people.values(features), names, FEATURE_PLACES, sizes)
         metric = metric_of(features, people.fields, self.scale)
@@ -91,26 +99,29 @@ class KMeans(TableTask):
         else:
             start = miner.spread_centres(ops, x, self.k, metric)
         found = self.refined(ops, x, miner.kmeans(ops, x, start, metric, self.rounds), metric)
-        parts = [found.sizes, found.centres, *[found.covariances] * (found.covariances is not None)]
-        rows = concatenate([part.reshape(self.k, -1) for part in parts], 1)
-        opened = run.open("clusters", rows.kept((found.sizes > self.least - 0.5)[:, None]))
-        if opened is None:
+        if (opened := open_clusters(people, features, found, sizes, self.least)) is None:
             return None
-        if not len(opened := opened[opened[:, 0] > 0]):
-            raise GuaranteeError(f"No cluster has {self.least} people. Lower --k.")
-        width = len(features)
-        spread = opened[:, 1 + width :].reshape(len(opened), -1, width)
-        shown = Clusters(opened[:, 0], opened[:, 1 : 1 + width], spread if spread.size else None)
-        return self._outcome(shown, features, metric)
+        shown, rounded = opened
+        if not len(shown.sizes):
+            raise GuaranteeError(
+                f"Every cluster would give away fewer than {self.least} people. Lower ``k``."
+            )
+        return self._outcome(shown, rounded, features, metric)
 
     def refined(self, ops: Arithmetic, x: Matrix, found: Clusters, metric: Floats) -> Clusters:
         return found
 
-    def _outcome(self, found: Clusters, features: Sequence[Feature], metric: Floats) -> Outcome:
+    def _outcome(
+        self, found: Clusters, rounded: list[str], features: Sequence[Feature], metric: Floats
+    ) -> Outcome:
         units, origins = np.array([(f.unit, f.origin) for f in features]).T
         centres, names = found.centres * units + origins, [f.name for f in features]
         facts = {"columns": names, "sizes": found.sizes.round(2).tolist()}
-        facts |= {"centres": centres.tolist(), "withheld": self.k - len(centres)}
+        facts |= {
+            "centres": centres.tolist(),
+            "withheld": self.k - len(centres),
+            "rounded": rounded,
+        }
         formula: tuple[Any, ...]
         if found.covariances is None:
             weighted = found.centres * metric
@@ -126,7 +137,11 @@ class KMeans(TableTask):
         ]
         blocks: list[Grid | Note] = [Grid(rows, ["Cluster", "People", *names])]
         if withheld := facts["withheld"]:
-            blocks.append(Note(f"Withheld {withheld} with fewer than {self.least} people."))
+            why = f"a learner could narrow them down to fewer than {self.least} people"
+            blocks.append(Note(f"Withheld {counted(withheld, 'cluster')}: {why}."))
+        if rounded:
+            why = f"each sets fewer than {self.least} people of some cluster apart"
+            blocks.append(Note(f"Rounded the figures of {', '.join(rounded)}: {why}."))
         verdict = f"Found {counted(len(centres), 'cluster')}."
         return Outcome(verdict, model, facts, [Section("Centres", blocks)])
 

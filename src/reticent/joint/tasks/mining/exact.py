@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats
-from reticent.core.errors import GuaranteeError
 from reticent.joint.engine.functions import divide
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
@@ -34,7 +33,7 @@ def regression_ring(agreement: Agreement, ridge: float) -> int:
 
 
 def exact_regression(
-    people: People, features: Sequence[Feature], target: str, ridge: float, least: int
+    people: People, features: Sequence[Feature], target: str, ridge: float
 ) -> tuple[float, Floats, Bools] | None:
     """The intercept and the slopes in the columns' own units, and which columns were used."""
     run, columns = people.run, [*features, Feature(target)]
@@ -42,11 +41,6 @@ def exact_regression(
     spans = [field.high - field.low or 1 for field in fields]
     products = _products(people, columns, spans)
     count = products[0, 0].assume(0, people.most)
-    if not run.open("plenty", count >= len(features) + least):
-        raise GuaranteeError(
-            f"This needs at least {len(features) + least:,} people with every value, or the "
-            "result would give their rows away. Bring more, or use fewer --columns."
-        )
     penalties = [round(Fraction(ridge) * 100**field.decimals * 2**20) for field in fields[:-1]]
     reach = (people.most * max(spans)) ** 2
     covariances = scatter(products).assume(-reach, reach)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.core.errors import UsageError
+from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import counted, percent
 from reticent.core.options import split_names
 from reticent.io.table import Column, Table
@@ -19,7 +19,6 @@ from reticent.joint.tasks.mining.classifiers import SPLITS, Binned, Depth
 from reticent.joint.tasks.mining.clustering import K, Scale
 from reticent.joint.tasks.mining.encoding import classes_of, features_of, metric_of
 from reticent.joint.tasks.mining.people import ROWS, People, filled
-from reticent.joint.tasks.mining.regression import refuse_few
 from reticent.joint.tasks.mining.scoring import Supervised, Target, leaf_values, open_accuracy
 from reticent.joint.tasks.mining.trees import SharedSource, Tallies, tree_ring
 from reticent.joint.tasks.task import Opening, Outcome
@@ -96,7 +95,7 @@ class Impute(Filling, Binned):
 
     def check(self, agreement: Agreement) -> None:
         if not self.targets:
-            raise UsageError("impute needs columns with blanks to fill: give --target COLS.")
+            raise UsageError("impute needs columns with blanks to fill: give ``target COLS``.")
         super().check(agreement)
 
     def drafted(self, tables: Mapping[str, Table]) -> Self:
@@ -107,12 +106,12 @@ class Impute(Filling, Binned):
         return replace(task, target=self.target or ",".join(blank) or None)
 
     def reveals(self, agreement: Agreement) -> list[Opening]:
-        enough = f"whether {self.least} or more people have a value in each column"
-        fills = Opening("fills", "if it holds the column, the values for its own blanks")
+        fills = Opening(
+            "fills", "if it holds the column, the values for its own blanks", after="plenty"
+        )
         return [
-            Opening("plenty", enough, "everyone"),
             SPLITS,
-            Opening("leaves", "each leaf's commonest value or mean", "everyone"),
+            Opening("leaves", "each leaf's commonest value or mean", "everyone", after="plenty"),
             *[fills] * bool(self.on),
         ]
 
@@ -123,9 +122,7 @@ class Impute(Filling, Binned):
         table, count, run = own.table, 0, people.run
         for name in self.targets:
             field, blank = people.fields[name], ~people.present(name)
-            known = people.total(people.own(~blank, field.holder, 0, 1), 1)
-            if not run.open("plenty", known >= self.least):
-                raise UsageError(f"Fewer than {self.least} people have a {name} to learn from.")
+            people.require("leaves", self.least, having=name)
             tallies = Tallies(people, self.attributes(people, name), name)
             tree = grow(SharedSource(tallies, self.least), self.depth)
             leaves = {
@@ -161,14 +158,14 @@ class Knn(Filling, Supervised):
     def reveals(self, agreement: Agreement) -> list[Opening]:
         asked = "which common people are" if self.on else "how many rows each party has"
         return [
-            Opening("questions", f"{asked} without a {self.target}", "everyone"),
+            Opening("questions", f"{asked} without a {self.target}", "everyone", "check"),
             *[ROWS] * (not self.on),
-            Opening("labels", "the label for each of its own questions"),
+            Opening("labels", "the label for each of its own questions", after="plenty"),
             *self.measuring(),
         ]
 
     def caveats(self, agreement: Agreement) -> list[str]:
-        probing = "Many questions map the classes' borders, and with --k 1 single people's labels."
+        probing = "Many questions map the classes' borders, and so the labels of people near them."
         return [*super().caveats(agreement), probing]
 
     def ring_bits(self, agreement: Agreement) -> int:
@@ -183,14 +180,19 @@ class Knn(Filling, Supervised):
         examples, tested, count = self.parted(people.take(~blank))
         asked, classes = people.take(blank & asks), classes_of(people.fields[name])
         sizes = None if people.split else examples.sizes()
-        refuse_few(sum(sizes.values()) if sizes else len(examples), max(self.k, self.least))
+        examples.require("labels", max(self.k, self.least))
         x = self._points(examples, sizes)
         labels = examples.stacked(examples.bins(classes), name, classes.size - 2, sizes)
         askers = {run.agreement.number(holder): len(asked)} if holder else asked.sizes("questions")
         if not (any(askers.values()) or self.held_share):
             raise UsageError(
                 f"Nothing is asked. Add rows with a blank {name} to a learner's table, or measure "
-                "the accuracy with --holdout."
+                "the accuracy with ``holdout``."
+            )
+        if any(askers.values()) and self.k < self.least:
+            raise GuaranteeError(
+                f"A label would rest on fewer than {self.least} people. Raise ``k``, or lower "
+                "``min_count``."
             )
         table, start = own.table, 0
         run.audience("labels")

@@ -14,9 +14,10 @@ from reticent.core.shares import Share, ShareLike, parse_share
 from reticent.io.table import Table
 from reticent.io.tables import read_table
 from reticent.joint.engine.ordering import maximum
-from reticent.joint.engine.secret import concatenate
+from reticent.joint.engine.secret import Flags, concatenate
 from reticent.joint.engine.shared import Shared
-from reticent.joint.tasks.figures import refuse_disclosure
+from reticent.joint.tasks.disclosure import Headcount, enough, without_the_few
+from reticent.joint.tasks.figures import refuse_disclosure, withholding
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.mining.base import SplitTask
 from reticent.joint.tasks.mining.naming import HOLDERS, union_openings
@@ -45,17 +46,19 @@ _FINEST = 10**7
 class Itemsets(SplitTask):
     support: Annotated[
         ShareLike | None,
-        Option("The least share or count of baskets that is frequent.", metavar="1%|N"),
+        Option(
+            "The least share or count of baskets that is frequent.", metavar="1%|N", takes="share"
+        ),
     ] = None
     confidence: Annotated[
-        ShareLike | None, Option("Find rules, of at least this confidence.", metavar="SHARE")
+        ShareLike | None, Option("Find rules, of at least this confidence.", takes="share")
     ] = None
     max_length: Annotated[int | None, Option("The most items in an itemset.", least=1)] = None
     counts: Annotated[bool, Option("Also open each frequent itemset's count.")] = False
     basket: Annotated[
-        str | None, Option("In a long table, the column of order ids.", metavar="COL")
+        str | None, Option("In a long table, the column of order ids.", takes="column")
     ] = None
-    item: Annotated[str | None, Option("In a long table, the column of items.", metavar="COL")] = (
+    item: Annotated[str | None, Option("In a long table, the column of items.", takes="column")] = (
         None
     )
     columns: Columns = None
@@ -65,12 +68,12 @@ class Itemsets(SplitTask):
     @property
     def threshold(self) -> Share:
         if self.support is None:
-            raise UsageError("itemsets needs a threshold: give --support, such as 1%.")
-        return parse_share(self.support, "--support", counts=True)
+            raise UsageError("itemsets needs a threshold: give ``support``, such as 1%.")
+        return parse_share(self.support, "``support``", counts=True)
 
     @property
     def sure(self) -> Share | None:
-        return None if self.confidence is None else parse_share(self.confidence, "--confidence")
+        return None if self.confidence is None else parse_share(self.confidence, "``confidence``")
 
     def purpose(self) -> str:
         rules = f", and their rules of {self.sure} confidence" if self.sure else ""
@@ -84,19 +87,22 @@ class Itemsets(SplitTask):
         super().check(agreement)
         self.purpose()
         if self.on and (self.basket or (self.item and self.columns)):
-            raise UsageError("With --on, the key is the basket. Give --item or --columns, or none.")
+            raise UsageError(
+                "With ``on``, the key is the basket. Give ``item`` or ``columns``, or none."
+            )
         if self.counts and not self.on:
-            refuse_disclosure(agreement, self.accept_disclosure, "leave out --counts, ")
+            refuse_disclosure(agreement, self.accept_disclosure, "leave out ``counts``, ")
 
     def opens(self, agreement: Agreement) -> list[Opening]:
         if self.on:
             items = [*[HOLDERS] * bool(self.columns), *self.lining_up()]
-            items.append(Opening("names", "each party's frequent items", "everyone"))
+            items.append(Opening("names", "each party's frequent items", "everyone", "answer"))
         else:
             items = union_openings("items", "that are frequent")
-        rules = Opening("confident", "which rules reach the confidence", "everyone")
-        counts = Opening("counts", "the number of baskets, and each frequent itemset's count")
-        frequent = Opening("frequent", "which itemsets are frequent", "everyone")
+        rules = Opening("confident", "which rules reach the confidence", "everyone", "answer")
+        what = "the number of baskets, and each frequent itemset's count"
+        counts = Opening("counts", what + withholding(self.min_count))
+        frequent = Opening("frequent", "which itemsets are frequent", "everyone", "answer")
         return [*items, frequent, *[rules] * bool(self.sure), *[counts] * self.counts]
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Any:
@@ -126,19 +132,21 @@ class Itemsets(SplitTask):
             source = ColumnBaskets(run, prepared, columns, self.min_overlap, self._least)
         else:
             source = RowBaskets(run, prepared, self._least)
-        kept = [run.party.constant(np.zeros(0, np.int64))]
+        kept = []
 
         def is_frequent(candidates: Any) -> Any:
-            counts = source.count(candidates)
-            passed = run.open("frequent", counts >= source.least)
-            kept.append(counts[passed])
+            people = source.count(candidates)
+            passed = run.open("frequent", without_the_few(people, run.least) >= source.least)
+            kept.append(people.ways[:, passed])
             return passed
 
         run.audience("frequent")
         sets = (
             mine_levels(len(source.items), is_frequent, self.max_length) if source.items else None
         )
-        return self._outcome(run, source, sets, concatenate(kept))
+        # The empty itemset, which every basket has, comes last.
+        people = source.baskets.with_ways(concatenate([*kept, source.baskets.ways], 1))
+        return self._outcome(run, source, sets, people)
 
     def _least(self, total: Any) -> Any:
         """The least frequent count among so many baskets, whether that is public or shared."""
@@ -150,13 +158,14 @@ class Itemsets(SplitTask):
         return maximum(needed, floor)
 
     def _outcome(
-        self, run: Run, source: Any, sets: "Sets | None", shared: Shared
+        self, run: Run, source: Any, sets: "Sets | None", people: Headcount
     ) -> Outcome | None:
         from reticent.io.baskets.sets import Sets
         from reticent.mining.itemsets import patterns, tables
         from reticent.mining.itemsets.rules import mine_rules
 
         sets, rules = sets or Sets.from_matrix(np.zeros((0, 1), np.int32)), None
+        shared = people.total
         if self.sure:
             ratio = self.sure.amount.limit_denominator(_FINEST)
             run.audience("confident")
@@ -166,8 +175,9 @@ class Itemsets(SplitTask):
                     "confident", shared[whole] * ratio.denominator >= shared[part] * ratio.numerator
                 ),
             )
-        both = concatenate([shared, shared.coerced(source.total)[None]])
-        counts = run.open("counts", both) if self.counts else None
+        counts = None
+        if self.counts and (opened := run.open_shown("counts", shared, _shown(run, sets, people))):
+            counts = opened[0] if opened[1].all() else np.where(opened[1], opened[0], np.nan)
         if not run.learns:
             return None
         figures: Mapping[str, Any] = {} if counts is None else {"count": counts[:-1]}
@@ -187,7 +197,31 @@ class Itemsets(SplitTask):
         head = table.take(np.arange(min(len(table), _SHOWN)))
         rows = list(zip(*(column.texts() for column in head.columns), strict=True))
         notes = [share.reading for share in (self.threshold, self.sure) if share and share.reading]
-        notes += [f"These are the first {_SHOWN}. -o writes them all."] * (len(table) > _SHOWN)
-        notes += ["Counts stay hidden unless the agreement has --counts."] * (not self.counts)
+        notes += [f"These are the first {_SHOWN}. ``output`` writes them all."] * (
+            len(table) > _SHOWN
+        )
+        if self.counts and "" in table["count"].values:
+            notes.append("A blank count is withheld: a learner could narrow it to a few people.")
+        notes += ["Counts stay hidden unless the agreement has ``counts``."] * (not self.counts)
         section = Section("Result", [Grid(rows, table.names), *map(Note, notes)])
         return Outcome(verdict, table, {"itemsets": itemsets, "rules": rules}, [section])
+
+
+def _shown(run: Run, sets: "Sets", people: Headcount) -> Flags:
+    """The counts that may open. Taking one from a subset's gives the baskets that lack an item.
+
+    A withheld count withholds those of all larger sets, so no longer chain leads to a few either.
+    """
+    from reticent.mining.itemsets.patterns import Lattice
+
+    lattice, ways = Lattice(sets), people.ways
+    allowed = enough(people, run.least)
+    levels, known = [allowed[-1:]], np.array([lattice.empty])
+    for size in np.unique(sets.sizes).tolist():
+        rows = np.flatnonzero(sets.sizes == size)
+        subsets = np.stack([lattice.drop(rows, place) for place in range(size)])
+        lacking = people.with_ways(ways[:, subsets] - ways[:, None, rows]).or_nobody()
+        apart = enough(lacking, run.least) & levels[-1][np.searchsorted(known, subsets)]
+        levels.append(apart.all(0) & allowed[rows])
+        known = rows
+    return concatenate([*levels[1:], levels[0]])

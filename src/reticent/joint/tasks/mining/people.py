@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Array, Bools, Floats, Ints
+from reticent.core.errors import GuaranteeError
 from reticent.io.table import Column
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
+from reticent.joint.tasks.disclosure import Headcount
 from reticent.joint.tasks.mining.arithmetic import Matrix
 from reticent.joint.tasks.partitions import Block, ByColumns, ByRows
 from reticent.joint.tasks.run import Run
@@ -21,7 +23,8 @@ from reticent.mining.reading import plain_evidence
 from reticent.mining.scores import Feature
 from reticent.mining.tree import Node
 
-ROWS = Opening("rows", "how many rows each party brings", "everyone")
+ROWS = Opening("rows", "how many rows each party brings", "everyone", "check")
+PLENTY = Opening("plenty", "whether there are enough people to learn from", "everyone", "check")
 
 
 def filled(column: Column) -> Bools:
@@ -110,6 +113,27 @@ class People:
         bounds = 0, high * self.run.agreement.max_rows
         kind = float if real else int
         return self.run.party.total(total, bounds=bounds, shape=np.shape(total), dtype=kind)
+
+    def headcount(self, label: str, own: Ints, holder: str) -> Headcount:
+        """From counts of this party's people or, by columns, those that the ``holder`` made."""
+        run = self.run
+        if not self.split:
+            return Headcount.of_holders(run.counts(own), run.subtracting(label))
+        bounds = 0, len(self)
+        return Headcount.of(run.party.input(own, holder, bounds=bounds, shape=np.shape(own)))
+
+    def require(self, label: str, least: int, having: str | None = None) -> None:
+        """Stop unless the figure can rest on so many people, perhaps ``having`` some column."""
+        count = len(self) if having is None else int(self.present(having).sum())
+        holder = self.fields[having or next(iter(self.fields))].holder
+        people = self.headcount(label, np.array(count), holder)
+        if not self.run.require(PLENTY.label, people, least):
+            value = f"a {having}" if having else "every value"
+            others = " besides each learner's own" if len(people.ways) > 1 else ""
+            raise GuaranteeError(
+                f"This needs at least {least:,} people with {value}{others}, or the result would "
+                "give their rows away. Bring more, or use fewer ``columns``."
+            )
 
     def cross(self, left: Sequence[Block], right: Sequence[Block]) -> Shared:
         split = self.split.aligned(len(self)) if self.split else ByRows(self.run)

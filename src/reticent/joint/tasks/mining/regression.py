@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from reticent.core.options import Option, split_names
 from reticent.io.table import Table
 from reticent.joint.engine.secret import concatenate, stack
 from reticent.joint.engine.shared import Shared
+from reticent.joint.tasks.disclosure import Headcount, commonest_values, unusual_among_holders
 from reticent.joint.tasks.mining.arithmetic import Matrix, SharedArithmetic
 from reticent.joint.tasks.mining.encoding import attribute_of, classes_of, features_of
 from reticent.joint.tasks.mining.exact import exact_regression, regression_ring
@@ -21,14 +22,14 @@ from reticent.joint.tasks.mining.people import ROWS, People
 from reticent.joint.tasks.mining.scoring import Learner
 from reticent.joint.tasks.task import Opening, Outcome
 from reticent.joint.terms.agreement import Agreement
-from reticent.joint.terms.schema import Field, folded
 from reticent.mining.linear import Fit, Loss, logistic_loss, newton, squared_hinge
 from reticent.mining.scores import Feature, ScoreModel
+from reticent.privacy.domains import folded
 
 Rounds = Annotated[int, Option("Rounds of fitting. All of them run.", least=1, most=1000)]
 FEATURE_PLACES = 24
 _ROUNDS = 10
-_SETTLED = Opening("settled", "whether the fit has settled", "everyone")
+_SETTLED = Opening("settled", "whether the fit has settled", "everyone", "check")
 
 
 def linear_outcome(model: ScoreModel, used: Bools) -> Outcome:
@@ -78,55 +79,63 @@ def regression_outcome(
 
 @dataclass(frozen=True, kw_only=True)
 class LinearTask(Learner):
+    figures_by_category: ClassVar[bool] = True
+
     rounds: Rounds = _ROUNDS
 
-    def _listed(self, agreement: Agreement) -> list[Field]:
-        fields = (agreement.field(n) for n in self.predictors if n not in self.undescribed)
-        return [field for field in fields if field.categories and self.least > 1]
-
     def reveals(self, agreement: Agreement) -> list[Opening]:
-        what = f"whether any listed category has people, but fewer than {self.least}"
-        rare = [Opening("rare", what, "everyone")] if self._listed(agreement) else []
-        return [*rare, *super().reveals(agreement)]
+        what = f"which columns, if any, single out fewer than {self.least} people"
+        return [Opening("rare", what, "everyone", "check"), *super().reveals(agreement)]
 
     def drafted(self, tables: Mapping[str, Table]) -> Self:
         """A column with a rare category is left to the private union, which does not name it."""
         task, rare = super().drafted(tables), split_names(self.unlisted)
         columns = [c for table in tables.values() for c in table.columns if c.kind == "text"]
         for name in task.predictors:
-            counts: Counter[str] = Counter()
-            for column in (c for c in columns if c.name.casefold() == name.casefold()):
-                counts.update(map(folded, column.texts()))
-            rare += [name] * (min(counts.values(), default=self.least) < self.least)
+            held = [c for c in columns if c.name.casefold() == name.casefold()]
+            parts = [Counter(map(folded, column.texts())) for column in held]
+            total = sum(parts, Counter())
+            counts = [n for own in (Counter(), *parts) for n in (total - own).values()]
+            if min(counts, default=self.least) < self.least:
+                rare.append(name)
         return replace(task, unlisted=split_names(rare) or None)
 
-    def parted(self, people: People) -> tuple[People, People, Any]:
-        training, tested, count = super().parted(people)
-        self._refuse_rare(training)
-        return training, tested, count
+    def require_people(self, people: People, features: Sequence[Feature]) -> None:
+        """The coefficient of a column in which one person stands out is that person's target."""
+        run, names = people.run, list(people.fields)
+        people.require("model", len(features) + self.least)
+        counts = [self._singled_out(people, name) for name in names]
+        every = counts[0].with_ways(concatenate([count.ways for count in counts], 1))
+        passed = run.require("rare", every, self.least)
+        owners = np.repeat(names, [count.ways.shape[1] for count in counts])
+        if rare := list(dict.fromkeys(owners[~passed].tolist())):
+            raise GuaranteeError(
+                f"In {' and '.join(rare)}, fewer than {self.least} people (besides a learner's "
+                "own) have some category, or differ from the rest, so the fit would give them "
+                "away. Name a column of categories in ``unlisted``, or leave the column out."
+            )
 
-    def _refuse_rare(self, people: People) -> None:
-        """The coefficient of a category of one person would be that person's own target."""
-        counts = []
-        for field in self._listed(people.run.agreement):
-            name = next(n for n in self.predictors if n.casefold() == field.name.casefold())
-            bins = people.bins(attribute_of(people.fields[name], 0, {}))
-            tally = np.bincount(bins, minlength=len(field.categories))[None]
-            counts.append(people.total(people.own(tally, field.holder, 0, len(people)), 1))
-        if counts:
-            every = concatenate(counts)
-            if people.run.open("rare", ((every > 0) & (every < self.least)).any()):
-                raise GuaranteeError(
-                    f"A category has fewer than {self.least} people, and its coefficient would "
-                    "give them away. Name its column in --unlisted, or lower --min-count."
-                )
+    def _singled_out(self, people: People, name: str) -> Headcount:
+        """The people of each category, or those whose number differs from that of most."""
+        run, field = people.run, people.fields[name]
+        if field.categories:
+            bins = people.bins(attribute_of(field, 0, {}))
+            tally = np.bincount(bins, minlength=len(field.categories) + 1)
+            return people.headcount("model", tally, field.holder).or_nobody()
+        steps = people.steps(name) if name in people.columns else np.zeros(0, np.int64)
+        own = commonest_values(steps, np.zeros_like(steps), 1)
+        learners = [] if people.split else run.subtracting("model")
+        most, span = run.agreement.max_rows, field.high - field.low
+        return unusual_among_holders(run.party, own, most, span, learners, alike=True)
 
     def learning(self) -> list[Opening]:
         return [*[ROWS] * (not self.on), _SETTLED, self.coefficients]
 
     @property
     def coefficients(self) -> Opening:
-        return Opening("model", "the coefficients, and which columns add nothing", self.audience)
+        return Opening(
+            "model", "the coefficients, and which columns add nothing", self.audience, after="rare"
+        )
 
     def ring_bits(self, agreement: Agreement) -> int:
         return 128
@@ -140,7 +149,7 @@ class LinearTask(Learner):
         """``penalty`` gives one for each column of the shared rows, ones first."""
         run, name, ops = people.run, self.targets[0], SharedArithmetic(people.run.party)
         classes, sizes = classes_of(people.fields[name]), None if people.split else people.sizes()
-        refuse_few(sum(sizes.values()) if sizes else len(people), len(features) + self.least)
+        self.require_people(people, features)
         names = [feature.column for feature in (features[0], *features)]
         values = np.c_[np.ones(len(people)), people.values(features)]
         x, count = people.matrix(values, names, FEATURE_PLACES, sizes), len(classes.categories)
@@ -154,7 +163,8 @@ class LinearTask(Learner):
         if not run.open(_SETTLED.label, (gains < slack * x.shape[0]).all()):
             raise UsageError(
                 f"The fit had not settled after {counted(self.rounds, 'round')}, so nothing was "
-                "opened. Agree on more --rounds or, if the classes lie wholly apart, on a penalty."
+                "opened. Agree on more ``rounds`` or, if the classes lie wholly apart, on a "
+                "penalty."
             )
         weights = run.open("model", stack([fit.weights for fit in fits]))
         if (used := run.open("model", fits[0].used[1:])) is None:
@@ -164,14 +174,6 @@ class LinearTask(Learner):
             name, classes.categories, features, weights[:, 0], weights[:, 1:], about=self.about
         )
         return linear_outcome(model, used)
-
-
-def refuse_few(people: int, least: int) -> None:
-    if people < least:
-        raise GuaranteeError(
-            f"This needs at least {least:,} people with every value, or the result would give "
-            "their rows away. Bring more, or use fewer --columns."
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,13 +194,12 @@ class Regress(LinearTask):
     def check(self, agreement: Agreement) -> None:
         super().check(agreement)
         if self.family == "linear" and self.rounds != _ROUNDS:
-            raise UsageError("A linear regression is solved at once, and takes no --rounds.")
+            raise UsageError("A linear regression is solved at once, and takes no ``rounds``.")
 
     def learning(self) -> list[Opening]:
         if self.family == "logistic":
             return super().learning()
-        what = f"whether there are {self.least} more people than columns"
-        return [Opening("plenty", what, "everyone"), self.coefficients]
+        return [self.coefficients]
 
     def ring_bits(self, agreement: Agreement) -> int:
         return regression_ring(agreement, self.ridge) if self.family == "linear" else 128
@@ -206,7 +207,8 @@ class Regress(LinearTask):
     def learn(self, people: People) -> Outcome | None:
         features, name = self.features(people), self.targets[0]
         if self.family == "linear":
-            if (fit := exact_regression(people, features, name, self.ridge, self.least)) is None:
+            self.require_people(people, features)
+            if (fit := exact_regression(people, features, name, self.ridge)) is None:
                 return None
             return regression_outcome(name, features, *fit, self.about)
         if len(classes_of(people.fields[name]).categories) > 2:
@@ -215,7 +217,7 @@ class Regress(LinearTask):
             )
         penalty: Floats = np.array([0, *(self.ridge / feature.unit**2 for feature in features)])
         if penalty.max() > 2**26:
-            raise UsageError("--ridge is too large for a column with such small numbers.")
+            raise UsageError("``ridge`` is too large for a column with such small numbers.")
         constant_penalty = people.run.party.constant(penalty)
         return self.classify(people, features, logistic_loss, lambda _: constant_penalty, 1e-5)
 

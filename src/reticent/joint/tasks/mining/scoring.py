@@ -24,7 +24,7 @@ from reticent.mining.model import Model
 from reticent.mining.scores import ScoreModel
 from reticent.mining.tree import Node, Tree
 
-Target = Annotated[str | None, Option("The column to predict.", metavar="COL")]
+Target = Annotated[str | None, Option("The column to predict.", takes="column")]
 #: How far outside its training bounds a feature may lie, in half widths of them.
 FEATURE_REACH = 1 << 10
 _LEAVES = 32
@@ -101,7 +101,7 @@ class Supervised(TableTask):
     target: Target = None
     holdout: Annotated[
         ShareLike | None,
-        Option("Keep this share of people out, and open the accuracy on them.", metavar="SHARE"),
+        Option("Keep this share of people out, and open the accuracy on them.", takes="share"),
     ] = None
 
     @property
@@ -110,13 +110,13 @@ class Supervised(TableTask):
 
     @property
     def held_share(self) -> float:
-        return float(parse_share(self.holdout or 0, "--holdout").amount)
+        return float(parse_share(self.holdout or 0, "``holdout``").amount)
 
     def check(self, agreement: Agreement) -> None:
         if not self.target:
-            raise UsageError(f"{agreement.task} needs the column to predict: give --target COL.")
+            raise UsageError(f"{agreement.task} needs the column to predict: give ``target COL``.")
         if self.held_share > 0.5:
-            raise UsageError("--holdout can be at most 50%.")
+            raise UsageError("``holdout`` can be at most 50%.")
         super().check(agreement)
         if self.target_kind() == "categories" and self.targets[0] not in self.undescribed:
             classes_of(agreement.field(self.targets[0]))
@@ -125,8 +125,8 @@ class Supervised(TableTask):
         figure = "error" if self.target_kind() == "numbers" else "accuracy"
         enough = f"whether at least {self.least} people are held out"
         return [
-            Opening("held", enough, "everyone"),
-            Opening("accuracy", f"the {figure} on the people held out"),
+            Opening("held", enough, "everyone", "check"),
+            Opening("accuracy", f"the {figure} on the people held out", after="held"),
         ] * bool(self.held_share)
 
     def parted(self, people: People) -> tuple[People, People, Any]:
@@ -136,10 +136,10 @@ class Supervised(TableTask):
         # Each person's draw is by place, and protects nothing.
         held = np.random.default_rng(0).random(len(people)) < self.held_share
         tested, name = people.take(held), self.targets[0]
-        ones = tested.own(np.ones(len(tested), np.int64), tested.fields[name].holder, 0, 1)
-        count = tested.total(ones, 1)
-        if not people.run.open("held", count >= self.least):
-            raise UsageError(f"--holdout leaves fewer than {self.least} people to test on.")
+        counts = tested.headcount("accuracy", np.array(len(tested)), tested.fields[name].holder)
+        count = counts.total
+        if not people.run.require("held", counts, self.least):
+            raise UsageError(f"``holdout`` leaves fewer than {self.least} people to test on.")
         return people.take(~held), tested, count
 
 

@@ -9,6 +9,7 @@ from reticent.joint.engine.functions import log
 from reticent.joint.engine.ordering import argmax, where
 from reticent.joint.engine.secret import Flags, concatenate, stack
 from reticent.joint.engine.shared import Shared
+from reticent.joint.tasks.disclosure import Headcount, enough
 from reticent.joint.tasks.figures import ring_for
 from reticent.joint.tasks.mining.encoding import classes_of
 from reticent.joint.tasks.mining.people import People
@@ -48,18 +49,23 @@ class Tallies:
             self.outcomes = np.c_[people.present(target), people.steps(target) >> self.shift]
 
     def at(self, nodes: Sequence[Node]) -> Shared:
-        """Of shape (nodes, outcomes, the bins of all attributes)."""
+        """Of shape (holders, nodes, outcomes, the bins of all attributes).
+
+        By columns the people are nobody's own, and the first axis has one place.
+        """
         passed = self.people.reach(self.attributes, self.bins, nodes)
         if self.people.split:
-            return self._across_columns(passed, len(nodes))
-        tallies = np.zeros((1, len(nodes), self.outcomes.shape[1], self.starts[-1]), np.int64)
-        for place, tally in enumerate(tallies[0]):
+            return self._across_columns(passed, len(nodes))[None]
+        tallies = np.zeros((len(nodes), self.outcomes.shape[1], self.starts[-1]), np.int64)
+        for place, tally in enumerate(tallies):
             rows = np.flatnonzero(passed[""][:, place]) if passed else slice(None)
             outcomes = self.outcomes[rows].T.astype(float)
             for bins, start, end in zip(self.bins, self.starts, self.starts[1:], strict=False):
                 here = bins[rows]
                 tally[:, start:end] = [np.bincount(here, own, end - start) for own in outcomes]
-        return self.people.total(tallies, self.high)
+        run = self.people.run
+        bounds = 0, self.high * run.agreement.max_rows
+        return stack(run.party.inputs(tallies, bounds=bounds, shape=tallies.shape))
 
     def _across_columns(self, passed: dict[str, Bools], nodes: int) -> Shared:
         people, owner = self.people, self.field.holder
@@ -100,8 +106,10 @@ class SharedSource:
             for index, a in enumerate(self.attributes)
             for place in range(a.size - 1)
         ]
-        self._counts = {1: tallies.at([Node()])[0]}
-        self._totals = {1: self._bounded(self._counts[1][:, : self.attributes[0].size].sum(1))}
+        self._learners = [] if tallies.people.split else self._run.subtracting("splits")
+        #: For each node, by holder, outcome and bin.
+        self._counts = {1: tallies.at([Node()])[:, 0]}
+        self._totals = {1: self._bounded(self._whole(self._counts[1]).sum(0))}
 
     def best_splits(self, level: Sequence[Node]) -> list[Split | None]:
         batches = (level[start : start + _NODES] for start in range(0, len(level), _NODES))
@@ -120,11 +128,16 @@ class SharedSource:
         return np.asarray(steps[:, None] / 10**field.decimals)
 
     def _choose(self, nodes: Sequence[Node]) -> list[Split | None]:
-        left = self._left_sides(self._count(nodes))
+        counts = self._count(nodes)
+        lefts = self._left_sides(counts)
+        left = self._bounded(lefts.sum(0))
         whole = stack([self._totals[node.number] for node in nodes])[..., None]
         sizes, size = self._sizes(left), self._sizes(whole)
         rest = (size - sizes).assume(0, self._most)
-        allowed = (stack([sizes, rest]) >= self._least).all(0)
+        sides = stack([lefts, self._bounded(self._whole(counts)[..., None] - lefts)], 1)
+        people = Headcount.of_holders(self._sizes(sides.moveaxis(3, 1)), self._learners)
+        people = people.with_ways(people.ways.assume(0, self._most))
+        allowed = enough(people, self._least).all(0)
         if self._criterion == "entropy":
             best = _best_by_entropy(left, whole, allowed)
         else:
@@ -147,10 +160,13 @@ class SharedSource:
         if lefts := [node for node in nodes if node.number % 2 == 0]:
             counts = self._tallies.at(lefts)
             for place, node in enumerate(lefts):
-                self._counts[node.number] = counts[place]
-                rest = self._counts.pop(node.number // 2) - counts[place]
+                self._counts[node.number] = counts[:, place]
+                rest = self._counts.pop(node.number // 2) - counts[:, place]
                 self._counts[node.number + 1] = self._bounded(rest)
-        return stack([self._counts[node.number] for node in nodes])
+        return stack([self._counts[node.number] for node in nodes], 1)
+
+    def _whole(self, counts: Shared) -> Shared:
+        return counts[..., : self.attributes[0].size].sum(-1)
 
     def _left_sides(self, counts: Shared) -> Shared:
         parts = []

@@ -37,10 +37,7 @@ class Attributes:
             return None
         whole = _grouped(self.table.select(self.sensitive), np.zeros(len(self.table), np.int32))
         if error := unreachable(whole, self.models):
-            advice = error.message.replace("table", "network")
-            for name in self.sensitive:
-                advice = advice.replace(f"with ``drop {name}``", "of ``sensitive``")
-            raise type(error)(advice)
+            raise error
 
         def passes(group: Ints) -> Bools:
             groups = _grouped(self.table.select(self.sensitive), group)
@@ -130,7 +127,7 @@ def attribute_breaches(groups: network.Groups, terms: Mapping[str, Any]) -> list
     for name, (holders, values, counts) in groups.attributes.items():
         rows = np.repeat(np.arange(len(counts)), counts)
         table = Table([values.take(rows).renamed(name)])
-        own = [model for model in models if name in verify.columns_of(model)]
+        own = [model for model in models if name in model.columns]
         found += verify.breaches(_grouped(table, holders[rows]), own)
         if name in quasi and verify.breaches(verify.group_table(table, [name]), [KAnonymity(k)]):
             found.append(f"Fewer than {k} people share some value of {name}.")

@@ -1,9 +1,13 @@
-"""Privacy models: small immutable objects that any search accepts. All of them count people."""
+"""Privacy models: small immutable objects that any search accepts. All of them count people.
+
+A model declares what it needs, so that no caller asks for its class. Its test is written twice, on
+purpose: as counters for the searches (``search/counters.py``), and in ``tables/verify.py``.
+"""
 
 import math
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, asdict, dataclass
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, replace
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 from reticent.core.errors import UsageError
 
@@ -12,9 +16,78 @@ Distance = Literal["equal", "ordered", "hierarchical"]
 Rows = tuple[tuple[str, ...], ...]
 
 
+class Columns(Protocol):
+    """What a model may ask of the table that it is to hold on."""
+
+    def is_text(self, name: str) -> bool: ...
+
+    def band(self, name: str, given: float | None) -> float | None:
+        """The width of the bands by which a continuous column is counted."""
+
+    def hierarchy(self, name: str, given: Rows, *, flat: bool) -> Rows:
+        """With ``flat``, categories that have no hierarchy get one of a single level."""
+
+    def check_wishes(self, name: str, most: float) -> None:
+        """Refuse a column that holds anything but blanks and whole numbers up to ``most``."""
+
+
 @dataclass(frozen=True)
 class Model:
     name: ClassVar[str]
+    #: The option that asks for this model on each sensitive column.
+    option: ClassVar[str | None] = None
+    #: It compares each group with the whole table, which changes when rows are left out.
+    relative: ClassVar[bool] = False
+    #: It asks only for enough different people or values. So counting some people as one never
+    #: makes a group pass, and counting rows for people never makes it fail.
+    counts_only: ClassVar[bool] = False
+    #: It needs a list of all of its columns' values, however many they are.
+    needs_all_values: ClassVar[bool] = False
+    #: It can be met in the parts of a table, one at a time.
+    holds_by_parts: ClassVar[bool] = True
+
+    @property
+    def protected(self) -> str | None:
+        """The sensitive column, or None for a model about the size of a group."""
+        return None
+
+    @property
+    def wishes(self) -> tuple[str, ...]:
+        """The columns with each person's own demand. They are never released."""
+        return ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """What checking it needs, besides the quasi-identifiers."""
+        return (self.protected, *self.wishes) if self.protected else self.wishes
+
+    @property
+    def least_people(self) -> int:
+        """The people that it asks of every group, or 0."""
+        return 0
+
+    @property
+    def least_values(self) -> float:
+        """The different sensitive values that it asks of every group, or 0."""
+        return 0
+
+    @property
+    def band_width(self) -> float | None:
+        """The width of the bands by which it counts numbers, or dates in days."""
+        return None
+
+    @property
+    def is_off(self) -> bool:
+        """Whether every group passes, so that naming it only turns a default off."""
+        return False
+
+    def fitted(self, columns: Columns) -> Self:
+        """With whatever was left open settled from the table."""
+        return self
+
+    def public(self, released: Sequence[str]) -> Self:
+        """As a manifest may hold it, given the sensitive values that are released."""
+        return self
 
     def terms(self) -> dict[str, Any]:
         """The model as a manifest or a recipe holds it."""
@@ -31,30 +104,36 @@ class Model:
 
 
 @dataclass(frozen=True)
-class KAnonymity(Model):
-    name = "k-anonymity"
-    k: int
+class ColumnModel(Model):
+    """A model about the values of one sensitive column."""
 
-    def __post_init__(self) -> None:
-        self._require(isinstance(self.k, int) and self.k >= 1, "k is a whole number, 1 or more")
+    column: str
 
-    def statement(self) -> str:
-        return f"holds at least {self.k} {'person' if self.k == 1 else 'people'}"
+    @classmethod
+    def from_option(cls, column: str, setting: Any, options: Mapping[str, Any]) -> Self:
+        return cls(column, setting)  # type: ignore[call-arg]
+
+    @property
+    def protected(self) -> str:
+        return self.column
 
 
 @dataclass(frozen=True)
-class Diversity(Model):
-    """Missing values never count, and no value is shared by everyone whose value is known."""
+class Banded(ColumnModel):
+    """Close numbers tell much the same, so a continuous column is counted by bands."""
 
-    column: str
-    l: float
     _: KW_ONLY
-    #: The width of the bands by which numbers, or dates in days, are counted.
     band: float | None = None
 
     def __post_init__(self) -> None:
-        self._require(1 <= self.l < math.inf, "l is 1 or more")
         self._require(self.band is None or self.band > 0, "a band is wider than 0")
+
+    @property
+    def band_width(self) -> float | None:
+        return self.band
+
+    def fitted(self, columns: Columns) -> Self:
+        return replace(self, band=columns.band(self.column, self.band))
 
     @property
     def _values(self) -> str:
@@ -62,8 +141,59 @@ class Diversity(Model):
 
 
 @dataclass(frozen=True)
+class Hierarchical(ColumnModel):
+    """A model that may need to know which values are alike."""
+
+    needs_all_values = True
+    _: KW_ONLY
+    hierarchy: Rows = ()
+
+    def public(self, released: Sequence[str]) -> Self:
+        held = set(released)
+        return replace(self, hierarchy=tuple(row for row in self.hierarchy if row[0] in held))
+
+
+@dataclass(frozen=True)
+class KAnonymity(Model):
+    name = "k-anonymity"
+    counts_only = True
+    k: int
+
+    def __post_init__(self) -> None:
+        self._require(isinstance(self.k, int) and self.k >= 1, "k is a whole number, 1 or more")
+
+    @property
+    def least_people(self) -> int:
+        return self.k
+
+    def statement(self) -> str:
+        return f"holds at least {self.k} {'person' if self.k == 1 else 'people'}"
+
+
+@dataclass(frozen=True)
+class Diversity(Banded):
+    """Missing values never count, and no value is shared by everyone whose value is known."""
+
+    l: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(1 <= self.l < math.inf, "l is 1 or more")
+
+    @property
+    def least_values(self) -> float:
+        return self.l
+
+    @property
+    def is_off(self) -> bool:
+        return self.l == 1
+
+
+@dataclass(frozen=True)
 class DistinctDiversity(Diversity):
     name = "distinct l-diversity"
+    option = "l"
+    counts_only = True
 
     def statement(self) -> str:
         return f"holds at least {self.l:g} different {self._values}"
@@ -72,6 +202,7 @@ class DistinctDiversity(Diversity):
 @dataclass(frozen=True)
 class EntropyDiversity(Diversity):
     name = "entropy l-diversity"
+    option = "entropy_l"
 
     def statement(self) -> str:
         return f"has {self._values} with an entropy of at least ln {self.l:g}"
@@ -80,32 +211,56 @@ class EntropyDiversity(Diversity):
 @dataclass(frozen=True)
 class RecursiveDiversity(Diversity):
     name = "recursive (c,l)-diversity"
+    option = "recursive_l"
     c: float
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require(0 < self.c < math.inf and self.l % 1 == 0, "c is above 0, and l is whole")
 
+    @classmethod
+    def from_option(cls, column: str, setting: Any, options: Mapping[str, Any]) -> Self:
+        try:
+            c, l = map(float, setting.split(",") if isinstance(setting, str) else setting)
+        except (TypeError, ValueError):
+            raise UsageError("``recursive_l`` takes C,N, as in 4,3.") from None
+        return cls(column, l, c)
+
+    @property
+    def is_off(self) -> bool:
+        return False
+
     def statement(self) -> str:
         return f"has {self._values} that are recursively ({self.c:g}, {self.l:g})-diverse"
 
 
 @dataclass(frozen=True)
-class TCloseness(Model):
+class TCloseness(Hierarchical):
     """A missing value is a value of its own, and comes last in the order."""
 
     name = "t-closeness"
-    column: str
+    option = "t"
+    relative = True
     t: float
     #: By default, ordered for numbers and dates, and equal for the rest.
     distance: Distance | None = None
-    _: KW_ONLY
-    hierarchy: Rows = ()
 
     def __post_init__(self) -> None:
         self._require(0 <= self.t <= 1, "t is between 0 and 1")
         known = (None, "equal", "ordered", "hierarchical")
         self._require(self.distance in known, "the distance is equal, ordered or hierarchical")
+
+    @classmethod
+    def from_option(cls, column: str, setting: Any, options: Mapping[str, Any]) -> Self:
+        return cls(column, setting, options.get("distance"))
+
+    def fitted(self, columns: Columns) -> Self:
+        name, text = self.column, columns.is_text(self.column)
+        if self.distance == "hierarchical":
+            return replace(self, hierarchy=columns.hierarchy(name, self.hierarchy, flat=False))
+        if self.distance == "ordered" and text:
+            raise UsageError(f"Ordered distance needs numbers or dates, and {name} holds text.")
+        return replace(self, distance=self.distance or ("equal" if text else "ordered"))
 
     def statement(self) -> str:
         return (
@@ -121,26 +276,41 @@ class OwnK(Model):
     name = "personal k-anonymity"
     column: str
 
+    @property
+    def wishes(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def fitted(self, columns: Columns) -> Self:
+        columns.check_wishes(self.column, math.inf)
+        return self
+
     def statement(self) -> str:
         return "holds at least as many people as each of its members asked for"
 
 
 @dataclass(frozen=True)
-class OwnGuard(Model):
+class OwnGuard(Hierarchical):
     """Each person's ``levels`` value names a level of ``column``'s hierarchy, 0 being the value.
 
     At most one in ``l`` of their group may have a value under their own node at that level.
     """
 
     name = "personal guarding"
-    column: str
+    holds_by_parts = False
     levels: str
     l: float = 2
-    _: KW_ONLY
-    hierarchy: Rows = ()
 
     def __post_init__(self) -> None:
         self._require(1 < self.l < math.inf, "l is above 1")
+
+    @property
+    def wishes(self) -> tuple[str, ...]:
+        return (self.levels,)
+
+    def fitted(self, columns: Columns) -> Self:
+        hierarchy = columns.hierarchy(self.column, self.hierarchy, flat=True)
+        columns.check_wishes(self.levels, len(hierarchy[0]) - 2)
+        return replace(self, hierarchy=hierarchy)
 
     def statement(self) -> str:
         return (
@@ -149,15 +319,19 @@ class OwnGuard(Model):
         )
 
 
-_MODELS: list[type[Model]] = [
-    KAnonymity,
+COLUMN_MODELS: list[type[ColumnModel]] = [
     DistinctDiversity,
     EntropyDiversity,
     RecursiveDiversity,
     TCloseness,
-    OwnK,
     OwnGuard,
 ]
+_MODELS: list[type[Model]] = [KAnonymity, OwnK, *COLUMN_MODELS]
+
+
+def least_people(models: Sequence[Model]) -> int:
+    """The k that some models come to."""
+    return max([1, *(model.least_people for model in models)])
 
 
 def model_from_terms(terms: Mapping[str, Any]) -> Model:

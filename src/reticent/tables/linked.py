@@ -15,7 +15,6 @@ from reticent.core.options import Names, split_names
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.models import Model
 from reticent.privacy.people import identity
-from reticent.tables.verify import columns_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Cohort:
     names: Sequence[str]
 
     def applicable(self, models: Sequence[Model]) -> list[Model]:
-        return [model for model in models if set(columns_of(model)) <= set(self.names)]
+        return [model for model in models if set(model.columns) <= set(self.names)]
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,17 @@
 """Measure k, l and t on a table as its recipient reads it. Shares no logic with any search."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import singledispatch
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
-from reticent.core.errors import InputError
+from reticent.core.errors import InputError, UsageError
 from reticent.io.table import Column, Counts, Table, group_codes
-from reticent.privacy.models import (
-    Diversity,
-    EntropyDiversity,
-    KAnonymity,
-    Model,
-    OwnGuard,
-    OwnK,
-    RecursiveDiversity,
-    Rows,
-    TCloseness,
-    model_from_terms,
-)
+from reticent.privacy import models as m
+from reticent.privacy.models import Model, Rows, TCloseness, least_people, model_from_terms
 
 #: Rounding error only: the counts (2, 2, 2) have an entropy of exactly ln 3.
 ROUNDING = 1e-11
@@ -40,7 +31,7 @@ class Terms:
 
     @property
     def k(self) -> int:
-        return max((m.k for m in self.models if isinstance(m, KAnonymity)), default=1)
+        return least_people(self.models)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -66,17 +57,24 @@ class Terms:
             raise InputError("The manifest's guarantee is damaged. Get it again.") from None
 
 
-def columns_of(model: Model) -> list[str]:
-    """The columns that checking a model needs, besides the quasi-identifiers."""
-    return [getattr(model, name) for name in ("column", "levels") if hasattr(model, name)]
-
-
 def group_table(
     table: Table, quasi: Sequence[str], others: Sequence[str] = (), person: str | None = None
 ) -> "Groups":
     """The groups of a table, able to measure the ``others`` columns."""
     names = dict.fromkeys([*quasi, *others, *([person] if person else [])])
     return Groups(table.count(list(names)), quasi, person)
+
+
+class _Shares(NamedTuple):
+    """Sorted (group, value, its share of the group), and each value's share of a whole table."""
+
+    groups: Ints
+    values: Ints
+    shares: Floats
+    whole: Floats
+    #: The spellings in both tables, and one of them for each value.
+    spellings: Column
+    sample: Ints
 
 
 class Groups:
@@ -115,12 +113,7 @@ class Groups:
 
     def classes(self, name: str, band: float | None = None) -> Ints:
         """Each combination's value as diversity counts it: by band, in any case, missing as -1."""
-        column = self.table[name]
-        if band:
-            same = np.unique(np.floor(column.value_numbers / band), return_inverse=True)[1]
-        else:
-            same = alike(column)
-        return np.where(column.missing, -1, same)[column.codes]
+        return _classes(self.table[name], band)[self.table[name].codes]
 
     def distinct_l(self, name: str, band: float | None = None) -> Ints:
         """The number of different values; at most 1 where everyone shares one."""
@@ -145,27 +138,30 @@ class Groups:
         top, tail = (self._sum(groups, people * part) for part in (rank == 0, rank >= l - 1))
         return np.where(tail > 0, top / np.maximum(tail, 1), np.inf)
 
-    def t(self, model: TCloseness, reference: "Groups | None" = None) -> Floats:
-        """The earth mover's distance to this table's distribution, or to the reference's."""
-        reference = reference or self
-        ours, theirs = self.table[model.column], reference.table[model.column]
+    def shares(self, name: str, band: float | None, reference: "Groups") -> "_Shares":
+        """A missing value is a value of its own here, and comes last."""
+        ours, theirs = self.table[name], reference.table[name]
         both = Column.from_texts("", [*ours.values, *theirs.values])
-        distance = model.distance or ("equal" if both.kind == "text" else "ordered")
-        by_number = distance == "ordered" and both.kind != "text"
-        place = np.unique(both.value_numbers, return_inverse=True)[1] if by_number else None
-        if place is None:
-            place = np.where(both.missing, len(both.values), alike(both))
-            place = np.unique(place, return_inverse=True)[1]
+        place = np.where(both.missing, len(both.values), _classes(both, band))
+        _, sample, place = np.unique(place, return_index=True, return_inverse=True)
         own, other = np.split(place[both.codes], [len(ours.values)])
         groups, values, people = self.holders(own[ours.codes])
-        shares = people / self._sum(groups, people)[groups]
         _, held, holders = reference.holders(other[theirs.codes], np.zeros_like(theirs.codes))
-        whole = np.bincount(held, holders, place.max() + 1) / holders.sum()
+        whole = np.bincount(held, holders, len(sample)) / holders.sum()
+        return _Shares(
+            groups, values, people / self._sum(groups, people)[groups], whole, both, sample
+        )
+
+    def t(self, model: TCloseness, reference: "Groups | None" = None) -> Floats:
+        """The earth mover's distance to this table's distribution, or to the reference's."""
+        groups, values, shares, whole, both, sample = self.shares(
+            model.column, None, reference or self
+        )
+        distance = model.distance or ("equal" if both.kind == "text" else "ordered")
         if distance == "ordered":
             return self._ordered_distance(groups, values, shares, whole)
         levels = [np.arange(len(whole))]
         if distance == "hierarchical":
-            sample = np.unique(place, return_index=True)[1]
             levels += [level[sample] for level in _ancestors(both, model.hierarchy)[1:-1]]
         total = np.zeros(len(self))
         for node in levels:
@@ -188,31 +184,19 @@ class Groups:
         total: Floats = np.bincount(groups, gaps) + area[at[starts]]
         return total / max(len(whole) - 1, 1)
 
-    def passes(self, model: Model, reference: "Groups | None" = None) -> Bools:
-        """Which groups meet a model. Closeness must hold to this table and to any reference."""
-        if isinstance(model, KAnonymity):
-            return self.people >= model.k
-        if isinstance(model, TCloseness):
-            return self.close_to(model, {self, reference or self})
-        if isinstance(model, OwnK):
-            short = self.table[model.column].numbers > self.people[self.of_combination]
-            return np.equal(self._sum(self.of_combination[short]), 0)
-        if isinstance(model, OwnGuard):
-            return self._guarded(model)
-        assert isinstance(model, Diversity)
-        enough: Bools = self.distinct_l(model.column, model.band) >= model.l
-        if isinstance(model, EntropyDiversity):
-            enough &= self.entropy_l(model.column, model.band) >= model.l * (1 - ROUNDING)
-        if isinstance(model, RecursiveDiversity):
-            enough &= self.recursive_c(model.column, int(model.l), model.band) < model.c
-        return enough
+    def passes(self, model: Model, wholes: Sequence["Groups"] = ()) -> Bools:
+        """Which groups meet a model. A relative one must hold beside each of the ``wholes``.
 
-    def close_to(self, model: TCloseness, wholes: Iterable["Groups"]) -> Bools:
-        """Which groups are close to the distribution of every one of these tables."""
-        farthest = np.max([self.t(model, whole) for whole in wholes], 0)
-        return np.asarray(farthest <= model.t + 100 * ROUNDING)
+        By default that is this table alone.
+        """
+        wholes = wholes if wholes and model.relative else [self]
+        return np.asarray(np.all([_passes(model, self, whole) for whole in wholes], axis=0))
 
-    def _guarded(self, model: OwnGuard) -> Bools:
+    def without(self, failing: Ints) -> Bools:
+        """True for every group but these."""
+        return np.equal(self._sum(failing), 0)
+
+    def guarded(self, model: m.OwnGuard) -> Bools:
         column, asked = self.table[model.column], self.table[model.levels].numbers
         known = ~column.missing[column.codes]
         people = self._people_where(known)
@@ -233,6 +217,57 @@ class Groups:
 
     def _sum(self, groups: Ints, weights: Ints | None = None) -> Ints:
         return np.bincount(groups, weights, len(self)).astype(np.int64)
+
+
+@singledispatch
+def _passes(model: Model, groups: Groups, whole: Groups) -> Bools:
+    raise UsageError(f"{type(model).__name__} is no privacy model that Reticent can check.")
+
+
+@_passes.register
+def _(model: m.KAnonymity, groups: Groups, whole: Groups) -> Bools:
+    return groups.people >= model.k
+
+
+@_passes.register
+def _diverse(model: m.Diversity, groups: Groups, whole: Groups) -> Bools:
+    return groups.distinct_l(model.column, model.band) >= model.l
+
+
+@_passes.register
+def _(model: m.EntropyDiversity, groups: Groups, whole: Groups) -> Bools:
+    even = groups.entropy_l(model.column, model.band) >= model.l * (1 - ROUNDING)
+    return _diverse(model, groups, whole) & even
+
+
+@_passes.register
+def _(model: m.RecursiveDiversity, groups: Groups, whole: Groups) -> Bools:
+    even = groups.recursive_c(model.column, int(model.l), model.band) < model.c
+    return _diverse(model, groups, whole) & even
+
+
+@_passes.register
+def _(model: TCloseness, groups: Groups, whole: Groups) -> Bools:
+    return groups.t(model, whole) <= model.t + 100 * ROUNDING
+
+
+@_passes.register
+def _(model: m.OwnK, groups: Groups, whole: Groups) -> Bools:
+    short = groups.table[model.column].numbers > groups.people[groups.of_combination]
+    return groups.without(groups.of_combination[short])
+
+
+@_passes.register
+def _(model: m.OwnGuard, groups: Groups, whole: Groups) -> Bools:
+    return groups.guarded(model)
+
+
+def _classes(column: Column, band: float | None) -> Ints:
+    if band:
+        same = np.unique(np.floor(column.value_numbers / band), return_inverse=True)[1]
+    else:
+        same = alike(column)
+    return np.where(column.missing, -1, same)
 
 
 def alike(column: Column) -> Ints:
@@ -262,7 +297,8 @@ def breaches(groups: Groups, models: Sequence[Model], reference: Groups | None =
     """One sentence for each model that some group breaks. None holds a value."""
     if not len(groups):
         return ["The table has no rows."]
-    failing = [int((~groups.passes(model, reference)).sum()) for model in models]
+    wholes = [groups, reference] if reference else []
+    failing = [int((~groups.passes(model, wholes)).sum()) for model in models]
     return shortfalls(models, failing, len(groups))
 
 

@@ -199,7 +199,8 @@ def test_subtracting_leaves_a_newcomer_among_k_people_and_l_values(cli, way, joi
 @pytest.mark.parametrize("way", WAYS, ids=str)
 def test_a_birthday_leaves_l_values_in_common(cli, way):
     people = patients(600)
-    older = [{**row, "age": str(int(row["age"]) + (n % 4 == 0))} for n, row in enumerate(people)]
+    # Only ages that end in 9 change, so nobody takes the place of another who has moved on.
+    older = [{**row, "age": str(int(row["age"]) + row["age"].endswith("9"))} for row in people]
     before, after = two_releases(cli, people, older, way)
     few = [
         n

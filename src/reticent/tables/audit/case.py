@@ -15,7 +15,7 @@ from reticent.privacy.models import Model
 from reticent.privacy.people import People, find_people
 from reticent.privacy.roles import Suggestion
 from reticent.tables.audit.spread import Spread, band_of
-from reticent.tables.verify import Groups, breaches, columns_of, group_table
+from reticent.tables.verify import Groups, breaches, group_table
 
 #: A name that no file's column has.
 _PERSON = "\0person"
@@ -73,7 +73,7 @@ class Case:
 
     def breaches(self, quasi: Sequence[str], models: Sequence[Model]) -> list[list[str]]:
         """For each model, a sentence if some group breaks it."""
-        needed = [name for model in models for name in columns_of(model)]
+        needed = [name for model in models for name in model.columns]
         same = quasi == self.quasi and set(needed) <= {*self.sensitive}
         groups = self.groups if same else group_people(self.release, quasi, needed, self.people)
         return [breaches(groups, [model]) for model in models]

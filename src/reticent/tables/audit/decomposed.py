@@ -49,7 +49,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     for number, table in enumerate(tables, 1):
         own = projection_terms(terms, table, target)
         absent = [name for name in terms.sensitive if name not in table.names]
-        shown = [model for model in own.models if getattr(model, "column", None) not in absent]
+        shown = [model for model in own.models if model.protected not in absent]
         sensitive = [name for name in terms.sensitive if name in table.names and name != target]
         person = terms.person if terms.person in table.names else None
         own = replace(own, models=shown, sensitive=sensitive, person=person)
@@ -86,7 +86,7 @@ def _terms(manifest: Manifest, request: AuditRequest) -> Terms:
     if request.l:
         if not terms.sensitive:
             raise UsageError("``l`` is about a sensitive column, and this release has none.")
-        bands = {m.column: m.band for m in terms.models if isinstance(m, DistinctDiversity)}
+        bands = {m.protected: m.band_width for m in terms.models if m.band_width}
         asked += [DistinctDiversity(n, request.l, band=bands.get(n)) for n in terms.sensitive]
     return replace(terms, models=[*terms.models, *asked])
 

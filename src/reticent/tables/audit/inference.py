@@ -10,7 +10,6 @@ from reticent.core.findings import percent
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy import utility
 from reticent.privacy.linkage import sample_rows, standardized
-from reticent.privacy.models import Diversity
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.lineup import Lineup, cross_count
 from reticent.tables.audit.record import Record
@@ -41,7 +40,7 @@ def _accepts_homogeneity(case: Case, name: str) -> bool:
     """The steward has set l to 1, or has set the bar without calling any column sensitive."""
     if case.sensitive_guessed:
         return bool(case.models)
-    return any(isinstance(m, Diversity) and (m.column, m.l) == (name, 1) for m in case.models)
+    return any((m.protected, m.least_values) == (name, 1) for m in case.models)
 
 
 @dataclass(frozen=True)

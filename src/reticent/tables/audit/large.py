@@ -16,7 +16,7 @@ from reticent.engine.table import Found, LargeTable
 from reticent.engine.together import together
 from reticent.io.table import Table
 from reticent.privacy.cells import ANY
-from reticent.privacy.models import Model, TCloseness
+from reticent.privacy.models import Model
 from reticent.privacy.people import People
 from reticent.privacy.roles import Suggestion
 from reticent.tables.audit.case import Case
@@ -31,7 +31,6 @@ from reticent.tables.large.census import (
     take_census,
 )
 from reticent.tables.large.people import LargePeople, large_people
-from reticent.tables.verify import columns_of
 
 SAMPLE_ROWS = 100_000
 
@@ -65,16 +64,16 @@ class LargeCase(Case):
 
     def breaches(self, quasi: Sequence[str], models: Sequence[Model]) -> list[list[str]]:
         for model in models:
-            if isinstance(model, TCloseness) and not self.release.is_listed(model.column):
+            if model.needs_all_values and not self.release.is_listed(model.columns[0]):
                 raise UsageError(
-                    f"{model.column} has too many different values to check t within "
+                    f"{model.protected} has too many different values to check {model.name} within "
                     f"{self.release.engine.memory}. Raise ``memory``."
                 )
         if not models:
             return []
         self.release.engine.begin("Verifying")
         table = _with_people(self.release, self.people)
-        counts = count_rows(table, [*quasi, *(n for model in models for n in columns_of(model))])
+        counts = count_rows(table, [*quasi, *(n for model in models for n in model.columns)])
         return take_census(counts, quasi, models, [distributions(table, models)])[1]
 
     @cached_property

@@ -8,14 +8,14 @@ from typing import Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, Tone, counted, percent
-from reticent.privacy.models import KAnonymity, Model, OwnGuard, OwnK
+from reticent.privacy.models import KAnonymity, Model
 from reticent.release.subject import AuditRequest, Subject
 from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.requirements import fit_models, sensitive_models
 from reticent.tables.linked import Stack
 from reticent.tables.release import TableFolder, open_tables, table_name
 from reticent.tables.trails import singled_out
-from reticent.tables.verify import Terms, breaches, columns_of, group_table
+from reticent.tables.verify import Terms, breaches, group_table
 
 _USED = ("quasi", "sensitive", "person", "k", "l", "t")
 
@@ -50,7 +50,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     k, faults = _check(stack, asked)
     unchecked: list[Model] = []
     if promised:
-        unchecked = [model for model in promised.models if isinstance(model, OwnK | OwnGuard)]
+        unchecked = [model for model in promised.models if model.wishes]
         checkable = [model for model in promised.models if model not in unchecked]
         faults += _check(stack, replace(promised, models=checkable))[1]
 
@@ -119,7 +119,7 @@ def _asked(stack: Stack, request: AuditRequest, promised: Terms | None) -> Terms
 
 def _check(stack: Stack, terms: Terms) -> tuple[int, list[str]]:
     """The least number of people who share a person's whole set of cells, and what is broken."""
-    checked = [name for model in terms.models for name in columns_of(model)]
+    checked = [name for model in terms.models for name in model.columns]
     table, smallest, faults = stack.by_person(terms.quasi), [], []
     for cohort in stack.cohorts():
         groups = group_table(table.take(cohort.rows), table.names[:1], checked, stack.person)

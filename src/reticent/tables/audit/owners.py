@@ -13,10 +13,9 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Ints
 from reticent.privacy.cover import Matcher, unroll
-from reticent.privacy.models import KAnonymity, Model
+from reticent.privacy.models import Model, least_people
 from reticent.privacy.people import People
 from reticent.tables.audit.case import Case, group_people
-from reticent.tables.verify import columns_of
 
 #: A search gives up after so many rounds without progress, and starts afresh so many times.
 _PATIENCE, _STARTS = 60, 5
@@ -60,7 +59,7 @@ def with_owners(case: Case, models: Sequence[Model], kept: Sequence[str] = ()) -
     if not (case.rows_overstate and case.original and case.original_people and models):
         return case
     names = case.shared(case.original, list(dict.fromkeys([*case.quasi, *case.sensitive, *kept])))
-    needed = [name for model in models for name in columns_of(model)]
+    needed = [name for model in models for name in model.columns]
     if not names or not set(needed) <= set(names) or (fits := _fits(case, names)) is None:
         return case
     person, columns = case.original_people.of_row, case.original_people.columns
@@ -84,8 +83,8 @@ def with_owners(case: Case, models: Sequence[Model], kept: Sequence[str] = ()) -
     assert source is not None
     unmet = [m for m, groups in zip(models, passing(source), strict=True) if not groups.all()]
     # Other owners might meet what these do not, so only a k that too few people fit is broken.
-    undecided = [model for model in unmet if not (refuted and isinstance(model, KAnonymity))]
-    if any(isinstance(model, KAnonymity) for model in undecided):
+    undecided = [model for model in unmet if not (refuted and model.least_people)]
+    if any(model.least_people for model in undecided):
         return case
     owners = People(columns, person[source])
     return replace(case, people=owners, rows_overstate=False, undecided=undecided)
@@ -116,7 +115,7 @@ def _one_of_each(numbers: Ints) -> Ints:
 
 def _too_few_fit(fits: _Fits, group: Ints, person: Ints, models: Sequence[Model]) -> bool:
     """Whether fewer than k people fit some group, so that every deal breaks the guarantee."""
-    k = max((model.k for model in models if isinstance(model, KAnonymity)), default=1)
+    k = least_people(models)
     groups = group[_one_of_each(fits.kind_of_row)][fits.kind].astype(np.int64)
     pairs = np.unique(groups * len(person) + person[fits.original])
     return bool(np.bincount(pairs // len(person)).min() < k)

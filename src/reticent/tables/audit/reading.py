@@ -11,7 +11,6 @@ from reticent.core.options import Names
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cells import ANY
 from reticent.privacy.labels import read_label
-from reticent.privacy.models import Diversity, TCloseness
 from reticent.privacy.roles import Suggestion, suggest_role
 from reticent.tables.audit.case import Case
 from reticent.tables.verify import Terms
@@ -60,7 +59,7 @@ def naming_columns(table: Table) -> dict[str, str]:
 
 def _require_terms(release: Table, terms: Terms) -> None:
     named = [*terms.quasi, *terms.sensitive, terms.person]
-    named += [m.column for m in terms.models if isinstance(m, Diversity | TCloseness)]
+    named += [model.protected for model in terms.models]
     if absent := [name for name in named if name and name not in release.names]:
         raise InputError(f"The table lacks the column '{absent[0]}' of its manifest. Get it again.")
 

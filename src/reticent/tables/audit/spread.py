@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.privacy.models import Diversity, Model, TCloseness
+from reticent.privacy.models import Model, TCloseness
 from reticent.tables.verify import Groups
 
 
@@ -69,7 +69,7 @@ class Spread:
 
 def band_of(models: Sequence[Model], name: str) -> float | None:
     """The width by which a guarantee counts a sensitive column's numbers."""
-    return next((m.band for m in models if isinstance(m, Diversity) and m.column == name), None)
+    return next((m.band_width for m in models if m.band_width and m.protected == name), None)
 
 
 def _variety(groups: Groups, name: str, models: Sequence[Model], whole: Groups | None) -> Variety:

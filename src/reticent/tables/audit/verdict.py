@@ -6,11 +6,7 @@ from statistics import fmean
 
 from reticent.core.findings import Grid, Note, Section, Tone, counted, listed, percent
 from reticent.privacy.models import (
-    DistinctDiversity,
-    KAnonymity,
     Model,
-    OwnGuard,
-    OwnK,
 )
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.record import Record
@@ -48,11 +44,11 @@ class Claims:
 
     def check(self, case: Case, quasi: Sequence[str], models: Sequence[Model]) -> None:
         # Counting rows for people overstates k and l, so it can refute them but not confirm.
-        kinds = KAnonymity | DistinctDiversity if case.rows_overstate else Model
-        tried = [m for m in checkable(models) if isinstance(m, kinds) and m not in case.undecided]
+        tried = [m for m in checkable(models) if m.counts_only or not case.rows_overstate]
+        tried = [model for model in tried if model not in case.undecided]
         breaches = dict(zip(tried, case.breaches(quasi, tried), strict=True))
         for model in models:
-            if isinstance(model, OwnK | OwnGuard):
+            if model.wishes:
                 self.unchecked.setdefault(_CHOICES, []).append(model.name)
             elif found := breaches.get(model):
                 self.broken += found
@@ -77,7 +73,7 @@ class Claims:
 
 def checkable(models: Sequence[Model]) -> list[Model]:
     """The models whose columns a release holds."""
-    return [model for model in models if not isinstance(model, OwnK | OwnGuard)]
+    return [model for model in models if not model.wishes]
 
 
 def verdict(case: Case, claims: Claims, record: Record) -> tuple[Note, list[Note]]:
@@ -132,7 +128,7 @@ def _standing(case: Case, claims: Claims) -> str:
         unique = groups.groups[1]
         share = percent(unique / groups.people.sum())
         return f"Knowing {known} singles out {counted(unique, *unit)} ({share})."
-    clauses = [model.statement() for model in claims.held if not isinstance(model, KAnonymity)]
+    clauses = [model.statement() for model in claims.held if not model.least_people]
     also = f" Every group {listed(clauses)}." if clauses else ""
     return f"Knowing {known} never narrows the search below {counted(groups.k, *unit)}.{also}"
 
@@ -143,7 +139,7 @@ def _plain_concerns(case: Case, claims: Claims) -> list[Note]:
         Note(f"Column {name} may name people: {reason}. Remove it.", "bad", shareable=True)
         for name, reason in case.identifiers.items()
     ]
-    k, asked = case.spread.k, any(isinstance(model, KAnonymity) for model in claims.held)
+    k, asked = case.spread.k, any(model.least_people for model in claims.held)
     if k == 1:
         text = "Some people are unique, so whoever knows them finds their row."
         concerns.append(Note(text, "bad", shareable=True))

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
-from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
+from reticent.core.options import Data, Key, Names, Option, Seed
 from reticent.core.shares import Share, ShareLike, parse_share
 from reticent.privacy.keyed import DEFAULT_SHIFT
-from reticent.privacy.models import Distance, KAnonymity, Model, OwnGuard, OwnK, model_from_terms
+from reticent.privacy.models import Distance, Model
 from reticent.release.command import (
     Encoding,
     MemoryLimit,
@@ -23,14 +23,15 @@ from reticent.release.safeguards import bound_randomness
 from reticent.tables.actions import Action
 from reticent.tables.generalize.job import Source, plan_job, read_weights
 from reticent.tables.generalize.methods import AnyMethod, Metric, Treatment
-from reticent.tables.generalize.requirements import DEFAULT_L, sensitive_models
+from reticent.tables.generalize.requirements import (
+    DEFAULT_K,
+    asked_models,
+)
 from reticent.tables.generalize.search.heuristics import Search
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.target_options import check_job, check_options
 from reticent.tables.large import protection_of, source_of
 from reticent.tables.release import TableRelease, open_tables
-
-DEFAULT_K = 5
 
 
 def _columns(about: str) -> Option:
@@ -159,7 +160,9 @@ def anonymize(
         "t": t,
         "distance": distance,
     }
-    asked = _asked_models(source, sensitive, k, models, own_k, own_level, per_column)
+    asked = asked_models(
+        source, sensitive, k=k, models=models, own_k=own_k, own_level=own_level, **per_column
+    )
     treatment = Treatment(method, {}, asked, read_weights(source, weights), metric, time_limit)
     treatment = replace(treatment, target=source.find_one(target, "``target``"), search=search)
     job = plan_job(
@@ -229,50 +232,3 @@ def _check_keyed_options(
 def _share_to_suppress(suppress: ShareLike | None, method: AnyMethod) -> Share:
     default = "5%" if method == "global" else 0
     return parse_share(default if suppress is None else suppress, "``suppress``", counts=True)
-
-
-def _asked_models(
-    source: Source,
-    sensitive: Names | None,
-    k: int,
-    models: Sequence[Model | Mapping[str, Any]],
-    own_k: str | None,
-    own_level: Any,
-    per_column: Mapping[str, Any],
-) -> list[Model]:
-    secrets = source.find(sensitive, "``sensitive``")
-    asked = _named_models(source, secrets, models, own_k, own_level, per_column["l"])
-    if k != DEFAULT_K or not any(isinstance(model, KAnonymity) for model in asked):
-        asked.insert(0, KAnonymity(k))
-    if not secrets and any(v is not None for name, v in per_column.items() if name != "distance"):
-        raise UsageError("l and t protect a sensitive column. Name it with ``sensitive``.")
-    if per_column["distance"] and per_column["t"] is None:
-        raise UsageError("``distance`` says how ``t`` is measured, so it needs ``t``.")
-    return asked + [model for name in secrets for model in sensitive_models(name, **per_column)]
-
-
-def _named_models(
-    source: Source,
-    sensitive: list[str],
-    models: Sequence[Model | Mapping[str, Any]],
-    own_k: str | None,
-    own_level: Any,
-    l: int | None,
-) -> list[Model]:
-    """The models that name their own columns."""
-    asked = [model if isinstance(model, Model) else model_from_terms(model) for model in models]
-    if column := source.find_one(own_k, "``own_k``"):
-        asked.append(OwnK(column))
-    if own_level and "=" not in str(own_level) and not isinstance(own_level, Mapping):
-        if len(sensitive) != 1:
-            raise UsageError("``own_level`` needs one ``sensitive`` column, or SENSITIVE=COL.")
-        own_level = {sensitive[0]: own_level}
-    for guarded, levels in split_settings(own_level, "``own_level``").items():
-        names = (source.find_one(name, "``own_level``") or "" for name in (guarded, levels))
-        asked.append(OwnGuard(next(names), next(names), max(l or 0, DEFAULT_L)))
-    for model in asked:
-        if not isinstance(model, KAnonymity | OwnK) and model.terms()["column"] not in sensitive:
-            raise UsageError(
-                f"{model.terms()['column']} has a model, so ``sensitive`` must name it."
-            )
-    return asked

@@ -29,7 +29,7 @@ def loss_against_k(protected: Protected) -> Section:
 
 def _compare(own: Treatment, own_k: int, total: int, table: Table) -> Section:
     ks = sorted({*KS, own_k})
-    others = [model for model in own.models if not isinstance(model, KAnonymity)]
+    others = [model for model in own.models if not model.least_people]
     posed, curves = pose(table, own, 0), {}
     for number, method in enumerate(get_args(Method)):
         progress("Comparing alternatives", number / 3)

@@ -9,7 +9,13 @@ from reticent.core.errors import GuaranteeError
 from reticent.core.findings import counted
 from reticent.core.randomness import Randomness
 from reticent.tables.generalize.job import Job
-from reticent.tables.generalize.methods import Generalized, combine, generalize, person_column
+from reticent.tables.generalize.methods import (
+    Generalized,
+    combine,
+    distributions,
+    generalize,
+    person_column,
+)
 from reticent.tables.generalize.requirements import unreachable
 from reticent.tables.verify import group_table
 
@@ -30,6 +36,8 @@ def generalize_job(
         schemes = {name: s for name, s in job.treatment.schemes.items() if name in cohort.names}
         models = cohort.applicable(job.treatment.models)
         treatment = replace(job.treatment, schemes=schemes, models=models)
+        if only is not None:
+            treatment = replace(treatment, whole=distributions(job.table.take(cohort.rows), models))
         whole = group_table(table, [], treatment.checked_columns, person_column(table))
         if error := unreachable(whole, models):
             lost, reason = lost + len(table), error

@@ -11,7 +11,7 @@ import numpy as np
 from reticent.core.errors import UsageError
 from reticent.core.options import Names, split_settings
 from reticent.io.table import Column, Table, only_column
-from reticent.privacy.models import Model, OwnGuard, OwnK
+from reticent.privacy.models import Model
 from reticent.privacy.people import People, find_people, links_rows, once_each, person_key
 from reticent.privacy.roles import Suggestion, suggest_role
 from reticent.privacy.schemes import Scheme, choose_scheme
@@ -206,8 +206,7 @@ def plan_job(
 
 def _wishes(models: Sequence[Model]) -> list[str]:
     """The columns that hold each person's own demands."""
-    own_k = [model.column for model in models if isinstance(model, OwnK)]
-    return own_k + [model.levels for model in models if isinstance(model, OwnGuard)]
+    return [name for model in models for name in model.wishes]
 
 
 def _withheld(

@@ -13,13 +13,13 @@ from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.io.table import Column, Table
 from reticent.privacy.hierarchy import Hierarchy
-from reticent.privacy.models import Model, TCloseness
+from reticent.privacy.models import Model
 from reticent.privacy.schemes import Scheme, build_hierarchy
 from reticent.tables.generalize.labels import Labelled, concatenate, label_column
 from reticent.tables.generalize.requirements import unreachable
 from reticent.tables.generalize.search.heuristics import Search
 from reticent.tables.generalize.search.problem import Plan, Problem
-from reticent.tables.verify import Groups, columns_of
+from reticent.tables.verify import Groups, group_table
 
 Method = Literal["local", "global", "mondrian"]
 #: With a target, a table may also be split into several.
@@ -50,10 +50,12 @@ class Treatment:
     #: The column whose classifiers must stay accurate, in place of keeping loss low.
     target: str | None = None
     search: Search | None = None
+    #: For some of a table's rows: the whole one's people by value, for each relative model.
+    whole: Mapping[Model, Column] = field(default_factory=dict)
 
     @property
     def checked_columns(self) -> list[str]:
-        return list(dict.fromkeys(name for model in self.models for name in columns_of(model)))
+        return list(dict.fromkeys(name for model in self.models for name in model.columns))
 
     def posed_columns(self, table: Table) -> list[str]:
         """The columns that a search sees."""
@@ -121,6 +123,18 @@ def generalize(
     return Generalized(rows, columns, facts)
 
 
+def distributions(table: Table, models: Sequence[Model]) -> dict[Model, Column]:
+    """For each relative model, its column's values, weighted by the people who hold them."""
+    found = {}
+    for model in models:
+        if model.relative and (name := model.protected):
+            groups = group_table(table, [], [name], person_column(table))
+            classes = groups.classes(name, model.band_width) + 1
+            sample = np.unique(classes, return_index=True)[1]
+            found[model] = groups.table[name].take(sample).weighted(groups.holders(classes)[2])
+    return found
+
+
 def pose(
     table: Table, treatment: Treatment, suppress: int, trees: Mapping[str, Hierarchy] | None = None
 ) -> Problem:
@@ -134,6 +148,7 @@ def pose(
         suppress,
         person_column(table),
         treatment.linked,
+        whole=treatment.whole,
     )
 
 
@@ -156,7 +171,7 @@ def solve(problem: Problem, treatment: Treatment) -> Plan:
     search = _search(problem, treatment)
     plan = search(problem)
     # Leaving rows out shifts the distribution that closeness is measured against.
-    if (plan.group < 0).any() and any(isinstance(model, TCloseness) for model in problem.models):
+    if (plan.group < 0).any() and any(model.relative for model in problem.models):
         from reticent.tables.generalize.search.settle import holds_against_itself
 
         if not holds_against_itself(problem, plan):

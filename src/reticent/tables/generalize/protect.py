@@ -14,7 +14,6 @@ from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.engine.sources import in_one_process
 from reticent.io.table import Column, Table
-from reticent.privacy.models import TCloseness
 from reticent.release.safeguards import require_verified
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import PERSON, Generalized, person_column
@@ -122,7 +121,7 @@ class Protection:
             models = cohort.applicable(terms.models)
             groups = group_table(part, terms.quasi, job.treatment.checked_columns, person)
             reference = None
-            if closeness := [model.column for model in models if isinstance(model, TCloseness)]:
+            if closeness := [name for model in models if model.relative for name in model.columns]:
                 source = job.table.take(cohort.rows) if stack else job.table
                 reference = group_table(source, [], closeness, person)
             self.breaches += breaches(groups, models, reference)

@@ -2,49 +2,75 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any, Protocol
 
 import numpy as np
 
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import counted
+from reticent.core.options import Names, split_settings
 from reticent.io.table import Column, Table
 from reticent.privacy import models as m
 from reticent.privacy.listed import listed_hierarchy
 from reticent.privacy.schemes import Scheme, build_hierarchy, choose_scheme, round_width
 from reticent.tables.verify import Groups
 
-DEFAULT_L = 2
+DEFAULT_K, DEFAULT_L = 5, 2
 #: A number or date column with more values than this is continuous, and counts by bands.
 MOST_DISCRETE_VALUES = 20
 
 
-def sensitive_models(
-    name: str,
+class _Named(Protocol):
+    """Finds the columns that an option names."""
+
+    def find(self, names: Names | None, flag: str) -> list[str]: ...
+
+    def find_one(self, name: str | None, flag: str) -> str | None: ...
+
+
+def sensitive_models(name: str, **options: Any) -> list[m.Model]:
+    """The models that options such as ``l`` and ``t`` ask for, on one sensitive column."""
+    return [
+        model.from_option(name, options[model.option], options)
+        for model in m.COLUMN_MODELS
+        if model.option and options.get(model.option) is not None
+    ]
+
+
+def asked_models(
+    source: _Named,
+    sensitive: Names | None,
     *,
-    l: int | None = None,
-    entropy_l: float | None = None,
-    recursive_l: Any = None,
-    t: float | None = None,
-    distance: m.Distance | None = None,
+    k: int,
+    models: Sequence[m.Model | Mapping[str, Any]],
+    own_k: str | None,
+    own_level: Any,
+    **per_column: Any,
 ) -> list[m.Model]:
-    """The models that the options name for one sensitive column."""
-    models: list[m.Model] = []
-    if l is not None:
-        models.append(m.DistinctDiversity(name, l))
-    if entropy_l is not None:
-        models.append(m.EntropyDiversity(name, entropy_l))
-    if recursive_l is not None:
-        parts = recursive_l.split(",") if isinstance(recursive_l, str) else recursive_l
-        try:
-            c, count = map(float, parts)
-        except (TypeError, ValueError):
-            raise UsageError("``recursive_l`` takes C,N, as in 4,3.") from None
-        models.append(m.RecursiveDiversity(name, count, c))
-    if t is not None:
-        models.append(m.TCloseness(name, t, distance))
-    return models
+    """All that the options ask for."""
+    secrets = source.find(sensitive, "``sensitive``")
+    asked = [m.model_from_terms(model) if isinstance(model, Mapping) else model for model in models]
+    if k != DEFAULT_K or not any(model.least_people for model in asked):
+        asked.insert(0, m.KAnonymity(k))
+    if column := source.find_one(own_k, "``own_k``"):
+        asked.append(m.OwnK(column))
+    if own_level and "=" not in str(own_level) and not isinstance(own_level, Mapping):
+        if len(secrets) != 1:
+            raise UsageError("``own_level`` needs one ``sensitive`` column, or SENSITIVE=COL.")
+        own_level = {secrets[0]: own_level}
+    for names in split_settings(own_level, "``own_level``").items():
+        guarded, levels = (str(source.find_one(name, "``own_level``")) for name in names)
+        asked.append(m.OwnGuard(guarded, levels, max(per_column.get("l") or 0, DEFAULT_L)))
+    for model in asked:
+        if model.protected and model.protected not in secrets:
+            raise UsageError(f"{model.protected} has a model, so ``sensitive`` must name it.")
+    if per_column.get("distance") and per_column.get("t") is None:
+        raise UsageError("``distance`` says how ``t`` is measured, so it needs ``t``.")
+    if not secrets and any(setting is not None for setting in per_column.values()):
+        raise UsageError("l and t protect a sensitive column. Name it with ``sensitive``.")
+    return asked + [model for name in secrets for model in sensitive_models(name, **per_column)]
 
 
 def fit_models(
@@ -56,30 +82,55 @@ def fit_models(
 ) -> list[m.Model]:
     """Add the default model, and settle bands, distances and hierarchies from the columns."""
     # Guarding protects only those who ask, so it does not stand in for the default.
-    modelled = {model.column for model in models if isinstance(model, m.Diversity | m.TCloseness)}
+    modelled = {model.protected for model in models if model.least_values or model.relative}
     defaults = [m.DistinctDiversity(name, DEFAULT_L) for name in sensitive if name not in modelled]
-    fitted = []
-    for model in dict.fromkeys([*models, *defaults]):
-        if isinstance(model, m.Diversity):
-            if model.l == 1 and not isinstance(model, m.RecursiveDiversity):
-                continue
-            model = _fit_band(model, table[model.column], bands)
-        elif isinstance(model, m.TCloseness):
-            model = _fit_distance(model, table[model.column], schemes)
-        elif isinstance(model, m.OwnGuard):
-            model = replace(model, hierarchy=_rows(model, table[model.column], schemes))
-            _check_wishes(table[model.levels], 0, len(model.hierarchy[0]) - 2)
-        elif isinstance(model, m.OwnK):
-            _check_wishes(table[model.column], 0, math.inf)
-        fitted.append(model)
-    return fitted
+    columns = _Columns(table, schemes, bands)
+    wanted = dict.fromkeys([*models, *defaults])
+    return [model.fitted(columns) for model in wanted if not model.is_off]
 
 
-def _fit_band(model: m.Diversity, column: Column, bands: Mapping[str, float]) -> m.Diversity:
-    band = model.band or bands.get(column.name) or default_band(column)
-    if band and column.kind == "text":
-        raise UsageError(f"{column.name} is counted by bands, so it must hold numbers or dates.")
-    return replace(model, band=band)
+@dataclass(frozen=True)
+class _Columns:
+    table: Table
+    schemes: Mapping[str, Scheme]
+    #: The bands of an earlier run.
+    bands: Mapping[str, float]
+
+    def is_text(self, name: str) -> bool:
+        return self.table[name].kind == "text"
+
+    def band(self, name: str, given: float | None) -> float | None:
+        band = given or self.bands.get(name) or default_band(self.table[name])
+        if band and self.is_text(name):
+            raise UsageError(f"{name} is counted by bands, so it must hold numbers or dates.")
+        return band
+
+    def hierarchy(self, name: str, given: m.Rows, *, flat: bool) -> m.Rows:
+        """The hierarchy of just the values that the column holds."""
+        column = self.table[name]
+        if given:
+            hierarchy = listed_hierarchy(given, column)
+        elif name in self.schemes or column.kind != "text":
+            hierarchy = build_hierarchy(self.schemes.get(name) or choose_scheme(column), column)
+        elif flat:
+            hierarchy = listed_hierarchy([[value] for value in column.values], column)
+        else:
+            raise UsageError(
+                f"Hierarchical distance needs to know which values of {name} are alike. "
+                f"Pass ``hierarchies`` with a file {name}.csv."
+            )
+        # Numbers stand for the nodes, since a label could name a value that is not released.
+        paths = zip(column.values, hierarchy.paths[1:, hierarchy.leaf_of_value].T, strict=True)
+        return tuple((value, *map(str, path.tolist())) for value, path in paths)
+
+    def check_wishes(self, name: str, most: float) -> None:
+        column = self.table[name]
+        numbers = column.value_numbers
+        wrong = ~column.missing & ~((numbers >= 0) & (numbers <= most) & (numbers % 1 == 0))
+        if wrong.any():
+            allowed = f"from 0 to {most}" if math.isfinite(most) else "of 0 or more"
+            where = "" if column.kind == "text" else f"; some do not{column.first_row(wrong)}"
+            raise UsageError(f"{name} must hold whole numbers {allowed}, or blanks{where}.")
 
 
 def default_band(column: Column) -> float | None:
@@ -90,80 +141,70 @@ def default_band(column: Column) -> float | None:
     return round_width((numbers[-1 - len(numbers) // 10] - numbers[len(numbers) // 10]) / 12)
 
 
-def _fit_distance(model: m.TCloseness, column: Column, schemes: Mapping[str, Scheme]) -> m.Model:
-    if model.distance == "hierarchical":
-        return replace(model, hierarchy=_rows(model, column, schemes))
-    if model.distance == "ordered" and column.kind == "text":
-        raise UsageError(f"Ordered distance needs numbers or dates, and {column.name} holds text.")
-    default: m.Distance = "equal" if column.kind == "text" else "ordered"
-    return replace(model, distance=model.distance or default)
-
-
-def _rows(
-    model: m.TCloseness | m.OwnGuard, column: Column, schemes: Mapping[str, Scheme]
-) -> m.Rows:
-    """The hierarchy of just the values that the column holds."""
-    if model.hierarchy:
-        hierarchy = listed_hierarchy(model.hierarchy, column)
-    elif column.name in schemes or column.kind != "text":
-        hierarchy = build_hierarchy(schemes.get(column.name) or choose_scheme(column), column)
-    elif isinstance(model, m.OwnGuard):
-        hierarchy = listed_hierarchy([[value] for value in column.values], column)
-    else:
-        raise UsageError(
-            f"Hierarchical distance needs to know which values of {column.name} are alike. "
-            f"Pass ``hierarchies`` with a file {column.name}.csv."
-        )
-    # Numbers stand for the nodes, since a label could name a value that is not released.
-    paths = hierarchy.paths[1:, hierarchy.leaf_of_value].T.tolist()
-    return tuple((value, *map(str, path)) for value, path in zip(column.values, paths, strict=True))
-
-
-def _check_wishes(column: Column, least: int, most: float) -> None:
-    numbers = column.value_numbers
-    wrong = ~column.missing & ~((numbers >= least) & (numbers <= most) & (numbers % 1 == 0))
-    if wrong.any():
-        allowed = f"from {least} to {most}" if math.isfinite(most) else f"of {least} or more"
-        where = "" if column.kind == "text" else f"; some do not{column.first_row(wrong)}"
-        raise UsageError(f"{column.name} must hold whole numbers {allowed}, or blanks{where}.")
-
-
 def unreachable(whole: Groups, models: Sequence[m.Model]) -> GuaranteeError | None:
     """The reason that the table fails even as one group, with the nearest setting that works."""
-    failing = [_advice(whole, model) for model in models if not whole.passes(model).all()]
+    failing = [_advice(model, whole) for model in models if not whole.passes(model).all()]
     return GuaranteeError(" ".join(failing)) if failing else None
 
 
-def _advice(whole: Groups, model: m.Model) -> str:
+@singledispatch
+def _advice(model: m.Model, whole: Groups) -> str:
+    return f"Not even the whole table {model.statement()}."
+
+
+@_advice.register
+def _(model: m.KAnonymity, whole: Groups) -> str:
+    return (
+        f"k = {model.k} cannot be met among {counted(whole.k, 'person', 'people')}. "
+        f"The nearest setting that works is ``k {whole.k}``."
+    )
+
+
+@_advice.register
+def _(model: m.OwnK, whole: Groups) -> str:
     people = counted(whole.k, "person", "people")
-    if isinstance(model, m.KAnonymity):
-        return (
-            f"k = {model.k} cannot be met: the table holds {people}. "
-            f"The nearest setting that works is ``k {whole.k}``."
-        )
-    if isinstance(model, m.OwnK):
-        return f"Someone's k in {model.column} is above the table's {people}. Lower it."
-    if isinstance(model, m.OwnGuard):
-        return (
-            f"Someone guards a class of {model.column} that more than 1 in {model.l:g} of all "
-            f"people are in. Lower their level in {model.levels}, or lower ``l``."
-        )
-    assert isinstance(model, m.Diversity)
-    name, distinct = model.column, int(whole.distinct_l(model.column, model.band)[0])
-    start = f"{model.name.capitalize()} with l = {model.l:g} cannot be met: in the whole table,"
-    if distinct < 2:
+    return f"Someone's k in {model.column} is above the table's {people}. Lower it."
+
+
+@_advice.register
+def _(model: m.OwnGuard, whole: Groups) -> str:
+    return (
+        f"Someone guards a class of {model.column} that more than 1 in {model.l:g} of all "
+        f"people are in. Lower their level in {model.levels}, or lower ``l``."
+    )
+
+
+@_advice.register
+def _(model: m.DistinctDiversity, whole: Groups) -> str:
+    distinct = int(whole.distinct_l(model.column, model.band)[0])
+    kind = "bands" if model.band else "different values"
+    return _too_uniform(model, whole, f"has only {distinct} {kind}", f"``l {distinct}``")
+
+
+@_advice.register
+def _(model: m.EntropyDiversity, whole: Groups) -> str:
+    counted_as = model.column, model.band
+    most = min(whole.entropy_l(*counted_as)[0], whole.distinct_l(*counted_as)[0])
+    most = math.floor(100 * most) / 100
+    return _too_uniform(
+        model, whole, f"has an entropy of only ln {most:g}", f"``entropy_l {most:g}``"
+    )
+
+
+@_advice.register
+def _(model: m.RecursiveDiversity, whole: Groups) -> str:
+    l = min(int(model.l), int(whole.distinct_l(model.column, model.band)[0]))
+    c = max(np.floor(100 * whole.recursive_c(model.column, l, model.band)[0] + 1) / 100, model.c)
+    reason = "is too uneven or has too few values"
+    return _too_uniform(model, whole, reason, f"``recursive_l {c:g},{l}``")
+
+
+def _too_uniform(model: m.Diversity, whole: Groups, reason: str, setting: str) -> str:
+    name = model.column
+    start = f"{model.name.capitalize()} with l = {model.l:g} cannot be met: among all people,"
+    if whole.distinct_l(name, model.band)[0] < 2:
         return (
             f"{start} {name} has no value that some people hold and others do not. "
-            f"Leave it out with ``drop {name}``, or release it unprotected with ``l 1``."
+            "Leave it out of the release, or release it unprotected with ``l 1``."
         )
-    if isinstance(model, m.EntropyDiversity):
-        most = math.floor(100 * min(whole.entropy_l(name, model.band)[0], distinct)) / 100
-        reason, setting = f"has an entropy of only ln {most:g}", f"``entropy_l {most:g}``"
-    elif isinstance(model, m.RecursiveDiversity):
-        l = min(int(model.l), distinct)
-        c = max(math.floor(100 * whole.recursive_c(name, l, model.band)[0] + 1) / 100, model.c)
-        reason, setting = "is too uneven or has too few values", f"``recursive_l {c:g},{l}``"
-    else:
-        kind = "bands" if model.band else "different values"
-        reason, setting = f"has only {distinct} {kind}", f"``l {distinct}``"
     return f"{start} {name} {reason}. The nearest setting that works is {setting}."

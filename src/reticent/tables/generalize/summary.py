@@ -195,13 +195,10 @@ def manifest_of(protected: Protected) -> Manifest:
     return Manifest("anonymize", job.treatment.method, guarantee, parameters, labels)
 
 
-def _public(model: Any, protected: Protected) -> Model:
-    """The model without the values, in its hierarchy, that no released row holds."""
-    if not getattr(model, "hierarchy", None):
-        return model  # type: ignore[no-any-return]
-    held = set(protected.table[model.column].values)
-    rows = tuple(row for row in model.hierarchy if row[0] in held)
-    return replace(model, hierarchy=rows)  # type: ignore[no-any-return]
+def _public(model: Model, protected: Protected) -> Model:
+    if not (model.needs_all_values and model.protected):
+        return model
+    return model.public(protected.table[model.protected].values)
 
 
 def _gaps(job: Job) -> Iterator[str]:
@@ -211,7 +208,7 @@ def _gaps(job: Job) -> Iterator[str]:
         yield f"Anything in the free text of {', '.join(redacted)}: its redaction is statistical."
     if job.having("pseudonymize"):
         yield "Whoever holds the key, or can tie a pseudonym to a person elsewhere."
-    protected = {getattr(model, "column", None) for model in job.treatment.models}
+    protected = {model.protected for model in job.treatment.models}
     if bare := [name for name in job.having("sensitive") if name not in protected]:
         yield f"A group in which everybody has the same {', '.join(bare)}."
     if job.having("sensitive"):

@@ -2,10 +2,8 @@
 
 from reticent.core.errors import UsageError
 from reticent.mining.reading import read_classes
-from reticent.privacy.models import DistinctDiversity
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import AnyMethod
-from reticent.tables.verify import columns_of
 
 
 def check_options(method: AnyMethod, *, loss_options: bool) -> None:
@@ -31,9 +29,7 @@ def check_job(job: Job, *, compared: bool) -> None:
     if compared:
         raise UsageError("``previous`` cannot compare a decomposed release with an earlier one.")
     for model in job.treatment.models:
-        if target in columns_of(model) and (
-            not isinstance(model, DistinctDiversity) or (model.band and model.l > 1)
-        ):
+        if target in model.columns and (not model.counts_only or model.band_width):
             raise UsageError(
                 f"What projections tell about {target} adds up, so only distinct l-diversity of "
                 "its classes holds on their join. Use ``l``, or another ``method``."

@@ -12,7 +12,7 @@ from reticent.engine.hashing import hash_rows, part_of
 from reticent.engine.pieces import Piece
 from reticent.engine.table import CHOSEN, Arrays, LargeTable, merging
 from reticent.io.table import Column, Table, group_codes
-from reticent.privacy.models import Model, TCloseness
+from reticent.privacy.models import Model
 from reticent.tables.generalize.methods import PERSON, person_column
 from reticent.tables.generalize.protected import Census
 from reticent.tables.verify import Groups, alike, group_table, shortfalls
@@ -43,10 +43,9 @@ def groups_in(piece: Piece, quasi: Sequence[str]) -> Groups:
     return group_table(table, quasi, table.names, person_column(table))
 
 
-def distributions(table: LargeTable, models: Sequence[Model]) -> dict[str, Column]:
-    """For each column under t-closeness."""
-    names = {model.column for model in models if isinstance(model, TCloseness)}
-    return {name: distribution(table, name) for name in names}
+def distributions(table: LargeTable, models: Sequence[Model]) -> dict[Model, Column]:
+    """For each relative model."""
+    return {model: distribution(table, model.columns[0]) for model in models if model.relative}
 
 
 def distribution(table: LargeTable, name: str) -> Column:
@@ -63,18 +62,16 @@ def as_whole(column: Column) -> Groups:
     return group_table(Table([column]), [], [column.name])
 
 
-def passing(groups: Groups, model: Model, wholes: Sequence[Mapping[str, Column]]) -> Bools:
+def passing(groups: Groups, model: Model, wholes: Sequence[Mapping[Model, Column]]) -> Bools:
     """Closeness is to each of the whole tables, and never to the part that these groups are."""
-    if not isinstance(model, TCloseness):
-        return groups.passes(model)
-    return groups.close_to(model, (as_whole(whole[model.column]) for whole in wholes))
+    return groups.passes(model, [as_whole(whole[model]) for whole in wholes if model in whole])
 
 
 def take_census(
     counts: LargeTable,
     quasi: Sequence[str],
     models: Sequence[Model],
-    wholes: Sequence[Mapping[str, Column]],
+    wholes: Sequence[Mapping[Model, Column]],
 ) -> tuple[Census, list[list[str]]]:
     """The groups' sizes; and for each model, a sentence if some group breaks it."""
 

@@ -12,9 +12,8 @@ from reticent.engine.pieces import Piece
 from reticent.engine.table import LargeTable, merging, unlisted
 from reticent.io.table import Column
 from reticent.privacy.hierarchy import Hierarchy
-from reticent.privacy.models import DistinctDiversity, Diversity, KAnonymity, Model
+from reticent.privacy.models import Model, least_people
 from reticent.tables.generalize.methods import PERSON, Treatment, person_column
-from reticent.tables.verify import columns_of
 
 Levels = dict[str, int]
 #: So many hashes are expected of a table that just fits, which tells that within a few percent.
@@ -94,10 +93,10 @@ def in_pools(table: LargeTable, treatment: Treatment) -> LargeTable | None:
     model weighs people, or where a person's rows must stay together.
     """
     models = treatment.models
-    counting = all(isinstance(model, KAnonymity | DistinctDiversity) for model in models)
+    counting = all(model.counts_only for model in models)
     if treatment.linked or not (counting and person_column(table)):
         return None
-    pools = _POOLS * max((m.k for m in models if isinstance(m, KAnonymity)), default=1)
+    pools = _POOLS * least_people(models)
     listed = Column.from_numbers(PERSON, np.arange(pools, dtype=float)).coded
     return table.adding(
         listed.weighted(np.ones(pools, np.int64)),
@@ -110,8 +109,8 @@ def in_bands(table: LargeTable, models: Sequence[Model]) -> tuple[LargeTable, li
     """Numbers that only count by bands, as the bands' numbers. ``global`` finds the same."""
     models = list(models)
     for name in table.names:
-        own = [model for model in models if name in columns_of(model)]
-        bands = {model.band if isinstance(model, Diversity) else None for model in own}
+        own = [model for model in models if name in model.columns]
+        bands = {model.band_width for model in own}
         if len(bands) == 1 and (band := bands.pop()):
 
             def banded(piece: Piece, name: str = name, band: float = band) -> Column:

@@ -16,7 +16,7 @@ from reticent.engine.pieces import Piece
 from reticent.engine.table import Arrays, LargeTable
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.hierarchy import Hierarchy
-from reticent.privacy.models import KAnonymity, OwnK
+from reticent.privacy.models import Model
 from reticent.tables.generalize.methods import PERSON, Treatment, person_column
 from reticent.tables.generalize.requirements import unreachable
 from reticent.tables.large.census import as_whole, by_groups, count_rows, groups_in, passing
@@ -64,7 +64,7 @@ class _Cutter:
     lists: Table
     treatment: Treatment
     trees: Mapping[str, Hierarchy]
-    whole: Mapping[str, Column]
+    whole: Mapping[Model, Column]
     #: The most that a part may be of the table.
     share: float
     #: The regions whose clean cut failed on the rows themselves.
@@ -107,7 +107,7 @@ class _Cutter:
 
     def _sides_pass(self, rows: Table, upper: Bools) -> bool:
         """A sample says nothing of how many people a side has."""
-        models = [m for m in self.treatment.models if not isinstance(m, KAnonymity | OwnK)]
+        models = [m for m in self.treatment.models if m.protected]
         if not models:
             return True
         sides = rows.with_columns([*rows.columns, Column.from_codes(_PART, ["0", "1"], upper * 1)])
@@ -119,7 +119,7 @@ def partition(
     table: LargeTable,
     treatment: Treatment,
     trees: Mapping[str, Hierarchy],
-    whole: Mapping[str, Column],
+    whole: Mapping[Model, Column],
     size: int,
     randomness: Randomness,
 ) -> tuple[LargeTable, int]:
@@ -167,7 +167,7 @@ def _routed(
 
 
 def _failing(
-    routed: LargeTable, parts: int, treatment: Treatment, whole: Mapping[str, Column]
+    routed: LargeTable, parts: int, treatment: Treatment, whole: Mapping[Model, Column]
 ) -> list[int]:
     """The parts that would not meet the models even as one group."""
     numbers = Column.from_numbers(_PART, np.arange(parts, dtype=float)).weighted(
@@ -186,7 +186,7 @@ def _failing(
 
 def _hopeless(table: LargeTable, treatment: Treatment) -> GuaranteeError:
     for model in treatment.models:
-        name = getattr(model, "column", table.names[0])
+        name = (*model.columns, *table.names)[0]
         if table.is_listed(name) and (error := unreachable(as_whole(table[name]), [model])):
             return error
     return GuaranteeError(

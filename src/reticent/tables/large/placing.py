@@ -18,7 +18,6 @@ from reticent.engine.pieces import Piece, number_type
 from reticent.engine.table import Arrays, LargeTable
 from reticent.io.table import Column, Table
 from reticent.privacy.hierarchy import Hierarchy
-from reticent.privacy.models import OwnGuard, TCloseness
 from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize.methods import (
     PERSON,
@@ -251,13 +250,13 @@ def _place_by_parts(
     suppress: int,
     randomness: Randomness,
 ) -> Placed:
-    if any(isinstance(model, OwnGuard) for model in treatment.models):
+    if not all(model.holds_by_parts for model in treatment.models):
         raise UsageError(
             "``own_level`` cannot be met part by part, and the table is past "
             f"{table.engine.memory}. Raise ``memory``, or use ``method global``."
         )
     notes, whole = [], distributions(table, treatment.models)
-    if suppress and any(isinstance(model, TCloseness) for model in treatment.models):
+    if suppress and any(model.relative for model in treatment.models):
         notes.append(
             "No row was suppressed: part by part, that would move what ``t`` is measured against."
         )

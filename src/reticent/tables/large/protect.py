@@ -15,7 +15,7 @@ from reticent.engine.pieces import Piece
 from reticent.engine.sources import size_note
 from reticent.engine.table import Arrays, Found, LargeTable, unlisted
 from reticent.io.table import Column, Table
-from reticent.privacy.models import Diversity, OwnK
+from reticent.privacy.models import Model
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.labels import Labelled, label_nodes
 from reticent.tables.generalize.meanings import discreet
@@ -25,7 +25,6 @@ from reticent.tables.generalize.protected import Protected
 from reticent.tables.large.census import count_rows, distributions, singled_out, take_census
 from reticent.tables.large.people import by_people
 from reticent.tables.large.placing import KEPT, Placed, cell_field, ends_of, place
-from reticent.tables.verify import columns_of
 
 _NO_ROWS = np.zeros(0, np.int64)
 #: Python's own texts and lists take so many times a row's size.
@@ -57,7 +56,7 @@ class LargeProtected(Protected):
 class LargeProtection(Protection):
     #: Each cell's rows, and each sensitive column's distribution before rows were left out.
     _cells: dict[str, Ints]
-    _before: Mapping[str, Column]
+    _before: Mapping[Model, Column]
     _notes: Sequence[str]
     _splits_people: bool
 
@@ -114,8 +113,8 @@ class LargeProtection(Protection):
 
 def _refuse_unlisted(job: Job, table: LargeTable, screened: list[str]) -> None:
     """A hierarchy, a distribution and Safe Harbor's screening need all of a column's values."""
-    models = (m for m in job.treatment.models if not isinstance(m, Diversity | OwnK))
-    needs = {name: "to measure closeness or guard it" for m in models for name in columns_of(m)}
+    models = (m for m in job.treatment.models if m.needs_all_values)
+    needs = {name: "to measure closeness or guard it" for m in models for name in m.columns}
     needs |= dict.fromkeys(job.having("quasi"), "to generalize it")
     needs |= dict.fromkeys(screened, "to screen it for ``safe_harbor``")
     for name, purpose in needs.items():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -25,14 +26,17 @@ class _Rule(NamedTuple):
 
 
 def build_counters(
-    counts: Counts, models: Sequence[m.Model], person: str | None, whole: Mapping[str, Column]
+    counts: Counts, models: Sequence[m.Model], person: str | None, whole: Mapping[m.Model, Column]
 ) -> tuple[t.Tally, t.Rules]:
     """One unit for each distinct combination."""
     size = len(counts.rows)
+    # Every test begins with k, which needs no counter.
     rules = [
-        _rule(model, counts.distinct, person, whole)
+        _beside(model, counts.distinct, whole[model])
+        if model in whole
+        else _rule(model, counts.distinct, person)
         for model in models
-        if not isinstance(model, m.KAnonymity)
+        if model.columns
     ]
     edges = np.cumsum([t.PEOPLE + 1, *(len(rule.numbers) + 1 for rule in rules)])
     feeds = [
@@ -67,7 +71,7 @@ def build_counters(
     )
     table = [(rule.kind, edges[n], edges[n + 1] - 1) for n, rule in enumerate(rules)]
     built = t.Rules(
-        max((model.k for model in models if isinstance(model, m.KAnonymity)), default=1),
+        m.least_people(models),
         np.array(table, np.int64).reshape(-1, 3),
         np.array([rule.limits for rule in rules], np.float64).reshape(-1, 2),
         np.concatenate([[0.0], *(np.append(rule.numbers, 0) for rule in rules)]),
@@ -87,7 +91,8 @@ def build_counters(
 
 
 def has_closeness(rules: t.Rules) -> bool:
-    return any(kind in (t.EQUAL, t.ORDERED) for kind in rules.table[:, 0])
+    """Whether some rule compares a group with the whole table."""
+    return bool((rules.table[:, 0] >= t.EQUAL).any())
 
 
 def closed_under_union(rules: t.Rules) -> bool:
@@ -99,21 +104,6 @@ def spare_copy(rules: t.Rules) -> t.Rules:
     """Rules that ``refer_to`` may change."""
     mutable = ("whole", "below", "area", "rank")
     return rules._replace(**{name: getattr(rules, name).copy() for name in mutable})
-
-
-def _rule(model: m.Model, table: Table, person: str | None, whole: Mapping[str, Column]) -> _Rule:
-    if isinstance(model, m.Diversity):
-        rule = _diversity(model, table[model.column])
-        return rule if person else rule._replace(feeds=rule.feeds[:1])
-    if isinstance(model, m.TCloseness):
-        if model.column in whole:
-            return _closeness_to(model, table[model.column], whole[model.column])
-        return _closeness(model, table[model.column])
-    if isinstance(model, m.OwnGuard):
-        return _guard(model, table[model.column], table[model.levels])
-    assert isinstance(model, m.OwnK)
-    column = table[model.column]
-    return _Rule(t.OWN_K, (0, 0), np.nan_to_num(column.value_numbers), [column.codes])
 
 
 def _ranks(column: Column, band: float | None = None) -> tuple[Ints, int]:
@@ -133,16 +123,44 @@ def _ranks(column: Column, band: float | None = None) -> tuple[Ints, int]:
     return np.array([place[key] for key in keys]), len(place)
 
 
-def _diversity(model: m.Diversity, column: Column) -> _Rule:
+@singledispatch
+def _rule(model: m.Model, table: Table, person: str | None) -> _Rule:
+    raise NotImplementedError
+
+
+def _diversity(kind: int, model: m.Diversity, c: float, table: Table, person: str | None) -> _Rule:
+    column = table[model.column]
     ranks, count = _ranks(column, model.band)
-    feeds = [np.where(column.missing, -1, feed)[column.codes] for feed in (ranks, count)]
-    if isinstance(model, m.RecursiveDiversity):
-        return _Rule(t.RECURSIVE, (model.l, model.c), np.zeros(count), feeds)
-    kind = t.ENTROPY if isinstance(model, m.EntropyDiversity) else t.DISTINCT
-    return _Rule(kind, (model.l, 0), np.zeros(count), feeds)
+    # The total needs a counter of its own only where people may hold several values.
+    counters: list[Ints | int] = [ranks, count] if person else [ranks]
+    feeds = [np.where(column.missing, -1, counter)[column.codes] for counter in counters]
+    return _Rule(kind, (model.l, c), np.zeros(count), feeds)
 
 
-def _closeness(model: m.TCloseness, column: Column) -> _Rule:
+@_rule.register
+def _(model: m.DistinctDiversity, table: Table, person: str | None) -> _Rule:
+    return _diversity(t.DISTINCT, model, 0, table, person)
+
+
+@_rule.register
+def _(model: m.EntropyDiversity, table: Table, person: str | None) -> _Rule:
+    return _diversity(t.ENTROPY, model, 0, table, person)
+
+
+@_rule.register
+def _(model: m.RecursiveDiversity, table: Table, person: str | None) -> _Rule:
+    return _diversity(t.RECURSIVE, model, model.c, table, person)
+
+
+@_rule.register
+def _(model: m.OwnK, table: Table, person: str | None) -> _Rule:
+    column = table[model.column]
+    return _Rule(t.OWN_K, (0, 0), np.nan_to_num(column.value_numbers), [column.codes])
+
+
+@_rule.register
+def _(model: m.TCloseness, table: Table, person: str | None) -> _Rule:
+    column = table[model.column]
     ranks, count = _ranks(column)
     feeds = [ranks[column.codes]]
     if model.distance == "hierarchical":
@@ -155,16 +173,20 @@ def _closeness(model: m.TCloseness, column: Column) -> _Rule:
     return _Rule(kind, (model.t, 0), np.zeros(count), feeds)
 
 
-def _closeness_to(model: m.TCloseness, column: Column, whole: Column) -> _Rule:
+def _beside(model: m.Model, table: Table, whole: Column) -> _Rule:
     """The whole table's values are numbered together with the part's, as rows after them."""
+    column = table[whole.name]
     codes = np.append(column.codes, len(column.values) + np.arange(len(whole.values)))
-    rule = _closeness(model, Column.from_codes("", [*column.values, *whole.values], codes))
+    both = Column.from_codes(whole.name, [*column.values, *whole.values], codes)
+    rule = _rule(model, Table([both]), None)
     size, width = len(column), len(rule.numbers)
     people = np.sum([np.bincount(feed[size:], whole.counts, width) for feed in rule.feeds], axis=0)
     return rule._replace(feeds=[feed[:size] for feed in rule.feeds], whole=people)
 
 
-def _guard(model: m.OwnGuard, column: Column, levels: Column) -> _Rule:
+@_rule.register
+def _(model: m.OwnGuard, table: Table, person: str | None) -> _Rule:
+    column, levels = table[model.column], table[model.levels]
     hierarchy = listed_hierarchy(model.hierarchy, column)
     nodes, leaf = hierarchy.root + 1, hierarchy.leaf_of_value[column.codes]
     asked = np.nan_to_num(levels.numbers, nan=-1).astype(np.int64)

@@ -32,8 +32,8 @@ class Problem:
     linked: bool = False
     #: For ``global``, the lowest level of each column, where ``counts`` tell no finer ones apart.
     floors: Mapping[str, int] = field(default_factory=dict)
-    #: For a part of a table: the whole one's people by value, for each column under closeness.
-    whole: Mapping[str, Column] = field(default_factory=dict)
+    #: For a part of a table: the whole one's people by value, for each relative model.
+    whole: Mapping[Model, Column] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> int:

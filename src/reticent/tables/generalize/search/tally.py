@@ -15,7 +15,8 @@ from reticent.core.kernels import inline, lean, trailing_zeros
 
 #: A group passes, fails, or fails in a way that every part of it does too.
 PASSES, FAILS, HOPELESS = range(3)
-DISTINCT, ENTROPY, RECURSIVE, EQUAL, ORDERED, OWN_K, GUARD = range(7)
+#: The kinds of rule. Those from ``EQUAL`` on compare a group with the whole table.
+DISTINCT, ENTROPY, RECURSIVE, OWN_K, GUARD, EQUAL, ORDERED = range(7)
 #: The counter of people with several rows.
 PEOPLE = 0
 IN, OUT = 1, -1
@@ -218,10 +219,10 @@ def _personal(bag: Bag, rules: Rules, rule: int, people: int) -> bool:
 
 @lean
 def refer_to(bag: Bag, rules: Rules) -> None:
-    """Make the bag the table that closeness is measured against."""
+    """Make the bag the table that relative rules compare a group with."""
     for rule in range(len(rules.table)):
         kind, low, high = rules.table[rule, 0], rules.table[rule, 1], rules.table[rule, 2]
-        if EQUAL <= kind <= ORDERED:
+        if kind >= EQUAL:
             below = 0.0
             for counter in range(low, high):
                 below += bag.counts[counter]

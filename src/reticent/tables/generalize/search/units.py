@@ -68,11 +68,10 @@ def _bundles(counts: Ints, singles: int) -> tuple[Ints, Ints]:
 def strata(problem: Problem, units: Units) -> Ints:
     """A number for each unit, equal where the sensitive values are alike."""
     codes = []
-    for name in {getattr(model, "column", None): 0 for model in problem.models}:
-        if name is not None:
-            column = problem.counts.distinct[name]
-            rank = np.argsort(np.argsort(column.value_numbers, kind="stable"))
-            if column.kind != "text" and len(rank) > _STRATA_PER_COLUMN:
-                rank = rank * _STRATA_PER_COLUMN // len(rank)
-            codes.append(rank[column.codes[units.sample]])
+    for name in dict.fromkeys(model.columns[0] for model in problem.models if model.columns):
+        column = problem.counts.distinct[name]
+        rank = np.argsort(np.argsort(column.value_numbers, kind="stable"))
+        if column.kind != "text" and len(rank) > _STRATA_PER_COLUMN:
+            rank = rank * _STRATA_PER_COLUMN // len(rank)
+        codes.append(rank[column.codes[units.sample]])
     return group_codes(codes, len(units.sample))[0].astype(np.int32)

@@ -13,7 +13,6 @@ from reticent.core.randomness import Randomness
 from reticent.core.shares import Share
 from reticent.core.stored import refuse_unknown_keys
 from reticent.io.table import Column, Table
-from reticent.privacy.models import Diversity
 from reticent.privacy.schemes import checked_scheme
 from reticent.release.recipe import Recipe
 from reticent.tables.generalize.cohorts import generalize_job
@@ -81,9 +80,9 @@ class History:
 def remember(protected: Protected, manifest: Manifest, *, groups: bool) -> dict[str, Any]:
     """A recipe's ``chosen`` part."""
     job, treatment = protected.job, protected.job.treatment
-    banded = [model for model in treatment.models if isinstance(model, Diversity) and model.band]
+    banded = [model for model in treatment.models if model.band_width]
     return {
-        "bands": {model.column: model.band for model in banded},
+        "bands": {model.protected: model.band_width for model in banded},
         "levels": protected.generalized.facts.get("levels", {}),
         "schemes": job.schemes,
         **({"groups": _groups(protected, manifest)} if groups else {}),

@@ -10,7 +10,7 @@ from reticent.core.arrays import Bools, Floats, Ints
 from reticent.core.errors import InputError
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cover import Cover, Matcher
-from reticent.privacy.models import Diversity, TCloseness
+from reticent.privacy.models import Model
 from reticent.privacy.people import identity
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import Generalized, person_column
@@ -92,9 +92,9 @@ class Overlap:
         """For each combination, the release's rows that could be its own, by sensitive values."""
         return self.fits @ self.held
 
-    def classes(self, model: Diversity) -> sparse.csr_array:
+    def classes(self, model: Model) -> sparse.csr_array:
         """Which value, as the model counts them, each combination of sensitive values has."""
-        classes = self._secrets[0].classes(model.column, model.band)
+        classes = self._secrets[0].classes(model.columns[0], model.band_width)
         known = np.flatnonzero(classes >= 0)
         shape = len(classes) + 1, classes.max() + 1
         return sparse.csr_array((np.ones_like(known), (known, classes[known])), shape=shape)
@@ -207,14 +207,12 @@ def failing(job: Job, rows: Ints, keys: Sequence[Ints], own_distribution: bool =
         marks = Column.from_numbers(_GROUP, group[inside].astype(np.float64))
         table = Table([marks, *source.take(rows[inside]).columns])
         groups = group_table(table, [_GROUP], checked, person)
-        for model in cohort.applicable(job.treatment.models):
-            if isinstance(model, TCloseness):
-                whole = group_table(source.take(cohort.rows), [], checked, person)
-                near = groups.t(model, whole) <= model.t + 1e-9
-                passes = near & groups.passes(model) if own_distribution else near
-            else:
-                passes = groups.passes(model)
-            fails[inside] |= ~passes[groups.of_row]
+        models = cohort.applicable(job.treatment.models)
+        wholes = [groups] if own_distribution else []
+        if any(model.relative for model in models):
+            wholes.append(group_table(source.take(cohort.rows), [], checked, person))
+        for model in models:
+            fails[inside] |= ~groups.passes(model, wholes)[groups.of_row]
     return fails
 
 
@@ -275,8 +273,8 @@ def _undiverse(job: Job, now: Overlap, left: sparse.csr_array) -> Bools:
     """Which rows of counts, by combination of sensitive values, hold under l values."""
     few = np.zeros(left.shape[0], bool)
     for model in job.treatment.models:
-        if isinstance(model, Diversity):
-            few |= (left @ now.classes(model) > 0).sum(axis=1) < model.l
+        if model.least_values:
+            few |= (left @ now.classes(model) > 0).sum(axis=1) < model.least_values
     return few
 
 

@@ -15,17 +15,16 @@ from reticent.core.errors import GuaranteeError
 from reticent.core.findings import counted
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.io.table import Table, group_codes
+from reticent.io.table import group_codes
 from reticent.privacy.cells import parse_cell
-from reticent.privacy.models import KAnonymity, TCloseness
+from reticent.privacy.models import KAnonymity
 from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize.cohorts import generalize_job
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.labels import Labelled
-from reticent.tables.generalize.methods import Generalized, combine, person_column
+from reticent.tables.generalize.methods import Generalized, combine
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.series.intersection import Overlap, exposed, failing
-from reticent.tables.verify import Groups, group_table
 
 #: After so many searches without the exposed rows, the groups that they leave short go too.
 _SEARCHES = 3
@@ -101,9 +100,7 @@ def _widened(
         size, rows = min(2 * size, int(batch.sum())), np.flatnonzero(batch)
         stricter = replace(job.treatment, models=[*job.treatment.models, KAnonymity(size)])
         try:
-            wider = generalize_job(
-                _closer(replace(job, treatment=stricter), rows), 0, randomness, rows
-            )
+            wider = generalize_job(replace(job, treatment=stricter), 0, randomness, rows)
         except GuaranteeError:
             return result, unsafe
         parts = [(everyone, result.take(~batch[result.rows])), (everyone, wider)]
@@ -161,7 +158,7 @@ def _generalize(
     for rows in filter(len, pools):
         # Only ``global`` may leave a whole pool out, which keeps it to its earlier levels.
         most = suppress if job.treatment.levels and len(old) else min(suppress, len(rows) - 1)
-        fresh = generalize_job(_closer(job, rows), most, randomness, rows)
+        fresh = generalize_job(job, most, randomness, rows)
         parts.append((np.arange(len(usable)), fresh))
         suppress -= len(rows) - len(fresh.rows)
     if not parts:
@@ -216,17 +213,3 @@ def _reissued(overlap: Overlap, group: Ints) -> Generalized:
         columns[cells.name] = Labelled(cells.values, codes, overlap.losses[column], meanings)
     target = overlap.job.treatment.target
     return Generalized(np.arange(len(group)), columns, {"target": target} if target else {})
-
-
-def _closer(job: Job, rows: Ints) -> Job:
-    """Groups within t - d of some rows are within t of a table that is d from those rows."""
-
-    def whole(table: Table) -> Groups:
-        return group_table(table, [], job.treatment.checked_columns, person_column(table))
-
-    models = list(job.treatment.models)
-    for n, model in enumerate(models):
-        if isinstance(model, TCloseness):
-            apart = whole(job.table.take(rows)).t(model, whole(job.table))[0]
-            models[n] = replace(model, t=max(model.t - apart, 0))
-    return replace(job, treatment=replace(job.treatment, models=models))

@@ -14,7 +14,7 @@ from reticent.tables.generalize.search.problem import Problem
 from reticent.tables.generalize.targeted.labels import label_boxes
 from reticent.tables.generalize.targeted.task import Task
 from reticent.tables.generalize.targeted.verify import least_classes
-from reticent.tables.verify import Groups, Terms, columns_of
+from reticent.tables.verify import Groups, Terms
 
 #: See docs/performance/targeted.md.
 _SEARCH: dict[str, Search] = {"mondrian": "annealing", "global": "bees", "decompose": "genetic"}
@@ -43,7 +43,7 @@ def generalize_for_target(problem: Problem, treatment: Treatment, target: str) -
 def _decompose(problem: Problem, treatment: Treatment, target: str, search: Search) -> Generalized:
     from reticent.tables.generalize.targeted.grids import search_grids
 
-    within = [model for model in problem.models if target not in columns_of(model)]
+    within = [model for model in problem.models if target not in model.columns]
     task = Task.of(replace(problem, models=within), target, treatment.schemes)
     known = np.flatnonzero(~problem.counts.distinct[target].missing)
     commonest = known[np.argsort(-task.prior[known], kind="stable")]

@@ -10,20 +10,19 @@ from dataclasses import replace
 import numpy as np
 
 from reticent.io.table import Table
-from reticent.privacy.models import DistinctDiversity
-from reticent.tables.verify import Terms, columns_of, group_table
+from reticent.tables.verify import Terms, group_table
 
 
 def projection_terms(terms: Terms, table: Table, target: str) -> Terms:
     """What must hold in one projection, where the target counts as a quasi-identifier."""
     quasi = [name for name in terms.quasi if name in table.names]
-    models = [model for model in terms.models if target not in columns_of(model)]
+    models = [model for model in terms.models if target not in model.columns]
     return replace(terms, quasi=[*quasi, target], models=models)
 
 
 def least_classes(terms: Terms, target: str) -> float:
     """How many classes must stay open to whoever knows a person's groups."""
-    asked = (m.l for m in terms.models if isinstance(m, DistinctDiversity) and m.column == target)
+    asked = (m.least_values for m in terms.models if m.counts_only and m.protected == target)
     return max(asked, default=0)
 
 

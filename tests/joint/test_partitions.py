@@ -8,7 +8,8 @@ import pytest
 from reticent.core.errors import GuaranteeError
 from reticent.joint.tasks import registry
 from reticent.joint.tasks.partitions import Block, ByColumns, ByRows
-from reticent.joint.tasks.task import NORMALIZE, Needs, On, Opening, Outcome, Task
+from reticent.joint.tasks.run import Opening
+from reticent.joint.tasks.task import NORMALIZE, Needs, On, Task, TaskResult
 from tests.joint.joint_stage import rehearse, table
 
 DATA = np.random.default_rng(5).integers(-40, 1000, (60, 3))
@@ -43,7 +44,7 @@ class Gram(Task):
         fields = map(run.agreement.field, NAMES)
         blocks = [Block(values.get(f.name), 1, (f.low, f.high), f.holder) for f in fields]
         gram = run.open("gram", split.cross(blocks, blocks))
-        return None if gram is None else Outcome("", None, {"gram": gram})
+        return None if gram is None else TaskResult("", None, {"gram": gram})
 
 
 @pytest.fixture(autouse=True)

@@ -13,8 +13,8 @@ _MODULES = {
         "amax amin argmax argmin clip maximum minimum one_hot sort sort_rows top_k where"
     ),
     "engine.party": "Party",
-    "engine.secret": "Flags concatenate stack",
-    "engine.shared": "Shared",
+    "engine.secret": "concatenate stack",
+    "engine.shared": "Flags Shared",
     "engine.shuffling": "shuffle",
     "errors": "BoundsError CheatingError PeerError",
     "session": "connect",

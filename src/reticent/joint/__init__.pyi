@@ -22,9 +22,9 @@ from reticent.joint.engine.ordering import sort_rows as sort_rows
 from reticent.joint.engine.ordering import top_k as top_k
 from reticent.joint.engine.ordering import where as where
 from reticent.joint.engine.party import Party as Party
-from reticent.joint.engine.secret import Flags as Flags
 from reticent.joint.engine.secret import concatenate as concatenate
 from reticent.joint.engine.secret import stack as stack
+from reticent.joint.engine.shared import Flags as Flags
 from reticent.joint.engine.shared import Shared as Shared
 from reticent.joint.engine.shuffling import shuffle as shuffle
 from reticent.joint.errors import BoundsError as BoundsError

@@ -64,13 +64,11 @@ def _revealed(agreement: Agreement, task: Task, me: int | None) -> list[str]:
     lines = []
     for opening in task.opens(agreement):
         audience = everyone if opening.to == "everyone" else agreement.learners
-        names = ["you"] * (me in audience) + [agreement.names[n] for n in audience if n != me]
-        verb = "learns" if len(names) == 1 and names != ["you"] else "learn"
-        lines.append(
-            f"{listed(names, len(names))} {verb} {opening.what}.".replace(
-                "you", "You", me in audience
-            )
-        )
+        names = [agreement.names[n] for n in audience if n != me]
+        verb = "learns" if len(names) == 1 and me not in audience else "learn"
+        if me in audience:
+            names.insert(0, "You")
+        lines.append(f"{listed(names, len(names))} {verb} {opening.what}.")
     if me is not None and me not in agreement.learners:
         lines.append("You do not learn the result.")
     return [*lines, "Nothing else is opened."]

@@ -78,7 +78,8 @@ class Stage:
                     error_type, message = content
                     raise error_type(f"{names[number]}: {message}")
                 answers[number] = content
-                second_hand += [content] * (kind == "peer failed")
+                if kind == "peer failed":
+                    second_hand.append(content)
         if second_hand:
             raise ReticentError(second_hand[0])
         return [answers[number] for number in range(len(names))]

@@ -23,7 +23,7 @@ from reticent.joint.net.network import TIMEOUT, Network
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.registry import task_of
 from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import Outcome
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import Agreement, read_agreement
 from reticent.joint.terms.log import RunLog
 
@@ -36,7 +36,7 @@ WAIT = 600.0
 class Participation:
     """What a party has after a run."""
 
-    outcome: Outcome | None = None
+    outcome: TaskResult | None = None
     opened: Sequence[str] = ()
     notes: Sequence[str] = ()
     traffic: dict[str, float] = field(default_factory=dict)

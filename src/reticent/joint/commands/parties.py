@@ -301,7 +301,7 @@ def joint_local(
         raise UsageError("Noise takes no seed, so ``seed`` cannot go with ``epsilon``.")
     if not 2 <= len(files) <= MAX_HOLDERS or len(split_names(observers)) > MAX_HOLDERS:
         raise UsageError(f"Give 2 to {MAX_HOLDERS} files, one for each party.")
-    names = _party_names(files, [*split_names(observers), *["dealer"] * dealer])
+    names = _party_names(files, [*split_names(observers), *(["dealer"] if dealer else [])])
     with Stage(len(names)) as stage:
         tables = {
             n: chosen.read_rehearsed(f, encoding, read) for n, f in zip(names, files, strict=False)

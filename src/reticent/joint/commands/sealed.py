@@ -147,7 +147,7 @@ def joint_encrypt(
     text = f"Encrypted {counted(terms.totals.size, 'statistic')} of {counted(len(own), 'row')}."
     sections = [
         _terms(terms),
-        *[Section("Your data", list(map(Note, own.notes)))] * bool(own.notes),
+        *([Section("Your data", list(map(Note, own.notes)))] if own.notes else []),
     ]
     facts = {"fingerprint": terms.fingerprint, "ciphertexts": len(sealed.ciphertexts)}
     return Document(Findings("Encrypted", Note(text, "good"), sections, facts), sealed)

@@ -18,7 +18,7 @@ from reticent.joint.engine.protocol import Protocol
 from reticent.joint.errors import PeerError
 from reticent.joint.net.network import Network
 
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 BACKENDS: dict[str, type[Protocol]] = {
     "ot": Pairwise,
@@ -48,13 +48,13 @@ def deal(network: Network, backend: str, bits: int) -> None:
 
 
 def simulate(
-    program: Callable[[Party], Outcome],
+    program: Callable[[Party], Returned],
     parties: int | Sequence[str] = 3,
     *,
     backend: str = "ot",
     bits: int = 128,
     holders: Sequence[int] | None = None,
-) -> list[Outcome]:
+) -> list[Returned]:
     """Run ``program(party)`` for each party in a thread, and return what each returned.
 
     It runs the real protocols without TLS, for developing and testing: it protects nothing.

@@ -18,8 +18,8 @@ from reticent.core.errors import UsageError
 from reticent.joint.engine import circuits
 from reticent.joint.engine.ordering import maximum, one_hot, where
 from reticent.joint.engine.rings import pack, unpack
-from reticent.joint.engine.secret import Flags, concatenate
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.errors import BoundsError
 
 #: Quotient bits that one step of long division finds.

@@ -7,8 +7,8 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
-from reticent.joint.engine.secret import Flags, concatenate, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate, stack
+from reticent.joint.engine.shared import Flags, Shared
 
 
 def where(condition: Flags, yes: Any, no: Any) -> Shared:

@@ -11,11 +11,12 @@ import numpy as np
 from reticent.core.arrays import Array
 from reticent.core.errors import UsageError, suggest
 from reticent.joint.engine import circuits
+from reticent.joint.engine.functions import divide, floor_divide
 from reticent.joint.engine.plain import Plain
 from reticent.joint.engine.protocol import Protocol
 from reticent.joint.engine.rings import BITS, Shape, pack, unpack, word_count
-from reticent.joint.engine.secret import Flags, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import stack
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.errors import BoundsError, CheatingError
 
 #: A party, by name or by number.
@@ -27,6 +28,7 @@ MAX_ANNOUNCED_ELEMENTS = 1 << 30
 class Party:
     def __init__(self, protocol: Protocol) -> None:
         self.protocol, self.network = protocol, protocol.network
+        protocol.divisions = {"/": divide, "//": floor_divide}
         self.index, self.holders = protocol.me, protocol.holders
         self.names = list(self.network.names[: protocol.parties])
         self.name = self.names[self.index]

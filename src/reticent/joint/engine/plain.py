@@ -32,7 +32,8 @@ class Plain:
             raise BoundsError("Only finite numbers can be computed with: one is missing or text.")
         if array.dtype.kind != "f":
             return cls._bounded(array.astype(object) if array.dtype == np.uint64 else array, 0)
-        fraction *= bool((array != np.rint(array)).any())
+        if (array == np.rint(array)).all():
+            fraction = 0
         scaled = np.rint(np.ldexp(array.astype(np.float64), fraction))
         if np.abs(scaled).max(initial=0) < 2.0**62:
             return cls._bounded(np.asarray(scaled, np.int64), fraction)

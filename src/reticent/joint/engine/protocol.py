@@ -5,9 +5,9 @@ malicious parties, the shares of its authentication codes. Linear steps treat al
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,6 +48,8 @@ class Protocol(ABC):
         #: Binary places of a real number.
         self.precision = min(bits // 4, 40)
         self.randomness = Randomness()
+        #: What ``/`` and ``//`` call. They are written on shared arrays, so ``Party`` sets them.
+        self.divisions: dict[str, Callable[..., Any]] = {}
         # Not cached properties: in Python 3.11 those of all instances share a lock.
         self._transfers: dict[int, Transfers] = {}
         self._streams: dict[int, Randomness] = {}

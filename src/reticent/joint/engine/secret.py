@@ -3,18 +3,14 @@
 import copy
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
-from reticent.core.arrays import Array, Words
+from reticent.core.arrays import Array
 from reticent.core.errors import UsageError
-from reticent.joint.engine import circuits
 from reticent.joint.engine.protocol import Protocol
-from reticent.joint.engine.rings import BITS, Shape, pack, unpack
-
-if TYPE_CHECKING:
-    from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.rings import Shape
 
 
 class Secret:
@@ -102,70 +98,3 @@ def stack(parts: Sequence[Secrets], axis: int = 0) -> Secrets:
 
 def common_owner(*secrets: Secret) -> int | None:
     return secrets[0].owner if len({secret.owner for secret in secrets}) == 1 else None
-
-
-class Flags(Secret):
-    """Shared truth values, with ``&``, ``|``, ``^`` and ``~``."""
-
-    @classmethod
-    def from_words(
-        cls, protocol: Protocol, words: Words, shape: Shape, owner: int | None = None
-    ) -> "Flags":
-        return cls(protocol, unpack(words, math.prod(shape)).reshape(len(words), *shape), owner)
-
-    @property
-    def words(self) -> Words:
-        return pack(self.data.reshape(len(self.data), self.size))
-
-    def __xor__(self, other: Any) -> "Flags":
-        if not isinstance(other, Flags):
-            plain = np.asarray(other, bool)
-            words = self.protocol.constant(BITS, pack(plain.reshape(-1)), self.owner)
-            other = Flags.from_words(self.protocol, words, plain.shape, self.owner)
-        ndim = max(self.ndim, other.ndim)
-        return Flags(self.protocol, self.lanes(ndim) ^ other.lanes(ndim), common_owner(self, other))
-
-    def __invert__(self) -> "Flags":
-        return self ^ True
-
-    def __and__(self, other: Any) -> "Flags":
-        if not isinstance(other, Flags):
-            plain = np.asarray(other, bool)
-            return self.with_data(self.lanes(max(self.ndim, plain.ndim)) & plain)
-        shape = np.broadcast_shapes(self.shape, other.shape)
-        left, right = self.broadcast_to(shape), other.broadcast_to(shape)
-        if common_owner(self, other) is not None:
-            return self.with_data(left.data & right.data)
-        (both,) = circuits.conjoin(self.protocol, left.words, right.words)
-        return Flags.from_words(self.protocol, both, shape)
-
-    def __or__(self, other: Any) -> "Flags":
-        return ~(~self & (~other if isinstance(other, Flags) else np.logical_not(other)))
-
-    __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
-
-    def all(self, axis: int | None = None) -> "Flags":
-        flags = self.last_axis(axis)
-        if not flags.shape[-1]:
-            return ~self.with_data(np.zeros(flags.data.shape[:-1], bool))
-        while (count := flags.shape[-1]) > 1:
-            half = count // 2
-            both = flags[..., :half] & flags[..., half : 2 * half]
-            flags = concatenate([both, flags[..., 2 * half :]], -1)
-        return flags[..., 0]
-
-    def any(self, axis: int | None = None) -> "Flags":
-        return ~(~self).all(axis)
-
-    def to_int(self) -> "Shared":
-        """The numbers 0 and 1."""
-        from reticent.joint.engine.shared import Shared
-
-        protocol = self.protocol
-        if self.owner is not None:
-            return Shared(protocol, protocol.ring.encode(self.data), 0, 1, owner=self.owner)
-        data = protocol.lift(self.words, self.size)
-        return Shared(protocol, data.reshape(len(data), *self.shape), 0, 1)
-
-    def sum(self, axis: int | None = None) -> "Shared":
-        return self.to_int().sum(axis)

@@ -1,4 +1,4 @@
-"""Shared numbers that read like NumPy arrays.
+"""Shared numbers and flags that read like NumPy arrays.
 
 Every array carries public bounds, which each step works out from its operands. A step whose
 result could be too large for the shares raises an error, at all parties alike, whatever the data.
@@ -12,16 +12,81 @@ from typing import Any, Self
 import numpy as np
 
 from reticent.core.arrays import Array, Words
-from reticent.core.errors import UsageError
 from reticent.joint.engine import circuits
+from reticent.joint.engine.layouts import as_stacks, elementwise
 from reticent.joint.engine.plain import Plain, signed_width
 from reticent.joint.engine.protocol import Factor, Protocol
-from reticent.joint.engine.rings import BITS, ONES, Shape, unpack
-from reticent.joint.engine.secret import Flags, Secret, common_owner
+from reticent.joint.engine.rings import BITS, ONES, Shape, pack, unpack
+from reticent.joint.engine.secret import Secret, common_owner, concatenate
 from reticent.joint.errors import BoundsError
 
 #: Elements times a bit's lanes in one pass through a circuit, which bounds its memory.
 _CIRCUIT_BATCH = 1 << 22
+
+
+class Flags(Secret):
+    """Shared truth values, with ``&``, ``|``, ``^`` and ``~``."""
+
+    @classmethod
+    def from_words(
+        cls, protocol: Protocol, words: Words, shape: Shape, owner: int | None = None
+    ) -> "Flags":
+        return cls(protocol, unpack(words, math.prod(shape)).reshape(len(words), *shape), owner)
+
+    @property
+    def words(self) -> Words:
+        return pack(self.data.reshape(len(self.data), self.size))
+
+    def __xor__(self, other: Any) -> "Flags":
+        if not isinstance(other, Flags):
+            plain = np.asarray(other, bool)
+            words = self.protocol.constant(BITS, pack(plain.reshape(-1)), self.owner)
+            other = Flags.from_words(self.protocol, words, plain.shape, self.owner)
+        ndim = max(self.ndim, other.ndim)
+        return Flags(self.protocol, self.lanes(ndim) ^ other.lanes(ndim), common_owner(self, other))
+
+    def __invert__(self) -> "Flags":
+        return self ^ True
+
+    def __and__(self, other: Any) -> "Flags":
+        if not isinstance(other, Flags):
+            plain = np.asarray(other, bool)
+            return self.with_data(self.lanes(max(self.ndim, plain.ndim)) & plain)
+        shape = np.broadcast_shapes(self.shape, other.shape)
+        left, right = self.broadcast_to(shape), other.broadcast_to(shape)
+        if common_owner(self, other) is not None:
+            return self.with_data(left.data & right.data)
+        (both,) = circuits.conjoin(self.protocol, left.words, right.words)
+        return Flags.from_words(self.protocol, both, shape)
+
+    def __or__(self, other: Any) -> "Flags":
+        return ~(~self & (~other if isinstance(other, Flags) else np.logical_not(other)))
+
+    __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
+
+    def all(self, axis: int | None = None) -> "Flags":
+        flags = self.last_axis(axis)
+        if not flags.shape[-1]:
+            return ~self.with_data(np.zeros(flags.data.shape[:-1], bool))
+        while (count := flags.shape[-1]) > 1:
+            half = count // 2
+            both = flags[..., :half] & flags[..., half : 2 * half]
+            flags = concatenate([both, flags[..., 2 * half :]], -1)
+        return flags[..., 0]
+
+    def any(self, axis: int | None = None) -> "Flags":
+        return ~(~self).all(axis)
+
+    def to_int(self) -> "Shared":
+        """The numbers 0 and 1."""
+        protocol = self.protocol
+        if self.owner is not None:
+            return Shared(protocol, protocol.ring.encode(self.data), 0, 1, owner=self.owner)
+        data = protocol.lift(self.words, self.size)
+        return Shared(protocol, data.reshape(len(data), *self.shape), 0, 1)
+
+    def sum(self, axis: int | None = None) -> "Shared":
+        return self.to_int().sum(axis)
 
 
 class Shared(Secret):
@@ -53,7 +118,7 @@ class Shared(Secret):
 
     def assume(self, low: float, high: float) -> "Shared":
         """Promise bounds tighter than those worked out. Only the clear back end tests them."""
-        slack, unit = self.protocol.parties * bool(self.fraction), 1 << self.fraction
+        slack, unit = self.protocol.parties if self.fraction else 0, 1 << self.fraction
         least = max(self.low, math.floor(Fraction(low) * unit) - slack)
         most = min(self.high, math.ceil(Fraction(high) * unit) + slack)
         self.protocol.confirm_bounds(self.data, least, most)
@@ -145,7 +210,7 @@ class Shared(Secret):
             factor = protocol.ring.encode(plain.raw)
             data = protocol.ring.multiply(self.lanes(max(self.ndim, factor.ndim)), factor)
             return _product(data, self, plain, 1, self.owner)
-        return _elementwise(self, other, lambda left, right: left @ right)
+        return elementwise(self, other, lambda left, right: left @ right)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -161,7 +226,7 @@ class Shared(Secret):
             return Shared(protocol, data, min(self.low, 0), max(self.high, 0), self.fraction)
 
         values = self.broadcast_to(shape)
-        return _elementwise(flags.reshape(*spread), values, keep)
+        return elementwise(flags.reshape(*spread), values, keep)
 
     def __matmul__(self, other: Any) -> "Shared":
         if isinstance(other, Flags):
@@ -184,17 +249,18 @@ class Shared(Secret):
         return Factor(self.data, self.owner, width, signed)
 
     def __truediv__(self, other: Any) -> "Shared":
-        from reticent.joint.engine.functions import divide
-
-        return divide(self, other) if isinstance(other, Shared) else self * (1 / np.asarray(other))
+        if not isinstance(other, Shared):
+            scaled: Shared = self * (1 / np.asarray(other))
+            return scaled
+        quotient: Shared = self.protocol.divisions["/"](self, other)
+        return quotient
 
     def __rtruediv__(self, other: Any) -> "Shared":
         return self.coerced(other) / self
 
     def __floordiv__(self, other: Any) -> "Shared":
-        from reticent.joint.engine.functions import floor_divide
-
-        return floor_divide(self, self.coerced(other))
+        quotient: Shared = self.protocol.divisions["//"](self, self.coerced(other))
+        return quotient
 
     def __abs__(self) -> "Shared":
         largest = max(self.high, -self.low)
@@ -249,28 +315,6 @@ def _product(
     return exact.rescaled(min(fraction, protocol.precision))
 
 
-def _elementwise(left: Any, right: Shared, multiply: Callable[[Any, Shared], Shared]) -> Shared:
-    """As a stack of outer products, so that what is broadcast is paid for once."""
-    shape = np.broadcast_shapes(left.shape, right.shape)
-    first, second = ((1,) * (len(shape) - side.ndim) + side.shape for side in (left, right))
-    kinds = [0 if a == b else 1 if b == 1 else 2 for a, b in zip(first, second, strict=True)]
-    order = sorted(range(len(shape)), key=kinds.__getitem__)
-    both, tall, wide = (
-        math.prod(size for size, own in zip(shape, kinds, strict=True) if own == kind)
-        for kind in range(3)
-    )
-    columns = left.rearranged(
-        lambda lane: lane.reshape(first).transpose(order).reshape(both, tall, 1)
-    )
-    rows = right.rearranged(
-        lambda lane: lane.reshape(second).transpose(order).reshape(both, 1, wide)
-    )
-    sorted_shape, back = [shape[axis] for axis in order], np.argsort(order)
-    return multiply(columns, rows).rearranged(
-        lambda lane: lane.reshape(sorted_shape).transpose(back)
-    )
-
-
 def _matrix_product(left: Shared | Plain, right: Shared | Plain) -> Shared:
     secrets = [side for side in (left, right) if isinstance(side, Shared)]
     protocol, owner = secrets[0].protocol, common_owner(*secrets)
@@ -278,32 +322,9 @@ def _matrix_product(left: Shared | Plain, right: Shared | Plain) -> Shared:
         side.data if isinstance(side, Shared) else protocol.ring.encode(side.raw)[None]
         for side in (left, right)
     )
-    shape, first, second = _as_stacks(first, second)
+    shape, first, second = as_stacks(first, second)
     if isinstance(left, Shared) and isinstance(right, Shared) and owner is None:
         data = protocol.multiply(left.with_data(first).factor(), right.with_data(second).factor())
     else:
         data = protocol.ring.product(first, second)
     return _product(data.reshape(len(data), *shape), left, right, first.shape[-1], owner)
-
-
-def _as_stacks(left: Array, right: Array) -> tuple[Shape, Array, Array]:
-    """The result's shape by NumPy's rules, and both sides as (lanes, stack, rows, columns)."""
-    if (
-        min(left.ndim, right.ndim) < 2
-        or left.shape[-1] != right.shape[1 if right.ndim == 2 else -2]
-    ):
-        raise UsageError(f"Shapes {left.shape[1:]} and {right.shape[1:]} do not fit for @.")
-    tail = left.shape[1:][-2:-1] + (right.shape[-1:] if right.ndim > 2 else ())
-    left, right = (
-        left[:, None] if left.ndim == 2 else left,
-        right[..., None] if right.ndim == 2 else right,
-    )
-    stack = np.broadcast_shapes(left.shape[1:-2], right.shape[1:-2])
-
-    def stacked(side: Array) -> Array:
-        lanes, matrix = len(side), side.shape[-2:]
-        padded = side.reshape(lanes, *[1] * (len(stack) + 3 - side.ndim), *side.shape[1:])
-        spread = np.broadcast_to(padded, (lanes, *stack, *matrix))
-        return spread.reshape(lanes, math.prod(stack), *matrix)
-
-    return stack + tail, stacked(left), stacked(right)

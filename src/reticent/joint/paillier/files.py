@@ -14,7 +14,7 @@ from reticent.core.shares import parse_share
 from reticent.core.stored import StoredFormat
 from reticent.joint.paillier.cipher import KEY_BITS, PrivateKey, PublicKey
 from reticent.joint.paillier.totals import MAX_VALUES, CrossProducts, ItemsetCounts, Sums, Totals
-from reticent.joint.tasks.task import Outcome
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import find_party
 from reticent.joint.terms.schema import Field
 
@@ -105,7 +105,7 @@ class KeyFile:
         primes = {"p": f"{self.key.p:x}", "q": f"{self.key.q:x}"}
         KEY.write(path, {**primes, "request": self.request.content})
 
-    def finish(self, total: Sealed) -> Outcome:
+    def finish(self, total: Sealed) -> TaskResult:
         request = self.request
         request.check([total])
         values = self.key.decrypt_all(total.ciphertexts, request.width, request.totals.size)

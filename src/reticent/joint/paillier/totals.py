@@ -16,7 +16,7 @@ from reticent.io.table import Table
 from reticent.joint.tasks.mining.encoding import features_of
 from reticent.joint.tasks.mining.regression import regression_outcome
 from reticent.joint.tasks.partitions import exact_product
-from reticent.joint.tasks.task import Outcome
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.schema import Field
 from reticent.mining.arithmetic import Arithmetic
 from reticent.mining.linear import least_squares, scatter
@@ -46,13 +46,13 @@ class Totals(Protocol):
 
     def measure(self, data: Any) -> list[int]: ...
 
-    def finish(self, totals: Sequence[int]) -> Outcome: ...
+    def finish(self, totals: Sequence[int]) -> TaskResult: ...
 
 
-def _listed(verdict: str, table: Table, facts: dict[str, Any]) -> Outcome:
+def _listed(verdict: str, table: Table, facts: dict[str, Any]) -> TaskResult:
     head = table.take(np.arange(min(len(table), _SHOWN)))
     rows = list(zip(*(column.texts() for column in head.columns), strict=True))
-    return Outcome(verdict, table, facts, [Section("Result", [Grid(rows, table.names)])])
+    return TaskResult(verdict, table, facts, [Section("Result", [Grid(rows, table.names)])])
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Sums:
                 values += [int(present.sum()), sum((steps - field.low).tolist())]
         return values
 
-    def finish(self, totals: Sequence[int]) -> Outcome:
+    def finish(self, totals: Sequence[int]) -> TaskResult:
         rows, rest = [], iter(totals)
         for field in self.fields:
             rows += [(field.name, name, str(next(rest)), "", "") for name in field.categories]
@@ -124,7 +124,7 @@ class ItemsetCounts:
             *(int(n) for level in self._levels() for n in count_itemsets(sets, level)),
         ]
 
-    def finish(self, totals: Sequence[int]) -> Outcome:
+    def finish(self, totals: Sequence[int]) -> TaskResult:
         from reticent.io.baskets.sets import Sets
         from reticent.mining.itemsets.tables import itemsets_table
 
@@ -175,7 +175,7 @@ class CrossProducts:
         rows = np.column_stack(values)[whole]
         return list(map(int, exact_product(rows.T, rows)[np.triu_indices(len(values))]))
 
-    def finish(self, totals: Sequence[int]) -> Outcome:
+    def finish(self, totals: Sequence[int]) -> TaskResult:
         features, fields = zip(*self._columns(), strict=True)
         if (count := totals[0]) <= len(features):
             raise GuaranteeError(

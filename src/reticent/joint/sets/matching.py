@@ -17,8 +17,7 @@ from reticent.core.progress import progress
 from reticent.joint.engine import circuits
 from reticent.joint.engine.party import Party
 from reticent.joint.engine.rings import BITS, pack, unpack, word_count
-from reticent.joint.engine.secret import Flags
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.ot import oprf
 from reticent.joint.ot.hashing import BlockHash
 from reticent.joint.ot.planes import to_planes
@@ -95,7 +94,7 @@ class Bins:
         party, protocol, salt = self.party, self.party.protocol, self._salt + bytes([other])
         ring, masked = protocol.ring, 1 + word_count(attached.width)
         words, rows = (
-            masked + ring.limbs * bool(attached.bounds),
+            masked + (ring.limbs if attached.bounds else 0),
             store.store_rows(cuckoo.TABLES * size),
         )
         share = np.zeros((self.count, words), np.uint64)

@@ -12,8 +12,8 @@ from reticent.io.table import Table
 from reticent.joint.engine.secret import stack
 from reticent.joint.tasks.figures import ring_for
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import Columns, Needs, Opening, Outcome, Task, common_columns
+from reticent.joint.tasks.run import Opening, Run
+from reticent.joint.tasks.task import Columns, Needs, Task, TaskResult, common_columns
 from reticent.joint.terms.agreement import Agreement
 
 
@@ -52,7 +52,7 @@ class Compare(Task):
         columns = map(own.steps, split_names(self.columns))
         return [sum(steps[present].tolist()) for steps, present in columns]
 
-    def run(self, run: Run, prepared: list[int] | None) -> Outcome | None:
+    def run(self, run: Run, prepared: list[int] | None) -> TaskResult | None:
         columns, reach = split_names(self.columns), self._reach(run.agreement)
         own = np.array(prepared or [], object)
         totals = stack(run.party.inputs(own, bounds=(-reach, reach), shape=(len(columns),)), 1)
@@ -71,7 +71,7 @@ class Compare(Task):
             for column in columns
             for party, place in places[column].items()
         ]
-        return Outcome(
+        return TaskResult(
             " ".join(f"The largest {c}: {' and '.join(leaders[c])}." for c in columns),
             Table.from_rows(["column", "party", "rank" if self.rank else "largest"], rows),
             {"largest": leaders, **({"ranks": places} if self.rank else {})},

@@ -11,8 +11,8 @@ from reticent.core.arrays import Array, Bools, Ints, Words
 from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.options import Names, Option, as_list, split_names
 from reticent.io.table import Table
-from reticent.joint.engine.secret import Flags, concatenate, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate, stack
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.errors import BoundsError
 from reticent.joint.tasks.disclosure import (
     USUAL_VALUES,
@@ -32,8 +32,8 @@ from reticent.joint.tasks.figures import (
 from reticent.joint.tasks.filters import Filter
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask
-from reticent.joint.tasks.run import Run, noise_reach
-from reticent.joint.tasks.task import MIN_COUNT, By, Epsilon, MinCount, Needs, Opening, Outcome
+from reticent.joint.tasks.run import Opening, Run, noise_reach
+from reticent.joint.tasks.task import MIN_COUNT, By, Epsilon, MinCount, Needs, TaskResult
 from reticent.joint.terms.agreement import Agreement
 
 MAX_GROUPS = 256
@@ -121,7 +121,7 @@ class Count(KeyedTask):
         same = Opening("register", "whether all parties list the same people", "everyone", "check")
         what = "the count and the sum" if self.sum else "the count"
         what += (" of each group" if self.by else "") + withholding(self.min_count, self.epsilon)
-        return [SIZES, *([same] if self.register else []), Opening("totals", what)]
+        return [SIZES, *same.only_if(self.register), Opening("totals", what)]
 
     def caveats(self, agreement: Agreement) -> list[str]:
         return noise_caveats(self.epsilon, "one person's entry with one party")
@@ -173,7 +173,7 @@ class Count(KeyedTask):
             raise BoundsError(f"Rows with one key add up to more {name} than the bounds allow.")
         return totals.astype(np.int64)
 
-    def run(self, run: Run, prepared: _Own | None) -> Outcome | None:
+    def run(self, run: Run, prepared: _Own | None) -> TaskResult | None:
         nobody = np.zeros((0, 0), bool)
         own = prepared or _Own(NO_KEYS.digests, np.zeros(0, bool), nobody, NO_KEYS.of_row)
         layout, sizes = self._layout(run.agreement), run.sizes(SIZES.label, len(own.digests))
@@ -188,7 +188,7 @@ class Count(KeyedTask):
             people.append(counted.sum(1))
             if amounts is not None:
                 sums.append(amounts.kept(cell).sum())
-        ways, epsilon = stack(people, 1), self.epsilon and self.epsilon / (1 + bool(sums))
+        ways, epsilon = stack(people, 1), self.epsilon and self.epsilon / (2 if sums else 1)
         totals = [run.noisy(ways[0], 1, epsilon)]
         if sums:
             totals.append(run.noisy(stack(sums), max(map(abs, layout.bounds)), epsilon))
@@ -277,14 +277,14 @@ class Count(KeyedTask):
     def _filters(self, parties: list[str]) -> list[Filter]:
         return [Filter.parse(text, parties) for text in as_list(self.where)]
 
-    def _outcome(self, run: Run, opened: Array, shown: Bools, epsilon: float | None) -> Outcome:
+    def _outcome(self, run: Run, opened: Array, shown: Bools, epsilon: float | None) -> TaskResult:
         groups, rows = Groups(run.agreement, self.by), []
         for labels, (count, *total), seen in zip(
             groups.labels, opened.tolist(), shown, strict=True
         ):
             figures = [str(count), *(run.agreement.field(str(self.sum)).spell(t) for t in total)]
             rows.append([*labels, *np.where(seen, figures, WITHHELD).tolist()])
-        names = ["count", "sum"][: 1 + bool(self.sum)]
+        names = ["count", "sum"] if self.sum else ["count"]
         outcome = figures_outcome(run, groups.names, names, rows, self.min_count, epsilon)
         if groups.fields:
             return outcome

@@ -5,7 +5,8 @@ from typing import Annotated, Any, NoReturn
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Option
-from reticent.joint.tasks.task import Needs, Opening, Task
+from reticent.joint.tasks.run import Opening
+from reticent.joint.tasks.task import Needs, Task
 from reticent.joint.terms.agreement import Agreement
 
 _ELSEWHERE = "A custom task runs from the parties' own Python program: see reticent.joint.connect."

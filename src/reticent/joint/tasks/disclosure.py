@@ -16,8 +16,8 @@ import numpy as np
 from reticent.core.arrays import Array, Bools, Ints
 from reticent.joint.engine.ordering import amin, argmin, maximum, one_hot, where
 from reticent.joint.engine.party import Party
-from reticent.joint.engine.secret import Flags, concatenate, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate, stack
+from reticent.joint.engine.shared import Flags, Shared
 
 #: How many of a column's commonest values are taken as ones that a learner could guess.
 USUAL_VALUES = 2

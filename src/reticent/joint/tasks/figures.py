@@ -14,7 +14,7 @@ from reticent.core.options import Names, split_names
 from reticent.io.table import Table
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import Outcome
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import Agreement
 
 WITHHELD = "*"
@@ -89,7 +89,7 @@ def figures_outcome(
     rows: Sequence[Sequence[str]],
     least: int,
     count_epsilon: float | None,
-) -> Outcome:
+) -> TaskResult:
     """Rows of labels and then figures. In the facts, a withheld or undefined figure is null."""
     names, split = [*label_names, *figure_names], len(label_names)
     names = [name + "_" * names[n + 1 :].count(name) for n, name in enumerate(names)]
@@ -114,7 +114,7 @@ def figures_outcome(
             f"These are the first {_SHOWN_ROWS} of {len(rows):,} rows. ``output`` writes them all."
         )
     sections = [Section("Result", [Grid(rows[:_SHOWN_ROWS], names), *map(Note, notes)])]
-    return Outcome(
+    return TaskResult(
         verdict, Table.from_rows(names, rows), {"rows": records, "withheld": withheld}, sections
     )
 

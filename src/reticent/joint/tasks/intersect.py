@@ -14,8 +14,8 @@ from reticent.joint.sets.keys import JOINT, Keys
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask, at_least, common_keys
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import MinCount, Opening, Outcome
+from reticent.joint.tasks.run import Opening, Run
+from reticent.joint.tasks.task import MinCount, TaskResult
 from reticent.joint.terms.agreement import Agreement
 
 
@@ -40,8 +40,8 @@ class Intersect(KeyedTask):
         )
         return [
             SIZES,
-            *([enough] if self.min_count else []),
-            *([] if _holder_learns(agreement) else [texts.LENGTH]),
+            *enough.only_if(self.min_count),
+            *texts.LENGTH.only_if(not _holder_learns(agreement)),
             Opening("members", "the keys that every party has", kind="answer"),
         ]
 
@@ -56,7 +56,7 @@ class Intersect(KeyedTask):
         shown = own.table if self.own_rows else own.table.with_columns(columns)
         return own.keys(self.on, self.normalize), shown
 
-    def run(self, run: Run, prepared: tuple[Keys, Table] | None) -> Outcome | None:
+    def run(self, run: Run, prepared: tuple[Keys, Table] | None) -> TaskResult | None:
         keys, table = prepared or (NO_KEYS, None)
         sizes = run.sizes(SIZES.label, len(keys))
         if _holder_learns(run.agreement):
@@ -70,8 +70,8 @@ class Intersect(KeyedTask):
         data = self.key_table(found) if table is None else table.take(self._rows(keys, own))
         if not enough:
             verdict = f"Withheld: fewer than {self.min_count} keys are common."
-            return Outcome(verdict, data, {"count": None})
-        return Outcome(
+            return TaskResult(verdict, data, {"count": None})
+        return TaskResult(
             f"All parties have {counted(count, 'key')} in common.", data, {"count": count}
         )
 

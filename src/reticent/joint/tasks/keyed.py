@@ -11,10 +11,10 @@ from reticent.core.errors import UsageError
 from reticent.core.options import split_names
 from reticent.io import arrow
 from reticent.io.table import Table
-from reticent.joint.engine.secret import Flags
+from reticent.joint.engine.shared import Flags
 from reticent.joint.sets.keys import JOINT, Keys, check_rules
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import NORMALIZE, Needs, Normalize, On, Opening, Task
+from reticent.joint.tasks.run import Opening, Run
+from reticent.joint.tasks.task import NORMALIZE, Needs, Normalize, On, Task
 from reticent.joint.terms.agreement import Agreement
 
 SIZES = Opening("sizes", "how many distinct keys each party has", "everyone", "check")

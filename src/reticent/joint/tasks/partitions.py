@@ -17,8 +17,7 @@ from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
 from reticent.joint.sets.keys import Keys
 from reticent.joint.tasks.keyed import NO_KEYS, SIZES, common_keys
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import Opening
+from reticent.joint.tasks.run import Opening, Run
 
 #: Taking one bit out of a packed sum costs about as much as this many transfers.
 _UNPACKING = 30
@@ -75,7 +74,7 @@ class ByColumns:
             "enough", f"whether at least {least} people are common", "everyone", "check"
         )
         what = "how many people all parties have and, if it holds data, who they are"
-        return [SIZES, *[enough] * bool(least), Opening("members", what, "everyone", "answer")]
+        return [SIZES, *enough.only_if(least), Opening("members", what, "everyone", "answer")]
 
     @staticmethod
     def check_distinct(keys: Keys) -> None:

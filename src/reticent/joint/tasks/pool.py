@@ -12,14 +12,13 @@ from reticent.joint.sets.keys import JOINT
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.figures import refuse_disclosure
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.run import Run
+from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.task import (
     AcceptDisclosure,
     Columns,
     Needs,
-    Opening,
-    Outcome,
     Task,
+    TaskResult,
     common_columns,
 )
 from reticent.joint.terms.agreement import Agreement
@@ -62,7 +61,7 @@ class Pool(Task):
         cells = [_alike(own.column(name)) for name in split_names(self.columns)]
         return texts.encoded([JOINT.join(row) for row in zip(*cells, strict=True)])
 
-    def run(self, run: Run, prepared: list[bytes] | None) -> Outcome | None:
+    def run(self, run: Run, prepared: list[bytes] | None) -> TaskResult | None:
         entries, names = prepared or [], split_names(self.columns)
         sizes, width = run.sizes("sizes", len(entries)), texts.agree_width(run, entries)
         parts = [
@@ -74,7 +73,7 @@ class Pool(Task):
         if len(rows) != sum(sizes.values()) or any(len(row) != len(names) for row in rows):
             raise InputError("A party gave rows that do not have the agreed columns.")
         verdict = f"Pooled {counted(len(rows), 'row')}."
-        return Outcome(verdict, Table.from_rows(names, rows), {"count": len(rows)})
+        return TaskResult(verdict, Table.from_rows(names, rows), {"count": len(rows)})
 
 
 def _alike(column: Column) -> list[str]:

@@ -2,21 +2,40 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
 from reticent.core.arrays import Array, Bools, Ints
 from reticent.joint.engine.party import Party
 from reticent.joint.engine.rings import Shape
-from reticent.joint.engine.secret import Flags, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import stack
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.tasks.disclosure import Headcount, enough
-from reticent.joint.tasks.task import Opening
 from reticent.joint.terms.agreement import Agreement
 
 #: Noise is cut off at this many times its scale, which it passes once in 10^21 draws.
 NOISE_REACH = 50
+
+
+@dataclass(frozen=True)
+class Opening:
+    """Something that a task reveals. Nothing else can be opened, and each party is told of it."""
+
+    label: str
+    #: In plain words, such as "how many distinct keys each party has".
+    what: str
+    #: "everyone" is every party but the dealer.
+    to: Literal["learners", "everyone"] = "learners"
+    #: A "figure" must pass the disclosure rule. An "answer" is keys, rows or ranks, which the task
+    #: exists to give. A "check" is a size or a yes or no that comes before any result.
+    kind: Literal["figure", "answer", "check"] = "figure"
+    #: For a figure that opens whole: the check, made with ``Run.require``, that must have passed.
+    after: str = ""
+
+    def only_if(self, condition: object) -> list["Opening"]:
+        return [self] if condition else []
 
 
 class Run:

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from reticent.core.arrays import Array, Bools, Ints
-from reticent.joint.engine.secret import Flags, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import stack
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.tasks import disclosure
 from reticent.joint.tasks.disclosure import Headcount
 from reticent.joint.tasks.run import Run

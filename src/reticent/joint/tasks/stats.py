@@ -25,7 +25,7 @@ from reticent.joint.tasks.figures import (
 )
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.partitions import Block, ByColumns
-from reticent.joint.tasks.run import Run
+from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.samples import CrossedSample, Sample
 from reticent.joint.tasks.summaries import STATISTICS, Summary
 from reticent.joint.tasks.task import (
@@ -39,9 +39,8 @@ from reticent.joint.tasks.task import (
     Needs,
     Normalize,
     On,
-    Opening,
-    Outcome,
     Task,
+    TaskResult,
     common_columns,
 )
 from reticent.joint.terms.agreement import Agreement
@@ -154,7 +153,7 @@ class Stats(Task):
     def _figures(self, agreement: Agreement) -> list[Opening]:
         kinds = {bool(field.categories) for field in self._fields(agreement)}
         each = (" in each group" if self.by else "") + withholding(self.min_count, self.epsilon)
-        named = ", ".join(dict.fromkeys(["count"] * bool(self.epsilon) + self._wanted))
+        named = ", ".join(dict.fromkeys(["count", *self._wanted] if self.epsilon else self._wanted))
         openings = []
         if self._wanted and False in kinds:
             openings.append(Opening("moments", f"the {named} of each number column{each}"))
@@ -200,7 +199,7 @@ class Stats(Task):
         codes = groups.of_rows(own) if all(map(own.has, groups.names)) else None
         return _Own(keys, codes, {summary.field.name: summary.read(own) for summary in held})
 
-    def run(self, run: Run, prepared: _Own | None) -> Outcome | None:
+    def run(self, run: Run, prepared: _Own | None) -> TaskResult | None:
         groups, summaries, rows = Groups(run.agreement, self.by), self._summaries(run.agreement), []
         for done, sample in enumerate(self._samples(run, prepared or _Own(None, None, {}), groups)):
             progress("Summarizing", done / len(summaries))

@@ -7,7 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.joint.engine.secret import Flags, stack
+from reticent.joint.engine.secret import stack
+from reticent.joint.engine.shared import Flags
 from reticent.joint.tasks import disclosure
 from reticent.joint.tasks.disclosure import Headcount
 from reticent.joint.tasks.figures import WITHHELD
@@ -51,7 +52,7 @@ class Summary:
 
     @property
     def noisy_parts(self) -> int:
-        return self._powers + bool(self.field.categories or self.bins)
+        return self._powers + (1 if self.field.categories or self.bins else 0)
 
     def largest(self) -> int:
         """A bound on every number that ``compute`` meets."""
@@ -100,7 +101,9 @@ class Summary:
         people = sample.people("moments")
         count = run.noisy(people.total, 1, self.epsilon)
         sums = [
-            run.noisy(sample.sums(values**n, -reach * (n == 1), reach**n), reach**n, self.epsilon)
+            run.noisy(
+                sample.sums(values**n, -reach if n == 1 else 0, reach**n), reach**n, self.epsilon
+            )
             for n in range(1, self._powers)
         ]
         tops = {"count": count}

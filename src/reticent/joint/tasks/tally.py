@@ -19,8 +19,8 @@ from reticent.core.options import split_names
 from reticent.io.table import Column, Table
 from reticent.joint.engine.ordering import one_hot
 from reticent.joint.engine.rings import unpack
-from reticent.joint.engine.secret import Flags, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import stack
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.tasks.ballots import Ballots, read_ballots, seal
 from reticent.joint.tasks.disclosure import Headcount, beside_total, enough, unusual_or_all
 from reticent.joint.tasks.figures import (
@@ -31,7 +31,7 @@ from reticent.joint.tasks.figures import (
     withholding,
 )
 from reticent.joint.tasks.holding import Holding, find_column
-from reticent.joint.tasks.run import Run, noise_reach
+from reticent.joint.tasks.run import Opening, Run, noise_reach
 from reticent.joint.tasks.summaries import open_cells
 from reticent.joint.tasks.task import (
     MIN_COUNT,
@@ -39,9 +39,8 @@ from reticent.joint.tasks.task import (
     Epsilon,
     MinCount,
     Needs,
-    Opening,
-    Outcome,
     Task,
+    TaskResult,
     common_columns,
 )
 from reticent.joint.terms.agreement import Agreement
@@ -132,7 +131,7 @@ class Tally(Task):
             own.notes.append(f"Set aside {counted(lost, 'ballot')}: {why}.")
         return ids, shares
 
-    def run(self, run: Run, prepared: tuple[Words, Words] | None) -> Outcome | None:
+    def run(self, run: Run, prepared: tuple[Words, Words] | None) -> TaskResult | None:
         fields = list(map(run.agreement.field, split_names(self.columns)))
         ids, shares = prepared or (
             np.zeros((0, 2), np.uint64),

@@ -7,17 +7,15 @@ are stored in the agreement. Import Numba and other slow libraries only inside i
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from reticent.core.findings import Section
 from reticent.core.options import Names, Option
 from reticent.io.table import Table
 from reticent.io.tables import read_table
+from reticent.joint.tasks.holding import Holding
+from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.terms.agreement import Agreement
-
-if TYPE_CHECKING:
-    from reticent.joint.tasks.holding import Holding
-    from reticent.joint.tasks.run import Run
 
 On = Annotated[
     Names | None, Option("The key columns by which people match.", takes="columns", repeat=True)
@@ -48,22 +46,6 @@ MIN_COUNT = 5
 
 
 @dataclass(frozen=True)
-class Opening:
-    """Something that a task reveals. Nothing else can be opened, and each party is told of it."""
-
-    label: str
-    #: In plain words, such as "how many distinct keys each party has".
-    what: str
-    #: "everyone" is every party but the dealer.
-    to: Literal["learners", "everyone"] = "learners"
-    #: A "figure" must pass the disclosure rule. An "answer" is keys, rows or ranks, which the task
-    #: exists to give. A "check" is a size or a yes or no that comes before any result.
-    kind: Literal["figure", "answer", "check"] = "figure"
-    #: For a figure that opens whole: the check, made with ``Run.require``, that must have passed.
-    after: str = ""
-
-
-@dataclass(frozen=True)
 class Needs:
     """The columns that a task reads. The agreement must describe all but the free ones."""
 
@@ -76,7 +58,7 @@ class Needs:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     """What a learner ends with. ``data`` is a table, or has a ``write(path)`` method."""
 
     verdict: str
@@ -103,11 +85,11 @@ class Task(ABC):
     def opens(self, agreement: Agreement) -> list[Opening]: ...
 
     @abstractmethod
-    def prepare(self, own: "Holding") -> Any:
+    def prepare(self, own: Holding) -> Any:
         """A holder's local work, before it connects. Bad data must fail here."""
 
     @abstractmethod
-    def run(self, run: "Run", prepared: Any) -> Outcome | None:
+    def run(self, run: Run, prepared: Any) -> TaskResult | None:
         """Every party but the dealer runs this. An observer gets None, and a learner gives one."""
 
     def check(self, agreement: Agreement) -> None:  # noqa: B027
@@ -136,7 +118,7 @@ class Task(ABC):
         """For a rehearsal: one of its files."""
         return read_table(source, encoding, read)
 
-    def rehearsed(self, outcomes: Sequence[Outcome]) -> Outcome:
+    def rehearsed(self, outcomes: Sequence[TaskResult]) -> TaskResult:
         """For a rehearsal: the result to show, from all learners' results."""
         return outcomes[0]
 

@@ -10,8 +10,7 @@ from reticent.joint.engine.secret import concatenate, stack
 from reticent.joint.engine.shared import Shared
 from reticent.joint.engine.shuffling import shuffle
 from reticent.joint.errors import CheatingError
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import Opening
+from reticent.joint.tasks.run import Opening, Run
 
 LENGTH = Opening(
     "length", "the length of the longest entry, to within 7 bytes", "everyone", "check"

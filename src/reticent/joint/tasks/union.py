@@ -11,8 +11,8 @@ from reticent.joint.sets.keys import Keys
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import NORMALIZE, Opening, Outcome
+from reticent.joint.tasks.run import Opening, Run
+from reticent.joint.tasks.task import NORMALIZE, TaskResult
 from reticent.joint.terms.agreement import Agreement
 
 
@@ -54,7 +54,7 @@ class Union(KeyedTask):
         keys = own.keys(self.on, self.normalize)
         return keys, texts.encoded(keys.texts)
 
-    def run(self, run: Run, prepared: tuple[Keys, list[bytes]] | None) -> Outcome | None:
+    def run(self, run: Run, prepared: tuple[Keys, list[bytes]] | None) -> TaskResult | None:
         from reticent.joint.sets.matching import Attached, Bins
 
         keys, entries = prepared or (NO_KEYS, [])
@@ -72,4 +72,4 @@ class Union(KeyedTask):
         if not run.learns:
             return None
         verdict = f"Together the parties have {counted(len(found), 'distinct key')}."
-        return Outcome(verdict, self.key_table(found), {"count": len(found)})
+        return TaskResult(verdict, self.key_table(found), {"count": len(found)})

@@ -18,8 +18,8 @@ from reticent.joint.tasks.mining.naming import HOLDERS, find_holders
 from reticent.joint.tasks.mining.people import People
 from reticent.joint.tasks.mining.scoring import FEATURE_REACH, predicted
 from reticent.joint.tasks.partitions import ByColumns
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import AcceptDisclosure, Needs, Opening, Outcome
+from reticent.joint.tasks.run import Opening, Run
+from reticent.joint.tasks.task import AcceptDisclosure, Needs, TaskResult
 from reticent.joint.terms.agreement import Agreement
 from reticent.joint.terms.schema import Field
 from reticent.mining.model import MODEL, Model
@@ -107,7 +107,7 @@ class Predict(SplitTask):
         table = Table([own.column(name) for name in split_names(self.on)], own.table.frame)
         return Own(table, rows, {name: c.take(rows) for name, c in columns.items()}, keys)
 
-    def run(self, run: Run, prepared: Own) -> Outcome | None:
+    def run(self, run: Run, prepared: Own) -> TaskResult | None:
         holders, model = find_holders(run, self.names, prepared.columns), self.loaded
         split = ByColumns(run, prepared.keys, self.min_overlap)
         fields = {name: Field(name, holder) for name, holder in holders.items()}
@@ -122,4 +122,6 @@ class Predict(SplitTask):
             column = Column.from_numbers(model.target, found[order], 9)
         keys = prepared.table.take(people.rows[order])
         verdict = f"Predicted {model.target} for {counted(len(people), 'person', 'people')}."
-        return Outcome(verdict, keys.with_columns([*keys.columns, column]), {"rows": len(people)})
+        return TaskResult(
+            verdict, keys.with_columns([*keys.columns, column]), {"rows": len(people)}
+        )

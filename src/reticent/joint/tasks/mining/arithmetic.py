@@ -10,8 +10,8 @@ from numpy.polynomial import chebyshev
 
 from reticent.joint.engine import functions, ordering
 from reticent.joint.engine.party import Party
-from reticent.joint.engine.secret import Flags, concatenate
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.mining.arithmetic import Arithmetic
 
 #: e^-x is found for x / 2^4, and squared four times. Beyond x = 16 it stays at 10^-7.

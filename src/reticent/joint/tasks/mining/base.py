@@ -14,14 +14,14 @@ from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Names, Option, split_names
 from reticent.io.table import Column, Table
-from reticent.joint.engine.secret import Flags
+from reticent.joint.engine.shared import Flags
 from reticent.joint.sets.keys import Keys, check_rules, read_keys
 from reticent.joint.tasks.disclosure import Headcount, enough, without_the_few
 from reticent.joint.tasks.holding import Holding, find_column
 from reticent.joint.tasks.mining.naming import HOLDERS, common_names, find_holders, union_openings
 from reticent.joint.tasks.mining.people import PLENTY, People, filled, only
 from reticent.joint.tasks.partitions import ByColumns
-from reticent.joint.tasks.run import Run
+from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.task import (
     MIN_COUNT,
     NORMALIZE,
@@ -30,9 +30,8 @@ from reticent.joint.tasks.task import (
     Needs,
     Normalize,
     On,
-    Opening,
-    Outcome,
     Task,
+    TaskResult,
 )
 from reticent.joint.terms.agreement import Agreement
 from reticent.joint.terms.schema import Field
@@ -108,7 +107,7 @@ class TableTask(SplitTask):
         """What the task opens once the people and the categories are settled."""
 
     @abstractmethod
-    def mine(self, people: People, own: Own) -> Outcome | None: ...
+    def mine(self, people: People, own: Own) -> TaskResult | None: ...
 
     @property
     def targets(self) -> list[str]:
@@ -206,7 +205,7 @@ class TableTask(SplitTask):
             raise UsageError(f"{own.name} lacks the columns {', '.join(lacking)}. See ``alias``.")
         return {name: own.column(name) for name in expected}
 
-    def run(self, run: Run, prepared: Own | None) -> Outcome | None:
+    def run(self, run: Run, prepared: Own | None) -> TaskResult | None:
         own = prepared or Own(Table([]), np.zeros(0, np.int64))
         holders = dict.fromkeys(self.undescribed, "")
         split, rows, columns = None, own.rows, own.columns

@@ -101,7 +101,9 @@ class ColumnBaskets:
         run.audience("names")
         named = [(h, name) for h in party.holders for name in party.announce(frequent, h, _texts)]
         uses = Counter(name for _, name in named)
-        spelled = {f"{party.names[h]}:" * (uses[name] > 1) + name: (h, name) for h, name in named}
+        spelled = {
+            (f"{party.names[h]}:{name}" if uses[name] > 1 else name): (h, name) for h, name in named
+        }
         self.items = in_order(spelled)
         self._holders = np.array([spelled[item][0] for item in self.items])
         mine = [

@@ -17,7 +17,8 @@ from reticent.joint.tasks.mining.encoding import attribute_of, classes_of, read_
 from reticent.joint.tasks.mining.people import People
 from reticent.joint.tasks.mining.scoring import Learner
 from reticent.joint.tasks.mining.trees import SharedSource, Tallies, tree_ring
-from reticent.joint.tasks.task import AcceptDisclosure, Opening, Outcome
+from reticent.joint.tasks.run import Opening
+from reticent.joint.tasks.task import AcceptDisclosure, TaskResult
 from reticent.joint.terms.agreement import Agreement
 from reticent.mining.attributes import MAX_BINS, Attribute
 from reticent.mining.bayes import Bayes
@@ -57,14 +58,14 @@ class Binned(TableTask):
 
 @dataclass(frozen=True, kw_only=True)
 class Classifier(Binned, Learner):
-    def outcome(self, people: People, part: Tree | Bayes) -> Outcome:
+    def outcome(self, people: People, part: Tree | Bayes) -> TaskResult:
         name = self.targets[0]
         classes = classes_of(people.fields[name]).categories
         model = Model(name, classes, [part], about=self.about).as_saved()
         # A leaf holds its class alone, so a share would be a false 100%.
         rules = [(then.removesuffix(" (100%)"), when) for then, when in model_rules(model)]
-        more = [Note("``json`` has all the rules.")] * (len(rules) > _RULES_SHOWN)
-        return Outcome(
+        more = [Note("``json`` has all the rules.")] if len(rules) > _RULES_SHOWN else []
+        return TaskResult(
             f"Learned {counted(len(rules), 'rule')} for {name}.",
             model,
             {"rules": [f"{then} {when}" for then, when in rules], "columns": self.predictors},
@@ -94,7 +95,7 @@ class TreeTask(Classifier):
     def ring_bits(self, agreement: Agreement) -> int:
         return tree_ring(agreement, numeric=False)
 
-    def learn(self, people: People) -> Outcome | None:
+    def learn(self, people: People) -> TaskResult | None:
         name = self.targets[0]
         people.require("splits", self.least)
         tallies = Tallies(people, self.attributes(people, name), name)
@@ -122,13 +123,14 @@ class BayesTask(Classifier):
 
     def learning(self) -> list[Opening]:
         what = "how many people of each class there are, in all and in each bin of each column"
-        what += f", rounded down to a multiple of {self.least}" * (self.least > 1)
+        if self.least > 1:
+            what += f", rounded down to a multiple of {self.least}"
         return [Opening("counts", what, self.audience, after="plenty")]
 
     def ring_bits(self, agreement: Agreement) -> int:
         return 128 if self.on and self.held_share else 64
 
-    def learn(self, people: People) -> Outcome | None:
+    def learn(self, people: People) -> TaskResult | None:
         name = self.targets[0]
         tallies = Tallies(people, attributes := self.attributes(people, name), name)
         people.require("counts", self.least)

@@ -11,8 +11,8 @@ import numpy as np
 from reticent.core.arrays import Bools, Ints
 from reticent.joint.engine.functions import divide
 from reticent.joint.engine.ordering import maximum, where
-from reticent.joint.engine.secret import Flags, concatenate, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate, stack
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.tasks import disclosure
 from reticent.joint.tasks.disclosure import USUAL_VALUES, Headcount
 from reticent.joint.tasks.mining.people import People

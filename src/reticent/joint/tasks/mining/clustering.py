@@ -17,7 +17,8 @@ from reticent.joint.tasks.mining.cluster_disclosure import open_clusters
 from reticent.joint.tasks.mining.encoding import features_of, metric_of
 from reticent.joint.tasks.mining.people import ROWS, People
 from reticent.joint.tasks.mining.regression import FEATURE_PLACES, Rounds
-from reticent.joint.tasks.task import Opening, Outcome
+from reticent.joint.tasks.run import Opening
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import Agreement
 from reticent.mining import clusters as miner
 from reticent.mining.arithmetic import Arithmetic
@@ -55,13 +56,14 @@ class KMeans(TableTask):
 
     def reveals(self, agreement: Agreement) -> list[Opening]:
         what = f"the final {self.opened} of each cluster{withholding(self.min_count)}"
-        return [*[ROWS] * (not self.on), Opening("clusters", what)]
+        return [*ROWS.only_if(not self.on), Opening("clusters", what)]
 
     def caveats(self, agreement: Agreement) -> list[str]:
         pair = (
             "With two parties, each can take its own rows from a cluster and has the other's mean."
         )
-        return super().caveats(agreement) + [pair] * (len(agreement.holders) == 2 and not self.on)
+        caveats = super().caveats(agreement)
+        return [*caveats, pair] if len(agreement.holders) == 2 and not self.on else caveats
 
     def ring_bits(self, agreement: Agreement) -> int:
         return 128
@@ -86,7 +88,7 @@ class KMeans(TableTask):
             )
         return centres
 
-    def mine(self, people: People, own: Own) -> Outcome | None:
+    def mine(self, people: People, own: Own) -> TaskResult | None:
         ops = SharedArithmetic(people.run.party)
         features = features_of([people.fields[name] for name in self.predictors], False)
         sizes = None if people.split else people.sizes()
@@ -113,7 +115,7 @@ class KMeans(TableTask):
 
     def _outcome(
         self, found: Clusters, rounded: list[str], features: Sequence[Feature], metric: Floats
-    ) -> Outcome:
+    ) -> TaskResult:
         units, origins = np.array([(f.unit, f.origin) for f in features]).T
         centres, names = found.centres * units + origins, [f.name for f in features]
         facts = {"columns": names, "sizes": found.sizes.round(2).tolist()}
@@ -143,7 +145,7 @@ class KMeans(TableTask):
             why = f"each sets fewer than {self.least} people of some cluster apart"
             blocks.append(Note(f"Rounded the figures of {', '.join(rounded)}: {why}."))
         verdict = f"Found {counted(len(centres), 'cluster')}."
-        return Outcome(verdict, model, facts, [Section("Centres", blocks)])
+        return TaskResult(verdict, model, facts, [Section("Centres", blocks)])
 
 
 @dataclass(frozen=True, kw_only=True)

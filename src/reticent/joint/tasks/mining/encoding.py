@@ -64,7 +64,8 @@ def features_of(fields: Sequence[Field], baseline: bool) -> list[Feature]:
     holders = list(dict.fromkeys(field.holder for field in fields))
     for field in sorted(fields, key=lambda field: holders.index(field.holder)):
         if field.categories:
-            features += [Feature(field.name, name) for name in categories_of(field)[baseline:]]
+            named = categories_of(field)[1:] if baseline else categories_of(field)
+            features += [Feature(field.name, name) for name in named]
         else:
             middle, step = (field.low + field.high) // 2, 10.0**-field.decimals
             unit = 1 << (field.high - middle - 1).bit_length()

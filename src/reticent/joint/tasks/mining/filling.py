@@ -21,7 +21,8 @@ from reticent.joint.tasks.mining.encoding import classes_of, features_of, metric
 from reticent.joint.tasks.mining.people import ROWS, People, filled
 from reticent.joint.tasks.mining.scoring import Supervised, Target, leaf_values, open_accuracy
 from reticent.joint.tasks.mining.trees import SharedSource, Tallies, tree_ring
-from reticent.joint.tasks.task import Opening, Outcome
+from reticent.joint.tasks.run import Opening
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import Agreement
 from reticent.mining.tree import grow
 
@@ -40,9 +41,9 @@ class Filling(TableTask):
     def required(self, name: str, column: Column, numeric: bool) -> Bools | bool:
         return True if name in self.targets else super().required(name, column, numeric)
 
-    def rehearsed(self, outcomes: Sequence[Any]) -> Outcome:
+    def rehearsed(self, outcomes: Sequence[Any]) -> TaskResult:
         """By rows, the learners' tables one below the other. By columns, the one most filled."""
-        chosen: Outcome = max(outcomes, key=lambda outcome: outcome.facts["filled"])
+        chosen: TaskResult = max(outcomes, key=lambda outcome: outcome.facts["filled"])
         tables = [outcome.data for outcome in outcomes]
         if self.on or any(set(table.names) != set(tables[0].names) for table in tables):
             return chosen
@@ -54,12 +55,12 @@ class Filling(TableTask):
         return _outcome(Table(columns), count, chosen.facts.get("accuracy"))
 
 
-def _outcome(table: Table, count: int, accuracy: float | None = None) -> Outcome:
+def _outcome(table: Table, count: int, accuracy: float | None = None) -> TaskResult:
     verdict, facts = f"Filled {counted(count, 'blank')}.", dict[str, Any](filled=count)
     if accuracy is not None:
         verdict += f" Accuracy is {percent(accuracy)} on the people held out."
         facts["accuracy"] = accuracy
-    return Outcome(verdict, table, facts)
+    return TaskResult(verdict, table, facts)
 
 
 def _with_texts(table: Table, name: str, rows: Ints, texts: Sequence[str]) -> Table:
@@ -112,13 +113,13 @@ class Impute(Filling, Binned):
         return [
             SPLITS,
             Opening("leaves", "each leaf's commonest value or mean", "everyone", after="plenty"),
-            *[fills] * bool(self.on),
+            *fills.only_if(self.on),
         ]
 
     def ring_bits(self, agreement: Agreement) -> int:
         return tree_ring(agreement, numeric=True)
 
-    def mine(self, people: People, own: Own) -> Outcome | None:
+    def mine(self, people: People, own: Own) -> TaskResult | None:
         table, count, run = own.table, 0, people.run
         for name in self.targets:
             field, blank = people.fields[name], ~people.present(name)
@@ -159,7 +160,7 @@ class Knn(Filling, Supervised):
         asked = "which common people are" if self.on else "how many rows each party has"
         return [
             Opening("questions", f"{asked} without a {self.target}", "everyone", "check"),
-            *[ROWS] * (not self.on),
+            *ROWS.only_if(not self.on),
             Opening("labels", "the label for each of its own questions", after="plenty"),
             *self.measuring(),
         ]
@@ -171,7 +172,7 @@ class Knn(Filling, Supervised):
     def ring_bits(self, agreement: Agreement) -> int:
         return 64
 
-    def mine(self, people: People, own: Own) -> Outcome | None:
+    def mine(self, people: People, own: Own) -> TaskResult | None:
         run, name = people.run, self.targets[0]
         holder, blank = people.fields[name].holder, ~people.present(name)
         if people.split:
@@ -212,7 +213,7 @@ class Knn(Filling, Supervised):
             truth = tested.stacked(tested.bins(classes), name, classes.size - 2, sizes)
             right = self._vote(self._points(tested, sizes), x, labels) == truth
             accuracy = open_accuracy(people, right.sum(), count)
-        return _outcome(table, len(asked) * (name in own.columns), accuracy)
+        return _outcome(table, len(asked) if name in own.columns else 0, accuracy)
 
     def _points(self, people: People, sizes: Any) -> Any:
         features = features_of([people.fields[name] for name in self.predictors], False)

@@ -14,22 +14,21 @@ from reticent.core.shares import Share, ShareLike, parse_share
 from reticent.io.table import Table
 from reticent.io.tables import read_table
 from reticent.joint.engine.ordering import maximum
-from reticent.joint.engine.secret import Flags, concatenate
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.tasks.disclosure import Headcount, enough, without_the_few
 from reticent.joint.tasks.figures import refuse_disclosure, withholding
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.mining.base import SplitTask
 from reticent.joint.tasks.mining.naming import HOLDERS, union_openings
-from reticent.joint.tasks.run import Run
+from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.task import (
     MIN_COUNT,
     AcceptDisclosure,
     Columns,
     MinCount,
     Needs,
-    Opening,
-    Outcome,
+    TaskResult,
 )
 from reticent.joint.terms.agreement import Agreement
 
@@ -72,12 +71,16 @@ class Itemsets(SplitTask):
         return parse_share(self.support, "``support``", counts=True)
 
     @property
-    def sure(self) -> Share | None:
+    def least_confidence(self) -> Share | None:
         return None if self.confidence is None else parse_share(self.confidence, "``confidence``")
 
     def purpose(self) -> str:
-        rules = f", and their rules of {self.sure} confidence" if self.sure else ""
-        floor = f" (and at least {self.min_count})" * (self.min_count > 1)
+        rules = (
+            f", and their rules of {self.least_confidence} confidence"
+            if self.least_confidence
+            else ""
+        )
+        floor = f" (and at least {self.min_count})" if self.min_count > 1 else ""
         return f"Find the itemsets in {self.threshold} of the baskets{floor}{rules}."
 
     def needs(self) -> Needs:
@@ -95,7 +98,7 @@ class Itemsets(SplitTask):
 
     def opens(self, agreement: Agreement) -> list[Opening]:
         if self.on:
-            items = [*[HOLDERS] * bool(self.columns), *self.lining_up()]
+            items = [*HOLDERS.only_if(self.columns), *self.lining_up()]
             items.append(Opening("names", "each party's frequent items", "everyone", "answer"))
         else:
             items = union_openings("items", "that are frequent")
@@ -103,7 +106,12 @@ class Itemsets(SplitTask):
         what = "the number of baskets, and each frequent itemset's count"
         counts = Opening("counts", what + withholding(self.min_count))
         frequent = Opening("frequent", "which itemsets are frequent", "everyone", "answer")
-        return [*items, frequent, *[rules] * bool(self.sure), *[counts] * self.counts]
+        return [
+            *items,
+            frequent,
+            *rules.only_if(self.least_confidence),
+            *counts.only_if(self.counts),
+        ]
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Any:
         from reticent.io.baskets.files import BasketSource
@@ -122,7 +130,7 @@ class Itemsets(SplitTask):
             return OwnBaskets(own.data)
         return keyed_baskets(own, self.on, self.normalize, self.item, split_names(self.columns))
 
-    def run(self, run: Run, prepared: "OwnBaskets | None") -> Outcome | None:
+    def run(self, run: Run, prepared: "OwnBaskets | None") -> TaskResult | None:
         from reticent.joint.tasks.mining.baskets import ColumnBaskets, RowBaskets
         from reticent.mining.itemsets.levelwise import mine_levels
 
@@ -159,15 +167,15 @@ class Itemsets(SplitTask):
 
     def _outcome(
         self, run: Run, source: Any, sets: "Sets | None", people: Headcount
-    ) -> Outcome | None:
+    ) -> TaskResult | None:
         from reticent.io.baskets.sets import Sets
         from reticent.mining.itemsets import patterns, tables
         from reticent.mining.itemsets.rules import mine_rules
 
         sets, rules = sets or Sets.from_matrix(np.zeros((0, 1), np.int32)), None
         shared = people.total
-        if self.sure:
-            ratio = self.sure.amount.limit_denominator(_FINEST)
+        if self.least_confidence:
+            ratio = self.least_confidence.amount.limit_denominator(_FINEST)
             run.audience("confident")
             rules = mine_rules(
                 patterns.Lattice(sets),
@@ -191,20 +199,24 @@ class Itemsets(SplitTask):
             table = tables.rules_table(sets, source.items, rules, figures, np.arange(len(rules)))
         return self._summary(table, len(sets), None if rules is None else len(rules))
 
-    def _summary(self, table: Table, itemsets: int, rules: int | None) -> Outcome:
+    def _summary(self, table: Table, itemsets: int, rules: int | None) -> TaskResult:
         verdict = f"Found {counted(itemsets, 'frequent itemset')}"
         verdict += "." if rules is None else f" and {counted(rules, 'rule')}."
         head = table.take(np.arange(min(len(table), _SHOWN)))
         rows = list(zip(*(column.texts() for column in head.columns), strict=True))
-        notes = [share.reading for share in (self.threshold, self.sure) if share and share.reading]
-        notes += [f"These are the first {_SHOWN}. ``output`` writes them all."] * (
-            len(table) > _SHOWN
-        )
+        notes = [
+            share.reading
+            for share in (self.threshold, self.least_confidence)
+            if share and share.reading
+        ]
+        if len(table) > _SHOWN:
+            notes.append(f"These are the first {_SHOWN}. ``output`` writes them all.")
         if self.counts and "" in table["count"].values:
             notes.append("A blank count is withheld: a learner could narrow it to a few people.")
-        notes += ["Counts stay hidden unless the agreement has ``counts``."] * (not self.counts)
+        if not self.counts:
+            notes.append("Counts stay hidden unless the agreement has ``counts``.")
         section = Section("Result", [Grid(rows, table.names), *map(Note, notes)])
-        return Outcome(verdict, table, {"itemsets": itemsets, "rules": rules}, [section])
+        return TaskResult(verdict, table, {"itemsets": itemsets, "rules": rules}, [section])
 
 
 def _shown(run: Run, sets: "Sets", people: Headcount) -> Flags:

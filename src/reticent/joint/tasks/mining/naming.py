@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 
 from reticent.core.errors import UsageError
-from reticent.joint.engine.secret import Flags, stack
+from reticent.joint.engine.secret import stack
+from reticent.joint.engine.shared import Flags
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.disclosure import Headcount
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import Opening
+from reticent.joint.tasks.run import Opening, Run
 
 HOLDERS = Opening("holders", "which party has each of the named columns", "everyone", "check")
 

@@ -15,8 +15,7 @@ from reticent.joint.engine.shared import Shared
 from reticent.joint.tasks.disclosure import Headcount
 from reticent.joint.tasks.mining.arithmetic import Matrix
 from reticent.joint.tasks.partitions import Block, ByColumns, ByRows
-from reticent.joint.tasks.run import Run
-from reticent.joint.tasks.task import Opening
+from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.terms.schema import Field
 from reticent.mining.attributes import Attribute
 from reticent.mining.reading import plain_evidence

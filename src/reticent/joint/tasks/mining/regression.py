@@ -20,7 +20,8 @@ from reticent.joint.tasks.mining.encoding import attribute_of, classes_of, featu
 from reticent.joint.tasks.mining.exact import exact_regression, regression_ring
 from reticent.joint.tasks.mining.people import ROWS, People
 from reticent.joint.tasks.mining.scoring import Learner
-from reticent.joint.tasks.task import Opening, Outcome
+from reticent.joint.tasks.run import Opening
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import Agreement
 from reticent.mining.linear import Fit, Loss, logistic_loss, newton, squared_hinge
 from reticent.mining.scores import Feature, ScoreModel
@@ -32,12 +33,12 @@ _ROUNDS = 10
 _SETTLED = Opening("settled", "whether the fit has settled", "everyone", "check")
 
 
-def linear_outcome(model: ScoreModel, used: Bools) -> Outcome:
+def linear_outcome(model: ScoreModel, used: Bools) -> TaskResult:
     """In the columns' own units. With two classes, a positive score speaks for the second."""
     units, origins = np.array([(f.unit, f.origin) for f in model.features]).T
     slopes = model.linear / units
     intercepts, names = model.constant - slopes @ origins, [f.name for f in model.features]
-    shown = range(len(slopes))[len(slopes) == 2 :]
+    shown = [1] if len(slopes) == 2 else list(range(len(slopes)))
     fits: list[dict[str, Any]] = [
         {
             "intercept": float(intercepts[n]),
@@ -59,7 +60,7 @@ def linear_outcome(model: ScoreModel, used: Bools) -> Outcome:
         text = "These repeat earlier columns, or hardly vary within their bounds, and got 0"
         blocks.append(Note(f"{text}: {', '.join(dropped)}.", "warning"))
     verdict = f"Fitted {model.target} on {counted(len(names), 'column')}."
-    return Outcome(verdict, model, {**facts, "dropped": dropped}, [Section("Model", blocks)])
+    return TaskResult(verdict, model, {**facts, "dropped": dropped}, [Section("Model", blocks)])
 
 
 def regression_outcome(
@@ -69,7 +70,7 @@ def regression_outcome(
     slopes: Floats,
     used: Bools,
     about: dict[str, Any],
-) -> Outcome:
+) -> TaskResult:
     """From a fit in the columns' own units."""
     units, origins = np.array([(f.unit, f.origin) for f in features]).T
     constant = np.array([intercept + slopes @ origins])
@@ -129,7 +130,7 @@ class LinearTask(Learner):
         return unusual_among_holders(run.party, own, most, span, learners, alike=True)
 
     def learning(self) -> list[Opening]:
-        return [*[ROWS] * (not self.on), _SETTLED, self.coefficients]
+        return [*ROWS.only_if(not self.on), _SETTLED, self.coefficients]
 
     @property
     def coefficients(self) -> Opening:
@@ -145,7 +146,7 @@ class LinearTask(Learner):
 
     def classify(
         self, people: People, features: Sequence[Feature], loss: Loss, penalty: Any, slack: float
-    ) -> Outcome | None:
+    ) -> TaskResult | None:
         """``penalty`` gives one for each column of the shared rows, ones first."""
         run, name, ops = people.run, self.targets[0], SharedArithmetic(people.run.party)
         classes, sizes = classes_of(people.fields[name]), None if people.split else people.sizes()
@@ -153,7 +154,7 @@ class LinearTask(Learner):
         names = [feature.column for feature in (features[0], *features)]
         values = np.c_[np.ones(len(people)), people.values(features)]
         x, count = people.matrix(values, names, FEATURE_PLACES, sizes), len(classes.categories)
-        marks = people.bins(classes)[:, None] == np.arange(count == 2, count)
+        marks = people.bins(classes)[:, None] == (np.array([1]) if count == 2 else np.arange(count))
         labels, penalties = people.stacked(marks.astype(np.int8), name, 1, sizes), penalty(x)
         fits: list[Fit] = [
             newton(ops, x, labels[:, n : n + 1], loss, penalties, self.rounds)
@@ -204,7 +205,7 @@ class Regress(LinearTask):
     def ring_bits(self, agreement: Agreement) -> int:
         return regression_ring(agreement, self.ridge) if self.family == "linear" else 128
 
-    def learn(self, people: People) -> Outcome | None:
+    def learn(self, people: People) -> TaskResult | None:
         features, name = self.features(people), self.targets[0]
         if self.family == "linear":
             self.require_people(people, features)
@@ -231,7 +232,7 @@ class Svm(LinearTask):
     def purpose(self) -> str:
         return f"Fit a linear support vector machine for {self.target}."
 
-    def learn(self, people: People) -> Outcome | None:
+    def learn(self, people: People) -> TaskResult | None:
         def penalty(x: Matrix) -> Shared:
             """As if each column were standardized."""
             means = concatenate([x.whole.mean(0)[None], (x * x).mean(0)[None]])

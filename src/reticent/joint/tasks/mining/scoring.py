@@ -17,7 +17,8 @@ from reticent.joint.engine.secret import concatenate
 from reticent.joint.tasks.mining.base import Own, TableTask
 from reticent.joint.tasks.mining.encoding import classes_of, features_of
 from reticent.joint.tasks.mining.people import People
-from reticent.joint.tasks.task import Opening, Outcome
+from reticent.joint.tasks.run import Opening
+from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import Agreement
 from reticent.mining.bayes import Bayes
 from reticent.mining.model import Model
@@ -122,12 +123,14 @@ class Supervised(TableTask):
             classes_of(agreement.field(self.targets[0]))
 
     def measuring(self) -> list[Opening]:
+        if not self.held_share:
+            return []
         figure = "error" if self.target_kind() == "numbers" else "accuracy"
         enough = f"whether at least {self.least} people are held out"
         return [
             Opening("held", enough, "everyone", "check"),
             Opening("accuracy", f"the {figure} on the people held out", after="held"),
-        ] * bool(self.held_share)
+        ]
 
     def parted(self, people: People) -> tuple[People, People, Any]:
         """Those to learn from, those held out, and the shared number of the latter."""
@@ -153,7 +156,7 @@ class Learner(Supervised):
     def learning(self) -> list[Opening]: ...
 
     @abstractmethod
-    def learn(self, people: People) -> Outcome | None:
+    def learn(self, people: People) -> TaskResult | None:
         """None at a party that does not see the model."""
 
     @property
@@ -168,7 +171,7 @@ class Learner(Supervised):
     def reveals(self, agreement: Agreement) -> list[Opening]:
         return [*self.learning(), *self.measuring()]
 
-    def mine(self, people: People, own: Own) -> Outcome | None:
+    def mine(self, people: People, own: Own) -> TaskResult | None:
         training, tested, count = self.parted(people)
         outcome = self.learn(training)
         if outcome is None or count is None:

@@ -7,8 +7,8 @@ import numpy as np
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.joint.engine.functions import log
 from reticent.joint.engine.ordering import argmax, where
-from reticent.joint.engine.secret import Flags, concatenate, stack
-from reticent.joint.engine.shared import Shared
+from reticent.joint.engine.secret import concatenate, stack
+from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.tasks.disclosure import Headcount, enough
 from reticent.joint.tasks.figures import ring_for
 from reticent.joint.tasks.mining.encoding import classes_of

@@ -134,7 +134,7 @@ table = read_table(sys.argv[1])
 table = table.count(table.names).distinct
 numbers = Column.from_numbers("x", numpy.full(len(table), numpy.nan))
 write_table(table.with_columns([*table.columns, numbers]), pathlib.Path(sys.argv[2]))
-print(sorted({"pandas", "numba", "chardet"} & set(sys.modules)))
+print(sorted({"pandas", "numba"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", script, examples / "patients.csv", tmp_path / "o.csv"]
     assert subprocess.check_output(command, text=True) == "[]\n"

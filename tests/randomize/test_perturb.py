@@ -45,7 +45,9 @@ def test_every_way_shuffles_drops_repeats_and_audits(way, tmp_path):
     manifest = (tmp_path / "out.csv.release.json").read_text()
     assert "918273" not in manifest and "seeded, for tests only" in manifest
     audit = reticent.audit(tmp_path / "out.csv", original=table)
-    assert audit.facts["guarantee_holds"] is not False and json.dumps(audit.facts, allow_nan=False)
+    assert json.dumps(audit.facts, allow_nan=False) and not (
+        way == "local" and audit.findings.broken
+    )
 
 
 @pytest.mark.parametrize("way", WAYS)

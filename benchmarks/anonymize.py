@@ -107,6 +107,9 @@ class Bench:
             "metric": case["metric"],
             "k": model.get("k", 1),
         }
+        if case["sensitive"]:
+            # The reference holds each case to its one model, without the default ones.
+            options |= {"l": 1, "t": 1}
         match model["name"]:
             case "distinct-l-diversity":
                 options["l"] = model["l"]

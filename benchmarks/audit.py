@@ -174,7 +174,7 @@ def attacks(bench):
     wide = bench.tables / "adult/adult-full.csv.gz"
     releases = {
         "Names removed": (plain, None),
-        "k = 5 alone": (plain, {"l": 1, **SALARY}),
+        "k = 5 alone": (plain, {"l": 1, "t": 1, **SALARY}),
         "Default": (plain, SALARY),
         "Global": (plain, {"method": "global", **SALARY}),
         "Default, occupation": (plain, job),

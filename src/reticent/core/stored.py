@@ -3,9 +3,9 @@
 import json
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,6 +27,8 @@ class StoredFormat:
     name: str
     version: int
     syntax: Literal["json", "toml"] = "json"
+    #: For an earlier version, what changes its content into that of the next one.
+    upgrades: Mapping[int, Callable[[dict[str, Any]], None]] = field(default_factory=dict)
 
     def write(self, path: Path, content: Mapping[str, Any]) -> None:
         document = {"format": f"reticent-{self.name}", "version": self.version, **content}
@@ -59,6 +61,9 @@ class StoredFormat:
                 f"(up to version {self.version}). Upgrade Reticent."
             )
         try:
+            for earlier in sorted(self.upgrades):
+                if earlier >= version:
+                    self.upgrades[earlier](content)
             yield content
         except ReticentError:
             raise

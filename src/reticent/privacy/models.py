@@ -254,6 +254,10 @@ class TCloseness(Hierarchical):
     def from_option(cls, column: str, setting: Any, options: Mapping[str, Any]) -> Self:
         return cls(column, setting, options.get("distance"))
 
+    @property
+    def is_off(self) -> bool:
+        return self.t == 1
+
     def fitted(self, columns: Columns) -> Self:
         name, text = self.column, columns.is_text(self.column)
         if self.distance == "hierarchical":
@@ -266,6 +270,30 @@ class TCloseness(Hierarchical):
         return (
             f"has a distribution of {self.column} within {self.t:g} of the whole table's "
             f"({self.distance} distance)"
+        )
+
+
+@dataclass(frozen=True)
+class ShareCap(Banded):
+    """No value is far commoner in a group than in the table. A missing value counts as one."""
+
+    name = "share cap"
+    relative = True
+    #: The most by which a share may rise.
+    margin: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(0 <= self.margin <= 1, "the margin is between 0 and 1")
+
+    @property
+    def is_off(self) -> bool:
+        return self.margin == 1
+
+    def statement(self) -> str:
+        return (
+            f"has no share of its {self._values} more than {100 * self.margin:g} points above "
+            "that in the whole table"
         )
 
 
@@ -324,6 +352,7 @@ COLUMN_MODELS: list[type[ColumnModel]] = [
     EntropyDiversity,
     RecursiveDiversity,
     TCloseness,
+    ShareCap,
     OwnGuard,
 ]
 _MODELS: list[type[Model]] = [KAnonymity, OwnK, *COLUMN_MODELS]

@@ -9,7 +9,23 @@ from typing import Any
 from reticent.core.errors import InputError, UsageError
 from reticent.core.stored import StoredFormat, refuse_unknown_keys
 
-RECIPE = StoredFormat("recipe", 1, "toml")
+
+def _keep_first_defaults(recipe: dict[str, Any]) -> None:
+    """Version 1 had no cap on a value's share, and its t took the place of the default l."""
+    options = recipe["options"]
+    if recipe["command"] not in ("anonymize", "graph anonymize") or not options.get("sensitive"):
+        return
+    if "t" in options:
+        options.setdefault("l", 1)
+    options.setdefault("t", 1)
+    for model in list(options.get("models", ())):
+        if model["name"] == "t-closeness":
+            options["models"].append(
+                {"name": "distinct l-diversity", "column": model["column"], "l": 1}
+            )
+
+
+RECIPE = StoredFormat("recipe", 2, "toml", {1: _keep_first_defaults})
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,10 @@ class _Shares(NamedTuple):
     spellings: Column
     sample: Ints
 
+    @property
+    def rises(self) -> Floats:
+        return self.shares - self.whole[self.values]
+
 
 class Groups:
     """The sets of rows that look alike. Each measure returns one figure for each group."""
@@ -249,6 +253,12 @@ def _(model: m.RecursiveDiversity, groups: Groups, whole: Groups) -> Bools:
 @_passes.register
 def _(model: TCloseness, groups: Groups, whole: Groups) -> Bools:
     return groups.t(model, whole) <= model.t + 100 * ROUNDING
+
+
+@_passes.register
+def _(model: m.ShareCap, groups: Groups, whole: Groups) -> Bools:
+    found = groups.shares(model.column, model.band, whole)
+    return groups.without(found.groups[found.rises > model.margin + ROUNDING])
 
 
 @_passes.register

@@ -80,7 +80,9 @@ def test_what_rows_cannot_confirm_is_not_passed(people):
     visits = pd.concat([people.assign(patient_id=range(len(people)))] * 2)
     facts = reticent.audit(reticent.anonymize(visits, sensitive="illness")).facts
     assert facts["guarantee_holds"] is None
-    assert "k-anonymity and distinct l-diversity could not be checked" in facts["verdict"]
+    assert (
+        "k-anonymity, distinct l-diversity and share cap could not be checked" in facts["verdict"]
+    )
 
 
 def test_a_large_table_is_attacked_on_a_sample_and_says_so(people, monkeypatch):

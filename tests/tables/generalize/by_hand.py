@@ -90,11 +90,22 @@ def distance(group, whole, model):
     return total
 
 
+def _shares(group, whole, column):
+    """Each value's share of the group, and of the whole."""
+    own, usual = (_holders(rows, column) for rows in (group, whole))
+    return [(Fraction(own[v], own.total()), Fraction(usual[v], usual.total())) for v in own]
+
+
 def holds(group, model, whole):
     if isinstance(model, m.KAnonymity):
         return len({row["who"] for row in group}) >= model.k
     if isinstance(model, m.TCloseness):
         return distance(group, whole, model) <= Fraction(str(model.t))
+    if isinstance(model, m.ShareCap):
+        return all(
+            share - usual <= Fraction(str(model.margin))
+            for share, usual in _shares(group, whole, model.column)
+        )
     known = [row for row in group if row[model.column] not in BLANK]
     people = len({row["who"] for row in known})
     counts = sorted(_holders(known, model.column).values(), reverse=True)
@@ -114,6 +125,7 @@ MODELS = [
     [m.KAnonymity(1), m.EntropyDiversity("ill", 2)],
     [m.KAnonymity(2), m.RecursiveDiversity("ill", 2, 2)],
     [m.KAnonymity(2), m.TCloseness("ill", 0.25, "equal")],
+    [m.KAnonymity(2), m.ShareCap("ill", 0.2)],
     [m.KAnonymity(1), m.TCloseness("pain", 0.15, "ordered")],
     [m.KAnonymity(2), m.TCloseness("ill", 0.2, "hierarchical", hierarchy=ILLNESSES)],
     [m.KAnonymity(3), m.DistinctDiversity("ill", 3), m.TCloseness("pain", 0.3, "ordered")],

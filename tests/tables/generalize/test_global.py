@@ -107,7 +107,7 @@ def test_every_reference_case(shared_data):
             hierarchies=folder / case["hierarchies"],
             suppress=case["suppression_limit"],
             metric=case["metric"],
-            **{"k": 1, **option},
+            **{"k": 1, **({"l": 1, "t": 1} if case["sensitive"] else {}), **option},
         ).facts
         expected = case.get("exact_optimum", case)["score"]
         assert facts[case["metric"]] == pytest.approx(expected, abs=1e-8), case["id"]

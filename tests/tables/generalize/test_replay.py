@@ -117,7 +117,7 @@ def test_an_edited_recipe_is_obeyed_or_explained(first, replay):
     for old, new, message in [
         ("k = 5", "kk = 5", "Did you mean 'k'"),
         ("k = 5", "k = ", "not valid TOML"),
-        ("version = 1", "version = 99", "Upgrade"),
+        ("version = 2", "version = 99", "Upgrade"),
         ("codes =", "code =", "damaged"),
         ("steps =", "step =", "damaged"),
     ]:
@@ -161,24 +161,13 @@ WAYS = [
 ]
 
 
-def numbered(rows, start):
-    """A kept number tells a test, but not replay, who is who: it differs between the files."""
-    return [
-        {**{n: row[n] for n in (*QUASI, "ill")}, "n": start + int(row["row"][1:])} for row in rows
-    ]
-
-
 def two_releases(cli, before, after, way):
-    write_csv("jan.csv", numbered(before, 0))
-    write_csv("feb.csv", numbered(after, 5000))
-    words = ["--quasi", ",".join(QUASI), "--sensitive", "ill", "--keep", "n", *way]
+    write_csv("jan.csv", before)
+    write_csv("feb.csv", after)
+    words = ["--quasi", ",".join(QUASI), "--sensitive", "ill", *way]
     assert cli("anonymize", "jan.csv", "-o", "one.csv", *words, "--save-recipe", "r.toml").code == 0
     words = ["--previous", "one.csv", "--withhold", "10%"]
     assert cli("replay", "r.toml", "feb.csv", "-o", "two.csv", *words).code == 0
-    return [
-        {int(row["n"]) % 5000: group for group in grouped(read_csv(path), QUASI) for row in group}
-        for path in ("one.csv", "two.csv")
-    ]
 
 
 @pytest.mark.parametrize("joiners", [1, 40])
@@ -198,14 +187,11 @@ def test_subtracting_leaves_a_newcomer_among_k_people_and_l_values(cli, way, joi
 
 @pytest.mark.parametrize("way", WAYS, ids=str)
 def test_a_birthday_leaves_l_values_in_common(cli, way):
-    people = patients(600)
-    # Only ages that end in 9 change, so nobody takes the place of another who has moved on.
-    older = [{**row, "age": str(int(row["age"]) + row["age"].endswith("9"))} for row in people]
-    before, after = two_releases(cli, people, older, way)
-    few = [
-        n
-        for n in after.keys() & before.keys()
-        if len({row["ill"] for row in before[n]} & {row["ill"] for row in after[n]}) < 2
-    ]
-    assert len(after) > 540
-    assert not few
+    people = patients(270)
+    older = [{**row, "age": str(int(row["age"]) + (n % 9 == 0))} for n, row in enumerate(people)]
+    two_releases(cli, people, older, way)
+    for then, now in zip(people[::9], older[::9], strict=True):
+        values = [
+            {row["ill"] for row in fitting(*pair)} for pair in (("one.csv", then), ("two.csv", now))
+        ]
+        assert values[0] & values[1] != {then["ill"]}

@@ -10,6 +10,7 @@ from reticent.core.findings import percent
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy import utility
 from reticent.privacy.linkage import sample_rows, standardized
+from reticent.privacy.models import ShareCap
 from reticent.tables.audit.case import Case
 from reticent.tables.audit.lineup import Lineup, cross_count
 from reticent.tables.audit.record import Record
@@ -34,6 +35,14 @@ def homogeneity(case: Case, name: str, record: Record) -> None:
     if share > baseline:
         text = f"For {percent(share)} of people, their group alone gives away their {name}."
         record.alarm(text, "warning" if _accepts_homogeneity(case, name) else "bad", public=True)
+    if lopsided := case.spread.sensitive[name].lopsided:
+        record.alarm(
+            f"For {percent(lopsided / case.spread.people.sum())} of people, their {name} is over "
+            f"{100 * ShareCap(name).margin:g} points likelier in their group than in the table. "
+            "Anonymizing without ``t 1`` prevents that.",
+            "warning",
+            public=True,
+        )
 
 
 def _accepts_homogeneity(case: Case, name: str) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.privacy.models import Model, TCloseness
-from reticent.tables.verify import Groups
+from reticent.privacy.models import Model, ShareCap, TCloseness
+from reticent.tables.verify import ROUNDING, Groups
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,13 @@ class Variety:
     t: float
     #: The people whose group alone gives their value away.
     certain: int
+    #: In the other groups, the people whose value is far commoner there than in the table.
+    lopsided: int
 
     def __add__(self, other: "Variety") -> "Variety":
         fewest = min(self.l, other.l), min(self.entropy_l, other.entropy_l)
-        return Variety(*fewest, max(self.t, other.t), self.certain + other.certain)
+        people = self.certain + other.certain, self.lopsided + other.lopsided
+        return Variety(*fewest, max(self.t, other.t), *people)
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,13 @@ def _variety(groups: Groups, name: str, models: Sequence[Model], whole: Groups |
     distinct = groups.distinct_l(name, band)
     group, _, people = groups.holders(groups.classes(name, band))
     exposed = np.where(distinct == 1, np.bincount(group, people, len(groups)), 0)
+    found = groups.shares(name, band, whole or groups)
+    lopsided = found.rises > ShareCap(name).margin + ROUNDING
+    lopsided &= distinct[found.groups] > 1
     return Variety(
         int(distinct.min()),
         float(groups.entropy_l(name, band).min()),
         max(float(groups.t(next(claimed, TCloseness(name, 1)), whole).max()), 0),
         int(np.minimum(exposed, groups.people).sum()),
+        round(found.shares[lopsided] @ groups.people[found.groups[lopsided]]),
     )

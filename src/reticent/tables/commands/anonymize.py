@@ -76,14 +76,21 @@ def anonymize(
         Data | None, Option("A folder of COLUMN.csv in ARX's format.", takes="folder", reads=True)
     ] = None,
     l: Annotated[
-        int | None, Option("Different sensitive values in a group. Default: 2.", least=1)
+        int | None, Option("Different sensitive values in a group. Default: 2; 1 is off.", least=1)
     ] = None,
     entropy_l: Annotated[float | None, Option("Entropy l-diversity.", least=1)] = None,
     recursive_l: Annotated[
         str | Sequence[float] | None,
         Option("Recursive (c,l)-diversity.", metavar="C,N", takes="words"),
     ] = None,
-    t: Annotated[float | None, Option("t-closeness.", least=0, most=1)] = None,
+    t: Annotated[
+        float | None,
+        Option(
+            "t-closeness, in place of the default cap on a value's share; 1 is off.",
+            least=0,
+            most=1,
+        ),
+    ] = None,
     distance: Annotated[
         Distance | None, Option("For ``t``. Default: ordered for numbers and dates, else equal.")
     ] = None,

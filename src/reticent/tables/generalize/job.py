@@ -11,7 +11,7 @@ import numpy as np
 from reticent.core.errors import UsageError
 from reticent.core.options import Names, split_settings
 from reticent.io.table import Column, Table, only_column
-from reticent.privacy.models import Model
+from reticent.privacy.models import Model, ShareCap
 from reticent.privacy.people import People, find_people, links_rows, once_each, person_key
 from reticent.privacy.roles import Suggestion, suggest_role
 from reticent.privacy.schemes import Scheme, choose_scheme
@@ -195,7 +195,11 @@ def plan_job(
     for name in rules.keys() & schemes:
         if schemes[name]["kind"] == "numbers":
             schemes[name] = {**schemes[name], "aside": [safe_harbor.pooled_cell(rules[name])]}
-    models = fit_models(treatment.models, table, found["sensitive"], listed, choices.bands)
+    # What projections tell about their target adds up in a join, so no cap on it could hold.
+    uncapped = [ShareCap(str(treatment.target), 1)] if treatment.method == "decompose" else []
+    models = fit_models(
+        [*treatment.models, *uncapped], table, found["sensitive"], listed, choices.bands
+    )
     treatment = replace(
         treatment, schemes=schemes, models=models, linked=linked, levels=choices.levels
     )

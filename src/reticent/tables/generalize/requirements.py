@@ -80,10 +80,13 @@ def fit_models(
     schemes: Mapping[str, Scheme],
     bands: Mapping[str, float],
 ) -> list[m.Model]:
-    """Add the default model, and settle bands, distances and hierarchies from the columns."""
-    # Guarding protects only those who ask, so it does not stand in for the default.
-    modelled = {model.protected for model in models if model.least_values or model.relative}
-    defaults = [m.DistinctDiversity(name, DEFAULT_L) for name in sensitive if name not in modelled]
+    """Add the default models, and settle bands, distances and hierarchies from the columns."""
+    diverse = {model.protected for model in models if model.least_values}
+    capped = {model.protected for model in models if model.relative}
+    defaults = [
+        *(m.DistinctDiversity(name, DEFAULT_L) for name in sensitive if name not in diverse),
+        *(m.ShareCap(name) for name in sensitive if name not in capped),
+    ]
     columns = _Columns(table, schemes, bands)
     wanted = dict.fromkeys([*models, *defaults])
     return [model.fitted(columns) for model in wanted if not model.is_off]

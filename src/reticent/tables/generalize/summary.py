@@ -208,13 +208,16 @@ def _gaps(job: Job) -> Iterator[str]:
         yield f"Anything in the free text of {', '.join(redacted)}: its redaction is statistical."
     if job.having("pseudonymize"):
         yield "Whoever holds the key, or can tie a pseudonym to a person elsewhere."
-    protected = {model.protected for model in job.treatment.models}
-    if bare := [name for name in job.having("sensitive") if name not in protected]:
+    diverse = {model.protected for model in job.treatment.models if model.least_values}
+    capped = {model.protected for model in job.treatment.models if model.relative}
+    if bare := [name for name in job.having("sensitive") if name not in diverse]:
         yield f"A group in which everybody has the same {', '.join(bare)}."
+    if uncapped := [name for name in job.having("sensitive") if name not in capped]:
+        yield f"Guessing {', '.join(uncapped)} from a value's share in a group, however high."
     if job.having("sensitive"):
         yield (
-            "Guessing a sensitive value from its share in a group, or from other knowledge. "
-            "``t`` limits that."
+            "Guessing a sensitive value from other knowledge, or from shares that the guarantee "
+            "allows."
         )
     if job.treatment.linked:
         yield "Anyone who knows how many rows a person has, or several of their released values."

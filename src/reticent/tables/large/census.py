@@ -10,7 +10,7 @@ from reticent.core.arrays import Bools
 from reticent.engine.engine import ROWS
 from reticent.engine.hashing import hash_rows, part_of
 from reticent.engine.pieces import Piece
-from reticent.engine.table import CHOSEN, Arrays, LargeTable, merging
+from reticent.engine.table import CHOSEN, Arrays, LargeTable, merging, unlisted
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.models import Model
 from reticent.tables.generalize.methods import PERSON, person_column
@@ -19,7 +19,8 @@ from reticent.tables.verify import Groups, alike, group_table, shortfalls
 
 #: What the verifier takes for each distinct row, beside the row itself.
 ROW_BYTES = 200
-_EVERYONE = "\0all"
+_EVERYONE, _RARE = "\0all", "\0rare"
+_MOST_COMMON_VALUES = 100_000
 
 
 def count_rows(table: LargeTable, names: Sequence[str]) -> LargeTable:
@@ -45,7 +46,35 @@ def groups_in(piece: Piece, quasi: Sequence[str]) -> Groups:
 
 def distributions(table: LargeTable, models: Sequence[Model]) -> dict[Model, Column]:
     """For each relative model."""
-    return {model: distribution(table, model.columns[0]) for model in models if model.relative}
+    found = {}
+    for model in (model for model in models if model.relative):
+        name, band = model.columns[0], model.band_width
+        plain = table.is_listed(name) and not band
+        found[model] = distribution(table, name) if plain else _common_values(table, name, band)
+    return found
+
+
+def _common_values(table: LargeTable, name: str, band: float | None) -> Column:
+    """The distribution of a column's bands, or of values that are too many to list.
+
+    Of those, the rarest are pooled. Each then has no share at all, which only makes a cap lower.
+    """
+    if band:
+
+        def middles(piece: Piece) -> Column:
+            return Column.from_numbers(
+                name, (np.floor(piece.column(name).numbers / band) + 0.5) * band
+            )
+
+        table = table.adding(unlisted(name), [name], middles)
+    holders = count_rows(table, [name]) if person_column(table) else table
+    least = 0 if band else len(holders) // _MOST_COMMON_VALUES
+    counted = holders.select([name]).plain().counted()
+    common = counted.where(lambda piece: piece.extra(ROWS) > least).collect()[name]
+    if band:
+        return common
+    people = np.append(common.counts, len(holders) - common.total)
+    return Column.from_texts(name, [*common.values, _RARE]).weighted(people)
 
 
 def distribution(table: LargeTable, name: str) -> Column:

@@ -14,7 +14,7 @@ from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.privacy.models import KAnonymity
 from reticent.privacy.people import People, once_each
-from reticent.privacy.schemes import Scheme, choose_scheme
+from reticent.privacy.schemes import LEAST_NAMED, Scheme, choose_scheme
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.safeguards import require_verified
 from reticent.tables.generalize.methods import Treatment, generalize, with_people
@@ -87,7 +87,7 @@ def text_generalize(
             "documents, or use text redact."
         )
     shown_as = _person_shown(job, person)
-    values = extract(corpus, names, k if listing is None else 1)
+    values = extract(corpus, names, max(k, LEAST_NAMED) if listing is None else 1)
     labels, losses = _labels(job, values, People([], owners), k, listing, linked=bool(shown_as))
     for row, mentions in enumerate(corpus):
         own, cells = ({kind: by[kind][row] for kind in COLUMNS} for by in (values, labels))

@@ -43,7 +43,7 @@ export class Protection {
     this.l = slide("Diversity l", { min: 1, max: 10, step: 1, value: 2 },
       (l) => (l > 1 ? `Every group holds ${l} or more sensitive values.` : "Off: a group may share one value."));
     this.t = slide("Closeness t", { min: 0.05, max: 1, step: 0.05, value: 1 },
-      (t) => (t < 1 ? `Every group's mix is within ${t} of the whole table's.` : "Off. Lower it to make groups resemble the table."));
+      (t) => (t < 1 ? `Every group's mix is within ${t} of the whole table's.` : "No value's share of a group is over 50 points above the table's."));
     this.method = select(METHODS, "local", { onchange: onChange });
     this.suppress = h("input", { type: "text", placeholder: "Default", onchange: onChange });
     this.person = select([["", "Detected"], ...columns.rows.map(({ name }) => [name, name])], "", { onchange: onChange });

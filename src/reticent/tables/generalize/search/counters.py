@@ -173,6 +173,16 @@ def _(model: m.TCloseness, table: Table, person: str | None) -> _Rule:
     return _Rule(kind, (model.t, 0), np.zeros(count), feeds)
 
 
+@_rule.register
+def _(model: m.ShareCap, table: Table, person: str | None) -> _Rule:
+    return _each_share(t.CAP, model.margin, table[model.column], model.band)
+
+
+def _each_share(kind: int, limit: float, column: Column, band: float | None = None) -> _Rule:
+    ranks, count = _ranks(column, band)
+    return _Rule(kind, (limit, 0), np.zeros(count), [ranks[column.codes]])
+
+
 def _beside(model: m.Model, table: Table, whole: Column) -> _Rule:
     """The whole table's values are numbered together with the part's, as rows after them."""
     column = table[whole.name]

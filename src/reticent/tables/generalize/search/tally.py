@@ -16,7 +16,7 @@ from reticent.core.kernels import inline, lean, trailing_zeros
 #: A group passes, fails, or fails in a way that every part of it does too.
 PASSES, FAILS, HOPELESS = range(3)
 #: The kinds of rule. Those from ``EQUAL`` on compare a group with the whole table.
-DISTINCT, ENTROPY, RECURSIVE, OWN_K, GUARD, EQUAL, ORDERED = range(7)
+DISTINCT, ENTROPY, RECURSIVE, OWN_K, GUARD, EQUAL, ORDERED, CAP = range(8)
 #: The counter of people with several rows.
 PEOPLE = 0
 IN, OUT = 1, -1
@@ -122,6 +122,9 @@ def judge(bag: Bag, rules: Rules) -> int:
         elif EQUAL <= kind <= ORDERED:
             if distance(bag, rules, rule) > limit + _ROUNDING:
                 worst = max(worst, FAILS)
+        elif kind >= CAP:
+            if not _shares_low(bag, rules, rule):
+                worst = max(worst, FAILS)
         elif not _personal(bag, rules, rule, people):
             worst = max(worst, FAILS)
     return worst
@@ -159,14 +162,34 @@ def _diversity(bag: Bag, kind: int, low: int, high: int, l: float, c: float) -> 
 
 
 @inline
-def distance(bag: Bag, rules: Rules, rule: int) -> float:
-    """The earth mover's distance between the bag and the whole table."""
-    low, high = rules.table[rule, 1], rules.table[rule, 2]
-    total, whole = 0, rules.below[high - 1]
+def _total(bag: Bag, low: int, high: int) -> int:
+    total = 0
     for n in range(bag.totals[0]):
         if low <= bag.touched[n] < high:
             total += bag.counts[bag.touched[n]]
-    scale, gaps = whole / total, 0.0
+    return total
+
+
+@inline
+def _shares_low(bag: Bag, rules: Rules, rule: int) -> bool:
+    """Whether no value's share of the bag is too far above its share of the whole table."""
+    low, high, limit = rules.table[rule, 1], rules.table[rule, 2], rules.limits[rule, 0]
+    total = _total(bag, low, high)
+    for n in range(bag.totals[0]):
+        counter = bag.touched[n]
+        if low <= counter < high:
+            usual = rules.whole[counter] / rules.below[high - 1]
+            if bag.counts[counter] > total * (usual + limit + _ROUNDING):
+                return False
+    return True
+
+
+@inline
+def distance(bag: Bag, rules: Rules, rule: int) -> float:
+    """The earth mover's distance between the bag and the whole table."""
+    low, high = rules.table[rule, 1], rules.table[rule, 2]
+    whole = rules.below[high - 1]
+    scale, gaps = whole / _total(bag, low, high), 0.0
     if rules.table[rule, 0] == EQUAL:
         for n in range(bag.totals[0]):
             counter = bag.touched[n]

@@ -16,13 +16,14 @@ import reticent
 from reticent.io.tables import read_table, write_table
 from reticent.privacy.models import KAnonymity
 from reticent.privacy.schemes import choose_scheme
-from reticent.tables.generalize.methods import Treatment, pose
+from reticent.tables.generalize.methods import pose
 from reticent.tables.generalize.search import heuristics
 from reticent.tables.generalize.search.full_domain import Lattice
 from reticent.tables.generalize.targeted.choice import Choice
 from reticent.tables.generalize.targeted.grids import Grids
 from reticent.tables.generalize.targeted.methods import MOST_PROJECTIONS
 from reticent.tables.generalize.targeted.task import Task
+from reticent.tables.generalize.treatment import Treatment
 
 KS = [1, *range(10, 100, 10)]
 PLOT = HERE.parent / "docs" / "performance" / "targeted.svg"

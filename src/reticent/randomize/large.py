@@ -23,7 +23,7 @@ from reticent.randomize.assessment import Case
 from reticent.randomize.job import Attacker, Job, Randomizer
 from reticent.randomize.perturbation import LOCAL
 from reticent.randomize.verify import Tallies, local_fields
-from reticent.tables.generalize.methods import PERSON
+from reticent.tables.generalize.treatment import PERSON
 from reticent.tables.large.people import LargePeople, by_people
 
 SAMPLE_ROWS = 100_000

@@ -195,3 +195,18 @@ def test_a_birthday_leaves_l_values_in_common(cli, way):
             {row["ill"] for row in fitting(*pair)} for pair in (("one.csv", then), ("two.csv", now))
         ]
         assert values[0] & values[1] != {then["ill"]}
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_a_group_grows_with_a_birthday_and_loses_nobody(cli, way):
+    people = [
+        {"age": age, "sex": "F", "job": "a", "ill": ill}
+        for age, ills in ((39, "abc"), (40, "cde"))
+        for ill in ills * 3
+    ]
+    two_releases(cli, people, [{**people[2], "age": 40}, *people[:2], *people[3:]], way)
+    groups = grouped(read_csv("two.csv"), QUASI)
+    assert sorted(sorted(row["ill"] for row in group) for group in groups) == [
+        sorted("abc" * 3),
+        sorted("cde" * 3),
+    ]

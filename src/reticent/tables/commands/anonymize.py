@@ -22,7 +22,6 @@ from reticent.release.command import (
 from reticent.release.safeguards import bound_randomness
 from reticent.tables.actions import Action
 from reticent.tables.generalize.job import Source, plan_job, read_weights
-from reticent.tables.generalize.methods import AnyMethod, Metric, Treatment
 from reticent.tables.generalize.requirements import (
     DEFAULT_K,
     asked_models,
@@ -30,6 +29,7 @@ from reticent.tables.generalize.requirements import (
 from reticent.tables.generalize.search.heuristics import Search
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.target_options import check_job, check_options
+from reticent.tables.generalize.treatment import AnyMethod, Metric, Treatment
 from reticent.tables.large import protection_of, source_of
 from reticent.tables.release import TableRelease, open_tables
 

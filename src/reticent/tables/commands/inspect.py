@@ -16,7 +16,7 @@ from reticent.release.command import Encoding, Reading, TableInput, command
 from reticent.release.command_line import as_one, command_line
 from reticent.release.results import Product
 from reticent.tables.generalize.job import Source
-from reticent.tables.generalize.methods import person_column, with_people
+from reticent.tables.generalize.treatment import person_column, with_people
 from reticent.tables.hierarchy_files import HierarchyFolder
 from reticent.tables.verify import group_table
 

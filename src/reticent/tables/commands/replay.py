@@ -9,7 +9,8 @@ from reticent.io.tables import read_table
 from reticent.release.recipe import Recipe
 from reticent.release.subject import open_intact
 from reticent.tables.audit.linked import open_stack
-from reticent.tables.generalize.series.history import Earlier, History, recall
+from reticent.tables.generalize.series.earlier import Earlier
+from reticent.tables.generalize.series.history import History, recall
 
 
 def read_history(recipe: Recipe, previous: list[Any], withhold: ShareLike | None) -> History:

@@ -11,9 +11,10 @@ from reticent.core.findings import Chart, Grid, Note, Section
 from reticent.core.progress import progress
 from reticent.io.table import Table
 from reticent.privacy.models import KAnonymity
-from reticent.tables.generalize.methods import Method, Treatment, pose, solve
+from reticent.tables.generalize.methods import pose, solve
 from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.search.problem import Plan, Problem
+from reticent.tables.generalize.treatment import Method, Treatment
 
 MOST_ROWS = 50_000
 KS = (2, 5, 10, 25)

@@ -9,14 +9,9 @@ from reticent.core.errors import GuaranteeError
 from reticent.core.findings import counted
 from reticent.core.randomness import Randomness
 from reticent.tables.generalize.job import Job
-from reticent.tables.generalize.methods import (
-    Generalized,
-    combine,
-    distributions,
-    generalize,
-    person_column,
-)
+from reticent.tables.generalize.methods import distributions, generalize
 from reticent.tables.generalize.requirements import unreachable
+from reticent.tables.generalize.treatment import Generalized, combine, person_column
 from reticent.tables.verify import group_table
 
 

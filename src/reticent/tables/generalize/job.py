@@ -17,8 +17,8 @@ from reticent.privacy.roles import Suggestion, suggest_role
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
-from reticent.tables.generalize.methods import Treatment, person_column, with_people
 from reticent.tables.generalize.requirements import fit_models
+from reticent.tables.generalize.treatment import Treatment, person_column, with_people
 from reticent.tables.hierarchy_files import read_hierarchies
 from reticent.tables.linked import Cohort, Stack
 from reticent.tables.verify import Terms

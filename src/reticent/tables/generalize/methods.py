@@ -2,101 +2,23 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import replace
 
 import numpy as np
 
-from reticent.core.arrays import Bools, Ints
+from reticent.core.arrays import Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.io.table import Column, Table
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import Model
-from reticent.privacy.schemes import Scheme, build_hierarchy
-from reticent.tables.generalize.labels import Labelled, concatenate, label_column
+from reticent.privacy.schemes import build_hierarchy
+from reticent.tables.generalize.labels import label_column
 from reticent.tables.generalize.requirements import unreachable
-from reticent.tables.generalize.search.heuristics import Search
 from reticent.tables.generalize.search.problem import Plan, Problem
+from reticent.tables.generalize.treatment import Generalized, Treatment, person_column
 from reticent.tables.verify import Groups, group_table
-
-Method = Literal["local", "global", "mondrian"]
-#: With a target, a table may also be split into several.
-AnyMethod = Literal[Method, "decompose"]
-Metric = Literal["loss", "discernibility"]
-
-#: The column that tells people apart while a table is worked on. No file can have this name.
-PERSON = "\0person"
-
-
-@dataclass(frozen=True)
-class Treatment:
-    """How to generalize, whichever rows it is applied to."""
-
-    method: AnyMethod
-    #: One for each quasi-identifier.
-    schemes: Mapping[str, Scheme]
-    models: Sequence[Model]
-    weights: Mapping[str, float] = field(default_factory=dict)
-    metric: Metric = "loss"
-    time_limit: float | None = None
-    #: Whether a person's rows must share a group, because something released links them.
-    linked: bool = False
-    #: For ``global``, levels to keep to if they still work.
-    levels: Mapping[str, int] = field(default_factory=dict)
-    #: Gives up some loss for time, where many alternatives are compared.
-    quick: bool = False
-    #: The column whose classifiers must stay accurate, in place of keeping loss low.
-    target: str | None = None
-    search: Search | None = None
-    #: For some of a table's rows: the whole one's people by value, for each relative model.
-    whole: Mapping[Model, Column] = field(default_factory=dict)
-
-    @property
-    def checked_columns(self) -> list[str]:
-        return list(dict.fromkeys(name for model in self.models for name in model.columns))
-
-    def posed_columns(self, table: Table) -> list[str]:
-        """The columns that a search sees."""
-        others = filter(None, [person_column(table), self.target])
-        return list(dict.fromkeys([*self.schemes, *self.checked_columns, *others]))
-
-
-@dataclass(frozen=True)
-class Generalized:
-    #: The table's rows that are released.
-    rows: Ints
-    #: Each quasi-identifier's cells for those rows.
-    columns: Mapping[str, Labelled]
-    facts: Mapping[str, Any]
-
-    def take(self, chosen: Bools) -> "Generalized":
-        columns = {
-            n: replace(cells, codes=cells.codes[chosen]) for n, cells in self.columns.items()
-        }
-        return Generalized(self.rows[chosen], columns, self.facts)
-
-
-def combine(parts: Sequence[tuple[Ints, Generalized]], quasi: Sequence[str]) -> Generalized:
-    """One result from those for some rows each. A column that a part lacks is blank there."""
-
-    def cells(part: Generalized, name: str) -> Labelled:
-        blank = Labelled([""], np.zeros(len(part.rows), np.int32), np.zeros(1), {})
-        return part.columns.get(name, blank)
-
-    facts = dict(max(parts, key=lambda part: len(part[0]))[1].facts)
-    if "optimal" in facts:
-        facts["optimal"] = len(parts) == 1 and facts["optimal"]
-    return Generalized(
-        np.concatenate([rows[part.rows] for rows, part in parts]),
-        {name: concatenate([cells(part, name) for _, part in parts]) for name in quasi},
-        facts,
-    )
-
-
-def person_column(table: Table) -> str | None:
-    return PERSON if PERSON in table.names else None
 
 
 def generalize(
@@ -207,8 +129,3 @@ def group_of_row(problem: Problem, plan: Plan, randomness: Randomness) -> Ints:
         plan.group[order], plan.rows[order]
     )
     return group
-
-
-def with_people(table: Table, of_row: Ints) -> Table:
-    column = Column.from_numbers(PERSON, of_row.astype(np.float64)).coded
-    return table.with_columns([*table.columns, column])

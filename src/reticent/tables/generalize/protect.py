@@ -16,10 +16,10 @@ from reticent.engine.sources import in_one_process
 from reticent.io.table import Column, Table
 from reticent.release.safeguards import require_verified
 from reticent.tables.generalize.job import Job
-from reticent.tables.generalize.methods import PERSON, Generalized, person_column
 from reticent.tables.generalize.protected import Census, Protected
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.targeted.verify import join_breaches, projection_terms
+from reticent.tables.generalize.treatment import PERSON, Generalized, person_column
 from reticent.tables.identifiers import pseudonyms, shifted_dates
 from reticent.tables.verify import Terms, breaches, group_table
 

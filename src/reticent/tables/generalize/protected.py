@@ -9,7 +9,7 @@ import numpy as np
 from reticent.core.arrays import Ints
 from reticent.io.table import Table, group_codes
 from reticent.tables.generalize.job import Job
-from reticent.tables.generalize.methods import Generalized
+from reticent.tables.generalize.treatment import Generalized
 from reticent.tables.verify import Groups
 
 Found = TypeVar("Found")

@@ -3,7 +3,7 @@
 from reticent.core.errors import UsageError
 from reticent.mining.reading import read_classes
 from reticent.tables.generalize.job import Job
-from reticent.tables.generalize.methods import AnyMethod
+from reticent.tables.generalize.treatment import AnyMethod
 
 
 def check_options(method: AnyMethod, *, loss_options: bool) -> None:

@@ -13,8 +13,8 @@ from reticent.engine.pieces import Piece
 from reticent.engine.table import CHOSEN, Arrays, LargeTable, merging, unlisted
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.models import Model
-from reticent.tables.generalize.methods import PERSON, person_column
 from reticent.tables.generalize.protected import Census
+from reticent.tables.generalize.treatment import PERSON, person_column
 from reticent.tables.verify import Groups, alike, group_table, shortfalls
 
 #: What the verifier takes for each distinct row, beside the row itself.

@@ -13,7 +13,7 @@ from reticent.engine.table import LargeTable, merging, unlisted
 from reticent.io.table import Column
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import Model, least_people
-from reticent.tables.generalize.methods import PERSON, Treatment, person_column
+from reticent.tables.generalize.treatment import PERSON, Treatment, person_column
 
 Levels = dict[str, int]
 #: So many hashes are expected of a table that just fits, which tells that within a few percent.

@@ -17,8 +17,8 @@ from reticent.engine.table import Arrays, LargeTable
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import Model
-from reticent.tables.generalize.methods import PERSON, Treatment, person_column
 from reticent.tables.generalize.requirements import unreachable
+from reticent.tables.generalize.treatment import PERSON, Treatment, person_column
 from reticent.tables.large.census import as_whole, by_groups, count_rows, groups_in, passing
 from reticent.tables.large.people import by_people
 from reticent.tables.verify import group_table

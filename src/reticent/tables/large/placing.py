@@ -19,17 +19,10 @@ from reticent.engine.table import Arrays, LargeTable
 from reticent.io.table import Column, Table
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.schemes import build_hierarchy
-from reticent.tables.generalize.methods import (
-    PERSON,
-    Treatment,
-    group_of_row,
-    person_column,
-    pose,
-    solve,
-    with_people,
-)
+from reticent.tables.generalize.methods import group_of_row, pose, solve
 from reticent.tables.generalize.search.problem import Plan, Problem
 from reticent.tables.generalize.search.rollup import CACHE_BYTES, CACHE_SLOTS
+from reticent.tables.generalize.treatment import PERSON, Treatment, person_column, with_people
 from reticent.tables.large import floors
 from reticent.tables.large.census import count_rows, distributions
 from reticent.tables.large.partition import partition

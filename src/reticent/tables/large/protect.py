@@ -19,9 +19,9 @@ from reticent.privacy.models import Model
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.labels import Labelled, label_nodes
 from reticent.tables.generalize.meanings import discreet
-from reticent.tables.generalize.methods import PERSON, Generalized, person_column
 from reticent.tables.generalize.protect import Protection, Redactor
 from reticent.tables.generalize.protected import Protected
+from reticent.tables.generalize.treatment import PERSON, Generalized, person_column
 from reticent.tables.large.census import count_rows, distributions, singled_out, take_census
 from reticent.tables.large.people import by_people
 from reticent.tables.large.placing import KEPT, Placed, cell_field, ends_of, place

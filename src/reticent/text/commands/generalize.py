@@ -17,7 +17,8 @@ from reticent.privacy.people import People, once_each
 from reticent.privacy.schemes import LEAST_NAMED, Scheme, choose_scheme
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.safeguards import require_verified
-from reticent.tables.generalize.methods import Treatment, generalize, with_people
+from reticent.tables.generalize.methods import generalize
+from reticent.tables.generalize.treatment import Treatment, with_people
 from reticent.tables.hierarchy_files import Listing, read_hierarchies
 from reticent.text.commands.options import (
     Allowed,

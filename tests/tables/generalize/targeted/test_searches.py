@@ -7,13 +7,14 @@ import pytest
 from reticent.io.tables import read_table
 from reticent.privacy.models import KAnonymity
 from reticent.privacy.schemes import choose_scheme
-from reticent.tables.generalize.methods import Treatment, pose
+from reticent.tables.generalize.methods import pose
 from reticent.tables.generalize.search.full_domain import Lattice
 from reticent.tables.generalize.search.heuristics import SEARCHES
 from reticent.tables.generalize.search.levels import level_landscape
 from reticent.tables.generalize.targeted.grids import Grids
 from reticent.tables.generalize.targeted.scoring import error
 from reticent.tables.generalize.targeted.task import Task
+from reticent.tables.generalize.treatment import Treatment
 from tests.tables.generalize.targeted.target_tables import people
 
 

@@ -1,5 +1,6 @@
 """What earlier releases of the same table ask of the next one."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -18,16 +19,9 @@ from reticent.release.recipe import Recipe
 from reticent.tables.generalize.cohorts import generalize_job
 from reticent.tables.generalize.job import Choices, Job
 from reticent.tables.generalize.meanings import discreet
-from reticent.tables.generalize.methods import Generalized
 from reticent.tables.generalize.protected import Protected
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """A release that its recipients still hold."""
-
-    table: Table
-    labels: Mapping[str, Mapping[str, Any]]
+from reticent.tables.generalize.series.earlier import Earlier
+from reticent.tables.generalize.treatment import Generalized
 
 
 @dataclass
@@ -70,7 +64,17 @@ class History:
         if job.having("quasi") and (self.latest or self.previous):
             from reticent.tables.generalize.series.successor import follow
 
-            result = follow(job, self, suppress, key, randomness)
+            withhold = math.floor(self.withhold.of(len(job.table)))
+            result, notes = follow(
+                job,
+                self.previous,
+                self.latest,
+                suppress=suppress,
+                withhold=withhold,
+                key=key,
+                randomness=randomness,
+            )
+            self.notes += notes
         else:
             result = generalize_job(job, suppress, randomness)
         columns = {name: discreet(job, name, cells) for name, cells in result.columns.items()}

@@ -13,9 +13,9 @@ from reticent.privacy.cover import Cover, Matcher
 from reticent.privacy.models import Model
 from reticent.privacy.people import identity
 from reticent.tables.generalize.job import Job
-from reticent.tables.generalize.methods import Generalized, person_column
-from reticent.tables.generalize.series.history import Earlier
+from reticent.tables.generalize.series.earlier import Earlier
 from reticent.tables.generalize.series.matching import matched_groups
+from reticent.tables.generalize.treatment import Generalized, person_column
 from reticent.tables.identifiers import pseudonyms
 from reticent.tables.verify import Groups, group_table
 
@@ -216,8 +216,11 @@ def failing(job: Job, rows: Ints, keys: Sequence[Ints], own_distribution: bool =
     return fails
 
 
-def exposed(job: Job, result: Generalized, previous: Sequence[Overlap]) -> Bools:
-    """Which released rows break the guarantee, alone or beside the earlier releases."""
+def exposed(job: Job, result: Generalized, previous: Sequence[Overlap], kept: Overlap) -> Bools:
+    """Which released rows break the guarantee, alone or beside the earlier releases.
+
+    ``kept`` has the groups that the result gives again where it can.
+    """
     rows, order = result.rows, np.arange(len(result.rows))
     cells = [labelled.column(name, order) for name, labelled in result.columns.items()]
     keys = [column.codes for column in cells]
@@ -229,7 +232,9 @@ def exposed(job: Job, result: Generalized, previous: Sequence[Overlap]) -> Bools
         table = Table([*cells, *job.table.select(job.having("sensitive")).take(rows).columns])
         labels = {name: labelled.meanings for name, labelled in result.columns.items()}
         now = Overlap(job, Earlier(table, labels))
-        unsafe |= _too_few_fit(job, now, unnamed)[rows] | _too_few_values(job, now, unnamed, rows)
+        unsafe |= _too_few_fit(job, now, unnamed)[rows] | _too_few_values(
+            job, now, unnamed, kept, rows
+        )
     if job.treatment.linked and job.people:
         unsafe = np.isin(job.people.of_row[rows], job.people.of_row[rows[unsafe]])
     return unsafe
@@ -249,7 +254,9 @@ def _too_few_fit(job: Job, now: Overlap, previous: Sequence[Overlap]) -> Bools:
     return np.asarray((left.sum(axis=1) < job.terms.k) | _undiverse(job, now, left))[kind]
 
 
-def _too_few_values(job: Job, now: Overlap, previous: Sequence[Overlap], rows: Ints) -> Bools:
+def _too_few_values(
+    job: Job, now: Overlap, previous: Sequence[Overlap], kept: Overlap, rows: Ints
+) -> Bools:
     """The released rows whose group has under l values in common with their earlier ones.
 
     Overlap is no cover here: whoever knows many people can work out each one's own group. We
@@ -258,7 +265,7 @@ def _too_few_values(job: Job, now: Overlap, previous: Sequence[Overlap], rows: I
     """
     kind, first = group_codes([now.group_of_row, now.place[rows], now.secret[rows]], len(rows))
     group = now.group_of_row[first]
-    repeated = np.any([overlap.repeats(now) for overlap in previous], axis=0)
+    repeated = np.any([overlap.repeats(now) for overlap in {*previous, kept}], axis=0)
     case = np.flatnonzero(~repeated[group])
     left = now.held[group[case]]
     for overlap in previous:

@@ -4,9 +4,9 @@ Beside an earlier release, newcomers form groups of their own. One who joined an
 would stand out as the difference between that group then and now.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,9 +22,10 @@ from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize.cohorts import generalize_job
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.labels import Labelled
-from reticent.tables.generalize.methods import Generalized, combine
-from reticent.tables.generalize.series.history import History
+from reticent.tables.generalize.series.birthdays import after_birthdays
+from reticent.tables.generalize.series.earlier import Earlier
 from reticent.tables.generalize.series.intersection import Overlap, exposed, failing
+from reticent.tables.generalize.treatment import Generalized, combine
 
 #: After so many searches without the exposed rows, the groups that they leave short go too.
 _SEARCHES = 3
@@ -35,18 +36,33 @@ _EVERYBODY = (
 
 
 def follow(
-    job: Job, history: History, suppress: int, key: bytes | None, randomness: Randomness
-) -> Generalized:
+    job: Job,
+    previous: Sequence[Earlier],
+    remembered: Earlier | None,
+    *,
+    suppress: int,
+    withhold: int,
+    key: bytes | None,
+    randomness: Randomness,
+) -> tuple[Generalized, list[str]]:
+    """The next release, and notes for the summary.
+
+    The recipe's ``remembered`` groups are kept only where there is no ``previous`` release.
+    """
     progress("Comparing with earlier releases")
     # An earlier cell may cover a new category, which must stop the run all the same.
     for name, scheme in job.treatment.schemes.items():
         if scheme["kind"] == "listed":
             build_hierarchy(scheme, job.table[name])
-    previous = [Overlap(job, earlier, key) for earlier in history.previous]
-    remembered = [Overlap(job, history.latest, key)] if history.latest and not previous else []
-    latest = (previous or remembered)[-1]
+    overlaps = [Overlap(job, earlier, key) for earlier in previous]
+    if overlaps:
+        kept = after_birthdays(overlaps[-1])
+    else:
+        assert remembered is not None
+        kept = Overlap(job, remembered, key)
+    check = partial(exposed, job, previous=overlaps, kept=kept)
     withheld = np.zeros(len(job.table), bool)
-    newcomer = latest.homes < 0 if previous else np.zeros(len(job.table), bool)
+    newcomer = kept.homes < 0 if previous else withheld.copy()
     for attempt in range(len(job.table)):
         if attempt < _SEARCHES:
             too_few = _broken(job, np.where(newcomer & ~withheld, 0, -1))
@@ -56,28 +72,27 @@ def follow(
                 withheld |= too_few
             usable, spare = ~withheld & ~too_few, suppress - again
             result, reissued = _generalize(
-                job, latest, usable, newcomer if previous else None, spare, randomness
+                job, kept, usable, newcomer if previous else None, spare, randomness
             )
-        unsafe = exposed(job, result, previous)
+        unsafe = check(result)
         if attempt < _SEARCHES and not job.treatment.target:
             for pool in (newcomer, ~newcomer):
                 regrouped = pool.copy()
                 regrouped[result.rows[:reissued]] = False
-                result, unsafe = _widened(job, result, regrouped, unsafe, previous, randomness)
+                result, unsafe = _widened(job, result, regrouped, unsafe, check, randomness)
         if not unsafe.any():
             break
         withheld[result.rows[unsafe]] = True
         if unsafe.all():
             raise GuaranteeError(_EVERYBODY)
         result = result.take(~unsafe)
-    if (lost := int(withheld.sum())) > math.floor(history.withhold.of(len(job.table))):
+    if (lost := int(withheld.sum())) > withhold:
         raise GuaranteeError(
             f"Together with the earlier releases, this one would break the guarantee for "
             f"{counted(lost, 'row')}, so nothing was released. To leave those out, pass "
             f"``withhold {lost}``."
         )
-    history.notes += _notes(job, history, result, reissued, lost)
-    return result
+    return result, list(_notes(job, len(previous), reissued, lost))
 
 
 def _widened(
@@ -85,7 +100,7 @@ def _widened(
     result: Generalized,
     regrouped: Bools,
     unsafe: Bools,
-    previous: Sequence[Overlap],
+    check: Callable[[Generalized], Bools],
     randomness: Randomness,
 ) -> tuple[Generalized, Bools]:
     """Put the ``regrouped`` rows that are exposed in ever larger groups, which hold more values."""
@@ -105,24 +120,23 @@ def _widened(
             return result, unsafe
         parts = [(everyone, result.take(~batch[result.rows])), (everyone, wider)]
         result = combine(parts, job.having("quasi"))
-        unsafe = exposed(job, result, previous)
+        unsafe = check(result)
 
 
-def _notes(job: Job, history: History, result: Generalized, reissued: int, lost: int) -> list[str]:
-    notes = (
-        [f"{counted(reissued, 'row')} kept the cells of the earlier release."] if reissued else []
-    )
-    if not history.previous:
-        return [*notes, "Pass each earlier release with ``previous`` to check the two together."]
-    if job.treatment.method != "local" and 0 < reissued < len(result.rows):
-        notes.append("The other rows were generalized apart, so their cells may overlap those.")
-    return [
-        *notes,
-        f"Checked beside {counted(len(history.previous), 'earlier release')}, for which "
+def _notes(job: Job, releases: int, reissued: int, lost: int) -> Iterator[str]:
+    if reissued:
+        yield f"{counted(reissued, 'row')} kept the groups of the earlier release."
+    if not releases:
+        yield "Pass each earlier release with ``previous`` to check the two together."
+        return
+    if job.treatment.method in ("global", "mondrian") and reissued:
+        yield "Those groups may have grown, and new ones are made apart, so cells may overlap."
+    yield (
+        f"Checked beside {counted(releases, 'earlier release')}, for which "
         f"{counted(lost, 'row was', 'rows were')} withheld. The check covers an attacker who knows "
         "a person's quasi-identifiers then and now, and whether they are new. It cannot cover one "
-        "who knows who has left, since a row that is gone shows its values by its absence.",
-    ]
+        "who knows who has left, since a row that is gone shows its values by its absence."
+    )
 
 
 def _generalize(
@@ -140,7 +154,7 @@ def _generalize(
     if newcomer is None:
         if job.treatment.target and (same := _same_cells(job, latest, usable, suppress)):
             return same, len(same.rows)
-        if job.treatment.method != "local":
+        if job.treatment.method in ("global", "mondrian", "decompose"):
             return generalize_job(job, suppress, randomness, np.flatnonzero(usable)), 0
         newcomer = np.zeros(len(usable), bool)
     group = np.where(usable, latest.homes, -1)

@@ -7,13 +7,13 @@ import numpy as np
 
 from reticent.core.errors import GuaranteeError
 from reticent.core.progress import progress
-from reticent.tables.generalize.methods import Generalized, Treatment
 from reticent.tables.generalize.requirements import unreachable
 from reticent.tables.generalize.search.heuristics import Search
 from reticent.tables.generalize.search.problem import Problem
 from reticent.tables.generalize.targeted.labels import label_boxes
 from reticent.tables.generalize.targeted.task import Task
 from reticent.tables.generalize.targeted.verify import least_classes
+from reticent.tables.generalize.treatment import Generalized, Treatment
 from reticent.tables.verify import Groups, Terms
 
 #: See docs/performance/targeted.md.

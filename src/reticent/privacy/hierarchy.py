@@ -91,7 +91,7 @@ class Hierarchy:
         before = np.concatenate([[0], np.cumsum(self.lines)])
         covered = before[self.last[high] + 1] - before[self.first[low]]
         exact = (low == high) & (self.level[low] == 0)
-        return np.asarray((covered - 1) / max(before[-1] - 1, 1) * ~exact)
+        return np.where(exact, 0, (covered - 1) / max(before[-1] - 1, 1))
 
     @cached_property
     def loss(self) -> Floats:

@@ -29,6 +29,8 @@ LEAST_NAMED = 3
 #: With more decimal places, ranges meet at their ends instead of trailing nines.
 MAX_DECIMALS = 3
 MAX_ASIDE = 5
+#: A step must leave at most this share of the nodes below it.
+_MOST_LEFT = 0.8
 _MONTHS = [0, 1, 3, 12, 60, 120, 240, 480]
 
 
@@ -93,7 +95,7 @@ def build_hierarchy(scheme: Scheme, column: Column) -> Hierarchy:
         [*levels, np.zeros(count, np.int64)],
         np.arange(count),
         label,
-        ordered=int((~column.missing).sum()) * ordered,
+        ordered=int((~column.missing).sum()) if ordered else 0,
     )
 
 
@@ -161,7 +163,7 @@ def _numeric_grid(column: Column, power: int) -> _Grid:
     units = (np.round(scaled) if exact else np.floor(scaled)).astype(np.int64)
 
     def name(step: int, cell: int, _: int) -> str:
-        ends = cell * step * unit, ((cell + 1) * step - exact) * unit
+        ends = cell * step * unit, ((cell + 1) * step - (1 if exact else 0)) * unit
         return range_cell(*(f"{end.normalize():f}" for end in ends))
 
     return lambda step: units // step, name
@@ -192,7 +194,7 @@ def _without_idle_steps(scheme: dict[str, Any], column: Column) -> Scheme:
     nodes = int(present.sum())
     for step in scheme["steps"]:
         fewer = len(np.unique(cells(step)[present]))
-        if fewer <= 0.8 * nodes and (fewer > 1 or column.missing.any()):
+        if fewer <= _MOST_LEFT * nodes and (fewer > 1 or column.missing.any()):
             kept.append(step)
             nodes = fewer
     return {**scheme, "steps": kept[-MAX_STEPS:]}

@@ -46,7 +46,7 @@ def _compare(own: Treatment, own_k: int, total: int, table: Table) -> Section:
             except GuaranteeError:
                 curve.append(np.nan)
         curves[method] = curve
-    sample = f" on {len(table):,} sampled rows" * (len(table) < total)
+    sample = f" on {len(table):,} sampled rows" if len(table) < total else ""
     rows = [
         (method, *("not possible" if np.isnan(x) else f"{x:.3f}" for x in curve))
         for method, curve in curves.items()

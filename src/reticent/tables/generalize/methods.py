@@ -39,8 +39,6 @@ def generalize(
     progress("Applying")
     group = group_of_row(problem, plan, randomness)
     rows = np.flatnonzero(group >= 0)
-    if not len(rows):
-        return Generalized(rows, {}, facts)
     columns = {name: label_column(problem, plan, name, group[rows]) for name in problem.hierarchies}
     return Generalized(rows, columns, facts)
 

@@ -41,7 +41,7 @@ def column_losses(protected: Protected) -> list[ColumnLoss]:
         counts, total = protected.cell_counts(name)
         order = np.lexsort((-counts, labelled.losses))
         middle = order[np.searchsorted(np.cumsum(counts[order]), counts.sum() / 2)]
-        typical = int(np.argmax(counts * (labelled.losses == labelled.losses[middle])))
+        typical = int(np.argmax(np.where(labelled.losses == labelled.losses[middle], counts, 0)))
         loss = (counts @ labelled.losses + total - counts.sum()) / total
         exact = counts @ labelled.exact() / total
         losses.append(ColumnLoss(name, float(loss), float(exact), labelled.cells[typical]))
@@ -72,7 +72,9 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         "columns": {name: decision.action for name, decision in job.decisions.items()},
         **protected.generalized.facts,
     }
-    left_out = f"; {rows_in - rows_out:,} of {rows_in:,} are suppressed" * (rows_in > rows_out)
+    left_out = (
+        f"; {rows_in - rows_out:,} of {rows_in:,} are suppressed" if rows_in > rows_out else ""
+    )
     alike = f" of at least {protected.census.k:,} people who look alike"
     verdict = (
         f"Verified: {counted(rows_out, 'row')} in {counted(groups, 'group')}"
@@ -110,7 +112,7 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
     coarser = {"zip": "three digits", "date": "year", "birth year": "year", "age": "90+ pooled"}
     rows = []
     for name, decision in job.decisions.items():
-        harbor = coarser.get(job.harbor.get(name, ""), "") * (decision.action != "drop")
+        harbor = decision.action != "drop" and coarser.get(job.harbor.get(name, ""))
         words = f"{harbor}, then {decision.words}" if harbor else decision.words
         rows.append((name, words, decision.reason))
     yield Grid(rows, ("Column", "Action", "Why"))

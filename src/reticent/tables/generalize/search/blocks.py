@@ -45,12 +45,14 @@ def cut_into_blocks(
                 if merits[column] > 0 and not middle:
                     merits[column] = 0
                     middle = _partition(forest, points, part, column, pivots[column])
-                    middle *= not len(strata) or _both_pass(tally, rules, bag, part, middle)
+                    if len(strata) and not _both_pass(tally, rules, bag, part, middle):
+                        middle = 0
             if not middle and not len(strata):
                 middle = len(part) // 2
             if not middle:
                 middle = _halve_each_stratum(forest, points, strata, part, favourite)
-                middle *= _both_pass(tally, rules, bag, part, middle)
+                if not _both_pass(tally, rules, bag, part, middle):
+                    middle = 0
         if middle:
             ends[waiting] = edges[done] + middle
             waiting += 1

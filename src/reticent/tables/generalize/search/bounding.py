@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reticent.core.arrays import Array, Floats, Ints
+from reticent.core.arrays import Array, Bools, Floats, Ints
 from reticent.core.kernels import lean
 from reticent.tables.generalize.search.rollup import (
     CANDIDATE,
@@ -25,6 +25,8 @@ _STEPS = 254
 _TOO_FINE = _STEPS + 1
 #: One that misses the limit by this factor is raised while it still misses, to rule out more.
 _FAR = 1.25
+#: A source of their own pays each time that this many times fewer generalizations share one.
+_SHARING_FACTOR = 6
 
 
 class Frontier(NamedTuple):
@@ -67,21 +69,27 @@ def new_frontier(space: Space, best_levels: Ints, best_score: float) -> Frontier
         floors = space.weights[:, None] * np.log1p(space.plain_loss)
         rises = space.weights[:, None] * np.log1p(most) - floors
     return Frontier(
-        np.zeros(heights.prod(), np.uint8),
-        np.zeros(heights.prod(), bool),
-        order,
-        strides,
-        floors,
-        rises / _STEPS,
-        heights - 1,
-        np.zeros(columns, np.int64),
-        np.zeros((columns, 2), np.int64),
-        np.diff(np.log(strides[order]) // np.log(6), append=0) < 0,
-        np.array([heights.prod()]),
-        np.zeros(columns * heights.sum(), np.int64),
-        best_levels.copy(),
-        np.array([best_score]),
+        must=np.zeros(heights.prod(), np.uint8),
+        fits=np.zeros(heights.prod(), bool),
+        order=order,
+        strides=strides,
+        floors=floors,
+        slopes=rises / _STEPS,
+        levels=heights - 1,
+        probe=np.zeros(columns, np.int64),
+        streaks=np.zeros((columns, 2), np.int64),
+        shares_source=_worth_a_source(strides[order]),
+        skip_to=np.array([heights.prod()]),
+        stack=np.zeros(columns * heights.sum(), np.int64),
+        best_levels=best_levels.copy(),
+        best_score=np.array([best_score]),
     )
+
+
+def _worth_a_source(sharing: Ints) -> Bools:
+    """Given how many generalizations share each count of leading digits, where a source pays."""
+    magnitude = np.log(sharing) // np.log(_SHARING_FACTOR)
+    return np.diff(magnitude, append=0) < 0
 
 
 @lean

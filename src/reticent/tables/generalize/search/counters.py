@@ -134,7 +134,7 @@ def _diversity(kind: int, model: m.Diversity, c: float, table: Table, person: st
     # The total needs a counter of its own only where people may hold several values.
     counters: list[Ints | int] = [ranks, count] if person else [ranks]
     feeds = [np.where(column.missing, -1, counter)[column.codes] for counter in counters]
-    return _Rule(kind, (model.l, c), np.zeros(count), feeds)
+    return _Rule(kind=kind, limits=(model.l, c), numbers=np.zeros(count), feeds=feeds)
 
 
 @_rule.register
@@ -155,7 +155,12 @@ def _(model: m.RecursiveDiversity, table: Table, person: str | None) -> _Rule:
 @_rule.register
 def _(model: m.OwnK, table: Table, person: str | None) -> _Rule:
     column = table[model.column]
-    return _Rule(t.OWN_K, (0, 0), np.nan_to_num(column.value_numbers), [column.codes])
+    return _Rule(
+        kind=t.OWN_K,
+        limits=(0, 0),
+        numbers=np.nan_to_num(column.value_numbers),
+        feeds=[column.codes],
+    )
 
 
 @_rule.register
@@ -170,7 +175,7 @@ def _(model: m.TCloseness, table: Table, person: str | None) -> _Rule:
         feeds += [count + path[leaf] for path in hierarchy.paths[1:-1]]
         count += hierarchy.root
     kind = t.ORDERED if model.distance == "ordered" else t.EQUAL
-    return _Rule(kind, (model.t, 0), np.zeros(count), feeds)
+    return _Rule(kind=kind, limits=(model.t, 0), numbers=np.zeros(count), feeds=feeds)
 
 
 @_rule.register
@@ -180,7 +185,7 @@ def _(model: m.ShareCap, table: Table, person: str | None) -> _Rule:
 
 def _each_share(kind: int, limit: float, column: Column, band: float | None = None) -> _Rule:
     ranks, count = _ranks(column, band)
-    return _Rule(kind, (limit, 0), np.zeros(count), [ranks[column.codes]])
+    return _Rule(kind=kind, limits=(limit, 0), numbers=np.zeros(count), feeds=[ranks[column.codes]])
 
 
 def _beside(model: m.Model, table: Table, whole: Column) -> _Rule:
@@ -204,5 +209,8 @@ def _(model: m.OwnGuard, table: Table, person: str | None) -> _Rule:
     feeds = [demand, *(nodes + path[leaf] for path in hierarchy.paths[:-1]), 2 * nodes]
     known = ~column.missing[column.codes]
     return _Rule(
-        t.GUARD, (model.l, 0), np.zeros(2 * nodes), [np.where(known, f, -1) for f in feeds]
+        kind=t.GUARD,
+        limits=(model.l, 0),
+        numbers=np.zeros(2 * nodes),
+        feeds=[np.where(known, f, -1) for f in feeds],
     )

@@ -35,7 +35,13 @@ def build_forest(problem: Problem) -> Forest:
     costs = [weight * tree.loss for tree, weight in zip(trees, problem.weights, strict=True)]
     above = np.ascontiguousarray(above)
     cost = np.concatenate(costs).astype(np.float32)[above]
-    return Forest(offsets, np.concatenate(codes), np.array(meetings), above, cost)
+    return Forest(
+        offsets=offsets,
+        code=np.concatenate(codes),
+        meeting=np.array(meetings),
+        above=above,
+        cost=cost,
+    )
 
 
 def _codes(tree: Hierarchy, name: str) -> tuple[Words, Array]:

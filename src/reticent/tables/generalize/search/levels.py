@@ -9,6 +9,8 @@ from reticent.core.arrays import Ints
 from reticent.tables.generalize.search.heuristics import Landscape, State
 
 _STEPS_PER_LEVEL = 60
+#: The shares of moves that only raise a column, only lower one, and lower two.
+_ONLY_RAISED, _ONLY_LOWERED, _TWO_LOWERED = 0.1, 0.2, 0.3
 
 
 def level_landscape(
@@ -19,10 +21,11 @@ def level_landscape(
         levels, choice = list(state), rng.random()
         lower = [n for n, level in enumerate(state) if level]
         higher = [n for n, level in enumerate(state) if level < heights[n] - 1]
-        for _ in range((choice > 0.1 and bool(lower)) * (1 + (rng.random() < 0.3))):
+        lowerings = 2 if rng.random() < _TWO_LOWERED else 1
+        for _ in range(lowerings if choice > _ONLY_RAISED and lower else 0):
             n = rng.choice(lower)
             levels[n] = rng.randrange(state[n]) if far else state[n] - 1
-        if choice < 0.8 and higher:
+        if choice < 1 - _ONLY_LOWERED and higher:
             n = rng.choice(higher)
             levels[n] = heights[n] - 1 if far else rng.randrange(state[n] + 1, heights[n])
         return tuple(levels)

@@ -34,6 +34,13 @@ _NO_STRATA = np.zeros(0, np.int32)
 
 
 def search_local(problem: Problem, quick: bool = False) -> Plan:
+    grouping = _search(problem, quick)
+    group, labels, _ = grouping.labelled()
+    units, cells = grouping.units, (labels - grouping.forest.offsets[:-1]).T
+    return Plan(units.combination, units.rows, group[units.unit], cells, cells)
+
+
+def _search(problem: Problem, quick: bool) -> "_Grouping":
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         grouping = _Grouping(problem, threads)
         grouping.start(quick)
@@ -46,9 +53,7 @@ def search_local(problem: Problem, quick: bool = False) -> Plan:
                 break
     if not closed_under_union(grouping.rules):
         grouping.repair()
-    group, labels, _ = grouping.labelled()
-    units, cells = grouping.units, (labels - grouping.forest.offsets[:-1]).T
-    return Plan(units.combination, units.rows, group[units.unit], cells, cells)
+    return grouping
 
 
 class _Grouping:
@@ -68,7 +73,9 @@ class _Grouping:
         """Peeling starts best, unless it uses up sensitive values that later groups need."""
         self._peel_all(BLOCK_UNITS // 4 if quick else BLOCK_UNITS)
         best, least = self.group, self.loss()
-        for tries in [_CLEAN_CUTS] * bool(len(self.rules.table)) + [0] * has_closeness(self.rules):
+        # The other starts halve the table: by clean cuts if they pass, or else stratum by stratum.
+        clean_cuts = [_CLEAN_CUTS] if len(self.rules.table) else []
+        for tries in [*clean_cuts, 0] if has_closeness(self.rules) else clean_cuts:
             units, self.group = np.arange(len(best), dtype=np.int32), np.full_like(best, -1)
             self._group_rest(units, self._cut(units, 2 * self.rules.k - 1, self.strata, tries))
             if (loss := self.loss()) < least:

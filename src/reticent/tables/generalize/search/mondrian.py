@@ -50,13 +50,13 @@ def search_mondrian(problem: Problem) -> Plan:
     trees, size = list(problem.hierarchies.values()), len(tally.rows)
     points = np.ascontiguousarray(problem.nodes.T + forest.offsets[:-1])
     # A linked person may span a grid line, so then only whole nodes are cut.
-    ordered = np.array([tree.ordered * (problem.owner is None) for tree in trees])
+    ordered = np.array([tree.ordered if problem.owner is None else 0 for tree in trees])
     regions = _Regions(
-        np.arange(size, dtype=np.int32),
-        np.full(size, size),
-        np.full((size, len(trees), 2), _UNCUT, np.uint8),
-        np.where(ordered > 0, forest.offsets[:-1] + ordered - 1, -1),
-        np.array([problem.suppress]),
+        units=np.arange(size, dtype=np.int32),
+        end=np.full(size, size),
+        lines=np.full((size, len(trees), 2), _UNCUT, np.uint8),
+        last_ordered=np.where(ordered > 0, forest.offsets[:-1] + ordered - 1, -1),
+        room=np.array([problem.suppress]),
     )
     start, starts = 0, []
     while start < size:
@@ -172,7 +172,11 @@ def _cut_column(
                 rows += tally.rows[unit]
             if cutting:
                 _open_region(regions, start, start + first, (start + n) * (1 if passes else -1))
-            kept, lost, first = kept + rows * passes, lost + rows * (not passes), n
+            if passes:
+                kept += rows
+            else:
+                lost += rows
+            first = n
         if not cutting:
             if lost > regions.room[0] or lost > kept * forest.cost[top, 0] / 2:
                 return False

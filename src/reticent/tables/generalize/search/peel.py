@@ -53,7 +53,13 @@ def peel_blocks(
         size = len(part)
         seeds = min(size // max(rules.k // 8, 1) + 1, size, MAX_SEEDS, MAX_SEEDS**2 * 4 // size + 1)
         near, far = np.empty(size, np.int32), np.empty(size, np.float32)
-        desk = _Desk(np.ones(size, np.bool_), near, far, points[0].copy(), np.empty(seeds))
+        desk = _Desk(
+            free=np.ones(size, np.bool_),
+            near=near,
+            far=far,
+            label=points[0].copy(),
+            bounds=np.empty(seeds),
+        )
         distances = np.empty((seeds, size), np.float32)
         _peel(forest, points, tally, rules, bags, part, desk, distances, share, group)
 

@@ -98,19 +98,22 @@ def prepare(problem: Problem, discernibility: bool) -> tuple[Space, Cache, Scrat
     keys, rows_under = np.zeros(size, np.uint64), np.zeros(offsets[-1], np.int64)
     _sum_up(nodes, tally.rows, marks, keys, rows_under)
     space = Space(
-        nodes,
-        np.ascontiguousarray(marks[above]),
-        np.ascontiguousarray(losses),
-        np.add.reduceat(losses * rows_under, offsets[:-1], axis=1).T.copy() / problem.rows,
-        np.maximum.reduceat(losses * (rows_under > 0), offsets[:-1], axis=1).T.copy(),
-        np.array([tree.height for tree in trees]),
-        np.array([len(tree.leaves) for tree in trees]),
-        problem.weights,
-        problem.rows,
-        min(problem.suppress, problem.rows - 1),
-        discernibility,
-        problem.suppress == 0 and closed_under_union(rules),
-        has_closeness(rules),
+        nodes=nodes,
+        marks=np.ascontiguousarray(marks[above]),
+        losses=np.ascontiguousarray(losses),
+        plain_loss=np.add.reduceat(losses * rows_under, offsets[:-1], axis=1).T.copy()
+        / problem.rows,
+        worst_loss=np.maximum.reduceat(
+            np.where(rows_under > 0, losses, 0), offsets[:-1], axis=1
+        ).T.copy(),
+        heights=np.array([tree.height for tree in trees]),
+        values=np.array([len(tree.leaves) for tree in trees]),
+        weights=problem.weights,
+        rows=problem.rows,
+        suppress=min(problem.suppress, problem.rows - 1),
+        discernibility=discernibility,
+        monotone=problem.suppress == 0 and closed_under_union(rules),
+        closeness=has_closeness(rules),
     )
     slots = min(max(CACHE_BYTES // (24 * size + 8 * entries), 4), CACHE_SLOTS)
     cache = Cache(
@@ -126,16 +129,16 @@ def prepare(problem: Problem, discernibility: bool) -> tuple[Space, Cache, Scrat
         stored[0] = part
     into, head, following = np.empty((3, size), np.int32)
     scratch = Scratch(
-        np.empty(size, np.uint64),
-        np.empty(size + 1, np.uint64),
-        np.empty(4 << size.bit_length(), np.uint32),
-        into,
-        head,
-        following,
-        np.empty(size, np.int8),
-        np.zeros(1, np.int64),
-        new_bag(rules),
-        spare_copy(rules),
+        keys=np.empty(size, np.uint64),
+        known=np.empty(size + 1, np.uint64),
+        table=np.empty(4 << size.bit_length(), np.uint32),
+        into=into,
+        head=head,
+        next=following,
+        verdict=np.empty(size, np.int8),
+        clock=np.zeros(1, np.int64),
+        bag=new_bag(rules),
+        own_rules=spare_copy(rules),
     )
     return space, cache, scratch
 
@@ -172,7 +175,7 @@ def evaluate(
     cache.used[source] = cache.used[slot] = scratch.clock[0]
     verdict, rows = scratch.verdict, cache.rows[slot]
     for group in range(cache.size[slot]):
-        verdict[group] = HOPELESS * (cache.people[slot, group] < rules.k)
+        verdict[group] = HOPELESS if cache.people[slot, group] < rules.k else PASSES
     cache.start[slot, cache.size[slot]], complete = 0, True
     if cache.start[0, cache.size[0]]:
         # Once failures that say nothing of finer ones pass the limit, no more is to be learned.
@@ -181,14 +184,15 @@ def evaluate(
     suppressed = certain = floor = 0
     for group in range(cache.size[slot]):
         size = rows[group]
-        suppressed += size * (verdict[group] != PASSES)
-        certain += size * (verdict[group] == HOPELESS)
+        suppressed += 0 if verdict[group] == PASSES else size
+        certain += size if verdict[group] == HOPELESS else 0
         floor += size * max(size, rules.k)
     certain = suppressed if space.monotone else certain
     if space.closeness and 0 < suppressed <= space.suppress:
         suppressed = _settle(space, cache, scratch, slot, suppressed)
     score = math.inf if suppressed > space.suppress else _score(space, cache, verdict, slot)
-    cache.size[slot] *= complete
+    if not complete:
+        cache.size[slot] = 0
     return score, certain, float(floor)
 
 
@@ -279,7 +283,8 @@ def _merge_counters(
             add(bag, rules, finer, entry, IN)
             entry = scratch.next[entry]
         scratch.verdict[group] = judge(bag, rules)
-        patience -= merged.rows[group] * (scratch.verdict[group] == FAILS)
+        if scratch.verdict[group] == FAILS:
+            patience -= merged.rows[group]
         if patience < 0:
             return False
         # Tokens are stored, so they must not be counted in their parents as well.
@@ -312,7 +317,8 @@ def _settle(space: Space, cache: Cache, scratch: Scratch, slot: int, suppressed:
                 clear(bag)
                 add(bag, rules, classes, group, IN)
                 scratch.verdict[group] = judge(bag, rules)
-                suppressed += classes.rows[group] * (scratch.verdict[group] != PASSES)
+                if scratch.verdict[group] != PASSES:
+                    suppressed += classes.rows[group]
     return suppressed
 
 

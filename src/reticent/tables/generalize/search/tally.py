@@ -65,11 +65,11 @@ class Bag(NamedTuple):
 def new_bag(rules: Rules) -> Bag:
     size = len(rules.whole) + len(rules.parent)
     return Bag(
-        np.zeros(size, np.int64),
-        np.zeros(size, np.int32),
-        np.zeros(size // 64 + 1, np.uint64),
-        np.zeros(2, np.int64),
-        np.zeros(len(rules.whole), np.int64),
+        counts=np.zeros(size, np.int64),
+        touched=np.zeros(size, np.int32),
+        marks=np.zeros(size // 64 + 1, np.uint64),
+        totals=np.zeros(2, np.int64),
+        largest=np.zeros(len(rules.whole), np.int64),
     )
 
 
@@ -251,7 +251,7 @@ def refer_to(bag: Bag, rules: Rules) -> None:
                 below += bag.counts[counter]
                 rules.whole[counter], rules.below[counter] = bag.counts[counter], below
                 held = bag.counts[counter] > 0
-                rules.area[counter + 1] = rules.area[counter] + below * held
+                rules.area[counter + 1] = rules.area[counter] + (below if held else 0)
                 rules.rank[counter + 1] = rules.rank[counter] + held
 
 

@@ -46,7 +46,7 @@ def tally_of_parts(problem: Problem, combination: Ints, rows: Ints, firsts: Ints
     entries = np.arange(starts[-1]) + np.repeat(tally.start[combination] - starts[:-1], lengths)
     fields = [
         np.add.reduceat(rows, firsts),
-        np.add.reduceat(people * (tally.people[combination] > 0), firsts),
+        np.add.reduceat(np.where(tally.people[combination] > 0, people, 0), firsts),
         np.append(starts[firsts], starts[-1]),
         tally.counter[entries],
         np.repeat(people, lengths),

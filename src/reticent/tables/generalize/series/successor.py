@@ -170,9 +170,7 @@ def _generalize(
     if _broken(job, np.where(stayed & (group < 0), 0, -1)).any():
         pools = [np.flatnonzero(usable)]
     for rows in filter(len, pools):
-        # Only ``global`` may leave a whole pool out, which keeps it to its earlier levels.
-        most = suppress if job.treatment.levels and len(old) else min(suppress, len(rows) - 1)
-        fresh = generalize_job(job, most, randomness, rows)
+        fresh = generalize_job(job, min(suppress, len(rows) - 1), randomness, rows)
         parts.append((np.arange(len(usable)), fresh))
         suppress -= len(rows) - len(fresh.rows)
     if not parts:

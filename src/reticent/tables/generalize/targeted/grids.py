@@ -21,6 +21,8 @@ STEPS, MOST_EXACT = 6000, 1 << 13
 _USUAL_UNITS, _LEAST_EFFORT = 50_000, 0.25
 #: Several projections are scored together on so many units.
 _SAMPLE = 12_000
+#: A grid that suppresses too much scores worse by a factor that grows with the excess.
+_PENALTY, _PENALTY_SLOPE = 1.05, 2
 
 
 class Grids:
@@ -56,7 +58,8 @@ class Grids:
             alive = survivors(task, [self.viewer.view(cuts).group for cuts in tables])
             lost = int(task.problem.counts.rows[~alive].sum())
         if lost > task.room:
-            return score * (1.05 + 2 * (lost - task.room) / task.problem.rows)
+            excess = (lost - task.room) / task.problem.rows
+            return score * (_PENALTY + _PENALTY_SLOPE * excess)
         if score < self.best_score:
             self.best, self.best_score = state, score
         return score

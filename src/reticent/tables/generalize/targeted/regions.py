@@ -83,23 +83,31 @@ def cut_regions(
         roundness[column, : scale.size - 1] = scale.roundness
     rules = rules._replace(k=math.ceil(rules.k * share))
     data = _Data(
-        task.atoms, task.labels, task.owner, usable, depth, roundness, task.plain, tally, rules
+        atoms=task.atoms,
+        labels=task.labels,
+        owner=task.owner,
+        usable=usable,
+        depth=depth,
+        roundness=roundness,
+        plain=task.plain,
+        tally=tally,
+        rules=rules,
     )
     regions = _Regions(
-        units.astype(np.int32),
-        np.full(size, size),
-        np.zeros((size, len(usable), 2), np.int16),
-        np.array([int(task.room * share)]),
+        units=units.astype(np.int32),
+        end=np.full(size, size),
+        box=np.zeros((size, len(usable), 2), np.int16),
+        room=np.array([int(task.room * share)]),
     )
     regions.box[0, :, 1] = [scale.size - 1 for scale in task.scales]
     work = _Work(
-        np.zeros((widest + 1, task.classes + 1), np.int64),
-        np.empty(size, np.int32),
-        np.empty(widest + 2, np.int64),
-        np.zeros(widest, bool),
-        np.zeros(len(task.owner), np.int64),
-        new_bag(rules),
-        new_bag(rules),
+        below=np.zeros((widest + 1, task.classes + 1), np.int64),
+        order=np.empty(size, np.int32),
+        edge=np.empty(widest + 2, np.int64),
+        parts_someone=np.zeros(widest, bool),
+        reach=np.zeros(len(task.owner), np.int64),
+        left=new_bag(rules),
+        right=new_bag(rules),
     )
     start, finished = 0, np.zeros(size, bool)
     while start < size:
@@ -120,7 +128,7 @@ def _finish_some(data: _Data, regions: _Regions, work: _Work, start: int, finish
         best, most, rows = -1, 0.0, 0
         for unit in regions.units[start : max(regions.end[start], start)]:
             rows += data.tally.rows[unit]
-        for column in range(len(data.atoms) * (rows >= 2 * data.rules.k)):
+        for column in range(len(data.atoms) if rows >= 2 * data.rules.k else 0):
             gain = _cut(data, regions, work, start, column, 0) if data.usable[column] else 0.0
             if gain > most:
                 best, most = column, gain
@@ -168,7 +176,7 @@ def _cut(
                 gain, lost = gain - size * math.log(work.below.shape[1]), lost + size
             else:
                 middle = _best_cut(data, work, column, begin, atom, chance)
-                gain -= chance * (1 + (middle < atom))
+                gain -= 2 * chance if middle < atom else chance
                 gain -= _entropy(work, begin, middle) + _entropy(work, middle + 1, atom)
             if cutting:
                 _open(regions, work.edge, start, column, begin, middle, passes)

@@ -128,7 +128,7 @@ def category_scale(counts: Floats, people: Floats, least: int) -> Scale:
     common = np.argsort(-people, kind="stable")[: MOST_ATOMS - 1]
     common = common[people[common] >= least]
     # A pool that is small itself goes with the commonest value.
-    pool = np.full(len(people), len(common) * (people.sum() - people[common].sum() >= least))
+    pool = np.full(len(people), len(common) if people.sum() - people[common].sum() >= least else 0)
     pool[common] = np.arange(len(common))
     table = np.zeros((pool.max() + 1, counts.shape[1]))
     np.add.at(table, pool, counts)

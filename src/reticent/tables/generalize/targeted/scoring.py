@@ -59,7 +59,7 @@ class Viewer:
         group, sample, counts = _number(
             self._keys, self._table, task.labels, self._rows, task.prior
         )
-        kept = counts * ((counts if task.joinable else counts.sum(1, keepdims=True)) >= k)
+        kept = np.where((counts if task.joinable else counts.sum(1, keepdims=True)) >= k, counts, 0)
         lost = task.problem.rows - int(kept.sum())
         if (task.everywhere or not task.plain) and lost <= task.room:
             weights = self._rows * survivors(task, [group])
@@ -72,7 +72,7 @@ class Viewer:
         apply_lifts(np.arange(len(kept)), kept, lifts[1])
         unseen = ~kept.any(1)
         lifts[1, unseen] = lifts[0, unseen]
-        return View(group, sample, counts, lost, lifts)
+        return View(group=group, sample=sample, counts=counts, lost=lost, lifts=lifts)
 
     def _rekey(self, cuts: Mapping[int, int]) -> None:
         changed = [c for c in {*cuts, *self._cuts} if cuts.get(c) != self._cuts.get(c)]

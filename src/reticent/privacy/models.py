@@ -298,6 +298,29 @@ class ShareCap(Banded):
 
 
 @dataclass(frozen=True)
+class BetaLikeness(ColumnModel):
+    """Cao and Karras's enhanced form: a share p may rise to p (1 + min(beta, -ln p)).
+
+    That implies their basic form, which lets a common value fill a whole group.
+    """
+
+    name = "beta-likeness"
+    option = "beta"
+    relative = True
+    needs_all_values = True
+    beta: float
+
+    def __post_init__(self) -> None:
+        self._require(0 <= self.beta < math.inf, "beta is 0 or more")
+
+    def statement(self) -> str:
+        return (
+            f"has no share of its {self.column} values above {1 + self.beta:g} times that in the "
+            f"whole table (enhanced {self.beta:g}-likeness)"
+        )
+
+
+@dataclass(frozen=True)
 class OwnK(Model):
     """Each person's group holds at least as many people as their own value in ``column`` asks."""
 
@@ -353,6 +376,7 @@ COLUMN_MODELS: list[type[ColumnModel]] = [
     RecursiveDiversity,
     TCloseness,
     ShareCap,
+    BetaLikeness,
     OwnGuard,
 ]
 _MODELS: list[type[Model]] = [KAnonymity, OwnK, *COLUMN_MODELS]

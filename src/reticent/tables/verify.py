@@ -262,6 +262,14 @@ def _(model: m.ShareCap, groups: Groups, whole: Groups) -> Bools:
 
 
 @_passes.register
+def _(model: m.BetaLikeness, groups: Groups, whole: Groups) -> Bools:
+    found = groups.shares(model.column, None, whole)
+    usual = found.whole[found.values]
+    most = np.minimum(model.beta, -np.log(np.maximum(usual, ROUNDING)))
+    return groups.without(found.groups[found.rises > most * usual + ROUNDING])
+
+
+@_passes.register
 def _(model: m.OwnK, groups: Groups, whole: Groups) -> Bools:
     short = groups.table[model.column].numbers > groups.people[groups.of_combination]
     return groups.without(groups.of_combination[short])

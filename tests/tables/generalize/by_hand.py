@@ -106,6 +106,11 @@ def holds(group, model, whole):
             share - usual <= Fraction(str(model.margin))
             for share, usual in _shares(group, whole, model.column)
         )
+    if isinstance(model, m.BetaLikeness):
+        return all(
+            (share - usual) / usual <= min(Fraction(str(model.beta)), -math.log(usual))
+            for share, usual in _shares(group, whole, model.column)
+        )
     known = [row for row in group if row[model.column] not in BLANK]
     people = len({row["who"] for row in known})
     counts = sorted(_holders(known, model.column).values(), reverse=True)
@@ -126,6 +131,7 @@ MODELS = [
     [m.KAnonymity(2), m.RecursiveDiversity("ill", 2, 2)],
     [m.KAnonymity(2), m.TCloseness("ill", 0.25, "equal")],
     [m.KAnonymity(2), m.ShareCap("ill", 0.2)],
+    [m.KAnonymity(2), m.BetaLikeness("ill", 1.0)],
     [m.KAnonymity(1), m.TCloseness("pain", 0.15, "ordered")],
     [m.KAnonymity(2), m.TCloseness("ill", 0.2, "hierarchical", hierarchy=ILLNESSES)],
     [m.KAnonymity(3), m.DistinctDiversity("ill", 3), m.TCloseness("pain", 0.3, "ordered")],

@@ -57,6 +57,7 @@ def test_close_numbers_count_as_one_value(large, monkeypatch, tmp_path):
     [
         ({"entropy_l": 1.1}, ["entropy l-diversity", "share cap"]),
         ({"t": 0.6}, ["t-closeness", "distinct l-diversity"]),
+        ({"beta": 2}, ["beta-likeness", "distinct l-diversity"]),
         ({"l": 1}, ["share cap"]),
         ({"t": 1}, ["distinct l-diversity"]),
         ({"l": 1, "t": 1}, []),

@@ -94,6 +94,10 @@ def anonymize(
     distance: Annotated[
         Distance | None, Option("For ``t``. Default: ordered for numbers and dates, else equal.")
     ] = None,
+    beta: Annotated[
+        float | None,
+        Option("Beta-likeness: a value's share may rise by this many times itself.", least=0),
+    ] = None,
     own_k: Annotated[
         str | None, Option("A column with each person's own k.", takes="column")
     ] = None,
@@ -166,6 +170,7 @@ def anonymize(
         "recursive_l": recursive_l,
         "t": t,
         "distance": distance,
+        "beta": beta,
     }
     asked = asked_models(
         source, sensitive, k=k, models=models, own_k=own_k, own_level=own_level, **per_column

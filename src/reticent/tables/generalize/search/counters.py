@@ -183,6 +183,11 @@ def _(model: m.ShareCap, table: Table, person: str | None) -> _Rule:
     return _each_share(t.CAP, model.margin, table[model.column], model.band)
 
 
+@_rule.register
+def _(model: m.BetaLikeness, table: Table, person: str | None) -> _Rule:
+    return _each_share(t.LIKENESS, model.beta, table[model.column])
+
+
 def _each_share(kind: int, limit: float, column: Column, band: float | None = None) -> _Rule:
     ranks, count = _ranks(column, band)
     return _Rule(kind=kind, limits=(limit, 0), numbers=np.zeros(count), feeds=[ranks[column.codes]])

@@ -16,7 +16,7 @@ from reticent.core.kernels import inline, lean, trailing_zeros
 #: A group passes, fails, or fails in a way that every part of it does too.
 PASSES, FAILS, HOPELESS = range(3)
 #: The kinds of rule. Those from ``EQUAL`` on compare a group with the whole table.
-DISTINCT, ENTROPY, RECURSIVE, OWN_K, GUARD, EQUAL, ORDERED, CAP = range(8)
+DISTINCT, ENTROPY, RECURSIVE, OWN_K, GUARD, EQUAL, ORDERED, CAP, LIKENESS = range(9)
 #: The counter of people with several rows.
 PEOPLE = 0
 IN, OUT = 1, -1
@@ -179,7 +179,10 @@ def _shares_low(bag: Bag, rules: Rules, rule: int) -> bool:
         counter = bag.touched[n]
         if low <= counter < high:
             usual = rules.whole[counter] / rules.below[high - 1]
-            if bag.counts[counter] > total * (usual + limit + _ROUNDING):
+            rise = limit
+            if rules.table[rule, 0] == LIKENESS:
+                rise = usual * min(limit, -math.log(usual))
+            if bag.counts[counter] > total * (usual + rise + _ROUNDING):
                 return False
     return True
 

@@ -39,9 +39,14 @@ def _judge_each(
 
 def holds_against_itself(problem: Problem, plan: Plan) -> bool:
     """Whether the groups also pass with the rows that are kept as the whole table."""
-    rules = spare_copy(problem.counters[1])
     tally = tally_of_parts(problem, plan.combination, plan.rows, np.arange(len(plan.rows)))
-    bag = new_bag(rules)
-    fill(bag, rules, tally, np.flatnonzero(plan.group >= 0).astype(np.int32))
-    refer_to(bag, rules)
+    rules = against(tally, problem.counters[1], plan.group >= 0)
     return bool(passing(tally, rules, plan.group).all())
+
+
+def against(tally: Tally, rules: Rules, kept: Bools) -> Rules:
+    """The rules, with the units that are kept as the table that groups are compared with."""
+    own, bag = spare_copy(rules), new_bag(rules)
+    fill(bag, own, tally, np.flatnonzero(kept).astype(np.int32))
+    refer_to(bag, own)
+    return own

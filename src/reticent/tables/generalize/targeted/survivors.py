@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.tables.generalize.search.counters import has_closeness, spare_copy
-from reticent.tables.generalize.search.settle import passing
-from reticent.tables.generalize.search.tally import Rules, fill, new_bag, refer_to
+from reticent.tables.generalize.search.counters import has_closeness
+from reticent.tables.generalize.search.settle import against, passing
+from reticent.tables.generalize.search.tally import Rules
 from reticent.tables.generalize.targeted.task import Task
 
 
@@ -18,7 +18,7 @@ def survivors(task: Task, groupings: Sequence[Ints], kept: Bools | None = None) 
     for group in groupings:
         alive &= _together(task, task.cells(group))
     while True:
-        for whole in [rules, *([_against(task, alive)] if has_closeness(rules) else [])]:
+        for whole in [rules, *([against(tally, rules, alive)] if has_closeness(rules) else [])]:
             for group in groupings:
                 alive &= _passes(task, whole, task.cells(group), alive)
                 alive &= _hold_classes(task, group, alive)
@@ -53,12 +53,3 @@ def _hold_classes(task: Task, group: Ints, alive: Bools) -> Bools:
     for label in task.everywhere:
         holds &= np.bincount(group, alive & (task.labels == label)) > 0
     return holds[group]
-
-
-def _against(task: Task, alive: Bools) -> Rules:
-    """The rules, with the rows that are left as the table that groups must be close to."""
-    tally, rules = task.problem.counters
-    own, bag = spare_copy(rules), new_bag(rules)
-    fill(bag, own, tally, np.flatnonzero(alive).astype(np.int32))
-    refer_to(bag, own)
-    return own

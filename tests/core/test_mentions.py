@@ -133,10 +133,10 @@ def test_an_error_carries_its_options_to_python_and_to_the_command_line(cli, exa
 
 
 def test_advice_is_spelled_for_its_reader_and_a_manifest_as_ever(examples, tmp_path):
-    release = reticent.anonymize(examples / "patients.csv", sensitive="diagnosis")
+    release = reticent.mask(examples / "patients.csv", columns="height_cm", keep="sex")
     for shown in (repr(release), release._repr_html_(), str(release.facts), str(release.guarantee)):
         assert not re.search(r"(?<![-\w(;{])--[a-z]+ |``", shown)
-    assert "`t` limits that" in " ".join(release.guarantee.not_covered)
+    assert "pass `person`" in " ".join(release.guarantee.not_covered)
     release.save(tmp_path / "out.csv")
     stored = json.loads((tmp_path / "out.csv.release.json").read_text("utf-8"))
-    assert "--t limits that" in " ".join(stored["guarantee"]["not_covered"])
+    assert "pass --person" in " ".join(stored["guarantee"]["not_covered"])

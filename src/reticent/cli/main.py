@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from reticent.catalog import GROUPS
 from reticent.cli.help import LINES, overview
-from reticent.core.errors import ReticentError, UsageError, suggest
+from reticent.core.errors import UsageError, safe_to_show, suggest
 from reticent.core.mentions import as_flag, spelled
 from reticent.release.report.terminal import printable
 
@@ -33,10 +33,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         return _dispatch(words)
-    except ReticentError as error:
-        return _fail(spelled(error.message, as_flag))
-    except MemoryError:
-        return _fail("Out of memory. Use fewer columns or rows, or a larger machine.")
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return 130
@@ -44,18 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
-        if os.environ.get("RETICENT_DEBUG"):
-            raise
-        # Another library's message could quote the data.
-        return _fail(
-            f"Reticent hit a fault of its own ({type(error).__name__}). Please report it. "
-            "RETICENT_DEBUG=1 shows the details, which may hold personal values."
-        )
-
-
-def _fail(message: str) -> int:
-    print("Error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-    return 2
+        lines = spelled(safe_to_show(error).message, as_flag).split("\n")
+        print("Error:", "\n".join(map(printable, lines)), file=sys.stderr)
+        return 2
 
 
 def _dispatch(words: list[str]) -> int:

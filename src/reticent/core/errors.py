@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import os
 import re
 from collections.abc import Iterable
 from types import ModuleType
@@ -47,6 +48,20 @@ class UsageError(ReticentError, ValueError):
 
 class GuaranteeError(ReticentError):
     """The guarantee that was asked for cannot be met, or did not hold on the output."""
+
+
+def safe_to_show(error: Exception) -> ReticentError:
+    """Our own error, or one in place of another library's, whose message could quote the data."""
+    if isinstance(error, ReticentError):
+        return error
+    if isinstance(error, MemoryError):
+        return ReticentError("Out of memory. Use fewer columns or rows, or a larger machine.")
+    if os.environ.get("RETICENT_DEBUG"):
+        raise error
+    return ReticentError(
+        f"Reticent hit a fault of its own ({type(error).__name__}). Please report it. "
+        "RETICENT_DEBUG=1 shows the details, which may hold personal values."
+    )
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

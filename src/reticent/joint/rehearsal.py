@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any, Self
 
-from reticent.core.errors import ReticentError
+from reticent.core.errors import ReticentError, safe_to_show
 from reticent.core.progress import on_progress, progress
 from reticent.joint.errors import PeerError
 from reticent.joint.net.identity import Identity
@@ -107,14 +107,9 @@ def serve() -> None:
             _tell(out, ("done", done))
         except PeerError as error:
             _tell(out, ("peer failed", error.message))
-        except ReticentError as error:
-            _tell(out, ("failed", (type(error), error.message)))
-        except Exception as error:
-            if os.environ.get("RETICENT_DEBUG"):
-                raise
-            # Its message could quote the data.
-            fault = f"Reticent hit a fault of its own ({type(error).__name__}). Please report it."
-            _tell(out, ("failed", (ReticentError, fault)))
+        except Exception as failure:
+            shown = safe_to_show(failure)
+            _tell(out, ("failed", (type(shown), shown.message)))
 
 
 def _leave_with_parent() -> None:

@@ -1,13 +1,11 @@
 """What a worker does for the page. A task yields answers, each fuller than the last."""
 
-import os
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from reticent.core.errors import ReticentError, UsageError
+from reticent.core.errors import UsageError, safe_to_show
 from reticent.core.mentions import spelled
 from reticent.web import form_tasks, table_tasks, text_tasks
 from reticent.web.forms import FieldError
@@ -38,14 +36,7 @@ def perform(root: Path, task: str, folder: str, request: Mapping[str, Any]) -> I
         with chdir(job.subfolder(SCRATCH)):
             for answer in TASKS[task](job, **request):
                 yield {"answer": answer}
-    except ReticentError as error:
+    except Exception as failure:
+        error = safe_to_show(failure)
         field = error.field if isinstance(error, FieldError) else None
         yield {"error": spelled(error.message, as_label), "field": field}
-    except MemoryError:
-        yield {"error": "Out of memory. Use fewer columns or rows, or a larger machine."}
-    except Exception as error:
-        if os.environ.get("RETICENT_DEBUG"):
-            traceback.print_exc()
-        # Another library's message could quote the data.
-        fault = f"Reticent hit a fault of its own ({type(error).__name__}). Please report it."
-        yield {"error": fault}

@@ -20,6 +20,7 @@ nav:
       - Moving from other tools: moving.md
   - Tables:
       - Anonymizing: anonymize.md
+      - People and roles: people.md
       - Identifiers and repeated releases: identifiers.md
       - Auditing: audit.md
       - Releases for mining: mining-releases.md
@@ -67,3 +68,4 @@ nav:
       - Scale: performance/scale.md
       - PostgreSQL and Spark: performance/engines.md
       - The workbench: performance/workbench.md
+      - Roles and people: performance/roles.md

@@ -3,12 +3,14 @@
 The counts of an itemset's subsets give, by inclusion and exclusion, its *cells*: how many baskets
 hold each choice of its items and none of the rest. A published itemset has no cell from 1 to k - 1.
 The cells of an unpublished one can still be pinned down, since none is negative; where that shows a
-small group, one of its subsets is withheld too.
+small group, one of its subsets is withheld too. Where people have several baskets, a cell is small
+if its baskets are those of fewer than k people.
 """
 
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
+from reticent.io.baskets.data import NOBODY
 from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.counting import count_itemsets
 from reticent.mining.itemsets.levelwise import mine_levels
@@ -19,10 +21,15 @@ _BLOCK = 1 << 20
 
 
 def safe_itemsets(
-    baskets: Sets, least: int, k: int, max_length: int | None = None, limit: int = LIMIT
+    baskets: Sets,
+    least: int,
+    k: int,
+    max_length: int | None = None,
+    limit: int = LIMIT,
+    person: Ints | None = None,
 ) -> Itemsets:
     """The frequent itemsets that can be published, with their exact counts."""
-    reader = _Reader(baskets, max(least, k), k, max_length)
+    reader = _Reader(baskets, max(least, k), k, max_length, person)
     mine_levels(int(baskets.codes.max(initial=-1)) + 1, reader.learn, limit=limit)
     lattice, withheld = Lattice(reader.known), np.append(reader.withheld, False)
     for size in range(2, int(reader.known.sizes.max(initial=0)) + 1):
@@ -34,7 +41,10 @@ def safe_itemsets(
 class _Reader:
     """What a reader of the result comes to know, a level at a time: published, or worked out."""
 
-    def __init__(self, baskets: Sets, least: int, k: int, max_length: int | None) -> None:
+    def __init__(
+        self, baskets: Sets, least: int, k: int, max_length: int | None, person: Ints | None
+    ) -> None:
+        self.people = None if person is None else _PeopleInCells(baskets, person, k)
         self.baskets, self.least, self.k, self.max_length = baskets, least, k, max_length
         self.known, self.counts = Sets.from_lists([]), np.zeros(0, np.int64)
         # For each known itemset: whether it follows from its subsets, and whether it is kept back.
@@ -74,15 +84,44 @@ class _Reader:
         odd = np.bitwise_count(np.arange(len(cells))) % 2 == 1
         fall, rise = cells[~odd].min(axis=0), cells[odd].min(axis=0)
         lowest = cells - np.where(odd[:, None], rise, fall)
-        shows_group = ((lowest > 0) & (lowest + fall + rise < self.k)).any(axis=0)
+        small, bar = (cells > 0) & (cells < self.k), self.k
+        if self.people:
+            small, bar = self.people.too_few(candidates, cells), self.people.surely_enough
+        shows_group = (small & (lowest > 0) & (lowest + fall + rise < bar)).any(axis=0)
         self._withhold_one_of(subsets[1:-1, shows_group])
-        return np.stack([~((cells > 0) & (cells < self.k)).any(axis=0), fall + rise == 0])
+        return np.stack([~small.any(axis=0), fall + rise == 0])
 
     def _withhold_one_of(self, subsets: Ints) -> None:
         """In each column, the rarest itemset that does not follow from its own subsets."""
         if subsets.size:
             cost = np.where(self.derived[subsets], np.inf, self.counts[subsets])
             self.withheld[subsets[cost.argmin(axis=0), np.arange(subsets.shape[1])]] = True
+
+
+class _PeopleInCells:
+    def __init__(self, baskets: Sets, person: Ints, k: int) -> None:
+        self.person, self.k = person, k
+        self.holders = Sets.from_pairs(
+            baskets.codes, baskets.owners, baskets.codes.max(initial=0) + 1
+        )
+        each = np.sort(np.bincount(person[person != NOBODY]))[::-1]
+        #: So many baskets are more than any k - 1 people and the blank ids have between them.
+        self.surely_enough = int(each[: k - 1].sum() + (person == NOBODY).sum()) + 1
+
+    def too_few(self, candidates: Ints, cells: Ints) -> Bools:
+        """Which cells hold some baskets, but those of fewer than k people."""
+        small: Bools = (cells > 0) & (cells < self.k)
+        open_cells = (cells >= self.k) & (cells < self.surely_enough)
+        for at in np.flatnonzero(open_cells.any(axis=0)):
+            # A cell's number has a bit for each item that its baskets lack, the last item's lowest.
+            cell = np.full(len(self.person), len(cells) - 1)
+            for bit, item in enumerate(candidates[at, ::-1]):
+                cell[self.holders[item]] -= 1 << bit
+            rows = np.flatnonzero(open_cells[cell, at] & (self.person != NOBODY))
+            pairs = np.unique(self.person[rows] * len(cells) + cell[rows])
+            people = np.bincount(pairs % len(cells), minlength=len(cells))
+            small[:, at] |= open_cells[:, at] & (people < self.k)
+        return small
 
 
 def _subset_rows(lattice: Lattice, candidates: Ints) -> Ints:

@@ -90,11 +90,13 @@ class Findings:
     facts: Mapping[str, Any] = field(default_factory=dict)
     #: True where an audit found the guarantee broken, or the data not safe to release: exit 1.
     broken: bool = False
+    #: Who was counted as one person, where the verdict counts people. For the steward alone.
+    counted: str = ""
 
     def spelled(self, spelling: mentions.Spelling) -> "Findings":
         """With the options in its sentences as one front end names them."""
-        verdict, sections = mentions.spelled((self.verdict, self.sections), spelling)
-        return replace(self, verdict=verdict, sections=sections)
+        parts = mentions.spelled((self.verdict, self.sections, self.counted), spelling)
+        return replace(self, verdict=parts[0], sections=parts[1], counted=parts[2])
 
     def for_sharing(self) -> "Findings":
         """What a review board outside the steward's office may see."""
@@ -112,7 +114,7 @@ class Findings:
         if not verdict.shareable:
             text = verdict.coarse or _VERDICTS[verdict.tone]
             verdict = Note(text, verdict.tone, shareable=True)
-        return replace(self, verdict=verdict, sections=sections, facts={})
+        return replace(self, verdict=verdict, sections=sections, facts={}, counted="")
 
 
 _WHY_LEFT_OUT = "The rest would show values or counts that the release does not."

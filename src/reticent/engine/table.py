@@ -75,6 +75,9 @@ class LargeTable(Table):
     def parts(self) -> Iterator[Table]:
         return (piece.table() for piece in self.pieces())
 
+    def each_part(self, work: Callable[[Table], Found]) -> Iterator[Found]:
+        return self.gather(lambda piece: work(piece.table()))
+
     def derived(
         self, inputs: Sequence[str], make: Callable[..., Column], origin: Any = None
     ) -> Self:

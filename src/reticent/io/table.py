@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from reticent.core.randomness import Randomness
 from reticent.io.column import MISSING, Column, Kind
 
 __all__ = ["MISSING", "Column", "Counts", "Kind", "Table", "group_codes", "only_column"]
+
+Found = TypeVar("Found")
 
 
 def only_column(found: Sequence[str], flag: str) -> str:
@@ -90,6 +92,10 @@ class Table:
     def parts(self) -> Iterator["Table"]:
         """The rows in order, as tables that each fit in memory."""
         yield self
+
+    def each_part(self, work: Callable[["Table"], Found]) -> Iterator[Found]:
+        """The results of some work on each part, wherever it is kept, in any order."""
+        yield work(self)
 
     def derived(
         self, inputs: Sequence[str], make: Callable[..., Column], origin: Any = None

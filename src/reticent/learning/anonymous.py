@@ -14,9 +14,13 @@ from reticent.mining.anonymous import fewest_described, one_spelling, person_wei
 from reticent.mining.attributes import Examples
 from reticent.mining.fitting import FitPlan
 from reticent.mining.model import Model
-from reticent.privacy.people import find_people
+from reticent.privacy.people import People, find_people, person_columns
 from reticent.release.results import guarantee_section
 from reticent.tables.generalize.job import Source
+
+
+def _enough(k: int, people: People | None) -> int:
+    return people.enough_for(k) if people else k
 
 
 @dataclass(frozen=True)
@@ -26,34 +30,32 @@ class Anonymity:
     table: Table
     person: Ints
     notes: list[str]
+    people: People | None
 
     @classmethod
     def of(cls, table: Table, target: str, k: int, person: str | None) -> "Anonymity":
         """A model names its classes, so those of under k people are left out."""
         source = Source(table)
         target = source.find_one(target, "``target``") or target
-        named = source.find_one(person, "``person``")
-        if named == target:
+        named = person_columns(table, person) or []
+        if target in named:
             raise UsageError("``person`` and ``target`` must be different columns.")
         roles = {name: role for name, role in source.roles.items() if name != target}
-        people, notes = find_people(table, roles, named), []
+        people, notes = find_people(table, roles, person), []
         owner = people.of_row if people else np.arange(len(table))
         if people:
-            notes.append(
-                f"The rows belong to {counted(people.count, 'person', 'people')}, told apart by "
-                f"{' and '.join(people.columns)} (``person`` changes that). Each weighs the same."
-            )
-        hidden = [named, *(people.columns if people else ())]
+            notes.append("Each person weighs the same, however many rows they have.")
+        hidden = [*named, *(people.columns if people else ())]
         table = table.with_columns([one_spelling(c) for c in table.columns if c.name not in hidden])
         column = table[target]
         pairs = group_codes([column.codes, owner], len(table))[1]
-        rare = (np.bincount(column.codes[pairs]) < k) & ~column.missing
+        rare = (np.bincount(column.codes[pairs]) < _enough(k, people)) & ~column.missing
         if not len(rows := np.flatnonzero(~(rare | column.missing)[column.codes])):
             raise GuaranteeError(f"No value of {target} is held by {k} people. Lower ``k``.")
         if rare.any():
             classes = counted(int(rare.sum()), "class", "classes")
             notes.append(f"Left out, as held by fewer than {k} people: {classes} of {target}.")
-        return cls(k, table.take(rows), owner[rows], notes)
+        return cls(k, table.take(rows), owner[rows], notes, people)
 
     def applied(self, plan: FitPlan) -> FitPlan:
         rows = plan.rows
@@ -63,11 +65,12 @@ class Anonymity:
         about = {"k": self.k, "guarantee": guarantee.statement, "attacker": guarantee.attacker}
         about = {**plan.about, **about, "not_covered": list(guarantee.not_covered)}
         weighted = replace(rows, weights=person_weights(self.person))
-        return replace(plan, rows=weighted, about=about, k=self.k)
+        return replace(plan, rows=weighted, about=about, k=_enough(self.k, self.people))
 
     def checked(self, model: Model) -> int:
         """The fewest people that any part of the model describes."""
-        if (fewest := fewest_described(model, self.table, self.person)) < self.k:
+        blank = _enough(0, self.people)
+        if (fewest := fewest_described(model, self.table, self.person) - blank) < self.k:
             raise GuaranteeError(
                 "The tree failed its check, so nothing was released. This is a fault in Reticent: "
                 "please report it."

@@ -21,6 +21,7 @@ from reticent.mining.rows import DEPTH, MIN_LEAF
 from reticent.mining.scores import ScoreModel, read_model
 from reticent.mining.tree import MAX_DEPTH
 from reticent.mining.wording import model_rules
+from reticent.privacy.people import who_was_counted
 from reticent.release.command import Encoding, Reading, TableInput, command
 from reticent.release.results import Product
 from reticent.release.subject import open_intact
@@ -147,7 +148,8 @@ def learn(
         Section("What the model reveals", _notes(plan, table)),
         *([anonymity.section()] if anonymity else []),
     ]
-    return Learned(Findings("Model", Note(verdict), sections, facts), learned)
+    whose = who_was_counted(anonymity.people) if anonymity else ""
+    return Learned(Findings("Model", Note(verdict), sections, facts, counted=whose), learned)
 
 
 def _rules_section(rules: list[tuple[str, str]], shareable: bool) -> Section:

@@ -133,8 +133,9 @@ class TableRelease(Release):
         for action in ("quasi", "sensitive", "keep", "drop"):
             options[action] = job.having(action)
         if job.key and job.decisions[job.key].action != "quasi" and not job.source.stack:
-            single = job.people is None or job.people.columns == [job.key]
-            options["person"] = job.key if single else None
+            # A guessed key's blanks may be people without one, which naming it would change.
+            sure = not job.source.table[job.key].missing.any()
+            options["person"] = options.get("person") or (job.key if sure else None)
         options["models"] = [m.terms() if isinstance(m, Model) else m for m in self._models]
         columns = tuple(job.source.table.names)
         # The groups of projections' true join are not anonymous, and a large table's are too many.
@@ -144,7 +145,9 @@ class TableRelease(Release):
 
     def audit(self, **options: Unpack[AuditOptions]) -> Result:
         job = self._protected.job
-        if job.people and job.people.columns == [job.key] and not job.source.stack:
+        if named := (self.options or {}).get("person"):
+            options.setdefault("person", named)
+        elif job.people and job.people.columns == [job.key]:
             options.setdefault("person", job.key)
         return super().audit(**options)
 

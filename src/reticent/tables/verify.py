@@ -90,8 +90,12 @@ class Groups:
         #: The group of each distinct combination, and one combination of each group.
         self.of_combination, self.first = group_codes([self.table[q].codes for q in quasi], size)
         self._person = self.table[person].codes if person else None
+        #: A row with a blank id may be a member's own, so it adds no person and no value.
+        self._somebody = (
+            ~self.table[person].missing[self._person] if person else np.ones(size, bool)
+        )
         self.rows = self._sum(self.of_combination, counts.rows)
-        self.people = self._people_where(np.ones(size, bool))
+        self.people = self._people_where(self._somebody)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -119,9 +123,12 @@ class Groups:
         """Each combination's value as diversity counts it: by band, in any case, missing as -1."""
         return _classes(self.table[name], band)[self.table[name].codes]
 
+    def _diverse_values(self, name: str, band: float | None) -> Ints:
+        return np.where(self._somebody, self.classes(name, band), -1)
+
     def distinct_l(self, name: str, band: float | None = None) -> Ints:
         """The number of different values; at most 1 where everyone shares one."""
-        values = self.classes(name, band)
+        values = self._diverse_values(name, band)
         groups, _, people = self.holders(values)
         known = self._people_where(values >= 0)
         distinct = np.minimum(self._sum(groups), known)
@@ -130,13 +137,13 @@ class Groups:
 
     def entropy_l(self, name: str, band: float | None = None) -> Floats:
         """The exponential of the values' entropy."""
-        groups, _, people = self.holders(self.classes(name, band))
+        groups, _, people = self.holders(self._diverse_values(name, band))
         shares = people / self._sum(groups, people)[groups]
         return np.exp(np.bincount(groups, -shares * np.log(shares), len(self)))
 
     def recursive_c(self, name: str, l: int, band: float | None = None) -> Floats:
         """The commonest value's count over the sum of the counts from the l-th commonest on."""
-        groups, _, people = self.holders(self.classes(name, band))
+        groups, _, people = self.holders(self._diverse_values(name, band))
         people = people[np.lexsort((-people, groups))]
         rank = np.arange(len(groups)) - np.searchsorted(groups, groups)
         top, tail = (self._sum(groups, people * part) for part in (rank == 0, rank >= l - 1))
@@ -203,11 +210,11 @@ class Groups:
     def guarded(self, model: m.OwnGuard) -> Bools:
         column, asked = self.table[model.column], self.table[model.levels].numbers
         known = ~column.missing[column.codes]
-        people = self._people_where(known)
+        people = self._people_where(known & self._somebody)
         safe = np.ones(len(self), bool)
         for level, node in enumerate(_ancestors(column, model.hierarchy)):
             nodes = np.where(known, node[column.codes], -1)
-            groups, values, holders = self.holders(nodes)
+            groups, values, holders = self.holders(np.where(self._somebody, nodes, -1))
             width, crowded = len(column.values), holders * model.l > people[groups]
             exposed = np.isin(
                 self.of_combination * width + nodes, (groups * width + values)[crowded]

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from reticent.io.table import Column, Table
 from reticent.privacy.people import People, find_people
-from reticent.privacy.roles import suggest_role
+from reticent.privacy.roles import PersonClue, suggest_role, suggest_roles
+from reticent.privacy.roles.headers import PERSON_WORD, name_words
 from reticent.text.io.corpus import ID, Corpus, as_cell, leaves
 from reticent.text.io.document import TEXT, Document, identifier_terms
 
@@ -51,8 +52,10 @@ def _identifies(path: tuple[str, ...]) -> bool:
     columns = (Column.from_texts(name, ["a", "b"]) for name in path[-2:])
     *outer, inner = (suggest_role(column) for column in columns)
     # A patient holds a ward as well as a name, but all that a name holds is a name.
+    whole_person = any(PERSON_WORD.search(name_words(name)) for name in path[-2:-1])
     return inner.role == "identifier" or any(
-        role.role == "identifier" and role.names_person < 3 for role in outer
+        role.role == "identifier" and role.person < PersonClue.SURE and not whole_person
+        for role in outer
     )
 
 
@@ -65,5 +68,5 @@ def repeated_people(corpus: Corpus, documents: Sequence[Document]) -> People | N
         records = [{**document.fields, **document.withheld} for document in documents]
         names = [name for name in names if _identifies((name,))]
         table = Table([Column.from_texts(n, [as_cell(r.get(n)) for r in records]) for n in names])
-    roles = {column.name: suggest_role(column) for column in table.columns}
+    roles = suggest_roles(table)
     return find_people(table, roles) if roles else None

@@ -25,7 +25,8 @@ def smallest_group(owned: Iterable[tuple[Document, object]]) -> tuple[int, int]:
     for document, owner in owned:
         labels = (match[0] for text in document.texts.values() for match in LABEL.finditer(text))
         owners[frozenset(labels)].add(owner)
-    return min(map(len, owners.values()), default=0), len(owners)
+    # A document with a blank owner may be anybody's.
+    return min((len(known - {""}) for known in owners.values()), default=0), len(owners)
 
 
 class Spelled:

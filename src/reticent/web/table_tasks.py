@@ -109,7 +109,7 @@ def _outcome(release: Release) -> Message:
     notes = [block for part in findings.sections for block in part.blocks if type(block) is Note]
     return {
         "facts": {name: release.facts[name] for name in _FIGURES},
-        "verdict": asdict(findings.verdict),
+        "verdict": {**asdict(findings.verdict), "counted": findings.counted},
         "warnings": [note.text for note in notes if note.tone in ("warning", "bad")],
         "sample": shown_rows(release.data),
     }

@@ -34,6 +34,8 @@ def anonymize(
     """The least lossy of several recodings, without its empty baskets."""
     # Shuffled first, so that which baskets give way does not follow the file's order.
     baskets = baskets.take(randomness.permutation(len(baskets)))
+    if baskets.person is not None:
+        baskets = baskets.take(np.argsort(baskets.person, kind="stable"))
     recodings = [list(baskets.items)] if hierarchy is None else _recodings(baskets, hierarchy, k)
     best = min((_treat(baskets, names, k, m) for names in recodings), key=lambda tried: tried.loss)
     released = best.baskets
@@ -73,7 +75,7 @@ def _recodings(baskets: Baskets, listing: Sequence[Sequence[str]], k: int) -> It
 
 def _treat(baskets: Baskets, names: list[str], k: int, m: int) -> Anonymous:
     merged = baskets.renamed(names)
-    sets = suppress(merged.sets, len(merged.items), k, m)
+    sets = suppress(merged.sets, len(merged.items), k, m, merged.person)
     place = {name: code for code, name in enumerate(merged.items)}
     recode = np.array([place.get(name, len(place)) for name in names], np.int64)
     own = baskets.sets

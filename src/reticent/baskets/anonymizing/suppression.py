@@ -1,5 +1,6 @@
 """Remove items from single baskets until every combination of up to m is in k baskets or none."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from reticent.core.arrays import Bools, Ints, Words
 from reticent.core.errors import UsageError
 from reticent.core.kernels import lean
 from reticent.core.progress import progress
+from reticent.io.baskets.data import NOBODY
 from reticent.io.baskets.sets import Sets
 
 #: The most combinations in all baskets, in one basket, and that differ.
@@ -31,19 +33,25 @@ class _Counter(NamedTuple):
     sums: Words
 
 
-def suppress(baskets: Sets, items: int, k: int, m: int) -> Sets:
-    """Small combinations go first, which leaves far fewer large ones to count."""
+def suppress(baskets: Sets, items: int, k: int, m: int, person: Ints | None = None) -> Sets:
+    """Small combinations go first, which leaves far fewer large ones to count.
+
+    With each basket's ``person``, whose baskets must come together, people are counted.
+    """
     # A combination is known by the sum of its items' keys. The verifier would catch a collision.
     keys = np.random.default_rng(0).integers(1 << 64, size=items, dtype=np.uint64)
     popularity = baskets.item_counts(items)
     baskets = baskets.keep((popularity >= k)[baskets.codes])
-    for size in range(2, min(m, int(baskets.sizes.max(initial=0))) + 1):
+    longest = min(m, int(baskets.sizes.max(initial=0)))
+    for size in range(2 if person is None else 1, longest + 1):
         progress(f"Removing rare combinations of {size}")
-        baskets = baskets.keep(_kept(baskets, keys, popularity, k, size))
+        baskets = baskets.keep(_kept(baskets, keys, popularity, k, size, person))
     return baskets
 
 
-def _kept(baskets: Sets, keys: Words, popularity: Ints, k: int, m: int) -> Bools:
+def _kept(
+    baskets: Sets, keys: Words, popularity: Ints, k: int, m: int, person: Ints | None
+) -> Bools:
     def within(length: int) -> int:
         return sum(math.comb(length, size) for size in range(1, m + 1))
 
@@ -63,12 +71,18 @@ def _kept(baskets: Sets, keys: Words, popularity: Ints, k: int, m: int) -> Bools
         sums=np.empty(most, np.uint64),
     )
     kept = np.ones(len(baskets.codes), bool)
-    if not _count(baskets.starts, baskets.codes, kept, counter):
-        raise _too_many(m)
     rare, blame = np.empty(most, np.int32), np.empty(len(lengths), np.int64)
+    entries, by_basket = (baskets.starts, baskets.codes, kept, counter), person is None
+    whose = np.zeros(0, np.int32) if person is None else person.astype(np.int32)
     # A removal makes other combinations rarer, so passes repeat until one changes nothing.
-    while _thin(baskets.starts, baskets.codes, kept, counter, popularity, k, rare, blame):
-        pass
+    # Counts of baskets follow each removal. Those of people are made anew for each pass.
+    for passes in itertools.count():
+        if not (by_basket and passes):
+            counter.counts[:] = 0
+            if not _count(*entries, whose, np.full(0 if by_basket else slots, NOBODY, np.int32)):
+                raise _too_many(m)
+        if not _thin(*entries, by_basket, popularity, k, rare, blame):
+            break
     return kept
 
 
@@ -102,15 +116,22 @@ def _list_combinations(codes: Ints, kept: Bools, counter: _Counter) -> int:
 
 
 @lean
-def _count(starts: Ints, codes: Ints, kept: Bools, counter: _Counter) -> bool:
-    """Count every combination. False if too many differ."""
+def _count(
+    starts: Ints, codes: Ints, kept: Bools, counter: _Counter, person: Ints, last: Ints
+) -> bool:
+    """Count every combination, once for each ``person`` if given. False if too many differ."""
     different, counts, found = 0, counter.counts, counter.found
     for basket in range(len(starts) - 1):
         first, end = starts[basket], starts[basket + 1]
         listed = _list_combinations(codes[first:end], kept[first:end], counter)
         for one in range(1, listed):
-            different += counts[found[one, _SLOT]] == 0
-            counts[found[one, _SLOT]] += 1
+            slot = found[one, _SLOT]
+            different += counts[slot] == 0
+            if not len(person):
+                counts[slot] += 1
+            elif person[basket] != NOBODY and last[slot] != person[basket]:
+                counts[slot] += 1
+                last[slot] = person[basket]
         if different > MOST_DIFFERENT:
             return False
     return True
@@ -122,6 +143,7 @@ def _thin(
     codes: Ints,
     kept: Bools,
     counter: _Counter,
+    by_basket: bool,
     popularity: Ints,
     k: int,
     rare: Ints,
@@ -145,7 +167,8 @@ def _thin(
         while many:
             many = _remove_worst(own, left, popularity, found, rare[:many], blame)
         for one in range(1, listed):
-            counts[found[one, _SLOT]] -= not _is_whole(found, one, left)
+            if by_basket and not _is_whole(found, one, left):
+                counts[found[one, _SLOT]] -= 1
     return changed
 
 

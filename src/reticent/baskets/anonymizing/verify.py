@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from reticent.core.arrays import Ints
+from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, counted
-from reticent.io.baskets.sets import Sets
-from reticent.io.table import Table
+from reticent.io.baskets.data import NOBODY
+from reticent.io.baskets.sets import Sets, runs
+from reticent.io.table import Table, group_codes
 from reticent.mining.itemsets.counting import count_itemsets
 from reticent.mining.itemsets.depth_first import mine_baskets
 
@@ -19,6 +21,26 @@ def smallest_group(baskets: Sets, m: int) -> int:
     """The fewest baskets that share a combination of up to ``m`` items that any of them holds."""
     counts = mine_baskets(baskets, 1, max_length=m, limit=_MOST_COMBINATIONS).counts
     return int(counts.min(initial=len(baskets)))
+
+
+def fewest_people(baskets: Sets, person: Ints, m: int) -> int:
+    """The same in people, given each basket's person. Baskets with a blank id add nobody."""
+    owner, ends = person[baskets.owners], baskets.starts[1:][baskets.owners]
+    # Each combination in each basket, as a number and the place of its last item.
+    places, combination, fewest = np.arange(len(baskets.codes)), baskets.codes, len(baskets)
+    for size in range(1, m + 1):
+        if not len(places):
+            break
+        combination, first = group_codes([combination, baskets.codes[places]], len(places))
+        known = np.flatnonzero(owner[places] != NOBODY)
+        _, once = group_codes([combination[known], owner[places[known]]], len(known))
+        fewest = min(fewest, int(np.bincount(combination[known[once]], minlength=len(first)).min()))
+        later = ends[places] - places - 1
+        if size < m:
+            if later.sum() > _MOST_COMBINATIONS:
+                raise UsageError("The baskets hold too many combinations to check. Lower ``m``.")
+            places, combination = runs(places + 1, later), np.repeat(combination, later)
+    return fewest
 
 
 def singling_out(baskets: Sets, known: int, rng: np.random.Generator, where: str) -> list[Attack]:

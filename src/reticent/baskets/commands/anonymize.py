@@ -1,11 +1,12 @@
 """``baskets anonymize``: kᵐ-anonymous baskets, and k-anonymous search logs."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from reticent.baskets.anonymizing.methods import anonymize
-from reticent.baskets.anonymizing.verify import log_groups, smallest_group
+from reticent.baskets.anonymizing.verify import fewest_people, log_groups, smallest_group
 from reticent.baskets.commands.common import (
     BasketColumn,
     BasketInput,
@@ -16,6 +17,7 @@ from reticent.baskets.commands.common import (
     read_subject,
     reading_notes,
 )
+from reticent.baskets.shoppers import with_shoppers
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
@@ -47,7 +49,9 @@ def baskets_anonymize(
         Data | None,
         Option("Each item and its ever wider groups, one a line.", metavar="FILE", reads=True),
     ] = None,
-    person: Annotated[str | None, Option("In a search log, who searched.", takes="column")] = None,
+    person: Annotated[
+        str | None, Option("Whose a basket is; in a search log, who searched.", takes="column")
+    ] = None,
     query: Annotated[str | None, Option("In a search log, what for.", takes="column")] = None,
     time: Annotated[str | None, Option("In a search log, when.", takes="column")] = None,
     site: Annotated[str | None, Option("In a search log, the click.", takes="column")] = None,
@@ -70,17 +74,17 @@ def baskets_anonymize(
     """
     secret, subject = read_key(key), open_intact(file)
     log = {"person": person, "query": query, "time": time, "site": site}
-    if not any(log.values()):
+    if not (query or time or site):
         baskets = read_subject(subject, BasketSource(basket, item, columns, encoding, read))
+        baskets, whose = with_shoppers(baskets, person)
         if isinstance(hierarchy, str | os.PathLike):
             hierarchy = read_rows(Path(hierarchy))
-        randomness = bound_randomness(seed, secret, baskets.sets, baskets.items, hierarchy)
-        return _baskets(baskets, k, m or KNOWN_ITEMS, hierarchy, randomness)
-    if not (person and query):
-        raise UsageError(
-            "A search log needs ``person COL`` and ``query COL``. To protect all of a shopper's "
-            "orders as one basket, pass the shopper's column as ``basket``."
+        randomness = bound_randomness(
+            seed, secret, baskets.sets, baskets.items, baskets.person, hierarchy
         )
+        return _baskets(baskets, k, m or KNOWN_ITEMS, hierarchy, randomness, whose)
+    if not (person and query):
+        raise UsageError("A search log needs ``person COL`` and ``query COL``.")
     if any(option is not None for option in (m, hierarchy, basket, item, columns)):
         raise UsageError(
             "``m``, ``hierarchy``, ``basket``, ``item`` and ``columns`` are not for logs."
@@ -94,16 +98,24 @@ def baskets_anonymize(
     return _log(table, names, k, bound_randomness(seed, secret, table))
 
 
-def _baskets(baskets: Baskets, k: int, m: int, hierarchy: Any, randomness: Randomness) -> Release:
+def _baskets(
+    baskets: Baskets, k: int, m: int, hierarchy: Any, randomness: Randomness, whose: str
+) -> Release:
     if hierarchy is not None and baskets.layout.kind == "columns":
         raise UsageError("To generalize the columns of an ordinary table, use reticent anonymize.")
     result = anonymize(baskets, k, m, hierarchy, randomness)
     released = result.baskets
-    reached = smallest_group(released.sets, m)
-    require_verified(
-        [f"Some items match only {counted(reached, 'basket')}."] if reached < k else []
-    )
-    claim = f"Any {counted(m, 'item')} or fewer match at least {k} baskets, or none."
+    matches = f"at least {k} baskets"
+    several = "A shopper with several baskets, who may be all of the matches."
+    if released.person is None:
+        reached = smallest_group(released.sets, m)
+    else:
+        reached = fewest_people(released.sets, released.person, m)
+        matches = f"the baskets of at least {k} people"
+        several = "An attacker who knows items from several of a shopper's baskets."
+    require_verified([f"Some items have only {reached} matches."] if reached < k else [])
+    claim = f"Any {counted(m, 'item')} or fewer match {matches}, or none."
+    released = replace(released, person=None)
     guarantee = Guarantee(
         "checked",
         claim,
@@ -111,7 +123,7 @@ def _baskets(baskets: Baskets, k: int, m: int, hierarchy: Any, randomness: Rando
         (
             f"An attacker who knows more than {counted(m, 'item')}, or what was not bought.",
             "Another item that all the matching baskets hold, which is then learned.",
-            "A shopper with several baskets, who may be all of the matches.",
+            several,
             "Comparison with another release of the same baskets.",
         ),
         {"k": k, "m": m},
@@ -127,7 +139,9 @@ def _baskets(baskets: Baskets, k: int, m: int, hierarchy: Any, randomness: Rando
     ]
     sections = [Section("Cost", [Grid(rows)]), Section("Notes", reading_notes(baskets))]
     facts = {"baskets_in": len(baskets), "baskets_out": len(released), "k": reached, "m": m}
-    findings = Findings("Anonymous baskets", Note(claim, "good"), sections, facts | shares)
+    findings = Findings(
+        "Anonymous baskets", Note(claim, "good"), sections, facts | shares, counted=whose
+    )
     manifest = Manifest("baskets anonymize", method, guarantee, parameters)
     return BasketRelease(findings, released, manifest, randomness, original=baskets)
 
@@ -173,7 +187,13 @@ def _log(table: Table, names: dict[str, str], k: int, randomness: Randomness) ->
         **{name: getattr(result, name) for name in ("dropped", "shortened", "retained")},
     }
     sections = [Section("Cost", [Grid(rows)]), Section("Notes", notes)]
-    findings = Findings("Anonymous search log", Note(claim, "good"), sections, facts)
+    findings = Findings(
+        "Anonymous search log",
+        Note(claim, "good"),
+        sections,
+        facts,
+        counted=f"People were told apart by {who}.",
+    )
     manifest = Manifest("baskets anonymize", "microaggregate", guarantee, {"columns": names})
     # People were numbered at random, and each one's searches stay together.
     return Release(findings, result.table, manifest, randomness, original=table, shuffle=False)

@@ -40,6 +40,9 @@ ItemColumns = Annotated[
     Names | None,
     Option("In an ordinary table, columns whose values are items.", takes="columns", repeat=True),
 ]
+Shopper = Annotated[
+    str | None, Option("In a table, the column that tells whose a basket is.", takes="column")
+]
 Support = Annotated[
     ShareLike,
     Option("The least share or count of baskets that is frequent.", metavar="1%|N", takes="share"),

@@ -13,6 +13,7 @@ from reticent.baskets.commands.common import (
     ItemColumn,
     ItemColumns,
     MaxLength,
+    Shopper,
     Support,
     advising,
     as_randomized,
@@ -21,6 +22,7 @@ from reticent.baskets.commands.common import (
 )
 from reticent.baskets.mined import Mined
 from reticent.baskets.safe_patterns import safe_itemsets
+from reticent.baskets.shoppers import with_shoppers
 from reticent.baskets.threshold import Threshold
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section, counted
@@ -72,11 +74,12 @@ def baskets_mine(
     ] = "frequent",
     max_length: MaxLength = None,
     k: Annotated[
-        int | None, Option("Withhold patterns that reveal a group of under k baskets.", least=2)
+        int | None, Option("Withhold patterns that reveal a group of under k people.", least=2)
     ] = None,
     limit: Annotated[
         int, Option("Stop rather than find more patterns than this.", least=1, most=200_000_000)
     ] = LIMIT,
+    person: Shopper = None,
     basket: BasketColumn = None,
     item: ItemColumn = None,
     columns: ItemColumns = None,
@@ -98,6 +101,7 @@ def baskets_mine(
             "reconstruct or learn on it; for itemsets, randomize with baskets randomize."
         )
     baskets = read_subject(subject, BasketSource(basket, item, columns, encoding, read))
+    baskets, whose = with_shoppers(baskets, person) if k else (baskets, "")
     notes = [*reading_notes(baskets), *threshold.notes()]
     condensable = not (k or confidence is not None or made_by == "baskets randomize")
     options = "``kind closed``, ``kind maximal`` or " if condensable and kind == "frequent" else ""
@@ -112,7 +116,7 @@ def baskets_mine(
             notes.append(note)
         elif k:
             least = threshold.least(len(baskets))
-            safe = safe_itemsets(baskets.sets, least, k, max_length, limit)
+            safe = safe_itemsets(baskets.sets, least, k, max_length, limit, baskets.person)
             mined = Mined(safe, baskets.items, len(baskets)).condensed(kind)
             every = mine_baskets(baskets.sets, least, "frequent", max_length, limit)
             withheld = counted(len(every) - len(safe), "frequent itemset")
@@ -123,7 +127,8 @@ def baskets_mine(
         notes.append(Note(f"This is a release of {made_by}: counts are of what it shows."))
     if threshold.confidence:
         mined = mined.with_rules(threshold.sure, limit)
-    return Patterns(_findings(mined, threshold, kind, notes), mined, baskets.frame)
+    findings = replace(_findings(mined, threshold, kind, notes), counted=whose)
+    return Patterns(findings, mined, baskets.frame)
 
 
 def _plain(

@@ -1,6 +1,7 @@
 """``baskets randomize``: local differential privacy for each whole basket."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from reticent.baskets.commands.common import (
@@ -8,6 +9,7 @@ from reticent.baskets.commands.common import (
     BasketInput,
     BasketRelease,
     ItemColumn,
+    Shopper,
     layout_parameters,
     read_subject,
     reading_notes,
@@ -16,6 +18,7 @@ from reticent.baskets.randomizing.estimates import REACH, Randomized
 from reticent.baskets.randomizing.methods import randomize
 from reticent.baskets.randomizing.operator import MOST_LENGTH, Operator
 from reticent.baskets.randomizing.verify import implausible_items
+from reticent.baskets.shoppers import per_person_epsilon, with_shoppers
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.keys import read_key
@@ -58,6 +61,7 @@ def baskets_randomize(
         Literal["select-a-size", "mask"] | None,
         Option("The operator. Default: select-a-size, or with ``flip`` mask."),
     ] = None,
+    person: Shopper = None,
     basket: BasketColumn = None,
     item: ItemColumn = None,
     encoding: Encoding = None,
@@ -81,6 +85,9 @@ def baskets_randomize(
     baskets = read_subject(open_intact(file), source, as_is=True)
     if baskets.layout.kind == "columns":
         raise UsageError("An ordinary table's cell holds one value. Randomize it with perturb.")
+    baskets, whose = with_shoppers(baskets, person)
+    if baskets.person is not None:
+        whose += f" {per_person_epsilon(baskets, operator.epsilon)}"
     public = read_items(items)
     listed = baskets.over(public)
     if not len(listed.sets.codes):
@@ -99,7 +106,7 @@ def baskets_randomize(
         "tilt": list(operator.tilt),
     }
     manifest = Manifest("baskets randomize", name, _guarantee(operator), parameters)
-    findings = _findings(baskets, listed, release)
+    findings = replace(_findings(baskets, listed, release), counted=whose)
     return BasketRelease(findings, released, manifest, randomness, original=baskets)
 
 

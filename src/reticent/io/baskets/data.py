@@ -12,9 +12,10 @@ from reticent.core.arrays import Ints
 from reticent.core.kernels import kernel
 from reticent.core.randomness import Randomness
 from reticent.io.baskets.sets import Sets
-from reticent.io.table import MISSING
+from reticent.io.table import MISSING, Table
 
 UNKNOWN = "?"
+NOBODY = -1
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Baskets:
     notes: Sequence[str] = ()
     #: For each basket, the items that are written as unknown.
     unknown: Sets | None = None
+    #: The table that they were read from, if it may tell whose they are, and a row of each basket.
+    source: tuple[Table, Ints] | None = None
+    #: Where some people have several baskets: each basket's person, or ``NOBODY`` for a blank id.
+    person: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.sets)
@@ -48,7 +53,8 @@ class Baskets:
 
     def take(self, rows: Ints) -> "Baskets":
         unknown = None if self.unknown is None else self.unknown.take(rows)
-        return replace(self, sets=self.sets.take(rows), unknown=unknown)
+        person = None if self.person is None else self.person[rows]
+        return replace(self, sets=self.sets.take(rows), unknown=unknown, source=None, person=person)
 
     def shuffled(self, randomness: Randomness) -> "Baskets":
         return self.take(randomness.permutation(len(self)))

@@ -46,7 +46,8 @@ def from_table(table: Table, layout: Layout | None) -> Baskets:
     else:
         names = table.find(layout.columns, "``columns``")
         cells = _from_cells([table[name] for name in names], prefixed=True)
-        baskets = replace(cells, layout=Layout("columns", columns=names))
+        source = table, np.arange(len(table))
+        baskets = replace(cells, layout=Layout("columns", columns=names), source=source)
     return replace(baskets, frame=table.frame, notes=table.notes)
 
 
@@ -64,7 +65,9 @@ def _from_long(table: Table, basket: str, item: str) -> Baskets:
         )
     raw = Sets.from_pairs(owners.codes, items.codes, len(owners.values))
     layout = Layout("long", columns=[owners.name, items.name])
-    return replace(name_items(raw, items.values), layout=layout)
+    row_of_basket = np.empty(len(owners.values), np.int64)
+    row_of_basket[owners.codes] = np.arange(len(owners))
+    return replace(name_items(raw, items.values), layout=layout, source=(table, row_of_basket))
 
 
 def _from_plain(table: Table, layout: Layout | None) -> Baskets:

@@ -4,19 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-import numpy as np
-
-from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import Note
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, Settings
 from reticent.core.shares import ShareLike, parse_share
 from reticent.engine.sources import is_large, open_source, size_note
-from reticent.io.table import Table
+from reticent.io.table import Table, only_column
 from reticent.privacy.noise.additive import Shape
 from reticent.privacy.noise.geometry import Geometry
-from reticent.privacy.people import People
+from reticent.privacy.people import People, person_columns, who_was_counted
 from reticent.randomize.job import plan
 from reticent.randomize.perturbation import perturb_geometry, perturb_locally, perturb_with_noise
 from reticent.release.command import (
@@ -123,7 +120,8 @@ def perturb(
         )
     original = open_source(table, encoding, read, memory, spark)
     job = plan(original, columns, keep, bounds, categories)
-    people, notes = _people(original, person, max_rows) if epsilon is not None else (None, [])
+    people = whose_rows(original, person, max_rows) if epsilon is not None else None
+    notes: list[Note] = []
     if is_large(original):
         from reticent.randomize.large import LargeJob
 
@@ -139,7 +137,8 @@ def perturb(
         )
     elif privacy is not None:
         share = parse_share(privacy, "``privacy``", most=100)
-        person = person and original.find_one(person, "``person``")
+        told = person_columns(original, person)
+        person = only_column(told, "``person``") if told else None
         levels = levels and original.find_one(levels, "``levels``")
         if share.reading:
             notes.append(Note(share.reading))
@@ -156,6 +155,8 @@ def perturb(
             job, method, dimensions, amount, seed, Path(key) if key else None
         )
     findings = replace(perturbed, notes=[*notes, *perturbed.notes]).summary(len(original))
+    if epsilon is not None:
+        findings = replace(findings, counted=who_was_bounded(people))
     released = perturbed.job.with_kept(perturbed.changed)
     return RowsRelease(
         findings, released, perturbed.manifest, perturbed.randomness, original=original
@@ -180,23 +181,14 @@ def person_gaps(person: str | None) -> list[str]:
     return [] if person else [gap]
 
 
-def whose_rows(
-    table: Table, person: str | None, max_rows: int | None
-) -> tuple[Ints | None, list[Note]]:
-    """Each row's person, by ``--person`` or by an identifier that repeats; else None."""
-    people, notes = _people(table, person, max_rows)
-    return people.of_row if people else np.arange(len(table)) if person else None, notes
-
-
-def _people(
-    table: Table, person: str | None, max_rows: int | None
-) -> tuple[People | None, list[Note]]:
+def whose_rows(table: Table, person: str | None, max_rows: int | None) -> People | None:
     source = source_of({"": table}, None)
-    if person:
-        return source.find_people({}, table.find_one(person, "``person``")), []
-    if people := source.find_people(source.roles, None):
-        taken = f"Rows with the same {' and '.join(people.columns)} are taken for one person's."
-        return people, [Note(taken)]
-    if max_rows is not None:
+    people = source.find_people({} if person else source.roles, person)
+    if max_rows is not None and not (person or people):
         raise UsageError("``max_rows`` needs ``person``, the column that tells whose a row is.")
-    return None, []
+    return people
+
+
+def who_was_bounded(people: People | None) -> str:
+    """Rows with a blank id may all be one person's, so together they get one person's bound."""
+    return who_was_counted(people, blanks="one person's")

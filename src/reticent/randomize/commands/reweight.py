@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
@@ -11,7 +13,13 @@ from reticent.io.table import Column
 from reticent.io.tables import read_table
 from reticent.mining.reading import needed_column
 from reticent.privacy.noise.aggregates import cap_rows
-from reticent.randomize.commands.perturb import MaxRows, Person, person_gaps, whose_rows
+from reticent.randomize.commands.perturb import (
+    MaxRows,
+    Person,
+    person_gaps,
+    who_was_bounded,
+    whose_rows,
+)
 from reticent.randomize.reweighting import MAX_COLUMNS, reweight_rows
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.results import RowsRelease
@@ -56,7 +64,9 @@ def reweight(
     if not 1 <= len(names) <= MAX_COLUMNS:
         raise UsageError(f"The two tables must have from 1 to {MAX_COLUMNS} ``columns`` in common.")
     matched = original.with_columns([needed_column(original, n).renamed(n) for n in names])
-    (people, notes), randomness = whose_rows(original, person, max_rows), Randomness()
+    whose, randomness = whose_rows(original, person, max_rows), Randomness()
+    people = whose.of_row if whose else np.arange(len(original)) if person else None
+    notes: list[Note] = []
     notes += map(Note, (*original.notes, *known.notes))
     if people is not None:
         matched = matched.take(cap_rows(people, max_rows or 1, randomness))
@@ -105,7 +115,11 @@ def reweight(
     )
     facts = {**parameters, "epsilon": found.epsilon, "effective_rows": effective}
     findings = Findings(
-        "Weights", Note(verdict, "good", shareable=True), [Section("Weights", notes)], facts
+        "Weights",
+        Note(verdict, "good", shareable=True),
+        [Section("Weights", notes)],
+        facts,
+        counted=who_was_bounded(whose),
     )
     manifest = Manifest("reweight", "raking", guarantee, parameters)
     # The rows are the public table's.

@@ -19,6 +19,8 @@ def printable(text: str) -> str:
 
 def to_text(findings: Findings) -> str:
     lines = list(_note(findings.verdict, indent=""))
+    if findings.counted:
+        lines += _note(Note(findings.counted), indent="")
     for section in findings.sections:
         if body := list(_blocks(section.blocks)):
             lines += ["", printable(section.title), *body]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from reticent.core.arrays import Ints
+from reticent.core.options import Names
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cells import ANY
 from reticent.privacy.cover import Cover
@@ -79,7 +80,7 @@ class Case:
         return [breaches(groups, [model]) for model in models]
 
     def find_people(
-        self, table: Table, roles: Mapping[str, Suggestion], person: str | None = None
+        self, table: Table, roles: Mapping[str, Suggestion], person: Names | None = None
     ) -> People | None:
         return find_people(table, roles, person)
 
@@ -113,7 +114,7 @@ def group_people(
 ) -> Groups:
     if people is None:
         return group_table(table, quasi, others)
-    owner = Column.from_numbers(_PERSON, people.of_row.astype(float))
+    owner = Column.from_numbers(_PERSON, people.numbers)
     return group_table(table.with_columns([*table.columns, owner]), quasi, others, _PERSON)
 
 

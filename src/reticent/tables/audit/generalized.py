@@ -10,6 +10,7 @@ from reticent.core.manifest import Manifest
 from reticent.engine.sources import is_large
 from reticent.io.table import Table
 from reticent.privacy.models import DistinctDiversity, KAnonymity, Model, TCloseness
+from reticent.privacy.people import who_was_counted
 from reticent.privacy.utility import RATES_SHAREABLE_FROM
 from reticent.release.subject import AuditRequest, Subject, open_intact
 from reticent.tables.audit.attacks import attack, read_against_original
@@ -76,7 +77,15 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         *found,
         assumptions(case, guessed),
     ]
-    return Findings("Privacy audit", opening, sections, facts, bool(claims.broken))
+    return Findings("Privacy audit", opening, sections, facts, bool(claims.broken), _counted(case))
+
+
+def _counted(case: Case) -> str:
+    if case.rows_overstate:
+        return (
+            "Some people have several rows, and the release does not tell whose: rows were counted."
+        )
+    return who_was_counted(case.people)
 
 
 def _examine(

@@ -9,6 +9,7 @@ import numpy as np
 from reticent.core.arrays import Bools
 from reticent.core.errors import UsageError
 from reticent.core.findings import Note, Section
+from reticent.core.options import Names
 from reticent.core.randomness import Randomness
 from reticent.engine.draws import sample
 from reticent.engine.pieces import Piece
@@ -41,7 +42,7 @@ class LargeCase(Case):
     original: LargeTable | None = None
 
     def find_people(
-        self, table: Table, roles: Mapping[str, Suggestion], person: str | None = None
+        self, table: Table, roles: Mapping[str, Suggestion], person: Names | None = None
     ) -> People | None:
         assert isinstance(table, LargeTable)
         return large_people(table, roles, person)

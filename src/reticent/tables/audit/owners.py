@@ -14,7 +14,6 @@ import numpy as np
 from reticent.core.arrays import Bools, Ints
 from reticent.privacy.cover import Matcher, unroll
 from reticent.privacy.models import Model, least_people
-from reticent.privacy.people import People
 from reticent.tables.audit.case import Case, group_people
 
 #: A search gives up after so many rounds without progress, and starts afresh so many times.
@@ -62,11 +61,13 @@ def with_owners(case: Case, models: Sequence[Model], kept: Sequence[str] = ()) -
     needed = [name for model in models for name in model.columns]
     if not names or not set(needed) <= set(names) or (fits := _fits(case, names)) is None:
         return case
-    person, columns = case.original_people.of_row, case.original_people.columns
+    known, person = case.original_people, case.original_people.of_row
     group = case.groups.of_row
 
     def passing(source: Ints) -> Bools:
-        groups = group_people(case.release, case.quasi, needed, People(columns, person[source]))
+        groups = group_people(
+            case.release, case.quasi, needed, replace(known, of_row=person[source])
+        )
         return np.array([groups.passes(model) for model in models])
 
     def falling_short(source: Ints) -> Bools:
@@ -86,7 +87,7 @@ def with_owners(case: Case, models: Sequence[Model], kept: Sequence[str] = ()) -
     undecided = [model for model in unmet if not (refuted and model.least_people)]
     if any(model.least_people for model in undecided):
         return case
-    owners = People(columns, person[source])
+    owners = replace(known, of_row=person[source])
     return replace(case, people=owners, rows_overstate=False, undecided=undecided)
 
 

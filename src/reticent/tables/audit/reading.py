@@ -11,7 +11,8 @@ from reticent.core.options import Names
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cells import ANY
 from reticent.privacy.labels import read_label
-from reticent.privacy.roles import Suggestion, suggest_role
+from reticent.privacy.people import person_columns
+from reticent.privacy.roles import Suggestion, suggest_role, suggest_roles
 from reticent.tables.audit.case import Case
 from reticent.tables.verify import Terms
 
@@ -30,9 +31,8 @@ def with_roles(
     quasi, sensitive = release.find(quasi, "``quasi``"), release.find(sensitive, "``sensitive``")
     if both := [name for name in quasi if name in sensitive]:
         raise UsageError(f"'{both[0]}' cannot be in both ``quasi`` and ``sensitive``. Choose one.")
-    if person is not None:
-        either = [*release.columns, *(case.original.columns if case.original else ())]
-        person = release.with_columns(either).find([person], "``person``")[0]
+    either = [*release.columns, *(case.original.columns if case.original else ())]
+    told = person_columns(Table(either), person)
     roles = {} if terms else _suggest_roles(release, [*quasi, *sensitive], case.original)
     usual = [[n for n in roles if roles[n].role == r] for r in ("quasi-identifier", "sensitive")]
     if terms:
@@ -40,14 +40,16 @@ def with_roles(
         usual = [list(terms.quasi), list(terms.sensitive)]
     case = replace(
         case,
-        quasi=quasi or [name for name in usual[0] if name not in [*sensitive, person]],
-        sensitive=sensitive or [name for name in usual[1] if name not in [*quasi, person]],
+        quasi=quasi or [name for name in usual[0] if name not in [*sensitive, *(told or ())]],
+        sensitive=sensitive or [name for name in usual[1] if name not in [*quasi, *(told or ())]],
         sensitive_guessed=not (sensitive or terms),
-        identifiers={n: r.reason for n, r in roles.items() if r.role in _NAMING and n != person},
+        identifiers={
+            n: r.reason for n, r in roles.items() if r.role in _NAMING and n not in (told or ())
+        },
         models=terms.models if terms else (),
     )
     _require_quasi(case, terms)
-    case = _with_people(case, terms, roles, person)
+    case = _with_people(case, terms, roles, told)
     return case if terms else case.without_suppressed()
 
 
@@ -78,14 +80,17 @@ def _require_quasi(case: Case, terms: Terms | None) -> None:
 
 
 def _with_people(
-    case: Case, terms: Terms | None, roles: Mapping[str, Suggestion], person: str | None
+    case: Case, terms: Terms | None, roles: Mapping[str, Suggestion], told: list[str] | None
 ) -> Case:
     release, original = case.release, case.original
-    keys = [name for name in (terms and terms.person, person) if name in release.names]
-    people, before = case.find_people(release, roles, str(keys[0]) if keys else None), None
-    if original and person in original.names:
-        before = case.find_people(original, {}, person)
-    elif original and not (terms and terms.rows_are_people):
+    keys = [terms.person] if terms and terms.person else told or []
+    keys = keys if set(keys) <= set(release.names) else []
+    people, before = None, None
+    if keys or told != []:
+        people = case.find_people(release, roles, keys or None)
+    if original and told and set(told) <= set(original.names):
+        before = case.find_people(original, {}, told)
+    elif original and told != [] and not (terms and terms.rows_are_people):
         before = case.find_people(original, _suggest_roles(original, case.quasi, None))
     repeats = before is not None or (terms is not None and not terms.rows_are_people)
     overstate = repeats and people is None and not keys
@@ -96,10 +101,10 @@ def _suggest_roles(
     table: Table, skipped: Sequence[str], raw: Table | None
 ) -> dict[str, Suggestion]:
     """Each column's role. Generalized cells make a quasi-identifier, however long they are."""
-    roles = {}
+    roles, suggested = {}, suggest_roles(table)
     for column in table.columns:
         if column.name not in skipped:
-            role = suggest_role(column)
+            role = suggested[column.name]
             if role.role in _NAMING and _generalized(column):
                 role = Suggestion("quasi-identifier", "its cells are generalized", "category")
             elif raw and column.name in raw.names and role.role == "quasi-identifier":

@@ -10,7 +10,14 @@ from reticent.core.findings import Findings, Grid, Note, Section, counted, perce
 from reticent.core.options import Names, Option
 from reticent.io.tables import read_table
 from reticent.privacy.listed import listed_hierarchy
-from reticent.privacy.people import People, find_people, once_each
+from reticent.privacy.people import (
+    People,
+    find_people,
+    once_each,
+    question,
+    who_was_counted,
+    without_doubt,
+)
 from reticent.privacy.schemes import build_hierarchy, choose_scheme
 from reticent.release.command import Encoding, Reading, TableInput, command
 from reticent.release.command_line import as_one, command_line
@@ -71,9 +78,10 @@ def inspect(
     data, roles = source.table, source.roles
     suggested = [name for name, role in roles.items() if role.role == "quasi-identifier"]
     known = suggested if quasi is None else source.find(quasi, "``quasi``")
-    people = find_people(data, roles, source.find_one(person, "``person``"))
+    asked = question(roles) if person is None else None
+    people = find_people(data, without_doubt(roles, roles), person)
     owners = people.of_row if people else np.arange(len(data))
-    counted_table = with_people(data, owners) if people else data
+    counted_table = with_people(data, people.numbers) if people else data
     groups = group_table(counted_table, known, person=person_column(counted_table))
     everyone = people.count if people else len(data)
     alone = np.count_nonzero(np.bincount(owners[groups.people[groups.of_row] == 1]))
@@ -91,6 +99,7 @@ def inspect(
     facts = {
         "rows": len(data),
         "people": everyone,
+        "person": people.columns if people else [],
         "k": groups.k,
         "unique_share": alone / everyone,
         "quasi": known,
@@ -105,8 +114,8 @@ def inspect(
         f"{counted(len(known), 'quasi-identifier')}, even with every identifier removed."
     )
     notes = [Note(note) for note in data.notes]
-    if people:
-        notes.append(Note(f"People have several rows, by {' and '.join(people.columns)}."))
+    if asked:
+        notes.append(Note(asked, "warning"))
     rows = [(name, role.type, role.role, role.reason) for name, role in roles.items()]
     advice = "The roles are guesses: check them. A sensitive column is dropped unless you name it."
     sections = [
@@ -115,6 +124,10 @@ def inspect(
         Section("Next", [Note(advice), Note(following, command=True)]),
     ]
     findings = Findings(
-        "Inspection", Note(verdict, "warning" if alone else "plain"), sections, facts
+        "Inspection",
+        Note(verdict, "warning" if alone else "plain"),
+        sections,
+        facts,
+        counted=who_was_counted(people),
     )
     return Inspection(findings, source, people)

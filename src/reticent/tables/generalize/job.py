@@ -12,11 +12,20 @@ from reticent.core.errors import UsageError
 from reticent.core.options import Names, split_settings
 from reticent.io.table import Column, Table, only_column
 from reticent.privacy.models import Model, ShareCap
-from reticent.privacy.people import People, find_people, links_rows, once_each, person_key
-from reticent.privacy.roles import Suggestion, suggest_role
+from reticent.privacy.people import (
+    People,
+    find_people,
+    links_rows,
+    once_each,
+    person_columns,
+    person_key,
+    without_doubt,
+)
+from reticent.privacy.roles import PersonClue, Suggestion, suggest_roles
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
+from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells, with_pooled_years
 from reticent.tables.generalize.requirements import fit_models
 from reticent.tables.generalize.treatment import Treatment, person_column, with_people
 from reticent.tables.hierarchy_files import read_hierarchies
@@ -61,7 +70,13 @@ class Source:
 
     @cached_property
     def roles(self) -> dict[str, Suggestion]:
-        return {name: suggest_role(table[own]) for name, (table, own) in self.own_names.items()}
+        if self.stack is None:
+            return suggest_roles(self.table)
+        return {
+            self.stack.names[stem][name]: role
+            for stem, part in self.stack.parts.items()
+            for name, role in suggest_roles(part).items()
+        }
 
     # What follows looks at whole rows, so a source that is not in memory has its own way.
 
@@ -75,7 +90,13 @@ class Source:
         return once_each(table[name], people)
 
     def with_people(self, table: Table, people: People) -> Table:
-        return with_people(table, people.of_row)
+        return with_people(table, people.numbers)
+
+    def without_implied_ages(self, table: Table, ages: ImpliedAges, people: People | None) -> Table:
+        late = ages.too_late(table, people.of_row if people else None)
+        return table.with_columns(
+            [with_pooled_years(c, late[c.name]) if c.name in late else c for c in table.columns]
+        )
 
     def listings(self, hierarchies: Any) -> dict[str, Scheme]:
         own = {name: own for name, (_, own) in self.own_names.items()}
@@ -153,37 +174,25 @@ def plan_job(
     """Complete a treatment that holds only what the options say."""
     table, roles = source.table, source.roles
     found = {action: source.find(names, f"``{action}``") for action, names in named.items()}
-    person = source.find_one(person, "``person``")
-    rules = safe_harbor.harbor_rules(table, roles, person) if harbor else {}
-    if source.stack and not any(person in names for names in found.values()):
-        found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
+    told = person_columns(table, person) or []
+    rules = safe_harbor.harbor_rules(table, roles, told) if harbor else {}
     if harbor:
         # The key of linked tables gets random codes, which Safe Harbor allows.
-        asked = {action: source.find(names, "") for action, names in named.items()}
-        safe_harbor.refuse_contradictions(rules, asked)
-    withheld = _withheld(treatment.models, rules, person)
+        safe_harbor.refuse_contradictions(rules, found)
+    if source.stack and not any(source.stack.person in names for names in found.values()):
+        found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
+    withheld = _withheld(treatment.models, rules, told)
     decisions = decide_actions(roles, found, withheld, named["quasi"] is not None)
-    _check_decisions(decisions, treatment, person, source)
+    _check_decisions(decisions, treatment, told, source)
+    people, key, linked = _whose_rows(source, decisions, person)
 
-    # Whoever pseudonymizes a column takes it for an identifier.
-    hinted = {
-        name: replace(roles[name], names_person=max(roles[name].names_person, 2))
-        for name in found["pseudonymize"]
-    }
-    people = source.find_people(roles | hinted, person)
-    shown = with_action(decisions, "pseudonymize") + [
-        name
-        for name in with_action(decisions, "keep")
-        if name == person or roles[name].role == "identifier"
-    ]
-    linked = people is not None and any(source.links_rows(name, people) for name in shown)
-    key = person or person_key(table, roles) or next(iter(found["pseudonymize"]), None)
-    key = people.columns[0] if people and len(people.columns) == 1 else key
-
-    rules = {name: rule for name, rule in rules.items() if rule != "remove"}
+    released = [name for name in rules if decisions[name].action != "drop"]
+    rules = {name: rules[name] for name in released if rules[name] not in safe_harbor.REMOVALS}
     table = table.with_columns(
-        [safe_harbor.apply_rule(c, rules[c.name]) if c.name in rules else c for c in table.columns]
+        [coarsened(c, rules[c.name]) if c.name in rules else c for c in table.columns]
     )
+    if ages := ImpliedAges.of(rules, roles):
+        table = source.without_implied_ages(table, ages, people)
     listed = {**choices.schemes, **source.listings(hierarchies)}
     schemes = {
         name: listed.get(name)
@@ -194,7 +203,7 @@ def plan_job(
     }
     for name in rules.keys() & schemes:
         if schemes[name]["kind"] == "numbers":
-            schemes[name] = {**schemes[name], "aside": [safe_harbor.pooled_cell(rules[name])]}
+            schemes[name] = {**schemes[name], "aside": pooled_cells(rules[name])}
     # What projections tell about their target adds up in a join, so no cap on it could hold.
     uncapped = [ShareCap(str(treatment.target), 1)] if treatment.method == "decompose" else []
     models = fit_models(
@@ -208,21 +217,45 @@ def plan_job(
     return Job(source, table, decisions, treatment, people, key, rules, schemes | given, harbor)
 
 
+def _whose_rows(
+    source: Source, decisions: Mapping[str, Decision], person: str | None
+) -> tuple[People | None, str | None, bool]:
+    """The people; the one column that tells them, if any; and whether the release links rows."""
+    pseudonymized, told = (
+        with_action(decisions, "pseudonymize"),
+        person_columns(source.table, person),
+    )
+    # Whoever generalizes a column takes it for no identifier, and whoever pseudonymizes one does.
+    roles = without_doubt(source.roles, with_action(decisions, "quasi", "sensitive"))
+    for name in pseudonymized:
+        roles[name] = replace(roles[name], person=max(roles[name].person, PersonClue.LIKELY))
+    people = source.find_people(roles, person)
+    kept = with_action(decisions, "keep")
+    shown = pseudonymized + [n for n in kept if n in (told or ()) or roles[n].role == "identifier"]
+    linked = people is not None and any(source.links_rows(name, people) for name in shown)
+    keys = people.columns if people else told
+    if keys is None:
+        surest = person_key(source.table, roles)
+        keys = [surest] if surest else pseudonymized[:1]
+    return people, keys[0] if len(keys) == 1 else None, linked
+
+
 def _wishes(models: Sequence[Model]) -> list[str]:
     """The columns that hold each person's own demands."""
     return [name for model in models for name in model.wishes]
 
 
 def _withheld(
-    models: Sequence[Model], rules: Mapping[str, str], person: str | None
+    models: Sequence[Model], rules: Mapping[str, safe_harbor.Rule], told: Sequence[str]
 ) -> dict[str, str]:
-    withheld = {name: "removed by ``safe_harbor``" for name in rules if rules[name] == "remove"}
+    reasons = safe_harbor.REMOVALS
+    withheld = {name: reasons[rule] for name, rule in rules.items() if rule in reasons}
     withheld |= dict.fromkeys(_wishes(models), "each person's own demand is never released")
-    return withheld | ({person: "named by ``person``"} if person else {})
+    return withheld | dict.fromkeys(told, "named by ``person``")
 
 
 def _check_decisions(
-    decisions: Mapping[str, Decision], treatment: Treatment, person: str | None, source: Source
+    decisions: Mapping[str, Decision], treatment: Treatment, told: Sequence[str], source: Source
 ) -> None:
     for name in _wishes(treatment.models):
         if decisions[name].action != "drop":
@@ -231,10 +264,8 @@ def _check_decisions(
                 f"Take it out of ``{decisions[name].action}``."
             )
     allowed = ("keep", "pseudonymize") if source.stack else ("keep", "pseudonymize", "drop")
-    if person and decisions[person].action not in allowed:
-        raise UsageError(
-            f"{person} is the ``person`` column, so ``{decisions[person].action}`` cannot be it."
-        )
+    if len(told) == 1 and (action := decisions[told[0]].action) not in allowed:
+        raise UsageError(f"{told[0]} is the ``person`` column, so ``{action}`` cannot be it.")
     if (target := treatment.target) and decisions[target].action not in ("keep", "sensitive"):
         raise UsageError(
             f"``target`` must be released: add ``sensitive {shlex.quote(target)}`` to protect it, "

@@ -11,7 +11,9 @@ import numpy as np
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.privacy.models import Model
-from reticent.privacy.roles import any_word, name_words
+from reticent.privacy.people import who_was_counted
+from reticent.privacy.roles.headers import any_word, name_words
+from reticent.tables.coarsening import what_is_left
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.target_summary import join_statement, target_blocks
@@ -68,6 +70,7 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         "mean_cell_loss": mean([column.loss for column in losses]),
         "exact_share": float(np.mean([column.exact for column in losses] or 1)),
         "discernibility": squares + rows_in * (rows_in - rows_out),
+        "person": job.people.columns if job.people else [],
         "column_loss": {column.name: column.loss for column in losses},
         "columns": {name: decision.action for name, decision in job.decisions.items()},
         **protected.generalized.facts,
@@ -94,26 +97,27 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         Section("Input", [Note(note) for note in [*job.table.notes, *_people_notes(job), *notes]]),
     ]
     tone: Any = "good" if protected.census.k > 1 else "warning"
-    return Findings("Anonymized table", Note(verdict, tone), sections, facts)
+    return Findings(
+        "Anonymized table",
+        Note(verdict, tone),
+        sections,
+        facts,
+        counted=who_was_counted(job.people),
+    )
 
 
 def _people_notes(job: Job) -> Iterator[str]:
-    if job.people:
-        yield (
-            f"The rows belong to {counted(job.people.count, 'person', 'people')}, told apart by "
-            f"{' and '.join(job.people.columns)} (``person`` changes that). Every model counts "
-            "people"
-            + (", and all of a person's rows share one group." if job.treatment.linked else ".")
-        )
+    if job.treatment.linked:
+        yield "The release shows which rows are one person's, so they all share one group."
 
 
 def _column_blocks(protected: Protected) -> Iterator[Block]:
     job = protected.job
-    coarser = {"zip": "three digits", "date": "year", "birth year": "year", "age": "90+ pooled"}
     rows = []
     for name, decision in job.decisions.items():
-        harbor = decision.action != "drop" and coarser.get(job.harbor.get(name, ""))
-        words = f"{harbor}, then {decision.words}" if harbor else decision.words
+        words = decision.words
+        if name in job.harbor:
+            words = f"{what_is_left(job.harbor[name])}, then {words}"
         rows.append((name, words, decision.reason))
     yield Grid(rows, ("Column", "Action", "Why"))
     yield Note(

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from reticent.core.arrays import Bools, Ints
+from reticent.core.arrays import Bools, Floats, Ints
 from reticent.io.table import Column, Table
 from reticent.privacy.models import Model
 from reticent.privacy.schemes import Scheme
@@ -91,6 +91,7 @@ def person_column(table: Table) -> str | None:
     return PERSON if PERSON in table.names else None
 
 
-def with_people(table: Table, of_row: Ints) -> Table:
+def with_people(table: Table, of_row: Ints | Floats) -> Table:
+    """NaN is a blank id, which counts as nobody."""
     column = Column.from_numbers(PERSON, of_row.astype(np.float64)).coded
     return table.with_columns([*table.columns, column])

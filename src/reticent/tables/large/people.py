@@ -8,6 +8,9 @@ from functools import partial
 import numpy as np
 import pyarrow.compute as pc
 
+from reticent.core.arrays import Ints
+from reticent.core.options import Names
+from reticent.engine.engine import ROWS
 from reticent.engine.hashing import hash_rows, part_of
 from reticent.engine.pieces import Piece
 from reticent.engine.table import LargeTable, unlisted
@@ -15,11 +18,12 @@ from reticent.io import arrow
 from reticent.io.table import Column, Table
 from reticent.privacy.people import People, find_people, identity, shows_owner
 from reticent.privacy.roles import Suggestion
+from reticent.tables.coarsening import PAST_OLDEST, ImpliedAges
 from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.treatment import PERSON, person_column
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LargePeople(People):
     #: The table that they were found in, with a column that tells them apart.
     table: LargeTable
@@ -35,7 +39,7 @@ class LargePeople(People):
 
 
 def large_people(
-    table: LargeTable, roles: Mapping[str, Suggestion], person: str | None
+    table: LargeTable, roles: Mapping[str, Suggestion], person: Names | None
 ) -> LargePeople | None:
     found = find_people(table, roles, person, partial(_repeating, table))
     assert found is None or isinstance(found, LargePeople)
@@ -50,23 +54,31 @@ def by_people(table: LargeTable, row_bytes: int) -> LargeTable:
     return table.in_parts(lambda piece: (np.arange(len(piece)) + piece.number) % parts)
 
 
-def _repeating(table: LargeTable, names: list[str], blanks_alike: bool) -> People | None:
+def _repeating(table: LargeTable, names: list[str], anybodys: bool) -> People | None:
     def who(piece: Piece) -> Column:
-        texts, blank = [], np.ones(len(piece), bool)
+        texts, blanks = [], []
         for column in map(identity, piece.table(names).columns):
-            missing = column.for_rows(column.stock_missing)
-            blank &= missing
-            texts.append(pc.if_else(arrow.from_numpy(missing), arrow.scalar(""), column.cells()))
+            blanks.append(column.for_rows(column.stock_missing))
+            texts.append(pc.if_else(arrow.from_numpy(blanks[-1]), arrow.scalar(""), column.cells()))
         joined = pc.binary_join_element_wise(*texts, arrow.scalar("\x1f"))
-        if not blanks_alike and blank.any():
+        if anybodys:
+            joined = pc.if_else(arrow.from_numpy(np.any(blanks, axis=0)), arrow.scalar(""), joined)
+        elif (blank := np.all(blanks, axis=0)).any():
             rows = arrow.from_numpy(np.flatnonzero(blank)).cast(arrow.TEXT)
             joined = arrow.put(joined, blank, arrow.wrap(rows, f"\x1e{piece.number} "))
         return Column(PERSON, joined, None)
 
+    def blank_rows(piece: Piece) -> int:
+        column = piece.column(PERSON)
+        return int(piece.extra(ROWS)[column.for_rows(column.stock_missing)].sum())
+
     table.engine.begin("Counting people")
     marked = table.adding(unlisted(PERSON), names, who)
-    count = len(marked.select([PERSON]).counted())
-    return LargePeople(names, np.zeros(0, np.int64), marked, count) if count < len(table) else None
+    ids = marked.select([PERSON]).counted()
+    blank = sum(ids.gather(blank_rows))
+    if (count := len(ids) - min(blank, 1)) == len(table):
+        return None
+    return LargePeople(names, np.zeros(0, np.int64), blank, table=marked, number=count)
 
 
 @dataclass(frozen=True)
@@ -94,3 +106,24 @@ class LargeSource(Source):
     def with_people(self, table: Table, people: People) -> LargeTable:
         assert isinstance(table, LargeTable) and isinstance(people, LargePeople)
         return people.mark(table)
+
+    def without_implied_ages(self, table: Table, ages: ImpliedAges, people: People | None) -> Table:
+        """A person's rows are not together, so their earliest year is taken to be the table's."""
+        assert isinstance(table, LargeTable)
+        inputs = [*ages.ages, *ages.years]
+        for name in inputs:
+            if not table.is_listed(name):
+                table.require_memory(f"Screening {name} for ``safe_harbor``")
+        since, pooled = ages.first_year(table) if people else np.inf, table
+
+        def rows_in_list(name: str, extra: int, piece: Piece) -> Ints:
+            late = ages.too_late(piece.table(inputs), since=since)[name]
+            return np.where(late, extra, piece.codes(name))
+
+        for name in ages.years:
+            texts = [*table[name].values, PAST_OLDEST]
+            listed = Column.from_codes(name, texts, np.arange(len(texts)))
+            listed = listed.weighted(np.ones(len(texts), np.int64))
+            made = table.adding(listed, inputs, partial(rows_in_list, name, len(texts) - 1))
+            pooled = pooled.beside(made, name)
+        return pooled.recounted()

@@ -187,7 +187,8 @@ def _pose_counts(
     index, salt = Index.of(lambda salt: hash_rows(counts.select(names), len(counts), salt))
     if person_column(counts):
         others = counts.select(name for name in counts.names if name != PERSON)
-        numbered = with_people(others, counts[PERSON].codes)
+        who = counts[PERSON]
+        numbered = with_people(others, np.where(who.missing[who.codes], np.nan, who.codes))
         counts = counts.with_columns([c.weighted(counts.weights) for c in numbered.columns])
     problem = pose(counts, treatment, suppress, trees)
     of_row = problem.counts.of_row.astype(np.int32)

@@ -185,4 +185,4 @@ def _partly_suppressed(job: Job, placed: Placed) -> bool:
         return False
     flags = Column.from_codes(_IS_KEPT, ["0", "1"], np.arange(2)).weighted(np.ones(2, np.int64))
     pairs = count_rows(placed.table.adding(flags, [], lambda piece: piece.extra(KEPT)), [_IS_KEPT])
-    return len(pairs) > job.people.count
+    return len(pairs) > job.people.enough_for(job.people.count)

@@ -104,7 +104,7 @@ def _group_rows(job: Job, columns: Sequence[Column]) -> Ints:
     order = rng.permutation(len(job.table))
     rows, groups = points(columns)[order], np.empty_like(order)
     if job.people:
-        groups[order] = partition_people(rows, job.people.of_row[order], k, rng)
+        groups[order] = partition_people(rows, job.people.of_row[order], job.group_size, rng)
     else:
         groups[order] = partition(rows, k, rng)
     return groups

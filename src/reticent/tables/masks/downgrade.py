@@ -96,8 +96,8 @@ def _blank_some(cells: Ints, classes: Ints, judge: Judge, job: Job) -> None:
 
 def _hide_person(job: Job) -> Bools:
     """The best classifier of people is a look-up, which fails where k of them look alike."""
-    k, people = job.options["k"], job.person_of_row
-    job.require_people(k)
+    k, people = job.group_size, job.person_of_row
+    job.require_people(job.options["k"])
     cells = np.array([np.where(is_blank(c), 0, c.codes + 1) for c in job.columns])
     telling = [entropy(np.bincount(column)) for column in cells]
     if job.options["blank"] == "columns":

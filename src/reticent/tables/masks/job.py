@@ -42,6 +42,11 @@ class Job:
     def person_of_row(self) -> Ints:
         return self.people.of_row if self.people else np.arange(len(self.table))
 
+    @property
+    def group_size(self) -> int:
+        """How many different values of ``person_of_row`` a group needs, to hold k people."""
+        return self.people.enough_for(self.options["k"]) if self.people else int(self.options["k"])
+
     def require_people(self, k: int) -> None:
         people = self.people.count if self.people else len(self.table)
         if people < k:

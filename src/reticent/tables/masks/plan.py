@@ -12,8 +12,9 @@ from reticent.core.randomness import Randomness
 from reticent.core.shares import parse_share
 from reticent.io import arrow
 from reticent.io.table import Column, Table
-from reticent.privacy.people import find_people
-from reticent.privacy.roles import suggest_role
+from reticent.privacy.people import find_people, person_columns
+from reticent.privacy.roles import suggest_roles
+from reticent.privacy.roles.headers import tells_a_trait
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.registry import MASKS
 from reticent.tables.masks.values import is_blank
@@ -45,16 +46,19 @@ def plan(
     for name in (*masked, *kept):
         _check_scale(table[name])
     options = _options(method, given, len(masked))
-    for option in ("person", "target"):
-        if options.get(option) is not None:
-            options[option] = table.find_one(options[option], f"``{option}``")
-    if options.get("person") in masked:
+    if options.get("target") is not None:
+        options["target"] = table.find_one(options["target"], "``target``")
+    if told := person_columns(table, options.get("person")):
+        options["person"] = ",".join(told)
+    if set(told or ()) & set(masked):
         raise UsageError("``person`` only tells whose a row is. Leave it out of ``columns``.")
     if options.get("group"):
         options["group"] = _groups(table, options["group"], masked)
     # Numbers that are masked are measurements, and looking at millions of them takes long.
-    unsure = [c for c in table.columns if c.name not in masked or c.kind == "text"]
-    roles = {column.name: suggest_role(column) for column in unsure}
+    unsure = [c.name for c in table.columns if c.name not in masked or c.kind == "text"]
+    traits = [name for name in masked if name not in unsure and tells_a_trait(name)]
+    suggested = suggest_roles(table, [*unsure, *traits])
+    roles = {name: suggested[name] for name in unsure}
     people = find_people(table, roles, options["person"]) if "person" in options else None
     return Job(table, masked, kept, options, randomness, people, roles)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
+from reticent.privacy.people import who_was_counted
 from reticent.tables.masks.registry import MASKS
 from reticent.tables.masks.run import Masking
 from reticent.tables.masks.verify import smallest_group
@@ -17,7 +18,7 @@ ALARMING = 0.1
 
 def summarize(masking: Masking, notes: list[str]) -> Findings:
     job = masking.job
-    people = job.people.of_row if job.people else None
+    people = job.people.numbers if job.people else None
     k_all = masking.k
     if masking.k and (job.kept or len(job.column_groups) > 1):
         k_all = smallest_group(masking.aligned, masking.aligned.names, people)
@@ -36,7 +37,8 @@ def summarize(masking: Masking, notes: list[str]) -> Findings:
         **loss_facts(masking),
     }
     sections = [Section("Columns", blocks), attack_section(masking), loss_section(masking)]
-    return Findings("Masking", _verdict(masking), sections, facts)
+    whose = who_was_counted(job.people) if "person" in job.options else ""
+    return Findings("Masking", _verdict(masking), sections, facts, counted=whose)
 
 
 def _verdict(masking: Masking) -> Note:
@@ -80,9 +82,6 @@ def _columns(masking: Masking) -> Grid:
 
 def _warnings(masking: Masking, k_all: int | None) -> Iterator[Note]:
     job = masking.job
-    if job.people:
-        by = ", ".join(job.people.columns)
-        yield Note(f"By {by}, the rows are those of {job.people.count:,} people. k counts people.")
     for name in masking.aligned.names:
         role = job.roles.get(name)
         if role and role.role in ("identifier", "free text") and masking.method != "recode":

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from reticent.core.arrays import Floats, Ints
+from reticent.core.arrays import Floats
 from reticent.core.findings import percent
 from reticent.io.table import Column, Table
 from reticent.release.safeguards import require_verified
@@ -20,16 +20,16 @@ from reticent.tables.verify import group_table
 _PERSON = "\0person"
 
 
-def smallest_group(table: Table, names: Sequence[str], people: Ints | None = None) -> int:
+def smallest_group(table: Table, names: Sequence[str], people: Floats | None = None) -> int:
     """The fewest people, or rows where people are not given, who share their values."""
     if people is None:
         return group_table(table, names).k
-    both = table.with_columns([*table.columns, Column.from_numbers(_PERSON, people.astype(float))])
+    both = table.with_columns([*table.columns, Column.from_numbers(_PERSON, people)])
     return group_table(both, names, person=_PERSON).k
 
 
 def achieved_k(job: Job, masked: Table) -> int:
-    people = job.people.of_row if job.people else None
+    people = job.people.numbers if job.people else None
     k = min(smallest_group(masked, names, people) for names in job.column_groups)
     _require(k >= job.options["k"], f"a group holds under {job.options['k']} people")
     return k

@@ -13,7 +13,7 @@ from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.privacy.models import KAnonymity
-from reticent.privacy.people import People, once_each
+from reticent.privacy.people import People, once_each, who_was_counted
 from reticent.privacy.schemes import LEAST_NAMED, Scheme, choose_scheme
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.safeguards import require_verified
@@ -80,16 +80,17 @@ def text_generalize(
     corpus = [Mentions(item, job.corpus.dates, places) for item in scanned]
 
     person, names = _owners(job, [mentions.document for mentions in corpus])
-    owners = Column.from_texts("", names).codes
+    # A blank sorts first, as ``People`` has it.
+    people = People([person or ""], Column.from_texts("", names).codes, names.count(""))
     unit = ("person", "people") if person else ("document", "documents")
-    if (count := int(owners.max()) + 1) < k:
+    if (count := people.count) < k:
         raise GuaranteeError(
             f"The corpus has {counted(count, *unit)}, fewer than k = {k}. Lower ``k``, add "
             "documents, or use text redact."
         )
     shown_as = _person_shown(job, person)
     values = extract(corpus, names, max(k, LEAST_NAMED) if listing is None else 1)
-    labels, losses = _labels(job, values, People([], owners), k, listing, linked=bool(shown_as))
+    labels, losses = _labels(job, values, people, k, listing, linked=bool(shown_as))
     for row, mentions in enumerate(corpus):
         own, cells = ({kind: by[kind][row] for kind in COLUMNS} for by in (values, labels))
         job.add(mentions.document, mentions.found, mentions.edits(own, cells))
@@ -108,6 +109,7 @@ def text_generalize(
         Note(verdict, "warning"),
         [_kept_section(values, labels, losses), job.tally.section(), attacks],
         {"k": achieved, "groups": groups, "column_loss": losses, "still_found": success},
+        counted=who_was_counted(people if person else None, "document"),
     )
     terms = {"k": k, "counts_people": bool(person), "person": shown_as}
     manifest = job.manifest("text generalize", "local", _guarantee(k, unit[1], terms))
@@ -119,9 +121,8 @@ def _owners(job: TextJob, documents: Sequence[Document]) -> tuple[str | None, li
     if job.selection.person:
         return job.selection.person, [document.person for document in documents]
     if people := repeated_people(job.corpus, documents):
-        by = " and ".join(people.columns)
-        job.corpus.notes.append(f"k counts people, told apart by {by}. ``person`` names another.")
-        return by, list(map(str, people.of_row.tolist()))
+        owners = np.where(people.is_blank, "", people.of_row.astype(str))
+        return " and ".join(people.columns), owners.tolist()
     return None, list(map(str, range(len(documents))))
 
 
@@ -154,7 +155,7 @@ def _labels(
         schemes[column.name] = listed if given else choose_scheme(once_each(column, people))
     treatment = Treatment("local", schemes, [KAnonymity(k)])
     if people.count < len(table):
-        table, treatment = with_people(table, people.of_row), replace(treatment, linked=linked)
+        table, treatment = with_people(table, people.numbers), replace(treatment, linked=linked)
     result = generalize(table, treatment, 0, job.randomness.branch("groups"))
     losses = {}
     for kind, cells in result.columns.items():

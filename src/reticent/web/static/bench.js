@@ -99,7 +99,7 @@ export class Bench {
     this.items = [...answer.downloads, ...(this.protection.keyed ? this.protection.key.downloads : [])];
     this.command = answer.command;
     put(this.verdict,
-      h(`div.notice.row.${verdict.tone}`, {}, h("span", {}, verdict.text), downloadButton(this.release, "Download release", "primary")),
+      h(`div.notice.row.${verdict.tone}`, {}, h("span", {}, `${verdict.text} ${verdict.counted}`), downloadButton(this.release, "Download release", "primary")),
       warnings.map((warning) => h("p.notice.warning", {}, inPageWords(warning))));
     this.showFiles([]);
     this.auditButton.disabled = false;

@@ -46,7 +46,7 @@ export class Protection {
       (t) => (t < 1 ? `Every group's mix is within ${t} of the whole table's.` : "No value's share of a group is over 50 points above the table's."));
     this.method = select(METHODS, "local", { onchange: onChange });
     this.suppress = h("input", { type: "text", placeholder: "Default", onchange: onChange });
-    this.person = select([["", "Detected"], ...columns.rows.map(({ name }) => [name, name])], "", { onchange: onChange });
+    this.person = select([["", "Detected"], ["none", "A different person's each"], ...columns.rows.map(({ name }) => [name, name])], "", { onchange: onChange });
     this.format = select(FORMATS, "csv", { onchange: onChange });
     this.key = new FileBox(onChange, { key: true });
     this.fields = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reticent.core.arrays import Floats, Ints
+from reticent.core.arrays import Bools, Floats, Ints
 from reticent.io.table import Column, Counts, Table, group_codes
 from reticent.privacy import models as m
 from reticent.privacy.listed import listed_hierarchy
@@ -38,6 +38,10 @@ def build_counters(
         for model in models
         if model.columns
     ]
+    nobody = np.zeros(size, bool)
+    if person:
+        nobody = counts.distinct[person].missing[counts.distinct[person].codes]
+        rules = [_without(nobody, rule) for rule in rules]
     edges = np.cumsum([t.PEOPLE + 1, *(len(rule.numbers) + 1 for rule in rules)])
     feeds = [
         np.where(feed < 0, -1, feed + low)
@@ -47,9 +51,9 @@ def build_counters(
     people, weights, parent = counts.rows, counts.rows, np.zeros(0, np.int64)
     if person:
         owner = counts.distinct[person].codes
-        several = np.bincount(owner)[owner] > 1
+        several = (np.bincount(owner)[owner] > 1) | nobody
         people, weights = (~several).astype(np.int64), np.ones(size, np.int64)
-        feeds.append(np.where(several, t.PEOPLE, -1))
+        feeds.append(np.where(several & ~nobody, t.PEOPLE, -1))
         leaves = [
             rule.feeds[0] if rule.kind == t.EQUAL else None for rule in rules for _ in rule.feeds
         ]
@@ -88,6 +92,18 @@ def build_counters(
                 bag.counts[low : low + len(rule.whole)] = rule.whole
         t.refer_to(bag, built)
     return tally, built
+
+
+def _without(nobody: Bools, rule: _Rule) -> _Rule:
+    """A row with a blank id may be a member's own, so it makes demands and meets none.
+
+    A distribution is compared as it is released, with all such rows as one more person's.
+    """
+    if rule.kind >= t.EQUAL or rule.kind == t.OWN_K:
+        return rule
+    demands = 1 if rule.kind == t.GUARD else 0
+    counted = [np.where(nobody, -1, feed) for feed in rule.feeds[demands:]]
+    return rule._replace(feeds=[*rule.feeds[:demands], *counted])
 
 
 def has_closeness(rules: t.Rules) -> bool:

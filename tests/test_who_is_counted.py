@@ -1,0 +1,34 @@
+"""Every command that counts people finds them alike, and says so beside its verdict."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+COMMANDS = [
+    "inspect t.csv",
+    "anonymize t.csv -o out.csv",
+    "audit t.csv",
+    "mask t.csv -o out.csv --columns weight",
+    "learn t.csv -o out.json --target kind --k 5",
+    "perturb t.csv -o out.csv --columns weight --bounds weight=40:120 --epsilon 2",
+    "baskets anonymize t.csv --columns sex,kind -o out.csv",
+    "baskets mine t.csv --columns sex,kind --support 10% --k 5",
+]
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split(" t.csv")[0])
+def test_the_person_is_found_and_named(cli, command):
+    draw, lines = random.Random(0), ["Hospital No,sex,age,weight,kind"]
+    for number in draw.sample(range(10_000, 99_999), 120):
+        own = f"{number},{draw.choice('FM')},{draw.randint(20, 80)}"
+        visits = range(draw.randint(1, 8))
+        lines += [f"{own},{draw.uniform(50, 99):.1f},{draw.choice('abc')}" for _ in visits]
+    Path("t.csv").write_text("\n".join(lines))
+
+    def opening(*more):
+        return " ".join(cli(*command.split(), *more).out.split("\n\n")[0].split())
+
+    assert "120 people, told apart by Hospital No" in opening()
+    force = ["--force"] if " -o " in command else []
+    assert "taken for a different person's" in opening("--person", "none", *force)

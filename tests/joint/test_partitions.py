@@ -7,9 +7,10 @@ import pytest
 
 from reticent.core.errors import GuaranteeError
 from reticent.joint.tasks import registry
+from reticent.joint.tasks.keyed import MatchingTask
 from reticent.joint.tasks.partitions import Block, ByColumns, ByRows
 from reticent.joint.tasks.run import Opening
-from reticent.joint.tasks.task import NORMALIZE, Needs, On, Task, TaskResult
+from reticent.joint.tasks.task import Needs, TaskResult
 from tests.joint.joint_stage import rehearse, table
 
 DATA = np.random.default_rng(5).integers(-40, 1000, (60, 3))
@@ -17,9 +18,7 @@ NAMES = ["x", "y", "z"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gram(Task):
-    on: On = None
-
+class Gram(MatchingTask):
     def purpose(self):
         return "Multiply the columns."
 
@@ -33,7 +32,7 @@ class Gram(Task):
         ]
 
     def prepare(self, own):
-        keys = own.keys(self.on, NORMALIZE) if self.on else None
+        keys = self.keys_of(own) if self.on else None
         if keys:
             ByColumns.check_distinct(keys)
         return keys, {name: own.steps(name)[0][:, None] for name in NAMES if own.has(name)}

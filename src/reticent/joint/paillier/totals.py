@@ -10,9 +10,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from reticent.core.errors import GuaranteeError, UsageError
-from reticent.core.findings import Grid, Section, counted
+from reticent.core.findings import counted
 from reticent.core.shares import parse_share
 from reticent.io.table import Table
+from reticent.joint.tasks.figures import preview
 from reticent.joint.tasks.mining.encoding import features_of
 from reticent.joint.tasks.mining.regression import regression_outcome
 from reticent.joint.tasks.partitions import exact_product
@@ -24,7 +25,6 @@ from reticent.mining.reading import needed_column
 from reticent.mining.scores import Feature
 
 MAX_VALUES = 1_000_000
-_SHOWN = 20
 
 
 class Totals(Protocol):
@@ -50,9 +50,7 @@ class Totals(Protocol):
 
 
 def _listed(verdict: str, table: Table, facts: dict[str, Any]) -> TaskResult:
-    head = table.take(np.arange(min(len(table), _SHOWN)))
-    rows = list(zip(*(column.texts() for column in head.columns), strict=True))
-    return TaskResult(verdict, table, facts, [Section("Result", [Grid(rows, table.names)])])
+    return TaskResult(verdict, table, facts, [preview(table)])
 
 
 @dataclass(frozen=True)

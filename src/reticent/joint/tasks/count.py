@@ -144,7 +144,7 @@ class Count(KeyedTask):
         return replace(self, where=where or None)
 
     def prepare(self, own: Holding) -> _Own:
-        keys, groups = own.keys(self.on, self.normalize), Groups(own.agreement, self.by)
+        keys, groups = self.keys_of(own), Groups(own.agreement, self.by)
         rows = keys.of_row >= 0
         for test in self._filters(own.agreement.names):
             if test.holder in ("", own.name):

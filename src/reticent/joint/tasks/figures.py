@@ -109,14 +109,20 @@ def figures_outcome(
         notes.append(f"Figures carry noise. On a count, its standard deviation is {deviation:.3g}.")
     verdict = f"Computed {counted(len(rows) * len(figure_names), 'figure')}"
     verdict += f"; {withheld:,} withheld." if withheld else "."
-    if len(rows) > _SHOWN_ROWS:
-        notes.append(
-            f"These are the first {_SHOWN_ROWS} of {len(rows):,} rows. ``output`` writes them all."
-        )
-    sections = [Section("Result", [Grid(rows[:_SHOWN_ROWS], names), *map(Note, notes)])]
+    table = Table.from_rows(names, rows)
     return TaskResult(
-        verdict, Table.from_rows(names, rows), {"rows": records, "withheld": withheld}, sections
+        verdict, table, {"rows": records, "withheld": withheld}, [preview(table, notes)]
     )
+
+
+def preview(table: Table, notes: Sequence[str] = ()) -> Section:
+    """The first rows of a result."""
+    head = table.take(np.arange(min(len(table), _SHOWN_ROWS)))
+    rows = list(zip(*(column.texts() for column in head.columns), strict=True))
+    if len(table) > _SHOWN_ROWS:
+        more = f"These are the first {_SHOWN_ROWS} of {len(table):,} rows."
+        notes = [*notes, f"{more} ``output`` writes them all."]
+    return Section("Result", [Grid(rows, table.names), *map(Note, notes)])
 
 
 def _number(figure: str) -> float | None:

@@ -5,10 +5,8 @@ from typing import Any
 
 from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError, UsageError, suggest
-from reticent.core.options import Names, split_names
 from reticent.io.table import Column, Table
 from reticent.joint.net.identity import Identity
-from reticent.joint.sets.keys import Keys, read_keys
 from reticent.joint.terms.agreement import Agreement, Member
 
 
@@ -57,11 +55,6 @@ class Holding:
 
     def codes(self, name: str) -> Ints:
         return self.agreement.field(name).codes(self.column(name))
-
-    def keys(self, on: Names | None, normalize: Names) -> Keys:
-        keys = read_keys([self.column(name) for name in split_names(on)], split_names(normalize))
-        self.notes += keys.notes()
-        return keys
 
 
 def find_column(table: Table, member: Member, name: str) -> Column | None:

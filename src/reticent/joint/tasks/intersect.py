@@ -54,7 +54,7 @@ class Intersect(KeyedTask):
     def prepare(self, own: Holding) -> tuple[Keys, Table]:
         columns = [own.column(name).renamed(name) for name in self.key_names]
         shown = own.table if self.own_rows else own.table.with_columns(columns)
-        return own.keys(self.on, self.normalize), shown
+        return self.keys_of(own), shown
 
     def run(self, run: Run, prepared: tuple[Keys, Table] | None) -> TaskResult | None:
         keys, table = prepared or (NO_KEYS, None)

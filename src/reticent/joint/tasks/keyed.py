@@ -12,7 +12,8 @@ from reticent.core.options import split_names
 from reticent.io import arrow
 from reticent.io.table import Table
 from reticent.joint.engine.shared import Flags
-from reticent.joint.sets.keys import JOINT, Keys, check_rules
+from reticent.joint.sets.keys import JOINT, Keys, check_rules, read_keys
+from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.task import NORMALIZE, Needs, Normalize, On, Task
 from reticent.joint.terms.agreement import Agreement
@@ -22,8 +23,8 @@ NO_KEYS = Keys(arrow.from_list([]), np.zeros((0, 2), np.uint64), np.zeros(0, np.
 
 
 @dataclass(frozen=True, kw_only=True)
-class KeyedTask(Task):
-    refuses_malicious: ClassVar[str] = "set operations are private only if all follow the protocol"
+class MatchingTask(Task):
+    """A task that can match people by key."""
 
     on: On = None
     normalize: Normalize = NORMALIZE
@@ -37,13 +38,32 @@ class KeyedTask(Task):
         rules = [rule for rule in split_names(self.normalize) if rule != "none"]
         return " and ".join(self.key_names) + (f" (ignoring {', '.join(rules)})" if rules else "")
 
+    def check(self, agreement: Agreement) -> None:
+        check_rules(split_names(self.normalize))
+        if not self.on and self.normalize != NORMALIZE:
+            raise UsageError("``normalize`` applies to keys, so it needs ``on COLS``.")
+
+    def keys_of(self, own: Holding, rows: Ints | None = None) -> Keys:
+        columns = [own.column(name) for name in self.key_names]
+        columns = columns if rows is None else [column.take(rows) for column in columns]
+        keys = read_keys(columns, split_names(self.normalize))
+        own.notes += keys.notes()
+        return keys
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyedTask(MatchingTask):
+    """A set operation on the keys."""
+
+    refuses_malicious: ClassVar[str] = "set operations are private only if all follow the protocol"
+
     def needs(self) -> Needs:
         return Needs(free=self.key_names)
 
     def check(self, agreement: Agreement) -> None:
         if not self.key_names:
             raise UsageError(f"{agreement.task} needs the key columns: give ``on COLS``.")
-        check_rules(split_names(self.normalize))
+        super().check(agreement)
 
     def key_table(self, texts: Sequence[str]) -> Table:
         return Table.from_rows(self.key_names, [text.split(JOINT) for text in sorted(texts)])

@@ -13,7 +13,7 @@ from reticent.core.options import Names, Option, split_names
 from reticent.core.progress import progress
 from reticent.core.shares import parse_share
 from reticent.io.table import Table
-from reticent.joint.sets.keys import Keys, check_rules
+from reticent.joint.sets.keys import Keys
 from reticent.joint.tasks.disclosure import Headcount, beside_total
 from reticent.joint.tasks.figures import (
     Groups,
@@ -24,22 +24,19 @@ from reticent.joint.tasks.figures import (
     withholding,
 )
 from reticent.joint.tasks.holding import Holding
+from reticent.joint.tasks.keyed import MatchingTask
 from reticent.joint.tasks.partitions import Block, ByColumns
 from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.samples import CrossedSample, Sample
 from reticent.joint.tasks.summaries import STATISTICS, Summary
 from reticent.joint.tasks.task import (
     MIN_COUNT,
-    NORMALIZE,
     AcceptDisclosure,
     By,
     Columns,
     Epsilon,
     MinCount,
     Needs,
-    Normalize,
-    On,
-    Task,
     TaskResult,
     common_columns,
 )
@@ -60,11 +57,9 @@ class _Own:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stats(Task):
+class Stats(MatchingTask):
     columns: Columns = None
     by: By = None
-    on: On = None
-    normalize: Normalize = NORMALIZE
     statistics: Annotated[
         Names, Option("Any of count, sum, mean, variance; or none.", metavar="NAMES", repeat=True)
     ] = "count,sum,mean,variance"
@@ -89,8 +84,11 @@ class Stats(Task):
 
     def purpose(self) -> str:
         groups = f", by {' and '.join(split_names(self.by))}" if self.by else ""
-        keys = " and ".join(split_names(self.on))
-        people = f"the people whom all have, matched on {keys}" if keys else "all parties' rows"
+        people = (
+            f"the people whom all have, matched on {self.key_words}"
+            if self.on
+            else "all parties' rows"
+        )
         return f"Summarize {', '.join(split_names(self.columns))} over {people}{groups}."
 
     def needs(self) -> Needs:
@@ -98,6 +96,7 @@ class Stats(Task):
         return Needs(categories=by, either=columns, free=keys, split=bool(keys))
 
     def check(self, agreement: Agreement) -> None:
+        super().check(agreement)
         fields, groups = self._fields(agreement), len(Groups(agreement, self.by))
         if not fields:
             raise UsageError("stats needs the columns to summarize: give ``columns COLS``.")
@@ -126,7 +125,6 @@ class Stats(Task):
             self._check_stacked(agreement)
 
     def _check_split(self, agreement: Agreement) -> None:
-        check_rules(split_names(self.normalize))
         if len({field.holder for field in Groups(agreement, self.by).fields}) > 1:
             raise UsageError("With ``on``, ``by`` takes one party's columns.")
         if self.epsilon or agreement.security == "malicious":
@@ -136,8 +134,6 @@ class Stats(Task):
             )
 
     def _check_stacked(self, agreement: Agreement) -> None:
-        if self.normalize != NORMALIZE:
-            raise UsageError("``normalize`` applies to keys, so it needs ``on``.")
         if self.quantiles and len(agreement.holders) == 2 and not self.accept_disclosure:
             raise UsageError(
                 "Every party learns the quantiles, which with two parties tells each about the "
@@ -194,7 +190,7 @@ class Stats(Task):
     def prepare(self, own: Holding) -> _Own:
         keys, groups = None, Groups(own.agreement, self.by)
         if self.on:
-            ByColumns.check_distinct(keys := own.keys(self.on, self.normalize))
+            ByColumns.check_distinct(keys := self.keys_of(own))
         held = [s for s in self._summaries(own.agreement) if own.has(s.field.name)]
         codes = groups.of_rows(own) if all(map(own.has, groups.names)) else None
         return _Own(keys, codes, {summary.field.name: summary.read(own) for summary in held})

@@ -51,7 +51,7 @@ class Union(KeyedTask):
         return self
 
     def prepare(self, own: Holding) -> tuple[Keys, list[bytes]]:
-        keys = own.keys(self.on, self.normalize)
+        keys = self.keys_of(own)
         return keys, texts.encoded(keys.texts)
 
     def run(self, run: Run, prepared: tuple[Keys, list[bytes]] | None) -> TaskResult | None:

@@ -15,22 +15,19 @@ from reticent.core.findings import counted
 from reticent.core.options import Names, Option, split_names
 from reticent.io.table import Column, Table
 from reticent.joint.engine.shared import Flags
-from reticent.joint.sets.keys import Keys, check_rules, read_keys
+from reticent.joint.sets.keys import Keys
 from reticent.joint.tasks.disclosure import Headcount, enough, without_the_few
 from reticent.joint.tasks.holding import Holding, find_column
+from reticent.joint.tasks.keyed import MatchingTask
 from reticent.joint.tasks.mining.naming import HOLDERS, common_names, find_holders, union_openings
 from reticent.joint.tasks.mining.people import PLENTY, People, filled, only
 from reticent.joint.tasks.partitions import ByColumns
 from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.task import (
     MIN_COUNT,
-    NORMALIZE,
     Columns,
     MinCount,
     Needs,
-    Normalize,
-    On,
-    Task,
     TaskResult,
 )
 from reticent.joint.terms.agreement import Agreement
@@ -39,32 +36,24 @@ from reticent.privacy.domains import folded
 
 #: A rehearsal takes a text column with more values than this for a name or a note.
 _DRAFT_CATEGORIES = 64
+_MIN_OVERLAP = 10
 _IDENTIFIER = re.compile(r"(^|[\W_])id$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SplitTask(Task):
+class SplitTask(MatchingTask):
     """A task on different people, or with ``on`` on different columns of the same people."""
 
     refuses_malicious: ClassVar[str] = "nothing checks that a party's counts fit each other"
 
-    on: On = None
-    normalize: Normalize = NORMALIZE
     min_overlap: Annotated[
         int, Option("With ``on``, the fewest people that all parties must have.", least=1)
-    ] = 10
+    ] = _MIN_OVERLAP
 
     def check(self, agreement: Agreement) -> None:
-        check_rules(split_names(self.normalize))
-        if not self.on and (self.normalize, self.min_overlap) != (NORMALIZE, 10):
-            raise UsageError("``normalize`` and ``min_overlap`` go with ``on COLS``.")
-
-    def keys_of(self, own: Holding, rows: Ints) -> Keys:
-        columns = [own.column(name).take(rows) for name in split_names(self.on)]
-        keys = read_keys(columns, split_names(self.normalize))
-        ByColumns.check_distinct(keys)
-        own.notes += keys.notes()
-        return keys
+        super().check(agreement)
+        if not self.on and self.min_overlap != _MIN_OVERLAP:
+            raise UsageError("``min_overlap`` goes with ``on COLS``.")
 
     def lining_up(self) -> list[Opening]:
         return ByColumns.openings(self.min_overlap) if self.on else []
@@ -188,7 +177,7 @@ class TableTask(SplitTask):
         rows, keys = np.flatnonzero(usable), None
         names = {name: column.name for name, column in columns.items()}
         if self.on:
-            keys = self.keys_of(own, rows)
+            ByColumns.check_distinct(keys := self.keys_of(own, rows))
             names |= {name: own.column(name).name for name in split_names(self.on)}
         columns = {name: only(column, rows) for name, column in columns.items()}
         return Own(own.table, rows, columns, keys, names)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
-from reticent.core.options import Names, split_names
 from reticent.io.baskets.data import Baskets, Layout, in_order, name_items
 from reticent.io.baskets.sets import Sets
 from reticent.io.baskets.tables import from_table
@@ -37,17 +36,17 @@ class OwnBaskets:
 
 
 def keyed_baskets(
-    own: Holding, on: Names, normalize: Names, item: str | None, columns: Sequence[str]
+    own: Holding, on: Sequence[str], keys: Keys, item: str | None, columns: Sequence[str]
 ) -> OwnBaskets:
     """From a long table, some columns of an ordinary one, or a one-hot one."""
-    keys, table = own.keys(on, normalize), own.table
+    table = own.table
     if item:
         own.notes[:] = [note for note in own.notes if "repeated an earlier key" not in note]
         items, keyed = own.column(item), keys.of_row >= 0
         raw = Sets.from_pairs(keys.of_row[keyed], items.codes[keyed], len(keys))
         return OwnBaskets(name_items(raw, items.values), keys)
     ByColumns.check_distinct(keys)
-    taken = {own.column(name).name for name in split_names(on)}
+    taken = {own.column(name).name for name in on}
     rest = table.select(name for name in table.names if name not in taken)
     held = [name for name in columns if name.casefold() in map(str.casefold, rest.names)]
     if not (held if columns else rest.names):

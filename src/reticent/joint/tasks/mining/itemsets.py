@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 
 from reticent.core.errors import UsageError
-from reticent.core.findings import Grid, Note, Section, counted
+from reticent.core.findings import counted
 from reticent.core.options import Option, split_names
 from reticent.core.shares import Share, ShareLike, parse_share
 from reticent.io.table import Table
@@ -17,7 +17,7 @@ from reticent.joint.engine.ordering import maximum
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.tasks.disclosure import Headcount, enough, without_the_few
-from reticent.joint.tasks.figures import refuse_disclosure, withholding
+from reticent.joint.tasks.figures import preview, refuse_disclosure, withholding
 from reticent.joint.tasks.holding import Holding
 from reticent.joint.tasks.mining.base import SplitTask
 from reticent.joint.tasks.mining.naming import HOLDERS, union_openings
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from reticent.io.baskets.sets import Sets
     from reticent.joint.tasks.mining.baskets import OwnBaskets
 
-_SHOWN = 20
 #: Thresholds are exact up to this denominator.
 _FINEST = 10**7
 
@@ -128,7 +127,9 @@ class Itemsets(SplitTask):
 
         if not self.on:
             return OwnBaskets(own.data)
-        return keyed_baskets(own, self.on, self.normalize, self.item, split_names(self.columns))
+        return keyed_baskets(
+            own, self.key_names, self.keys_of(own), self.item, split_names(self.columns)
+        )
 
     def run(self, run: Run, prepared: "OwnBaskets | None") -> TaskResult | None:
         from reticent.joint.tasks.mining.baskets import ColumnBaskets, RowBaskets
@@ -202,21 +203,18 @@ class Itemsets(SplitTask):
     def _summary(self, table: Table, itemsets: int, rules: int | None) -> TaskResult:
         verdict = f"Found {counted(itemsets, 'frequent itemset')}"
         verdict += "." if rules is None else f" and {counted(rules, 'rule')}."
-        head = table.take(np.arange(min(len(table), _SHOWN)))
-        rows = list(zip(*(column.texts() for column in head.columns), strict=True))
         notes = [
             share.reading
             for share in (self.threshold, self.least_confidence)
             if share and share.reading
         ]
-        if len(table) > _SHOWN:
-            notes.append(f"These are the first {_SHOWN}. ``output`` writes them all.")
         if self.counts and "" in table["count"].values:
             notes.append("A blank count is withheld: a learner could narrow it to a few people.")
         if not self.counts:
             notes.append("Counts stay hidden unless the agreement has ``counts``.")
-        section = Section("Result", [Grid(rows, table.names), *map(Note, notes)])
-        return TaskResult(verdict, table, {"itemsets": itemsets, "rules": rules}, [section])
+        return TaskResult(
+            verdict, table, {"itemsets": itemsets, "rules": rules}, [preview(table, notes)]
+        )
 
 
 def _shown(run: Run, sets: "Sets", people: Headcount) -> Flags:

@@ -48,6 +48,7 @@ nav:
   - Reference:
       - What every command shares: conventions.md
       - Files and frames: files.md
+      - The codebook: codebook.md
       - Commands and functions: api.md
       - The literature's methods: methods.md
   - Measurements:

@@ -96,13 +96,12 @@ def test_a_late_fault_names_its_line(tmp_path, limits, late, words):  # noqa: F8
         open_source(path, None, None, TINY)
 
 
-def test_a_stray_word_among_very_many_numbers_is_not_guessed_at(tmp_path, limits):  # noqa: F811
+def test_a_stray_word_among_very_many_numbers_changes_no_other(tmp_path, limits):  # noqa: F811
     limits(values=1100)
     lines = ["a;b", *(f"x;{n},5" for n in range(20_000))]
     lines[15_001] = "x;unknown"
     (path := tmp_path / "a.csv").write_text("\n".join(lines))
-    with pytest.raises(InputError, match="column 'b': a few cells are spelled unlike"):
-        cells(open_source(path, None, None, TINY))
+    assert cells(open_source(path, None, None, TINY)) == cells(read_table(path))
 
 
 def typed_table(rows=3000):

@@ -156,3 +156,7 @@ def test_hierarchy_rows(tmp_path, line):
 def test_hierarchy_leaves_are_spelled_like_a_table(tmp_path):
     (tmp_path / "kg.csv").write_text("82,5;82,5;*\n70;60,5-70,5;*\n")
     assert read_rows(tmp_path / "kg.csv") == [["82.5", "82.5", "*"], ["70", "60,5-70,5", "*"]]
+
+
+def test_control_characters_in_a_cell_do_not_make_a_file_binary(read):
+    assert read("a,b\n1,x\x01\x02y\n")["b"].texts() == ["x\x01\x02y"]

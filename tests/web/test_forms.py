@@ -139,7 +139,7 @@ def test_no_path_or_address_gets_through_a_form_a_recipe_or_a_policy(workbench, 
     with socket.create_server(("127.0.0.1", 0)) as database:
         address = f"postgresql://127.0.0.1:{database.getsockname()[1]}/db#people"
         for place in (str(files / "public.csv"), "../../public.csv", address):
-            assert "no longer has" in workbench.run("inspect", table=place)["error"]
+            assert "no longer has" in workbench.run("inspect", tables=[place])["error"]
             Recipe("reweight", {"public": place, "epsilon": 1}).write(files / "r.toml")
             answer = workbench.run(
                 "replay", recipe=workbench.upload(files / "r.toml"), inputs=table

@@ -80,6 +80,10 @@ def _parser(
     parser.usage = " ".join([*filter(None, usage), "[options]"]).replace("%", "%%")
     if issubclass(returned, Release):
         files.add_argument("--save-recipe", help="Save the treatment, for replay.", **path)
+    if hasattr(returned, "codebook_output"):
+        files.add_argument(
+            "--save-codebook", help="Draft a codebook, to edit and pass back.", **path
+        )
     files.add_argument("--report", help="Write an HTML report.", **path)
     for flag, about in [
         ("--shareable", "Keep from the report whatever the release itself does not show."),

@@ -17,7 +17,7 @@ from reticent.release.command import input_paths, input_values
 from reticent.release.report.terminal import printable, to_text
 from reticent.release.results import Product, Result
 
-_FILE_OPTIONS = ("output", "report", "save_recipe")
+_FILE_OPTIONS = ("output", "report", "save_recipe", "save_codebook")
 
 
 def run(name: str, words: list[str]) -> int:
@@ -66,6 +66,8 @@ def _outputs(result: Any, files: dict[str, Path], shareable: bool) -> list[Outpu
     outputs: list[Output] = result.outputs(files["output"]) if "output" in files else []
     if "save_recipe" in files:
         outputs.append(result.recipe_output(files["save_recipe"]))
+    if "save_codebook" in files:
+        outputs.append(result.codebook_output(files["save_codebook"]))
     if "report" in files:
         outputs.append(result.report_output(files["report"], shareable, as_flag))
     return outputs

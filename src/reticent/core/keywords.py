@@ -31,6 +31,11 @@ class AuditOptions(TypedDict, total=False):
     encoding: str | float | Sequence[str | float] | None
     read: Settings | None
     seed: int | None
+    codebook: Data | None
+    type: Settings | None
+    missing: Settings | None
+    household: str | float | Sequence[str | float] | None
+    sampling_weight: str | float | Sequence[str | float] | None
 
 
 class TaskOptions(TypedDict, total=False):

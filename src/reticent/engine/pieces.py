@@ -80,12 +80,12 @@ class Piece:
         known = self._lists[name]
         if self._fields[name].listed:
             return (
-                Column(name, known.dictionary, known.codes, known.origin)
+                known.with_cells(known.dictionary, known.codes)
                 .take(self._read(name))
                 .weighted(self.weights)
             )
         cells = self._read(name)
-        return Column(name, cells.stock, cells.picks, known.origin, self.weights)
+        return known.with_cells(cells.stock, cells.picks, self.weights)
 
     def table(self, names: Iterable[str] | None = None) -> Table:
         """Just these columns, or all."""

@@ -49,10 +49,10 @@ def open_source(
     memory, settings = Memory.parse(limit), Settings.parse(read, encoding)
     survey = partial(_survey, settings, prose)
     if isinstance(source, Table):
-        return source
+        return tables.described(source, read)
     if address := Address.parse(source):
         with postgres_tables.reading(address) as reader:
-            verbatim = not read and reader.is_release
+            verbatim = not settings.are_given and reader.is_release
             if spark or reader.read_ahead(partial(_too_much, memory, len(reader.names))):
                 settings.refuse(_FOR_FILES, "a database")
                 return survey(_load_table(reader, verbatim, _engine(memory, spark)))
@@ -67,7 +67,7 @@ def open_source(
         if (path := Path(source)).exists() and (spark or outgrows(path, memory)):
             if not all(map(_streams, tables.list_files(path))):
                 raise _cannot_stream(path, "do without ``spark``" if spark else "raise ``memory``")
-            verbatim = not read and tables.is_release(path)
+            verbatim = not settings.are_given and tables.is_release(path)
             return survey(_read(path, settings, verbatim, _engine(memory, spark)))
     elif spark:
         raise UsageError("``spark`` takes files, a database's table or a Spark DataFrame.")

@@ -1,6 +1,5 @@
 """Each column's values and their counts, which settle its spelling once for all rows."""
 
-import itertools
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reticent.core.arrays import Ints, Words
 from reticent.core.errors import InputError
@@ -16,16 +16,15 @@ from reticent.engine.engine import Batch, Rows
 from reticent.engine.hashing import Index, Sketch, hash_texts, within
 from reticent.engine.pieces import Field, whole
 from reticent.engine.table import LargeTable
-from reticent.io import arrow, frames, layout
-from reticent.io import respelling as spelling
-from reticent.io.column import is_missing
+from reticent.io import arrow, frames, layout, respelling
 from reticent.io.layout import Sheet
+from reticent.io.parsing import is_missing
 from reticent.io.settings import Settings
+from reticent.io.spelling.cells import read_cells, respelled, without_codes
 from reticent.io.table import Column, Table
-from reticent.io.tables import respell
 
-#: How many values stand for a column that has too many to list, and how many go with each batch.
-SAMPLED_VALUES, _CONTEXT = 20_000, 2_500
+#: How many values stand for a column that has too many to list, and how many in a batch are few.
+SAMPLED_VALUES, _FEW_VALUES = 20_000, 2_500
 #: A value costs as much to list as so many bytes of its text do.
 _VALUE_BYTES = 100
 
@@ -59,7 +58,7 @@ def survey(raw: Raw, settings: Settings, prose: Collection[str] = ()) -> LargeTa
     sheet = replace(raw.sheet, columns=listed, notes=[*raw.sheet.notes])
     if not raw.verbatim:
         layout.trim(sheet)
-    spelling.respell_names(sheet)
+    respelling.respell_names(sheet)
     layout.name_columns(sheet)
     before = [c.renamed(named.name) for c, named in zip(listed, sheet.columns, strict=True)]
     _spell(sheet, settings, raw.verbatim)
@@ -67,15 +66,18 @@ def survey(raw: Raw, settings: Settings, prose: Collection[str] = ()) -> LargeTa
     for n, (field, share) in enumerate(zip(raw.rows.schema, shares, strict=True)):
         column = sheet.columns[n].coded
         column.share = share
-        read = (
-            _finder(field, before[n], sheet.source)
-            if share == 1
-            else _speller(field, before[n], column, raw, settings)
-        )
+        read: Callable[[Batch, int], Any]
+        if share == 1:
+            read = _finder(field, before[n], sheet.source)
+        else:
+            column = column if raw.verbatim or settings.cells else _as_sampled(column)
+            read = _speller(field, column, raw.verbatim or bool(settings.cells))
         columns.append(column)
         length = column.stock.nbytes // max(len(column.stock), 1)
         fields[column.name] = Field(f"c{n}", share == 1, [field.name], read, length)
-    return LargeTable(columns, notes=sheet.all_notes, rows=raw.rows, fields=fields)
+    return LargeTable(
+        columns, notes=sheet.all_notes, codebook=settings.codebook, rows=raw.rows, fields=fields
+    )
 
 
 def beside(large: Table, table: Table) -> LargeTable:
@@ -95,7 +97,7 @@ def _spell(sheet: Sheet, settings: Settings, verbatim: bool) -> None:
     sheet.columns = list(map(frames.as_dates, sheet.columns))
     if not verbatim:
         layout.trim(sheet)
-    respell(sheet, settings, verbatim)
+    respelling.respell(sheet, settings, verbatim)
 
 
 def _cells(batch: Batch, field: Any, coded: bool = True) -> Column:
@@ -169,7 +171,7 @@ def _count_values(rows: Rows) -> tuple[list[Column], list[float]]:
         found = []
         for field in fields:
             values = _held(_cells(batch, field))
-            few = len(values) <= min(max(len(batch) // 2, _CONTEXT), most)
+            few = len(values) <= min(max(len(batch) // 2, _FEW_VALUES), most)
             cost = 1 + values.stock.nbytes / len(values) / _VALUE_BYTES
             found.append((values if few else None, Sketch(hash_texts(values.stock)), cost))
         return found
@@ -242,40 +244,24 @@ def _finder(field: Any, values: Column, source: str) -> Callable[[Batch, int], I
     return find
 
 
-def _speller(
-    field: Any, raw: Column, spelled: Column, source: Raw, settings: Settings
-) -> Callable[[Batch, int], Column]:
-    """Respells each batch together with some sampled values, whose spelling it must not change."""
-    rows = np.unique(np.linspace(0, len(raw) - 1, _CONTEXT).astype(np.int64))
-    context, expected = raw.take(rows).stock, spelled.take(rows).cells()
-    name, origin, verbatim = raw.name, raw.origin, source.verbatim
-    blank = replace(source.sheet, columns=[])
+def _as_sampled(column: Column) -> Column:
+    """A sample's kind holds for the whole column, so a word that it missed is a stray."""
+    if column.kind == "text" or column.entry.is_key:
+        return column
+    return column.described(replace(column.entry, type=column.kind, respell=column.kind))
 
-    def spell(texts: Any, settings: Settings) -> Any:
-        column = Column(name, pa.concat_arrays([context, texts]), None, origin)
-        sheet = replace(blank, columns=[column], notes=[])
-        _spell(sheet, settings, verbatim)
-        cells = sheet.columns[0].cells()
-        if not cells[: len(context)].equals(expected):
-            raise InputError(
-                f"{blank.source}, column '{name}': a few cells are spelled unlike the rest, and "
-                "there are too many values to settle that out of core. Mend them, raise "
-                "``memory``, or pass ``read cells=as-is``."
-            )
-        return cells[len(context) :]
 
-    # What the other columns settled, such as the decimal mark, is fixed by trying each choice.
-    choices = itertools.product([None, "point", "comma"], [None, "day-first", "month-first"])
-    for decimal, dates in choices:
-        fixed = replace(
-            settings, decimal=settings.decimal or decimal, dates=settings.dates or dates
-        )
-        with suppress(InputError):
-            spell(arrow.from_list([]), fixed)
-            settings = fixed
-            break
+def _speller(field: Any, column: Column, as_written: bool) -> Callable[[Batch, int], Column]:
+    """Reads each batch by the entry that a sample of the values settled."""
+    name, origin, entry = column.name, column.origin, column.entry
+    # A batch of times is spelled in full, since it cannot tell whether all are midnight.
+    if origin and pa.types.is_timestamp(origin.type) and not arrow.holds_any(column.stock, ":"):
+        entry = replace(entry, keep_zeros=False)
 
     def read(batch: Batch, _: int) -> Column:
-        return Column(name, spell(_cells(batch, field, coded=False).cells(), settings), None)
+        texts = _cells(batch, field, coded=False).cells()
+        if as_written:
+            return respelled(without_codes(Column(name, texts, None, origin, entry=entry)))
+        return read_cells(Column(name, pc.utf8_trim_whitespace(texts), None, origin), entry)
 
     return read

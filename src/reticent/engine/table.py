@@ -287,14 +287,15 @@ class LargeTable(Table):
 def _in_order(column: Column) -> Column:
     """A list with one row for each value."""
     codes = np.arange(len(column.dictionary), dtype=np.int32)
-    return Column(column.name, column.dictionary, codes, column.origin, column.counts)
+    return column.with_cells(column.dictionary, codes, column.counts)
 
 
 def merging(column: Column, same: Ints) -> Column:
     """A list in which the first of the values with the same number stands for all of them."""
     _, first, inverse = np.unique(same, return_index=True, return_inverse=True)
     picks = first[inverse][column.codes]
-    return Column.from_picks(column.name, column.dictionary, picks).weighted(column.weights)
+    merged = Column.from_picks(column.name, column.dictionary, picks)
+    return merged.weighted(column.weights).described(column.entry)
 
 
 def unlisted(name: str, origin: Any = None) -> Column:

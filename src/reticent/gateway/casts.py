@@ -16,10 +16,12 @@ from reticent.gateway.fields import Field
 from reticent.gateway.values import CALENDAR, Values, Words, codes_of, days_of, find
 from reticent.io import arrow, frames
 from reticent.io.arrow import Texts
-from reticent.io.column import Column, is_missing, parse_dates
-from reticent.io.respelling import usual_letters
+from reticent.io.codebook import Entry
+from reticent.io.column import Column
+from reticent.io.parsing import parse_dates
 from reticent.io.settings import Settings
-from reticent.io.spelling import dates, numerals
+from reticent.io.spelling import cells, codes, dates
+from reticent.io.spelling.cells import usual_letters
 from reticent.privacy.domains import Categories
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -33,19 +35,30 @@ _NAN = arrow.from_numpy(np.array([np.nan]))[0]
 
 def from_file(column: Column, field: Field, settings: Settings) -> Values:
     """``column`` holds the cells as the file spells them."""
+    declared = Entry(
+        unit=field.unit, decimal=field.decimal, dates=field.dates, missing=field.missing
+    )
+    entry = declared.over(settings.entry).over(column.entry)
     if field.kind == "text":
-        codes = np.where(column.missing[column.codes], -1, column.codes)
-        if settings.cells:
-            return Words(column.dictionary, codes)
-        return _respelled(Words(column.dictionary, codes), field)
-    numbers, present = np.full(len(column.stock), np.nan), ~is_missing(column.stock)
-    texts = arrow.select(column.stock, present)
-    is_typed = column.origin and not column.origin.is_text
-    if is_typed or settings.cells:
-        numbers[present] = _parse(texts, field.kind)
-    else:
-        numbers[present] = _parse_written(usual_letters(texts), field, settings)
+        return _words(cells.without_codes(column.described(entry)), field, settings)
+    kind = "text" if settings.cells or field.kind == "boolean" else field.kind
+    labels = entry.labels if field.kind == "boolean" else None
+    column = cells.read_cells(column, replace(entry, respell=kind, labels=labels))
+    numbers, present = np.full(len(column.stock), np.nan), ~column.stock_blank
+    numbers[present] = _parse(arrow.select(column.stock, present), field.kind)
     return _tidy(column.for_rows(numbers), field)
+
+
+def _words(column: Column, field: Field, settings: Settings) -> Words:
+    listed = field.categories or ()
+    # A typed file drops its midnights only where every time is one.
+    column = column.respelled(dates.each_without_midnight)
+    if column.entry.labels:
+        column = cells.labelled(column, column.entry.labels, listed)
+    if codes.lists_countries(listed):
+        column = column.described(replace(column.entry, not_missing=("NA",)))
+    words = Words(column.dictionary, np.where(column.blank[column.codes], -1, column.codes))
+    return words if settings.cells else _respelled(words, field)
 
 
 def from_database(array: Any, field: Field) -> Values:
@@ -60,25 +73,6 @@ def from_database(array: Any, field: Field) -> Values:
     if field.kind == "text":
         return words
     return _tidy(words.spread(_parse(words.texts, field.kind), np.nan), field)
-
-
-def _parse_written(texts: Texts, field: Field, settings: Settings) -> Floats:
-    """Numbers and dates as people write them."""
-    settings = replace(
-        settings, decimal=field.decimal or settings.decimal, dates=field.dates or settings.dates
-    )
-    if field.kind == "number" and settings.decimal == "comma":
-        return _parse(numerals.respell_each(texts, "comma", field.unit), "number")
-    found = _parse(texts, field.kind)
-    if field.kind != "boolean" and (left := np.isnan(found)).any():
-        others = arrow.select(texts, left)
-        if field.kind == "number":
-            others = numerals.respell_each(others, settings.decimal, field.unit)
-        else:
-            spelled = (dates.respell_one(text, settings) for text in others.to_pylist())
-            others = arrow.from_list([text or "" for text in spelled])
-        found[left] = _parse(others, field.kind)
-    return found
 
 
 def _parse(texts: Texts, kind: str) -> Floats:

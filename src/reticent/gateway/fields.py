@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from reticent.gateway.values import Kind, days_of, shown
+from reticent.io.settings import missing_codes
 from reticent.privacy.domains import LARGEST
 from reticent.privacy.policy import Entries
 
@@ -36,7 +37,17 @@ SPELLINGS = {
     "decimal": ("number", ("point", "comma")),
     "dates": ("date", ("day-first", "month-first")),
 }
-KEYS = ("type", "bounds", "categories", *SPELLINGS, "purposes", "recipients", "retention", "days")
+KEYS = (
+    "type",
+    "bounds",
+    "categories",
+    "missing",
+    *SPELLINGS,
+    "purposes",
+    "recipients",
+    "retention",
+    "days",
+)
 _TYPES = ("text", "number", "integer", "date", "boolean")
 
 
@@ -58,6 +69,8 @@ class Field:
     #: How a table file writes them, where that is not what the source's ``read`` says.
     decimal: str | None = None
     dates: str | None = None
+    #: A table file's codes for no value.
+    missing: tuple[str, ...] | None = None
     is_id: bool = False
 
     def allows(self, purpose: str, recipient: str) -> bool:
@@ -65,8 +78,9 @@ class Field:
         return kept and purpose in self.purposes and recipient in self.recipients
 
     @property
-    def spelling(self) -> list[str | None]:
-        return [getattr(self, key) for key in SPELLINGS]
+    def spelling(self) -> list[Any]:
+        spelling = [getattr(self, key) for key in SPELLINGS]
+        return [*spelling, self.missing] if self.missing else spelling
 
     def facts(self) -> dict[str, Any]:
         """What an analyst is told."""
@@ -102,6 +116,7 @@ def read_field(name: str, entries: Entries, purposes: Collection[str]) -> Field:
         tuple(entries.names("recipients", RECIPIENTS, ["ours"])),
         retention,
         entries.whole("days", None),
+        missing=missing_codes(entries.get("missing")) if "missing" in entries else None,
         **_spellings(entries, kind),
     )
 

@@ -23,9 +23,9 @@ from reticent.gateway.values import Values
 from reticent.io.arrow import TEXT
 from reticent.io.databases import postgres
 from reticent.io.databases.postgres import Address
-from reticent.io.settings import Settings
+from reticent.io.settings import Settings, cell_by_cell
 from reticent.io.table import Table
-from reticent.io.tables import is_delimited, read_table
+from reticent.io.tables import read_table
 from reticent.privacy.policy import Entries
 
 SOURCE_KEYS = ("source", "table", "encoding", "read")
@@ -159,10 +159,8 @@ def read_cells(source: Source) -> tuple[Table, Settings]:
     settings = Settings.parse(source.read, None)
     layout = {key: getattr(settings, key) for key in ("sheet", "separator", "header")}
     read = {key: value for key, value in layout.items() if value is not None}
-    # An encoding is never guessed, since one row could tip the guess.
-    is_text = source.place.is_file() and is_delimited(source.place)
-    encoding = source.encoding or ("utf-8" if is_text else None)
-    return read_table(source.place, encoding, read | {"cells": "as-is"}), settings
+    as_written = cell_by_cell(read | {"cells": "as-is"}, ask=False)
+    return read_table(source.place, source.encoding, as_written), settings
 
 
 @contextmanager

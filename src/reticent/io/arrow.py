@@ -1,6 +1,6 @@
 """Between Arrow, NumPy and lists, by buffers: Arrow's own conversions import pandas if present."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,7 +49,8 @@ def utf8_of(texts: Texts) -> tuple[Array, Ints]:
         return np.zeros(0, np.uint8), np.zeros(1, np.int64)
     _, offsets, data = texts.buffers()
     starts = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
-    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+    held = np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+    return held, starts - starts[0] if starts[0] else starts
 
 
 def lengths(texts: Texts) -> Ints:
@@ -62,13 +63,26 @@ def holds_any(texts: Texts, characters: str) -> bool:
     return any(byte in data for byte in characters.encode())
 
 
+def contains(texts: Texts, part: str) -> Bools:
+    return to_numpy(pc.match_substring(texts, part))
+
+
 def starts_with(texts: Texts, characters: str) -> Bools:
     """Which texts start with one of these ASCII characters."""
+    return _has_at_edge(texts, characters, last=False)
+
+
+def ends_with(texts: Texts, characters: str) -> Bools:
+    return _has_at_edge(texts, characters, last=True)
+
+
+def _has_at_edge(texts: Texts, characters: str, *, last: bool) -> Bools:
     data, starts = utf8_of(texts)
+    places = starts[1:] - 1 if last else starts[:-1]
     wanted = np.zeros(256, bool)
     wanted[list(characters.encode())] = len(data) > 0
-    first = data.take(starts[:-1], mode="clip") if len(data) else starts[:-1]
-    found: Bools = wanted[first] & (starts[1:] > starts[:-1])
+    edges = data.take(places, mode="clip") if len(data) else starts[:-1]
+    found: Bools = wanted.take(edges) & (starts[1:] > starts[:-1])
     return found
 
 
@@ -89,6 +103,14 @@ def select(texts: Texts, chosen: Bools) -> Texts:
 def put(texts: Texts, chosen: Bools, others: Texts) -> Texts:
     """The texts, with the chosen ones replaced by ``others`` in order."""
     return pc.replace_with_mask(texts, from_numpy(chosen), others) if len(others) else texts
+
+
+def blanked(texts: Texts, chosen: Bools) -> Texts:
+    return pc.if_else(from_numpy(chosen), scalar(""), texts) if chosen.any() else texts
+
+
+def is_in(texts: Texts, listed: Iterable[str]) -> Bools:
+    return to_numpy(pc.is_in(texts, from_list(list(listed))))
 
 
 def wrap(texts: Texts, before: str, after: str = "") -> Texts:

@@ -1,21 +1,20 @@
 """A column of canonically spelled texts, and what they mean as numbers or dates."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from reticent.core.arrays import Array, Bools, Floats, Ints
 from reticent.io import arrow
 from reticent.io.arrow import Texts
+from reticent.io.codebook import UNDECLARED, Entry
+from reticent.io.parsing import is_missing, parse_dates, parse_each, parse_numbers
 
 Kind = Literal["number", "date", "text"]
-
-_FAILED_FORMULAS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
-MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", *_FAILED_FORMULAS])
 
 
 class Column:
@@ -40,6 +39,7 @@ class Column:
         codes: Ints | None,
         origin: Any = None,
         weights: Ints | None = None,
+        entry: Entry = UNDECLARED,
     ) -> None:
         self.name = name
         #: The values, or with no ``picks`` the text of every row.
@@ -48,6 +48,8 @@ class Column:
         #: The type that the column had in a frame or typed file, and gets back on the way out.
         self.origin = origin
         self.weights = weights
+        #: What the codebook, the source or the reader says that the column is.
+        self.entry = entry
 
     @classmethod
     def from_codes(cls, name: str, values: Sequence[str], codes: Ints) -> "Column":
@@ -73,10 +75,33 @@ class Column:
     def __len__(self) -> int:
         return len(self.stock if self.picks is None else self.picks)
 
+    def with_cells(self, stock: Texts, picks: Ints | None, weights: Ints | None = None) -> "Column":
+        """Other rows of the same column, which keep its name and type."""
+        return Column(self.name, stock, picks, self.origin, weights, self.entry)
+
+    def described(self, entry: Entry) -> "Column":
+        column = Column(self.name, self.stock, self.picks, self.origin, self.weights, entry)
+        column.share = self.share
+        alike = (entry.type, entry.not_missing) == (self.entry.type, self.entry.not_missing)
+        if alike and "_parsed" in vars(self):
+            column._parsed = self._parsed
+        return column
+
+    def read_as(self, kind: Kind) -> "Column":
+        """The same cells as this kind, whatever most of them are. Those that do not fit stray."""
+        return self if kind == self.kind else self.described(replace(self.entry, type=kind))
+
+    def as_measurement(self) -> "Column":
+        """As numbers or as dates, whichever more of its values are."""
+        if self.kind != "text":
+            return self
+        readings = self.read_as("number"), self.read_as("date")
+        return min(readings, key=lambda column: int(column.stock_missing.sum()))
+
     @cached_property
     def coded(self) -> "Column":
         """The same column, with its values as its stock."""
-        return Column(self.name, *encode(self.stock, self.picks), self.origin, self.weights)
+        return self.with_cells(*encode(self.stock, self.picks), self.weights)
 
     @property
     def dictionary(self) -> Texts:
@@ -102,14 +127,33 @@ class Column:
         return len(self) if self.weights is None else int(self.weights.sum())
 
     @cached_property
-    def missing(self) -> Bools:
+    def blank(self) -> Bools:
         """For each of ``values``, whether it spells "no value"."""
-        return is_missing(self.dictionary)
+        return is_missing(self.dictionary, self.entry.not_missing)
+
+    @cached_property
+    def missing(self) -> Bools:
+        """The same, but a stray counts too: a word among numbers or dates measures nothing."""
+        return np.isnan(self.value_numbers) if self._may_stray else self.blank
+
+    @property
+    def strays(self) -> Bools:
+        """For each of ``values``, whether it is there and yet not of the column's kind."""
+        return self.missing & ~self.blank
+
+    @property
+    def stock_blank(self) -> Bools:
+        """``blank`` for each stocked text."""
+        return is_missing(self.stock, self.entry.not_missing)
 
     @property
     def stock_missing(self) -> Bools:
-        """The same for each stocked text."""
-        return is_missing(self.stock)
+        """``missing`` for each stocked text."""
+        return np.isnan(self.stock_numbers) if self._may_stray else self.stock_blank
+
+    @property
+    def _may_stray(self) -> bool:
+        return self.entry.type in ("number", "date")
 
     def places_in(self, whole: "Column") -> Ints:
         """Where each of ``values`` is among those of a column that has them all."""
@@ -117,7 +161,10 @@ class Column:
 
     @property
     def kind(self) -> Kind:
-        """What all present values are. Digits with leading zeros, or over 15 of them, are text."""
+        """Its entry's type, or else what all present values are.
+
+        Digits with leading zeros, or over 15 of them, are text.
+        """
         return self._parsed[0]
 
     @property
@@ -148,8 +195,13 @@ class Column:
     @cached_property
     def _parsed(self) -> tuple[Kind, Floats]:
         numbers = np.full(len(self.stock), np.nan)
-        present = ~is_missing(self.stock)
+        if self.entry.type == "category" or self.entry.type == "text":
+            return "text", numbers
+        present = ~self.stock_blank
         texts = arrow.select(self.stock, present)
+        if self.entry.type:
+            numbers[present] = parse_each(texts, self.entry.type)
+            return self.entry.type, numbers
         parsers: dict[Kind, Any] = {"number": parse_numbers, "date": parse_dates}
         for kind, parse in parsers.items():
             if len(texts) and (parsed := parse(texts)) is not None:
@@ -160,6 +212,11 @@ class Column:
     def for_rows(self, of_stock: Array) -> Array:
         """Spread something known of each stocked text over the rows."""
         return of_stock.copy() if self.picks is None else of_stock[self.picks]
+
+    def rows_with(self, of_stock: Bools) -> int:
+        """How many rows hold one of these stocked texts."""
+        chosen = self.for_rows(of_stock)
+        return int(chosen.sum() if self.weights is None else self.weights[chosen].sum())
 
     def cells(self, rows: slice = slice(None)) -> Texts:
         """These rows' texts, as an Arrow array."""
@@ -180,17 +237,17 @@ class Column:
         weights = None if self.weights is None else self.weights[rows]
         if known.picks is not None:
             stock, picks = _used(known.stock, known.picks.take(rows))
-            return Column(self.name, stock, picks, self.origin, weights)
+            return self.with_cells(stock, picks, weights)
         taken = self.stock.take(arrow.from_numpy(np.where(rows < 0, rows + len(self), rows)))
-        return Column(self.name, taken, None, self.origin, weights)
+        return self.with_cells(taken, None, weights)
 
     def renamed(self, name: str) -> "Column":
-        column = Column(name, self.stock, self.picks, self.origin, self.weights)
-        column.share = self.share
+        column = self.described(self.entry)
+        column.name = name
         return column
 
     def weighted(self, weights: Ints | None) -> "Column":
-        return Column(self.name, self.stock, self.picks, self.origin, weights)
+        return self.with_cells(self.stock, self.picks, weights)
 
     def first_row(self, of_values: Bools) -> str:
         """Words that point at the first of these values, where rows are the source's own."""
@@ -198,13 +255,19 @@ class Column:
             return ""
         return f", the first in data row {int(of_values[self.codes].argmax()) + 1:,}"
 
+    def without_strays(self) -> "Column":
+        """With blanks in their place."""
+        return self.respelled(
+            lambda texts: arrow.blanked(texts, self.stock_missing & ~self.stock_blank)
+        )
+
     def respelled(self, respell: Callable[[Texts], Texts]) -> "Column":
         """The column with each text rewritten, which may merge values."""
         stock = respell(self.stock)
         if stock.equals(self.stock):
             return self
         stock, picks = (stock, None) if self.picks is None else encode(stock, self.picks)
-        return Column(self.name, stock, picks, self.origin, self.weights)
+        return self.with_cells(stock, picks, self.weights)
 
 
 def encode(texts: Texts, picks: Ints | None) -> tuple[Texts, Ints]:
@@ -227,37 +290,6 @@ def _used(texts: Texts, picks: Ints) -> tuple[Texts, Ints]:
     return arrow.select(texts, used), (np.cumsum(used, dtype=np.int32) - 1)[picks]
 
 
-def is_missing(texts: Texts) -> Bools:
-    sizes = arrow.lengths(texts)
-    missing: Bools = (sizes == 0) | arrow.starts_with(texts, "?#nN") & (sizes < 10)
-    if missing.any():
-        short = pc.ascii_lower(arrow.select(texts, missing))
-        missing[missing.copy()] = arrow.to_numpy(pc.is_in(short, arrow.from_list(list(MISSING))))
-    return missing
-
-
-def parse_numbers(texts: Texts) -> Floats | None:
-    """The numbers that all these texts spell, unless some are codes that a number would damage."""
-    if (cast := arrow.try_cast(texts, pa.float64())) is None:
-        return None
-    numbers = arrow.to_numpy(cast)
-    data, starts = arrow.utf8_of(texts)
-    second = data.take(starts[:-1] + 1, mode="clip")
-    doubtful = arrow.starts_with(texts, "0+") & (second != ord(".")) | (np.abs(numbers) >= 1e15)
-    codes = arrow.matches(texts, r"0\d.*|\+\d{7,}|-?\d{16,}", doubtful)
-    return numbers if np.isfinite(numbers).all() and not codes.any() else None
-
-
-def parse_dates(texts: Texts) -> Floats | None:
-    """Days since 1970, if all these texts are ISO 8601 dates or times."""
-    for moment in (pa.timestamp("us"), pa.timestamp("us", "UTC"), pa.timestamp("ns")):
-        if (cast := arrow.try_cast(texts, moment)) is not None:
-            per_day = 86400 * 10 ** (6 if moment.unit == "us" else 9)
-            days, rest = np.divmod(arrow.to_numpy(cast.view(pa.int64())), per_day)
-            return np.asarray(days + rest / per_day)
-    return None
-
-
 def spell_numbers(numbers: Array) -> Texts:
     """The shortest texts that give these floats back. NaN is blank."""
     numbers = numbers + 0  # Adding zero takes the sign off a negative zero.
@@ -267,5 +299,4 @@ def spell_numbers(numbers: Array) -> Texts:
     if long.any():
         plain = [repr(number).removesuffix(".0") for number in numbers[long].tolist()]
         texts = arrow.put(texts, long, arrow.from_list(plain))
-    blank = np.isnan(numbers)
-    return pc.if_else(arrow.from_numpy(blank), arrow.scalar(""), texts) if blank.any() else texts
+    return arrow.blanked(texts, np.isnan(numbers))

@@ -16,6 +16,8 @@ MOST_BYTES = 4 << 30
 #: A packed file may grow this many times over, or to ``ALWAYS_UNPACKED`` bytes if that is more.
 MOST_GROWTH = 200
 ALWAYS_UNPACKED = 128 << 20
+#: As an encoding: UTF-8, or UTF-16 where the first bytes say so. No later byte has a say.
+UNICODE = "unicode"
 
 
 def extension(path: Path) -> str:
@@ -78,10 +80,13 @@ def utf8_blocks(
     blocks = iter(blocks)
     for block in blocks:
         name = encoding or detect_encoding(block)
-        if name == "ascii":
-            yield from _decoded([block], path, name)
+        if name == UNICODE:
+            name = "utf-16" if block[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8"
+        if name == "ascii" and not encoding and b"\0" not in block:
+            # That is UTF-8 already, and leaves the later blocks open.
+            yield block
             continue
-        if encoding is None and not str(name).lower().startswith("utf"):
+        if encoding is None and name and not name.lower().startswith("utf"):
             notes.append(f"Read as {name}. If accents look wrong, pass ``encoding``.")
         yield from _decoded(chain([block], blocks), path, name)
 
@@ -89,20 +94,26 @@ def utf8_blocks(
 def _decoded(blocks: Iterable[bytes], path: Path, name: str | None) -> Iterator[bytes]:
     try:
         # Refuses a codec that is not for text, such as zip.
-        "".encode(name or "ascii")
-        for number, text in enumerate(codecs.iterdecode(blocks, name) if name else ["\0"]):
+        "".encode(name or "utf-8")
+        for number, text in enumerate(codecs.iterdecode(blocks, name or "utf-8")):
             if "\0" in text:
-                raise InputError(
-                    f"{path} is not a text file: it holds NUL or other binary bytes. Export it as "
-                    "CSV, or name its encoding with ``encoding``."
-                )
+                raise _not_text(path)
             yield (text if number else text.removeprefix("\ufeff")).encode()
     except LookupError:
         raise UsageError(f"``encoding``: '{name}' is unknown. Try utf-8 or windows-1252.") from None
     except UnicodeError:
+        if name is None:
+            raise _not_text(path) from None
         raise InputError(
             f"{path} is not {name} text. Name its encoding with ``encoding``."
         ) from None
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not a text file: it holds NUL or other binary bytes. Export it as CSV, or name "
+        "its encoding with ``encoding``."
+    )
 
 
 def detect_encoding(data: bytes) -> str | None:

@@ -14,13 +14,12 @@ from reticent.core.errors import InputError
 from reticent.core.findings import counted
 from reticent.io import arrow, formulas
 from reticent.io.arrow import Texts
-from reticent.io.column import MISSING, Column
+from reticent.io.column import Column
+from reticent.io.parsing import MISSING, UNIT
 
 MOST_COLUMNS, MOST_CELLS = 20_000, 500_000_000
 #: The header is looked for in so many rows.
 FIRST_ROWS = 100
-
-UNIT = "[%$€£¥₹]|EUR|USD|GBP|CHF|°[CF]|[km]g|lbs?|[cmk]m|mmHg|ml|years?|yrs?|days?|(?<= )[gmh]"
 
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|gesamt|summe|totale|totaal|sum(?=:)):?", re.IGNORECASE)
 _UNIT_CELL = re.compile(rf"{UNIT}|[gmh-]|\(\D+\)")

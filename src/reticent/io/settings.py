@@ -1,11 +1,12 @@
 """``--read`` and ``--encoding``: what the user settles where a file leaves it open."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from reticent.core.errors import UsageError, suggest
-from reticent.core.options import as_list, split_settings
+from reticent.core.options import as_list, split_names, split_settings
+from reticent.io.codebook import Codebook, Entry
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _CHOICES = {
@@ -13,6 +14,19 @@ _CHOICES = {
     "dates": ("day-first", "month-first", "text"),
     "cells": ("as-is",),
 }
+
+
+_NAMES = ("sheet", "separator", "header", "decimal", "dates", "years", "missing", "cells")
+
+
+@dataclass(frozen=True)
+class CellByCell:
+    """Asks that no row change how another is read, as a guarantee for each person needs."""
+
+    #: In folded case. None stands for all columns.
+    names: frozenset[str] | None = None
+    #: Whether to stop where the settings leave many cells open. Otherwise those are strays.
+    ask: bool = True
 
 
 @dataclass(frozen=True)
@@ -28,13 +42,29 @@ class Settings:
     years: int | None = None
     #: "as-is" turns off the reading of numbers and dates.
     cells: str | None = None
+    #: Codes for "no value" in every column.
+    missing: tuple[str, ...] | None = None
+    codebook: Codebook = field(default_factory=Codebook)
+    cell_by_cell: CellByCell | None = None
 
     @classmethod
     def parse(cls, read: Any, encoding: str | None) -> "Settings":
-        if not isinstance(read, Mapping) and not all("=" in str(item) for item in as_list(read)):
-            raise UsageError("``read`` takes NAME=VALUE, such as ``read dates=day-first``.")
-        given = {str(name).lower(): str(v) for name, v in split_settings(read, "``read``").items()}
-        return cls(encoding, **{name: _checked(name, value) for name, value in given.items()})
+        given = {name.lower(): _checked(name.lower(), v) for name, v in as_mapping(read).items()}
+        return cls(encoding, **given)
+
+    @property
+    def are_given(self) -> bool:
+        """Whether the user says how the file is written, so that it is no release of ours."""
+        return any(getattr(self, name) not in (None, ()) for name in _NAMES)
+
+    @property
+    def entry(self) -> Entry:
+        """What holds for every column that does not say otherwise."""
+        return Entry(decimal=self.decimal, dates=self.dates, years=self.years, missing=self.missing)
+
+    def reads_alone(self, name: str) -> bool:
+        asked = self.cell_by_cell
+        return asked is not None and (asked.names is None or name.casefold() in asked.names)
 
     def refuse(self, names: list[str], source: str) -> None:
         """Stop at a setting that this kind of source would ignore."""
@@ -44,10 +74,61 @@ class Settings:
                 raise UsageError(f"{flag} does not apply to {source}. Leave it out.")
 
 
-def _checked(name: str, value: str) -> Any:
-    known = [field.name for field in fields(Settings) if field.name != "encoding"]
-    if name not in known:
-        raise UsageError(f"``read`` knows {', '.join(known)}; not '{name}'.{suggest(name, known)}")
+def as_mapping(read: Any) -> dict[str, Any]:
+    if not isinstance(read, Mapping) and not all("=" in str(item) for item in as_list(read)):
+        raise UsageError("``read`` takes NAME=VALUE, such as ``read dates=day-first``.")
+    return {str(name): value for name, value in split_settings(read, "``read``").items()}
+
+
+def codebook_of(read: Any) -> Codebook:
+    """A command gets its codebook inside its ``read`` option, which reaches every reader."""
+    return Settings.parse({"codebook": as_mapping(read).get("codebook", Codebook())}, None).codebook
+
+
+def as_typed(read: Any) -> dict[str, Any]:
+    """``read`` with only what a user gave."""
+    return {k: v for k, v in as_mapping(read).items() if not isinstance(v, Codebook | CellByCell)}
+
+
+def for_table(read: Any, name: str) -> Any:
+    """``read`` for one of several tables, whose columns the codebook may give as TABLE.COLUMN."""
+    given = as_mapping(read)
+    return (
+        given | {"codebook": replace(given["codebook"], table=name)}
+        if "codebook" in given
+        else read
+    )
+
+
+def cell_by_cell(
+    read: Any,
+    names: Collection[str] | None = None,
+    *,
+    entries: Mapping[str, Entry] | None = None,
+    ask: bool = True,
+) -> dict[str, Any]:
+    """``read``, so that each cell of these columns is read by its entry alone."""
+    folded = None if names is None else frozenset(name.casefold() for name in names)
+    codebook = codebook_of(read).with_entries(entries or {})
+    return as_mapping(read) | {"codebook": codebook, "cell_by_cell": CellByCell(folded, ask)}
+
+
+def missing_codes(given: Any) -> tuple[str, ...]:
+    """``A,B`` or a list of codes. "none" says that there are no codes."""
+    codes = split_names(given) if isinstance(given, str) else list(map(str, as_list(given)))
+    return () if given == "none" else tuple(codes)
+
+
+def _checked(name: str, given: Any) -> Any:
+    if isinstance(given, Codebook | CellByCell):
+        return given
+    if name not in _NAMES:
+        raise UsageError(
+            f"``read`` knows {', '.join(_NAMES)}; not '{name}'.{suggest(name, _NAMES)}"
+        )
+    if name == "missing":
+        return missing_codes(given)
+    value = str(given)
     if name == "sheet":
         return value
     word = value.lower()

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +11,9 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.options import Names, split_names
 from reticent.core.randomness import Randomness
-from reticent.io.column import MISSING, Column, Kind
+from reticent.io.codebook import Codebook
+from reticent.io.column import Column, Kind
+from reticent.io.parsing import MISSING
 
 __all__ = ["MISSING", "Column", "Counts", "Kind", "Table", "group_codes", "only_column"]
 
@@ -31,6 +33,8 @@ class Table:
     frame: str = "pyarrow"
     #: What the reader decided that the user should know, such as a skipped title.
     notes: Sequence[str] = ()
+    #: What the steward declared. Each column has its own entry with it.
+    codebook: Codebook = field(default_factory=Codebook)
 
     @classmethod
     def from_rows(cls, names: Sequence[str], rows: Sequence[Sequence[str]]) -> "Table":

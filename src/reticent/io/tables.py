@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import singledispatch
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,15 @@ import pyarrow as pa
 
 from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.manifest import checksum, read_manifest
-from reticent.io import frames, layout
-from reticent.io import respelling as spelling
+from reticent.io import frames, layout, respelling
 from reticent.io.databases import postgres_tables
 from reticent.io.databases.postgres import Address
-from reticent.io.files import extension, open_output, read_text
+from reticent.io.files import UNICODE, extension, open_output, read_text
 from reticent.io.formats import delimited, folders, jsonl, statistical
 from reticent.io.formulas import disarm_cells, restore_cells
 from reticent.io.frames import to_frame
 from reticent.io.layout import Sheet
-from reticent.io.settings import Settings
+from reticent.io.settings import Settings, codebook_of
 from reticent.io.table import Column, Table
 
 __all__ = [
@@ -45,19 +45,19 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls")
 def read_table(source: Any, encoding: str | None = None, read: Any = None) -> Table:
     """A table from a path, an address, a frame or a ``Table``, with the reading options."""
     if isinstance(source, Table):
-        return source.in_memory()
+        return described(source.in_memory(), read)
     if address := Address.parse(source):
         with postgres_tables.reading(address) as reader:
             return read_table(reader, encoding, read)
     settings, library = Settings.parse(read, encoding), "pyarrow"
     if isinstance(source, postgres_tables.Reader):
         settings.refuse(["encoding", "sheet", "separator", "header"], "a database")
-        verbatim, sheet = not read and source.is_release, source.sheet()
+        verbatim, sheet = not settings.are_given and source.is_release, source.sheet()
         if not verbatim:
             layout.trim(sheet)
     elif isinstance(source, str | os.PathLike):
         path = Path(source)
-        verbatim = not read and is_release(path)
+        verbatim = not settings.are_given and is_release(path)
         sheets = read_sheets(path, settings, verbatim)
         sheet = folders.join_sheets(sheets, str(path)) if path.is_dir() else next(sheets)
     else:
@@ -65,18 +65,20 @@ def read_table(source: Any, encoding: str | None = None, read: Any = None) -> Ta
         settings.refuse(["encoding", "sheet", "separator", "header"], "a frame")
         sheet, library = frames.read_frame(source)
         layout.trim(sheet)
-    spelling.respell_names(sheet)
+    respelling.respell_names(sheet)
     layout.name_columns(sheet)
-    respell(sheet, settings, verbatim)
+    respelling.respell(sheet, settings, verbatim)
     pa.default_memory_pool().release_unused()
-    return Table(sheet.columns, library, sheet.all_notes)
+    return Table(sheet.columns, library, sheet.all_notes, settings.codebook)
 
 
-def respell(sheet: Sheet, settings: Settings, verbatim: bool) -> None:
-    if settings.cells:
-        settings.refuse(["decimal", "dates", "years"], "cells=as-is")
-    elif not verbatim:
-        spelling.respell(sheet, settings)
+def described(table: Table, read: Any) -> Table:
+    """A table that was read before, with what a command's codebook says of it."""
+    if not (codebook := codebook_of(read)).options or table.weights is not None:
+        return table
+    sheet = Sheet("The table", list(table.columns), np.arange(1, len(table) + 1))
+    respelling.respell(sheet, Settings(codebook=codebook), verbatim=True)
+    return replace(table, columns=sheet.columns, codebook=codebook)
 
 
 def is_release(path: Path) -> bool:
@@ -116,7 +118,9 @@ def read_sheets(
                 yield folders.with_keys(sheet, folders.keys_of(file, path))
     elif is_delimited(path):
         settings.refuse(["sheet"], "a text file")
-        yield from delimited.read(path, settings, verbatim=verbatim, block_bytes=block_bytes)
+        yield from delimited.read(
+            path, _with_encoding(settings), verbatim=verbatim, block_bytes=block_bytes
+        )
     elif extension(path) in _WORKBOOKS:
         from reticent.io.formats import excel
 
@@ -127,6 +131,13 @@ def read_sheets(
             if not verbatim:
                 layout.trim(sheet)
             yield sheet
+
+
+def _with_encoding(settings: Settings) -> Settings:
+    """Where no row may change how another is read, none may tip a guess at the encoding."""
+    if settings.cell_by_cell and not settings.encoding:
+        return replace(settings, encoding=UNICODE)
+    return settings
 
 
 def refuse_for_parquet(settings: Settings) -> None:
@@ -151,7 +162,7 @@ def _typed_sheets(path: Path, settings: Settings, block_bytes: int | None) -> It
     if suffix in statistical.READERS:
         yield statistical.read(path, suffix, settings.encoding)
     else:
-        yield jsonl.read(path, settings.encoding)
+        yield jsonl.read(path, _with_encoding(settings).encoding)
 
 
 def read_rows(path: Path, encoding: str | None = None) -> list[list[str]]:
@@ -164,7 +175,7 @@ def read_rows(path: Path, encoding: str | None = None) -> list[list[str]]:
     leaves = [row[0] for row in rows]
     sheet = Sheet(str(path), [Column.from_texts("", leaves)], np.arange(len(rows)))
     with suppress(InputError):
-        spelling.respell(sheet, Settings())
+        respelling.respell(sheet, Settings())
     spelled = zip(rows, sheet.columns[0].texts(), strict=True)
     usual: dict[tuple[int, str], str] = {}
     labels = Counter((level, cell) for row in rows for level, cell in enumerate(row))

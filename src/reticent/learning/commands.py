@@ -98,8 +98,6 @@ def learn(
         raise UsageError(
             "``k`` gives a tree in which each person weighs the same: no bayes or ``weights``."
         )
-    if person and not k:
-        raise UsageError("``person`` tells whom ``k`` counts. Add ``k``.")
     subject = open_intact(file)
     if k and subject.manifest:
         raise UsageError("``k`` counts people in plain rows. A release has a guarantee of its own.")

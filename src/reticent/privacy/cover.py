@@ -38,7 +38,7 @@ class Cover:
     @classmethod
     def of(cls, cells: Column, raw: Column, meanings: Mapping[str, Any] | None = None) -> "Cover":
         order = _Order(raw)
-        if cells.kind == raw.kind != "text" and not meanings:
+        if cells.kind == raw.kind != "text" and not meanings and not cells.strays.any():
             # NaN sorts last, so missing cells find the missing values.
             ends = [order.numbers.searchsorted(cells.value_numbers, s) for s in ("left", "right")]
             count = len(cells.missing)
@@ -157,7 +157,7 @@ class _Order:
         return _joined(np.flatnonzero(free))
 
     def _value(self, text: str) -> list[Run]:
-        if text.lower() in MISSING:
+        if text.lower() in MISSING and text not in (self.raw.entry.not_missing or ()):
             return [(self.present, self.size)]
         if self.raw.kind != "text" and not np.isnan(number := number_in(text)):
             return [self._range(number, number)]

@@ -15,6 +15,7 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Names, split_names, split_settings
+from reticent.io.spelling.codes import lists_countries
 from reticent.io.table import MISSING, Column
 
 MAX_CATEGORIES = 50_000
@@ -100,7 +101,10 @@ class Categories:
     @property
     def answers(self) -> "Categories":
         """Without the spellings of "no value", for a method that has a place for that anyway."""
-        return Categories(tuple(value for value in self.values if folded(value) != NO_VALUE))
+        return Categories(tuple(value for value in self.values if not self._is_no_value(value)))
+
+    def _is_no_value(self, value: str) -> bool:
+        return folded(value) == NO_VALUE and not (value == "NA" and lists_countries(self.values))
 
     @cached_property
     def texts(self) -> list[str]:
@@ -109,7 +113,8 @@ class Categories:
     @cached_property
     def _places(self) -> dict[str, int]:
         exact = {value: place for place, value in enumerate(self.values)}
-        return {folded(value): place for value, place in exact.items()} | exact
+        loose = (v for v in self.values if folded(v) != NO_VALUE or self._is_no_value(v))
+        return {folded(value): exact[value] for value in loose} | exact
 
     def read_one(self, value: Any) -> int:
         text = "" if value is None else str(value).strip()

@@ -102,7 +102,7 @@ def build_hierarchy(scheme: Scheme, column: Column) -> Hierarchy:
 def _without(column: Column, words: Sequence[str]) -> Column:
     """The values stay in their places, so blanks may repeat."""
     blanked = ["" if value in words else value for value in column.values]
-    return Column(column.name, blanked, column.codes)
+    return Column(column.name, blanked, column.codes, entry=column.entry)
 
 
 def round_width(least: float) -> float:

@@ -12,8 +12,10 @@ from reticent.core.findings import Attack, Findings, Grid, Note, Section, percen
 from reticent.core.manifest import Manifest
 from reticent.core.options import Names
 from reticent.core.randomness import Randomness
+from reticent.io.spelling.codes import ask_about_codes
 from reticent.io.table import Column, Table
-from reticent.privacy.domains import Bounds, ByColumn, Categories, Domain, parse_domains
+from reticent.privacy.codebook import domain_of
+from reticent.privacy.domains import Bounds, Categories, Domain
 from reticent.privacy.noise.aggregates import cap_rows
 from reticent.randomize.evaluation import attack_facts, attack_section
 
@@ -93,8 +95,9 @@ class Job:
 
 
 def plan(
-    table: Table, columns: Names, keep: Names | None, bounds: ByColumn, categories: ByColumn
+    table: Table, columns: Names, keep: Names | None, given: Mapping[str, Domain], *, declared: bool
 ) -> Job:
+    """``declared`` takes the domains that are not ``given`` from the codebook."""
     chosen, kept = table.find(columns, "``columns``"), table.find(keep, "``keep``")
     table.require_rows()
     if not chosen:
@@ -102,14 +105,20 @@ def plan(
     if both := [name for name in chosen if name in kept]:
         raise UsageError(f"'{both[0]}' is in both ``columns`` and ``keep``. Choose one.")
     domains = {}
-    for given, domain in parse_domains(bounds, categories).items():
+    for spelled, domain in given.items():
         flag = "``bounds``" if isinstance(domain, Bounds) else "``categories``"
-        name = table.find_one(given, flag)
+        name = table.find_one(spelled, flag)
         if name not in chosen or name in domains:
             raise UsageError(
                 f"{flag} names '{name}', which must be in ``columns``, and declared once."
             )
         domains[name] = domain
+    for name in chosen:
+        if declared and name not in domains and (found := domain_of(name, table[name].entry)):
+            domains[name] = found.answers if isinstance(found, Categories) else found
+        if isinstance(domains.get(name), Bounds):
+            # No single row may stop a release that is meant to hide it.
+            ask_about_codes(table[name], least_rows=2)
     return Job(table, chosen, kept, {name: domains[name] for name in chosen if name in domains})
 
 

@@ -5,17 +5,25 @@ import os
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Data, Option, Parameter, Settings, as_list, parameters
 from reticent.io.databases.postgres import Address, one_snapshot
+from reticent.release.describing import (
+    CodebookFile,
+    ColumnTypes,
+    Description,
+    MissingCodes,
+    added_options,
+    with_added_options,
+)
 from reticent.release.documenting import document
 from reticent.release.results import Release, Result
 from reticent.release.safeguards import running
 
 Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned", bound=Result)
+Returned = TypeVar("Returned", bound=Result, covariant=True)
 
 TableInput = Annotated[
     Data,
@@ -30,7 +38,7 @@ Reading = Annotated[
     Settings | None,
     Option(
         "Settles what a file leaves open: sheet=NAME, separator=;, decimal=comma|point, "
-        "dates=day-first|month-first|text, years=1930, header=LINE|none, cells=as-is.",
+        "dates=day-first|month-first|text, years=1930, missing=-9, header=LINE|none, cells=as-is.",
         metavar="NAME=VALUE",
         takes="words",
         repeat=True,
@@ -55,31 +63,53 @@ SparkMaster = Annotated[
 ]
 
 
-def command(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    signature = inspect.signature(function)
+class Command(Protocol[Arguments, Returned]):
+    """A command's own arguments, or any where they come with one that describes columns."""
+
+    __name__: str
+
+    @overload
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned: ...
+    @overload
+    def __call__(self, *args: Any, codebook: CodebookFile, **kwargs: Any) -> Returned: ...
+    @overload
+    def __call__(self, *args: Any, type: ColumnTypes, **kwargs: Any) -> Returned: ...
+    @overload
+    def __call__(self, *args: Any, missing: MissingCodes, **kwargs: Any) -> Returned: ...
+
+
+def command(function: Callable[Arguments, Returned]) -> Command[Arguments, Returned]:
+    own = inspect.signature(function, eval_str=True)
+    signature, added = with_added_options(own), added_options(own)
 
     @wraps(function)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        for parameter in parameters(function):
+        for parameter in parameters(run):
             value = parameter.checked(bound.arguments[parameter.name])
             bound.arguments[parameter.name] = _with_addresses(parameter, value)
+        given = dict(bound.arguments)
+        description = Description(bound.arguments, added)
         settings = {
             parameter.name: bound.arguments[parameter.name]
             for parameter in parameters(function)
             if not parameter.option.reads
         }
+        settings["codebook"] = description.codebook.columns
         with one_snapshot() as relations, running(function.__name__, settings):
             result = function(*bound.args, **bound.kwargs)
+        description.refuse_unknown_columns()
+        result.findings = description.noted(result.findings)
         result.relations = frozenset(relations)
-        result.inputs = (*result.inputs, *input_paths(function, bound.arguments))
+        result.inputs = (*result.inputs, *input_paths(run, given))
         if isinstance(result, Release) and result.options is None:
-            result.options = _options(function, bound.arguments)
+            result.options = _options(run, given)
         return result
 
+    run.__signature__ = signature  # type: ignore[attr-defined]
     document(run)
-    return run
+    return cast(Command[Arguments, Returned], run)
 
 
 def _with_addresses(parameter: Parameter, value: Any) -> Any:

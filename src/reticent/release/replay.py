@@ -10,6 +10,7 @@ from reticent.core.publish import PathLike
 from reticent.core.shares import ShareLike
 from reticent.io.table import Table
 from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
+from reticent.release.describing import CodebookFile, ColumnTypes, MissingCodes, Person
 from reticent.release.recipe import Recipe, read_recipe
 from reticent.release.results import Release
 
@@ -35,6 +36,10 @@ def replay(
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
+    codebook: CodebookFile = None,
+    type: ColumnTypes = None,
+    missing: MissingCodes = None,
+    person: Person = None,
     memory: MemoryLimit = None,
     spark: SparkMaster = None,
     key: Key = None,
@@ -68,6 +73,7 @@ def replay(
         )
     given = {"encoding": encoding, "read": read, "key": key, "seed": seed}
     given |= {"memory": memory, "spark": spark}
+    given |= {"codebook": codebook, "type": type, "missing": missing, "person": person}
     options |= {name: value for name, value in given.items() if value is not None}
     if saved.command == "anonymize":
         known.add("models")

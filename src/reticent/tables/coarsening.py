@@ -46,6 +46,8 @@ def pooled_cells(rule: Rule) -> list[str]:
 
 
 def coarsened(column: Column, rule: Rule) -> Column:
+    # A stray may be a mistyped date, or "95+".
+    column = column.without_strays()
     earliest, pooled = date.today().year - OLDEST, pooled_cells(rule)[0]
 
     def coarser(value: str, number: float) -> str:

@@ -17,7 +17,7 @@ def pseudonyms(column: Column, key: bytes) -> Column:
     column = identity(column)
     texts = [
         "" if gone else pseudonym(key, value)
-        for value, gone in zip(column.values, column.missing.tolist(), strict=True)
+        for value, gone in zip(column.values, column.blank.tolist(), strict=True)
     ]
     return Column.from_codes(column.name, texts, column.codes)
 
@@ -37,7 +37,8 @@ def shifted_dates(column: Column, person: Column, key: bytes, most: int) -> Colu
     """Move each person's dates by their own whole number of days, never 0 and at most ``most``."""
     if column.kind != "date" and not column.missing.all():
         raise UsageError(f"``shift_dates``: {column.name} holds values that are not dates.")
-    column, person = clock_times(column), identity(person)
+    # A stray may be a mistyped date, which would leave unshifted.
+    column, person = clock_times(column.without_strays()), identity(person)
     days = np.array([day_shift(key, who, most) for who in person.values])
     present = ~(column.missing | arrow.matches(column.dictionary, PLACEHOLDER_DATE))[column.codes]
     moved = np.floor(np.nan_to_num(column.numbers)).astype(np.int64) + days[person.codes]

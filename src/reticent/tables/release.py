@@ -14,8 +14,9 @@ from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.engine.sources import open_source
 from reticent.io.databases.postgres import Address
+from reticent.io.settings import for_table
 from reticent.io.table import Table
-from reticent.io.tables import check_writable, to_frame, write_table
+from reticent.io.tables import check_writable, read_table, to_frame, write_table
 from reticent.privacy.models import Model
 from reticent.release.recipe import Recipe
 from reticent.release.results import Release, Result
@@ -46,6 +47,8 @@ def open_tables(
     read: Any,
     memory: str | None = None,
     spark: str | None = None,
+    *,
+    in_memory: bool = False,
 ) -> dict[str, Part]:
     """Tables by name: a file's stem, a mapping's key, or ``table1``, ``table2``..."""
     if len(sources) == 1 and isinstance(sources[0], Mapping):
@@ -66,7 +69,9 @@ def open_tables(
             check_writable(Path(file))
         except UsageError:
             file = f"{stem}.csv"
-        parts[stem] = Part(open_source(source, encoding, read, memory, spark), Path(file).name)
+        reading = source, encoding, for_table(read, stem)
+        table = read_table(*reading) if in_memory else open_source(*reading, memory, spark)
+        parts[stem] = Part(table, Path(file).name)
         if len(named) > 1:
             parts[stem].table.require_memory("Linking several tables")
     return parts

@@ -9,6 +9,7 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.core.errors import InputError, UsageError
+from reticent.io import arrow
 from reticent.io.table import Column, Counts, Table, group_codes
 from reticent.privacy import models as m
 from reticent.privacy.models import Model, Rows, TCloseness, least_people, model_from_terms
@@ -149,11 +150,15 @@ class Groups:
         top, tail = (self._sum(groups, people * part) for part in (rank == 0, rank >= l - 1))
         return np.where(tail > 0, top / np.maximum(tail, 1), np.inf)
 
-    def shares(self, name: str, band: float | None, reference: "Groups") -> "_Shares":
-        """A missing value is a value of its own here, and comes last."""
+    def shares(
+        self, name: str, band: float | None, reference: "Groups", ordered: bool = False
+    ) -> "_Shares":
+        """A missing value is a value of its own here, as is each stray. They come last."""
         ours, theirs = self.table[name], reference.table[name]
-        both = Column.from_texts("", [*ours.values, *theirs.values])
-        place = np.where(both.missing, len(both.values), _classes(both, band))
+        both = Column.from_texts("", [*ours.values, *theirs.values]).described(theirs.entry)
+        both = both.as_measurement() if band or ordered else both
+        words = np.where(both.blank, 0, 1 + alike(both))
+        place = np.where(both.missing, len(both.values) + words, _classes(both, band))
         _, sample, place = np.unique(place, return_index=True, return_inverse=True)
         own, other = np.split(place[both.codes], [len(ours.values)])
         groups, values, people = self.holders(own[ours.codes])
@@ -166,7 +171,7 @@ class Groups:
     def t(self, model: TCloseness, reference: "Groups | None" = None) -> Floats:
         """The earth mover's distance to this table's distribution, or to the reference's."""
         groups, values, shares, whole, both, sample = self.shares(
-            model.column, None, reference or self
+            model.column, None, reference or self, model.distance == "ordered"
         )
         distance = model.distance or ("equal" if both.kind == "text" else "ordered")
         if distance == "ordered":
@@ -289,6 +294,7 @@ def _(model: m.OwnGuard, groups: Groups, whole: Groups) -> Bools:
 
 def _classes(column: Column, band: float | None) -> Ints:
     if band:
+        column = column.as_measurement()
         same = np.unique(np.floor(column.value_numbers / band), return_inverse=True)[1]
     else:
         same = alike(column)
@@ -297,9 +303,13 @@ def _classes(column: Column, band: float | None) -> Ints:
 
 def alike(column: Column) -> Ints:
     """A number for each value, equal for values that differ only in spelling."""
-    if column.kind != "text":
-        return np.unique(column.value_numbers, return_inverse=True)[1]
-    return Column.from_texts("", [value.casefold() for value in column.values]).codes
+    if column.kind == "text":
+        return Column.from_texts("", [value.casefold() for value in column.values]).codes
+    same = np.unique(column.value_numbers, return_inverse=True)[1]
+    if (strays := column.strays).any():
+        words = Column("", arrow.select(column.dictionary, strays), None).coded.read_as("text")
+        same[strays] = same.max() + 1 + alike(words)
+    return same
 
 
 def _ancestors(column: Column, hierarchy: Rows) -> list[Ints]:

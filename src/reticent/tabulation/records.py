@@ -112,13 +112,13 @@ def _variable(
     codes, values = column.codes, column.values
     if listed is None:
         held = codes if people is None else codes[group_codes([codes, people], len(codes))[1]]
-        shown = (np.bincount(held) >= least) & ~column.missing
+        shown = (np.bincount(held) >= least) & ~column.blank
         order = np.argsort(column.value_numbers, kind="stable")
         listed = [spell(values[code]) for code in order[shown[order]].tolist()]
     places = {label: place for place, label in enumerate(dict.fromkeys(listed))}
     texts = [
         MISSING if gone else label if (label := spell(value)) in places else OTHER
-        for value, gone in zip(values, column.missing.tolist(), strict=True)
+        for value, gone in zip(values, column.blank.tolist(), strict=True)
     ]
     for label in (OTHER, MISSING):
         if label in texts:

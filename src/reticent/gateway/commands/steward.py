@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section
-from reticent.core.options import Data, Names, Option, Settings, split_names, split_settings
+from reticent.core.options import Data, Names, Option, Settings, split_names
 from reticent.core.publish import Output, PathLike
 from reticent.gateway import summary
 from reticent.gateway.draft import Draft, Wishes
@@ -15,6 +15,7 @@ from reticent.gateway.gateway import Gateway, epsilon_of
 from reticent.gateway.policy import read_policy
 from reticent.gateway.sources import read_source
 from reticent.io.databases.postgres import Address
+from reticent.io.settings import as_typed
 from reticent.privacy.ledger import Ledger
 from reticent.privacy.policy import Entries
 from reticent.release.command import Encoding, Reading, command
@@ -111,7 +112,7 @@ def query_init(
         "source": place,
         "table": table,
         "encoding": encoding,
-        "read": split_settings(read, "``read``"),
+        "read": as_typed(read),
     }
     entries = Entries({key: value for key, value in given.items() if value}, "query init", "", None)
     purposes, analysts = split_names(purpose), split_names(analyst)

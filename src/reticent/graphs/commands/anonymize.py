@@ -16,6 +16,7 @@ from reticent.graphs.io.network import Groups, Network
 from reticent.graphs.methods import Method, Treatment, protect
 from reticent.graphs.release import GraphRelease, Published, breaches
 from reticent.graphs.summary import summarize
+from reticent.io.settings import codebook_of
 from reticent.io.tables import read_table
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.safeguards import bound_randomness, require_verified
@@ -107,6 +108,7 @@ def graph_anonymize(
     of_values = {
         n: of_edges.pop(n) for n in _VALUE_SETTINGS if n in of_edges and (quasi or sensitive)
     }
+    of_values["codebook"] = codebook_of(read)
     network = read_network(edges, encoding, of_edges)
     if nodes is not None:
         network = with_attributes(network, read_table(nodes, encoding, {"cells": "as-is"}))

@@ -13,8 +13,9 @@ from reticent.core.errors import InputError
 from reticent.core.findings import counted
 from reticent.io import arrow
 from reticent.io.arrow import Texts
-from reticent.io.column import encode, is_missing
-from reticent.io.respelling import usual_letters
+from reticent.io.column import encode
+from reticent.io.parsing import is_missing
+from reticent.io.spelling.cells import usual_letters
 from reticent.io.table import Column, Table
 
 MOST_NODES, MOST_EDGES = 50_000_000, 200_000_000

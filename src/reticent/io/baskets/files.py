@@ -90,7 +90,9 @@ class BasketSource:
         return None if kind is None else Layout(kind, separator="")
 
     def _from_table(self, source: Any, layout: Layout | None, settings: Any) -> Baskets:
-        return tables.from_table(read_table(source, self.encoding, settings or None), layout)
+        if not layout or layout.kind != "columns":
+            settings = {"missing": "none", **settings}  # A dash may be an item.
+        return tables.from_table(read_table(source, self.encoding, settings), layout)
 
     def _from_text(self, path: Path, layout: Layout | None, settings: dict[str, Any]) -> Baskets:
         if layout and layout.kind != "lines":

@@ -58,7 +58,7 @@ def _from_long(table: Table, basket: str, item: str) -> Baskets:
     )
     if owners.name == items.name:
         raise UsageError("``basket`` and ``item`` name the same column. Give each its own.")
-    if len(blank := np.flatnonzero(owners.missing[owners.codes])):
+    if len(blank := np.flatnonzero(owners.blank[owners.codes])):
         raise InputError(
             f"Data row {blank[0] + 1:,} has no {owners.name}, so its item is in no basket. "
             "Fill it in, or remove the row."
@@ -123,7 +123,7 @@ def _from_cells(columns: Sequence[Column], prefixed: bool) -> Baskets:
     for place, column in enumerate(columns):
         codes[:, place] = column.codes + len(names)
         prefix = f"{column.name}=" * prefixed
-        present = zip(column.values, ~column.missing, strict=True)
+        present = zip(column.values, ~column.blank, strict=True)
         names += [prefix + value if there else "" for value, there in present]
     return name_items(Sets.from_matrix(codes), names)
 

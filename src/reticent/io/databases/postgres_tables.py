@@ -19,7 +19,6 @@ import pyarrow.compute as pc
 from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.manifest import Manifest, manifest_path, read_manifest
 from reticent.io import arrow, frames, layout
-from reticent.io.column import parse_dates
 from reticent.io.databases.postgres import (
     Address,
     Connection,
@@ -30,6 +29,7 @@ from reticent.io.databases.postgres import (
     snapshot,
 )
 from reticent.io.layout import Sheet
+from reticent.io.parsing import parse_dates
 
 _NUMBER_TYPES = (b"int2", b"int4", b"int8", b"float4", b"float8", b"numeric")
 _TEXT_TYPES = (b"text", b"varchar", b"bpchar")

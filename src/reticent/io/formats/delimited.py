@@ -24,8 +24,8 @@ from reticent.io.column import Column, encode
 from reticent.io.files import read_blocks, read_bytes, read_utf8, utf8_blocks
 from reticent.io.layout import FIRST_ROWS, Sheet
 from reticent.io.lines import join_rows
-from reticent.io.respelling import usual_text
 from reticent.io.settings import Settings
+from reticent.io.spelling.cells import usual_text
 from reticent.io.table import Table
 
 MOST_CELL_CHARACTERS = 16 << 20

@@ -12,11 +12,13 @@ import pyarrow.compute as pc
 from reticent.core.errors import InputError, UsageError
 from reticent.io import arrow, frames, layout
 from reticent.io.arrow import Texts
-from reticent.io.column import Column, is_missing, spell_numbers
+from reticent.io.column import Column, spell_numbers
 from reticent.io.files import read_bytes
 from reticent.io.formats.workbook import Workbook
 from reticent.io.layout import FIRST_ROWS, Sheet
+from reticent.io.parsing import is_missing
 from reticent.io.settings import Settings
+from reticent.io.spelling import numerals
 from reticent.io.table import Table
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -108,42 +110,50 @@ def _header(
 
 
 def _typed_numbers(reader: Any, sheet: int, cells: dict[int, Texts], start: int) -> dict[int, Any]:
-    """The columns that hold numbers and not just texts of digits, by place."""
-    places = [
-        place
-        for place, texts in cells.items()
-        if len(texts) and (arrow.matches(texts, _NUMBER) | is_missing(texts)).all()
-    ]
-    if not places:
-        return {}
-    again = reader.load_sheet(
-        sheet, header_row=None, skip_rows=start, schema_sample_rows=None, use_columns=places
-    )
-    typed = zip(places, pa.record_batch(again).columns, strict=True)
-    return {n: values for n, values in typed if values.type in (pa.float64(), pa.int64())}
+    """By place, each cell's number where it holds one, and not just a text of digits."""
+    places = [place for place, texts in cells.items() if arrow.matches(texts, _NUMBER).any()]
+
+    def load(chosen: list[int], **how: Any) -> dict[int, Any]:
+        if not chosen:
+            return {}
+        grid = reader.load_sheet(sheet, header_row=None, skip_rows=start, use_columns=chosen, **how)
+        return dict(zip(chosen, pa.record_batch(grid).columns, strict=True))
+
+    digits = [n for n in places if (arrow.matches(cells[n], _NUMBER) | is_missing(cells[n])).all()]
+    inferred = load(digits, schema_sample_rows=None).items()
+    found = {n: values for n, values in inferred if values.type in (pa.float64(), pa.int64())}
+    mixed = [place for place in places if place not in found]
+    # As a float, a text of digits would pass too. As a truth value, only a number does.
+    numbers, are_typed = load(mixed, dtypes="float"), load(mixed, dtypes="boolean")
+    return found | {
+        place: pc.if_else(are_typed[place].is_valid(), numbers[place], None) for place in mixed
+    }
 
 
 def _column(
     name: str, texts: Texts, values: Any | None, masks: dict[str, list[int]], start: int
 ) -> Column:
-    is_number = arrow.matches(texts, _NUMBER)
+    is_number, origin = arrow.matches(texts, _NUMBER), None
     if values is not None:
         # As text, a number was cut at nine decimals.
         exact = is_number & arrow.to_numpy(values.is_valid())
         numbers = arrow.to_numpy(arrow.select(values, exact).cast(pa.float64(), safe=False))
         texts = arrow.put(texts, exact, spell_numbers(numbers))
+        if (exact | is_missing(texts)).all():
+            origin = frames.NUMBERS
+        else:
+            texts = numerals.unmistakable(texts, exact)
     for mask, rows in masks.items():
         chosen = np.zeros(len(texts), bool)
         chosen[[row - start for row in rows if start <= row < start + len(texts)]] = True
         chosen &= is_number
         texts = arrow.put(texts, chosen, _as_shown(arrow.select(texts, chosen), mask))
     # A time of day comes on the day before Excel's first.
-    if arrow.matches(texts, r"(?:1899-12-31 [\d:.]+)?").all():
-        texts = pc.replace_substring(texts, "1899-12-31 ", "")
+    texts = pc.replace_substring_regex(texts, r"^1899-12-31 ([\d:.]+)$", r"\1")
     # And a day comes with a midnight.
     if (arrow.matches(texts, r"[\d-]{10} 00:00:00") | is_missing(texts)).all():
         texts = pc.replace_substring(texts, " 00:00:00", "")
-    return Column(name, texts, None, None if values is None else frames.NUMBERS)
+    return Column(name, texts, None, origin)
 
 
 def _as_shown(numbers: Texts, mask: str) -> Texts:

@@ -17,6 +17,7 @@ from reticent.io.column import Column
 from reticent.io.files import read_utf8
 from reticent.io.layout import Sheet
 from reticent.io.lines import join_rows
+from reticent.io.spelling import numerals
 from reticent.io.table import Table
 
 _BATCH_ROWS = 20_000
@@ -32,6 +33,8 @@ def read(path: Path, encoding: str | None) -> Sheet:
     lines: list[int] = []
     parts: dict[str, list[Any]] = {}
     with_texts = set()
+    #: The rows that hold a number with a point, by column.
+    typed: dict[str, list[int]] = {}
     data, notes = read_utf8(path, encoding)
     is_array = bool(re.match(rb"\s*\[", data))
     unit = "record" if is_array else "line"
@@ -41,6 +44,7 @@ def read(path: Path, encoding: str | None) -> Sheet:
         new = [name for name in dict.fromkeys(chain.from_iterable(objects)) if name not in parts]
         layout.check_shape(len(lines) + len(batch), len(parts) + len(new), str(path))
         parts.update({name: [arrow.from_list([""] * len(lines))] for name in new})
+        first = len(lines)
         lines += numbers
         for name, part in parts.items():
             cells = [record.get(name) for record in objects]
@@ -52,16 +56,24 @@ def read(path: Path, encoding: str | None) -> Sheet:
                 raise InputError(f"{path}, {unit} {line}: a value is a list or object. Flatten it.")
             if str in kinds:
                 with_texts.add(name)
+            if bytes in kinds:
+                typed.setdefault(name, []).extend(
+                    first + n for n, c in enumerate(cells) if type(c) is bytes and b"." in c
+                )
             if kinds != {str}:
                 cells = [c.decode() if type(c) is bytes else _WORDS.get(c, c) for c in cells]
             part.append(arrow.from_list(cells))
     columns = [
-        Column(name, pa.concat_arrays(part), None)
+        Column(name, _mixed(pa.concat_arrays(part), typed.get(name, [])), None)
         if name in with_texts
         else Column(name, pa.concat_arrays(part), None, frames.NUMBERS)
         for name, part in parts.items()
     ]
     return Sheet(str(path), columns, np.array(lines, np.int32), unit, notes)
+
+
+def _mixed(texts: Any, typed_rows: list[int]) -> Any:
+    return numerals.unmistakable(texts, np.isin(np.arange(len(texts)), typed_rows))
 
 
 def _records(data: bytes, is_array: bool, where: str) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files, as input."""
 
 import io
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from reticent.core.errors import InputError, import_extra
 from reticent.io import frames, layout
+from reticent.io.codebook import Entry
 from reticent.io.column import Column
 from reticent.io.files import read_bytes
 from reticent.io.layout import Sheet
@@ -25,7 +27,9 @@ READERS = {
 def read(path: Path, extension: str, encoding: str | None) -> Sheet:
     library = import_extra("pyreadstat", "stats")
     reader, data = getattr(library, READERS[extension]), read_bytes(path)
-    options = {"encoding": encoding, "output_format": "dict"}
+    options: dict[str, Any] = {"encoding": encoding, "output_format": "dict"}
+    if READERS[extension] == "read_sav":
+        options["user_missing"] = True
     try:
         facts = reader(io.BytesIO(data), metadataonly=True, **options)[1]
         layout.check_shape(facts.number_rows or 0, facts.number_columns, str(path))
@@ -35,18 +39,26 @@ def read(path: Path, extension: str, encoding: str | None) -> Sheet:
             f"{path} is damaged or is not a {extension} file. Export it again or, if it is old, "
             "name its encoding with ``encoding``."
         ) from None
-    labels = facts.variable_value_labels
-    columns = [_column(name, list(values), labels.get(name, {})) for name, values in cells.items()]
+    columns = [_column(name, list(values), facts) for name, values in cells.items()]
     return Sheet(str(path), columns, np.arange(len(columns[0]) if columns else 0) + 1)
 
 
-def _column(name: str, values: list[Any], labels: dict[Any, str]) -> Column:
-    """Codes give way to their labels only where each has one of its own."""
-    present = {value for value in values if value is not None and value == value and value != ""}
-    if present and len({labels[code] for code in present if labels.get(code)}) == len(present):
-        return Column.from_texts(name, [labels.get(value, "") for value in values])
+def _column(name: str, values: list[Any], facts: Any) -> Column:
+    """Its codes, with the labels and missing codes that the file declares as its entry."""
     column = frames.from_array(name, pa.array(values))
     # These programs store whole numbers as floats too.
     if pa.types.is_floating(column.origin.type):
         column.origin = frames.NUMBERS
-    return column
+    ranges = [(_spelled(r["lo"]), _spelled(r["hi"])) for r in facts.missing_ranges.get(name, ())]
+    missing = tuple(low if low == high else f"{low}:{high}" for low, high in ranges)
+    labels = {_spelled(c): label for c, label in facts.variable_value_labels.get(name, {}).items()}
+    if len(set(labels.values())) < len(labels):
+        # Two codes with one label must stay apart.
+        shared = {label for label, count in Counter(labels.values()).items() if count > 1}
+        labels = {c: f"{label} ({c})" if label in shared else label for c, label in labels.items()}
+    label = facts.column_names_to_labels.get(name)
+    return column.described(Entry(label=label, missing=missing or None, labels=labels or None))
+
+
+def _spelled(code: Any) -> str:
+    return code.strip() if isinstance(code, str) else repr(float(code)).removesuffix(".0")

@@ -1,19 +1,15 @@
-"""Dates as people write them, respelled as ISO 8601."""
+"""Dates as people write them, each respelled as ISO 8601."""
 
 import re
-from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow.compute as pc
 
-from reticent.core.errors import InputError
+from reticent.core.arrays import Bools
 from reticent.io import arrow
 from reticent.io.arrow import Texts
-from reticent.io.column import Column, is_missing, parse_dates
-from reticent.io.layout import Sheet
-from reticent.io.settings import Settings
 
 MONTH_NAMES = [
     "january february march april may june july august september october november december",
@@ -37,10 +33,16 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _RUN_TOGETHER = re.compile(r"^(\d\d)([a-z]{3})(?=\d{4})")
-_ORDERS = ("day-first", "month-first")
+ORDERS = ("day-first", "month-first")
+#: A draft takes each date apart, and reading does again. A century has so many days.
+_REMEMBERED = 40_000
+_MIDNIGHT = r"[ T]00:00(?::00(?:\.0+)?)?"
+#: A quick first look: what is ISO 8601 already, and what could be any other date.
+_ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:[\d:.]+(?:Z|[-+][\d:]+)?)?"
+_DATE_LIKE = r".{0,24}[-/. ].{0,16}[-/. ]\d.{0,30}|\d\d\pL{3}\d{4}.{0,30}"
 
 
-class _Parts(NamedTuple):
+class DateParts(NamedTuple):
     year: str
     #: The month and the day, or where ``open`` the two in the order written.
     first: int
@@ -49,51 +51,56 @@ class _Parts(NamedTuple):
     dotted: bool
     time: str
 
-
-@dataclass(frozen=True)
-class _Dates:
-    column: Column
-    #: For each value; None where it is missing.
-    parts: list[_Parts | None]
-    #: The orders of day and month under which every value is a date.
-    orders: list[str]
+    @property
+    def is_two_ways(self) -> bool:
+        """Whether the order of day and month matters, and is not shown."""
+        return self.open and self.first != self.second and max(self.first, self.second) <= 12
 
 
-def respell(columns: list[Column], sheet: Sheet, settings: Settings) -> dict[str, Column]:
-    """The columns that hold dates, by name."""
-    if settings.dates == "text":
-        return {}
-    respelled, written = {}, []
-    for column in columns:
-        probe = column.stock[:32]
-        if not all(map(_split, arrow.select(probe, ~is_missing(probe)).to_pylist())):
-            continue
-        if parse_dates(arrow.select(column.stock, ~is_missing(column.stock))) is not None:
-            respelled[column.name] = column.respelled(without_midnight)
-        elif found := _read(column.coded, sheet):
-            written.append(found)
-    for found in written:
-        order = _order(found, written, sheet, settings)
-        _check_years(found, sheet, settings)
-        texts = [
-            _spell(parts, order, settings.years) if parts else value
-            for parts, value in zip(found.parts, found.column.values, strict=True)
-        ]
-        spelled = without_midnight(arrow.from_list([text or "" for text in texts]))
-        name = found.column.name
-        respelled[name] = Column.from_picks(name, spelled, found.column.codes, found.column.origin)
-    return respelled
+def respell_each(texts: Texts, order: str | None, years: int | None) -> Texts:
+    """No text's spelling depends on another. One whose day or century is left open stays."""
+    written = may_need_respelling(texts)
+    coded = arrow.select(texts, written).dictionary_encode()
+    spelled = [_respell_one(text, order, years) or text for text in coded.dictionary.to_pylist()]
+    return arrow.put(texts, written, arrow.from_list(spelled).take(coded.indices))
+
+
+def may_need_respelling(texts: Texts) -> Bools:
+    possible = arrow.ends_with(texts, "0123456789mM") & (arrow.lengths(texts) >= len("1/1/01"))
+    return arrow.matches(texts, _DATE_LIKE, possible & ~arrow.matches(texts, _ISO, possible))
+
+
+def _respell_one(text: str, order: str | None, years: int | None) -> str | None:
+    parts = split_date(text)
+    if parts is None or (len(parts.year) == 2 and years is None):
+        return None
+    if order:
+        return spell_date(parts, order, years)
+    if parts.is_two_ways and not parts.dotted:
+        return None
+    return spell_date(parts, "day-first", years) or spell_date(parts, "month-first", years)
+
+
+def at_midnight(texts: Texts) -> Bools:
+    return arrow.matches(texts, r"\d{4}-\d\d-\d\d" + _MIDNIGHT, arrow.ends_with(texts, "0"))
+
+
+def each_without_midnight(texts: Texts) -> Texts:
+    if not arrow.holds_any(texts, ":"):
+        return texts
+    chosen = at_midnight(texts)
+    days = pc.utf8_slice_codeunits(arrow.select(texts, chosen), 0, len("2000-01-01"))
+    return arrow.put(texts, chosen, days)
 
 
 def without_midnight(texts: Texts) -> Texts:
     """Times that are all midnight are dates that went through a program with no date type."""
-    if not arrow.holds_any(texts, ":"):
-        return texts
-    days = pc.replace_substring_regex(texts, r"[ T]00:00(:00(\.0+)?)?$", "")
+    days = each_without_midnight(texts)
     return texts if arrow.holds_any(days, ":") else days
 
 
-def _split(text: str) -> _Parts | None:
+@lru_cache(_REMEMBERED)
+def split_date(text: str) -> DateParts | None:
     if len(text) > 60 or not (match := _DATE.fullmatch(_RUN_TOGETHER.sub(r"\1-\2-", text.lower()))):
         return None
     a, mark, b, c, hour, minute, second, fraction, half = match.groups()
@@ -110,10 +117,11 @@ def _split(text: str) -> _Parts | None:
     if not (month.isdecimal() or month in _MONTHS):
         return None
     is_open = year is c and month.isdecimal() and len(a) < 4
-    return _Parts(year, _MONTHS.get(month) or int(month), int(day), is_open, mark == ".", time)
+    return DateParts(year, _MONTHS.get(month) or int(month), int(day), is_open, mark == ".", time)
 
 
-def _spell(parts: _Parts, order: str, years: int | None) -> str | None:
+@lru_cache(_REMEMBERED)
+def spell_date(parts: DateParts, order: str, years: int | None) -> str | None:
     month, day = parts.first, parts.second
     if parts.open and order == "day-first":
         month, day = day, month
@@ -124,64 +132,3 @@ def _spell(parts: _Parts, order: str, years: int | None) -> str | None:
         return date(year, month, day).isoformat() + parts.time
     except ValueError:
         return None
-
-
-def _read(column: Column, sheet: Sheet) -> _Dates | None:
-    parts: list[_Parts | None] = []
-    for value, missing in zip(column.values, column.missing, strict=True):
-        parts.append(None if missing else _split(value))
-        if parts[-1] is None and not missing:
-            return None
-    days = {part._replace(time="") for part in parts if part}
-    real = {order: sum(bool(_spell(day, order, None)) for day in days) for order in _ORDERS}
-    best = max(_ORDERS, key=real.__getitem__)
-    if real[best] == len(days):
-        return _Dates(column, parts, [order for order in _ORDERS if real[order] == len(days)])
-    if 2 * real[best] >= len(days) and any(day.open and len(day.year) == 4 for day in days):
-        wrong = np.array([bool(part and not _spell(part, best, None)) for part in parts])
-        raise InputError(
-            f"{sheet.place(column, wrong)}: read {best} like the others, this is no real date. "
-            "Mend it, or pass ``read dates=text``."
-        )
-    return None
-
-
-def _order(found: _Dates, written: list[_Dates], sheet: Sheet, settings: Settings) -> str:
-    """The column's own days past the twelfth settle it; or else the file's other columns do."""
-    if settings.dates and settings.dates not in found.orders:
-        wrong = [bool(part and not _spell(part, settings.dates, None)) for part in found.parts]
-        place = sheet.place(found.column, np.array(wrong))
-        raise InputError(f"{place}: this date cannot be {settings.dates}. Check ``read dates=``.")
-    doubtful = [bool(part and part.open and part.first != part.second) for part in found.parts]
-    if settings.dates or len(found.orders) == 1 or not any(doubtful):
-        return settings.dates or found.orders[0]
-    shown = {other.orders[0] for other in written if len(other.orders) == 1}
-    if len(shown) == 1:
-        return shown.pop()
-    if not shown and all(part.dotted for part in found.parts if part):
-        return "day-first"
-    raise InputError(
-        f"{sheet.place(found.column, np.array(doubtful))}: this date may have its day or its "
-        "month first. Pass ``read dates=day-first``, dates=month-first or, if it is no date, "
-        "dates=text."
-    )
-
-
-def _check_years(found: _Dates, sheet: Sheet, settings: Settings) -> None:
-    short = np.array([bool(part and len(part.year) == 2) for part in found.parts])
-    if short.any() and settings.years is None:
-        raise InputError(
-            f"{sheet.place(found.column, short)}: this date's year has two digits, which leave "
-            "its century open. Pass ``read years=1930`` to read them as 1930 to 2029 or, if it is "
-            "no date, ``read dates=text``."
-        )
-
-
-def respell_one(text: str, settings: Settings) -> str | None:
-    """By the settings alone: None where they leave the day or the century open."""
-    parts = None if settings.dates == "text" else _split(text)
-    if parts is None or (len(parts.year) == 2 and settings.years is None):
-        return None
-    if parts.open and parts.first != parts.second and not (settings.dates or parts.dotted):
-        return None
-    return _spell(parts, settings.dates or "day-first", settings.years)

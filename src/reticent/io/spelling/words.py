@@ -10,28 +10,23 @@ from reticent.core.findings import counted
 from reticent.io import arrow
 from reticent.io.column import Column
 from reticent.io.layout import Sheet
-from reticent.io.settings import Settings
 
 _MOST_CATEGORIES = 1000
 #: Shorter words, and those with digits, are codes in which case may matter.
 _WORD = re.compile(r"[^\W\d_]{3}\D*|[mfyn]|no")
 
 
-def respell(columns: list[Column], sheet: Sheet, _: Settings) -> dict[str, Column]:
-    """The columns of categories that hold stray spellings, by name."""
-    respelled = {}
-    for column in filter(_holds_categories, columns):
-        usual = _usual_spellings(column)
-        if strays := sum(old != new for old, new in zip(column.values, usual, strict=True)):
-            texts = arrow.from_list(usual)
-            respelled[column.name] = Column.from_picks(
-                column.name, texts, column.codes, column.origin
-            )
-            sheet.notes.append(
-                f"Read {counted(strays, 'spelling')} in '{column.name}' as the usual one, "
-                "from which only letter case or a full stop differs."
-            )
-    return respelled
+def with_usual_spellings(column: Column, sheet: Sheet) -> Column:
+    if not _holds_categories(column):
+        return column
+    usual = _usual_spellings(column)
+    if not (strays := sum(old != new for old, new in zip(column.values, usual, strict=True))):
+        return column
+    sheet.notes.append(
+        f"Read {counted(strays, 'spelling')} in '{column.name}' as the usual one, "
+        "from which only letter case or a full stop differs."
+    )
+    return column.coded.respelled(lambda _: arrow.from_list(usual))
 
 
 def _holds_categories(column: Column) -> bool:

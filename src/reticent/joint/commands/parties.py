@@ -15,6 +15,7 @@ from reticent.core.findings import Findings, Grid, Note, Section, counted
 from reticent.core.keywords import TaskOptions
 from reticent.core.options import Data, Option, Seed, Settings, split_names, split_settings
 from reticent.core.publish import Output, PathLike, publish
+from reticent.io.settings import cell_by_cell
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
 from reticent.joint.commands import options as option
@@ -260,7 +261,7 @@ def joint_answer(
         raise UsageError("Give either ``answer COL=VALUE`` for each question, or ``data TABLE``.")
     given = {terms.field(c).name: str(v) for c, v in split_settings(answer, "``answer``").items()}
     typed = Table([Column.from_texts(column, [value]) for column, value in given.items()])
-    table = typed if data is None else read_table(data, encoding, read)
+    table = typed if data is None else read_table(data, encoding, cell_by_cell(read))
     anyone = replace(terms.members[0], aliases={})
     ballots = seal(terms, task.answers(terms, lambda column: find_column(table, anyone, column)))
     text = f"Sealed {counted(len(ballots), 'ballot')}. It takes all the talliers to read one."

@@ -8,6 +8,7 @@ from reticent.core.findings import Findings, Grid, Note, Section, counted
 from reticent.core.options import Names, Option, split_names
 from reticent.core.publish import Output, PathLike, publish
 from reticent.core.shares import ShareLike
+from reticent.io.settings import cell_by_cell
 from reticent.io.tables import read_table
 from reticent.joint.commands import options as option
 from reticent.joint.commands.results import Document
@@ -142,7 +143,7 @@ def joint_encrypt(
 
         own = BasketSource(encoding=encoding, read=read).open(data)
     else:
-        own = read_table(data, encoding, read)
+        own = read_table(data, encoding, cell_by_cell(read))
     sealed = terms.encrypt(name, own)
     text = f"Encrypted {counted(terms.totals.size, 'statistic')} of {counted(len(own), 'row')}."
     sections = [

@@ -14,7 +14,8 @@ from reticent.core.errors import UsageError, suggest
 from reticent.core.findings import counted
 from reticent.io import arrow
 from reticent.io.arrow import Texts
-from reticent.io.column import Column, is_missing
+from reticent.io.column import Column
+from reticent.io.parsing import is_missing
 from reticent.privacy.domains import WHOLE_NUMBER
 
 #: Stands between the cells of a key of several columns.

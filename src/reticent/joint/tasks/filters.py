@@ -37,17 +37,18 @@ class Filter:
     def passes(self, column: Column) -> Bools:
         """A missing value passes only a test for ``?``."""
         wanted = Column.from_texts("", [value.strip() for value in self.value.split("|")])
-        comparable = column.kind == wanted.kind != "text"
+        # Whether a row passes must not depend on what the other rows hold.
+        measured = column.read_as(wanted.kind)
         if self.relation in _ORDER:
-            if not comparable and not column.missing.all():
+            if measured.missing.all() and not column.missing.all():
                 raise InputError(
                     f"``where`` compares {column.name}, which must hold a {wanted.kind}."
                 )
-            return np.asarray(_ORDER[self.relation](column.numbers, wanted.numbers[0]))
+            return np.asarray(_ORDER[self.relation](measured.numbers, wanted.numbers[0]))
         texts = set(map(folded, wanted.values))
         equal = np.array([folded(value) in texts for value in column.values], bool)
-        if comparable:
-            equal |= np.isin(column.value_numbers, wanted.value_numbers)
+        if wanted.kind != "text":
+            equal |= np.isin(measured.value_numbers, wanted.value_numbers)
         return np.asarray(
-            (~equal & ~column.missing if self.relation == "!=" else equal)[column.codes]
+            (~equal & ~column.blank if self.relation == "!=" else equal)[column.codes]
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -30,6 +30,8 @@ def suggest_role(column: Column) -> Suggestion:
     """What the column alone shows. ``suggest_roles`` also sees how the others behave beside it."""
     evidence = _Evidence(column)
     guess = next(evidence.guesses())
+    if column.entry.role not in (None, guess.role):
+        guess = _Guess(cast(Role, column.entry.role), "the codebook says so")
     kind: str = "category" if column.kind == "text" else column.kind
     if guess.role in ("identifier", "free text") and kind == "category":
         kind = "text"

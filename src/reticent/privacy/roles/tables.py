@@ -31,7 +31,12 @@ def suggest_roles(table: Table, names: Iterable[str] | None = None) -> dict[str,
     witnesses = [name for name in topical if roles[name].role != "free text"][:_MOST_WITNESSES]
     samples = sample_repeats(table.select(witnesses), tried)
     findings = {name: judge_key(table[name], samples[name], roles) for name in tried}
-    return roles | _settled(table, roles, findings)
+    settled = roles | _settled(table, roles, findings)
+    # A declared role stands, though its column may still be seen to tell the person.
+    return {
+        name: replace(found, role=roles[name].role) if table[name].entry.role else found
+        for name, found in settled.items()
+    }
 
 
 def _candidates(table: Table, roles: Mapping[str, Suggestion]) -> list[str]:

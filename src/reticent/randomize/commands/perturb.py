@@ -7,10 +7,13 @@ from typing import Annotated, Any, Literal, get_args
 from reticent.core.errors import UsageError
 from reticent.core.findings import Note
 from reticent.core.keys import read_key
-from reticent.core.options import Key, Names, Option, Seed, Settings
+from reticent.core.options import Key, Names, Option, Seed, Settings, as_list, split_names
 from reticent.core.shares import ShareLike, parse_share
 from reticent.engine.sources import is_large, open_source, size_note
+from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table, only_column
+from reticent.privacy.codebook import domain_entries
+from reticent.privacy.domains import parse_domains
 from reticent.privacy.noise.additive import Shape
 from reticent.privacy.noise.geometry import Geometry
 from reticent.privacy.people import People, person_columns, who_was_counted
@@ -37,8 +40,8 @@ MaxRows = Annotated[
 
 #: The options that belong to each way of perturbing.
 _WAYS = {
-    "``epsilon``": {"person", "max_rows", "mechanism"},
-    "``privacy``": {"person", "noise", "levels"},
+    "``epsilon``": {"max_rows", "mechanism"},
+    "``privacy``": {"noise", "levels"},
     **{f"``method {method}``": set[str]() for method in get_args(Geometry)},
     "``method project``": {"dimensions"},
     "``method geometric``": {"jitter"},
@@ -112,14 +115,18 @@ def perturb(
     >>> release.save("noisy.csv")
     """
     ways = {"``epsilon``": epsilon, "``privacy``": privacy, f"``method {method}``": method}
-    options = {"person": person, "max_rows": max_rows, "mechanism": mechanism, "noise": noise}
+    options = {"max_rows": max_rows, "mechanism": mechanism, "noise": noise}
     _check_options(ways, options | {"levels": levels, "dimensions": dimensions, "jitter": jitter})
     if key is not None and seed is None and not method and (epsilon or not person):
         raise UsageError(
             "``key`` needs ``seed``, or ``privacy`` and ``person``: the noise that it fixes."
         )
+    domains = parse_domains(bounds, categories)
+    if epsilon is not None:
+        covered = [*as_list(columns), *split_names(columns), *split_names(person)]
+        read = cell_by_cell(read, covered, entries=domain_entries(domains))
     original = open_source(table, encoding, read, memory, spark)
-    job = plan(original, columns, keep, bounds, categories)
+    job = plan(original, columns, keep, domains, declared=not method)
     people = whose_rows(original, person, max_rows) if epsilon is not None else None
     notes: list[Note] = []
     if is_large(original):

@@ -7,8 +7,10 @@ import numpy as np
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import Findings, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
-from reticent.core.options import Data, Names, Option
+from reticent.core.options import Data, Names, Option, split_names
 from reticent.core.randomness import Randomness
+from reticent.io.codebook import Entry
+from reticent.io.settings import cell_by_cell
 from reticent.io.table import Column
 from reticent.io.tables import read_table
 from reticent.mining.reading import needed_column
@@ -52,10 +54,15 @@ def reweight(
     >>> public = pandas.DataFrame({"sex": ["F", "M"] * 50, "height_cm": range(120, 220)})
     >>> reticent.reweight("examples/patients.csv", public=public, epsilon=1).save("weighted.csv")
     """
-    original, known = read_table(private, encoding, read), read_table(public, encoding, read)
+    known = read_table(public, encoding, read)
     known.require_rows("``public``")
-    if original.names == known.names and all(
-        a.cells().equals(b.cells()) for a, b in zip(original.columns, known.columns, strict=True)
+    # The public table says what each column is, so that no private row has a say.
+    entries = {column.name: _entry_like(column) for column in known.columns}
+    original = read_table(
+        private, encoding, cell_by_cell(read, [*entries, *split_names(person)], entries=entries)
+    )
+    if (original.names, len(original)) == (known.names, len(known)) and (
+        read_table(private, encoding, read).digest() == known.digest()
     ):
         raise UsageError("``public`` is the private table itself, and would be released whole.")
     theirs = {name.casefold() for name in original.names}
@@ -90,7 +97,7 @@ def reweight(
         "Anyone who sees the weights, whatever else they know.",
         [
             "The public table, which leaves as it is.",
-            "The names and types of the private table's columns, and how it spells values.",
+            "The names of the private table's columns.",
             "Other releases about the same people: their epsilons add up.",
             *person_gaps(person),
         ],
@@ -124,3 +131,11 @@ def reweight(
     manifest = Manifest("reweight", "raking", guarantee, parameters)
     # The rows are the public table's.
     return RowsRelease(findings, table, manifest, randomness, original=original, shuffle=False)
+
+
+def _entry_like(public: Column) -> Entry:
+    if public.kind == "text":
+        return Entry(
+            "category", keep_zeros=public.entry.keep_zeros, not_missing=public.entry.not_missing
+        )
+    return Entry(public.kind)

@@ -8,6 +8,7 @@ from typing import Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, Tone, counted, percent
+from reticent.io.settings import as_mapping, as_typed
 from reticent.privacy.models import KAnonymity, Model
 from reticent.release.subject import AuditRequest, Subject
 from reticent.tables.generalize.job import Source
@@ -28,7 +29,9 @@ def open_stack(sources: Sequence[Any], person: str, request: AuditRequest | None
     if isinstance(first, str | os.PathLike) and Path(first).is_dir():
         sources, cells = sorted(Path(first).iterdir()), "cells=as-is"
     encoding, read = (request.encoding, request.read) if request else (None, None)
-    parts = open_tables(sources, encoding, read or cells)
+    parts = open_tables(
+        sources, encoding, read if as_typed(read) else as_mapping(read) | as_mapping(cells)
+    )
     return Stack.of({name: part.table for name, part in parts.items()}, person)
 
 

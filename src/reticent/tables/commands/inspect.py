@@ -1,14 +1,20 @@
 """``inspect``: what each column is, how exposed people are today, and what to run next."""
 
 import os
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
-from reticent.core.options import Names, Option
-from reticent.io.tables import read_table
+from reticent.core.options import Names, Option, split_names
+from reticent.core.publish import Output, PathLike, publish
+from reticent.io.settings import as_typed, codebook_of
+from reticent.io.spelling.codes import likely_missing_codes
+from reticent.io.table import Table
 from reticent.privacy.listed import listed_hierarchy
 from reticent.privacy.people import (
     People,
@@ -22,10 +28,20 @@ from reticent.privacy.schemes import build_hierarchy, choose_scheme
 from reticent.release.command import Encoding, Reading, TableInput, command
 from reticent.release.command_line import as_one, command_line
 from reticent.release.results import Product
+from reticent.tables.codebook_draft import CodebookDraft, Inspected
 from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.treatment import person_column, with_people
 from reticent.tables.hierarchy_files import HierarchyFolder
+from reticent.tables.release import open_tables
 from reticent.tables.verify import group_table
+
+
+class _Part(NamedTuple):
+    """What was found of one table."""
+
+    findings: Findings
+    source: Source
+    people: People | None
 
 
 class Inspection(Product):
@@ -35,27 +51,40 @@ class Inspection(Product):
     output_help = "A folder to write the automatic hierarchies to, for editing."
     private = True
 
-    def __init__(self, findings: Findings, source: Source, people: People | None) -> None:
-        super().__init__(findings, HierarchyFolder(findings.facts["quasi"], self.hierarchy))
-        self._source, self._people = source, people
+    def __init__(self, findings: Findings, parts: Sequence[_Part], codebook: CodebookDraft) -> None:
+        quasi = dict.fromkeys(name for part in parts for name in part.findings.facts["quasi"])
+        super().__init__(findings, HierarchyFolder(list(quasi), self.hierarchy))
+        self._parts, self._codebook = parts, codebook
+
+    def save_codebook(self, path: PathLike, *, force: bool = False) -> None:
+        """Write what each column seems to be, to edit and pass to any command as ``codebook``."""
+        publish([self.codebook_output(Path(path))], force=force, inputs=self.inputs)
+
+    def codebook_output(self, path: Path) -> Output:
+        return Output(path, self._codebook.write, private=True)
+
+    def _holder(self, column: str) -> _Part:
+        having = (part for part in self._parts if _has(part.source.table, column))
+        return next(having, self._parts[0])
 
     def hierarchy(self, column: str) -> list[list[str]]:
         """A column's automatic hierarchy: a row for each value, the most specific level first."""
-        (name,) = self._source.find([column], "hierarchy")
-        cells, postcode = self._source.table[name], self._source.roles[name].type == "postcode"
-        scheme = choose_scheme(once_each(cells, self._people), postcode=postcode)
+        _, source, people = self._holder(column)
+        (name,) = source.find([column], "hierarchy")
+        cells, postcode = source.table[name], source.roles[name].type == "postcode"
+        scheme = choose_scheme(once_each(cells, people), postcode=postcode)
         return build_hierarchy(scheme, cells).rows()
 
     def check_hierarchy(self, column: str, rows: Sequence[Sequence[str]]) -> None:
         """Raises unless ``anonymize`` could use these rows as the column's hierarchy."""
-        (name,) = self._source.find([column], "hierarchy")
-        listed_hierarchy(rows, self._source.table[name])
+        source = self._holder(column).source
+        (name,) = source.find([column], "hierarchy")
+        listed_hierarchy(rows, source.table[name])
 
 
 @command
 def inspect(
-    table: TableInput,
-    *,
+    *tables: TableInput,
     quasi: Annotated[
         Names | None,
         Option("The quasi-identifiers, if not those suggested.", takes="columns", repeat=True),
@@ -74,7 +103,71 @@ def inspect(
     >>> found.facts["k"]
     1
     """
-    source = Source.of({"": read_table(table, encoding, read)}, None)
+    opened = open_tables(tables, encoding, read, in_memory=True)
+    if len(opened) > 1 and quasi is not None:
+        raise UsageError(
+            "``quasi`` goes with one table. Inspect each alone, or give roles in a ``codebook``."
+        )
+    parts = {
+        stem: _inspect_one(
+            part.table, quasi, _own(person, stem, part.table) if len(opened) > 1 else person
+        )
+        for stem, part in opened.items()
+    }
+    codebook = codebook_of(read)
+    draft = CodebookDraft(
+        {
+            stem: Inspected(p.source.table, p.source.roles, p.people.columns if p.people else [])
+            for stem, p in parts.items()
+        },
+        {
+            "person": person,
+            "household": codebook.household,
+            "sampling_weight": codebook.sampling_weight,
+        },
+        as_typed(read) | ({"encoding": encoding} if encoding else {}),
+    )
+    first, *others = (part.findings for part in parts.values())
+    findings = _together({stem: part.findings for stem, part in parts.items()}) if others else first
+    roles = [column for part in parts.values() for column in part.findings.facts["columns"]]
+    known = first.facts["quasi"]
+    sensitive = [c["name"] for c in roles if c["role"] == "sensitive" and c["name"] not in known]
+    arguments = {
+        "tables": [t if isinstance(t, str | os.PathLike) else "TABLE" for t in tables],
+        "quasi": None if quasi is None else as_one(known),
+        "sensitive": sensitive[:1],
+        "person": draft.person if others else person,
+        **(codebook.options or {"encoding": encoding, "read": read}),
+    }
+    following = command_line("anonymize", arguments, "safe" if others else "safe.csv")
+    advice = "The roles are guesses: check them. A sensitive column is dropped unless you name it."
+    sections = [*findings.sections, Section("Next", [Note(advice), Note(following, command=True)])]
+    findings = replace(findings, sections=sections, facts={**findings.facts, "next": following})
+    return Inspection(findings, list(parts.values()), draft)
+
+
+def _has(table: Table, name: str) -> bool:
+    return name.casefold() in map(str.casefold, table.names)
+
+
+def _own(person: str | None, stem: str, table: Table) -> str | None:
+    """Of COL or TABLE.COL,..., the column that this table has."""
+    names = (name.removeprefix(f"{stem}.") for name in split_names(person))
+    return next((name for name in names if _has(table, name)), None)
+
+
+def _together(found: Mapping[str, Findings]) -> Findings:
+    sections = [
+        Section(stem, [each.verdict, *(block for part in each.sections for block in part.blocks)])
+        for stem, each in found.items()
+    ]
+    verdict = Note(f"Inspected {counted(len(found), 'table')}, each on its own.")
+    facts = {"tables": {stem: each.facts for stem, each in found.items()}}
+    return Findings("Inspection", verdict, sections, facts)
+
+
+def _inspect_one(table: Table, quasi: Names | None, person: str | None) -> _Part:
+    source = Source.of({"": table}, None)
     data, roles = source.table, source.roles
     suggested = [name for name, role in roles.items() if role.role == "quasi-identifier"]
     known = suggested if quasi is None else source.find(quasi, "``quasi``")
@@ -86,16 +179,6 @@ def inspect(
     everyone = people.count if people else len(data)
     alone = np.count_nonzero(np.bincount(owners[groups.people[groups.of_row] == 1]))
 
-    sensitive = [name for name in roles if roles[name].role == "sensitive" and name not in known]
-    arguments = {
-        "tables": table if isinstance(table, str | os.PathLike) else "TABLE",
-        "quasi": None if quasi is None else as_one(known),
-        "sensitive": sensitive[:1],
-        "person": person,
-        "encoding": encoding,
-        "read": read,
-    }
-    following = command_line("anonymize", arguments, "safe.csv")
     facts = {
         "rows": len(data),
         "people": everyone,
@@ -107,7 +190,6 @@ def inspect(
             {"name": name, "type": role.type, "role": role.role, "reason": role.reason}
             for name, role in roles.items()
         ],
-        "next": following,
     }
     verdict = (
         f"{percent(alone / everyone)} of {counted(everyone, 'person', 'people')} are unique on "
@@ -116,12 +198,16 @@ def inspect(
     notes = [Note(note) for note in data.notes]
     if asked:
         notes.append(Note(asked, "warning"))
+    for column in data.columns:
+        if roles[column.name].role != "identifier" and (codes := likely_missing_codes(column)):
+            option = f"``missing {column.name}={','.join(codes)}``"
+            notes.append(
+                Note(f"'{column.name}' may hold codes for no answer. If so: {option}.", "warning")
+            )
     rows = [(name, role.type, role.role, role.reason) for name, role in roles.items()]
-    advice = "The roles are guesses: check them. A sensitive column is dropped unless you name it."
     sections = [
         Section("Columns", [Grid(rows, ("Column", "Type", "Role", "Why"))]),
         Section("Input", notes),
-        Section("Next", [Note(advice), Note(following, command=True)]),
     ]
     findings = Findings(
         "Inspection",
@@ -130,4 +216,4 @@ def inspect(
         facts,
         counted=who_was_counted(people),
     )
-    return Inspection(findings, source, people)
+    return _Part(findings, source, people)

@@ -102,6 +102,7 @@ class Source:
         own = {name: own for name, (_, own) in self.own_names.items()}
         found = read_hierarchies(hierarchies, list(dict.fromkeys([*own.values(), *own])))
         rows = {name: found.get(name, found.get(own[name])) for name in own}
+        rows = {name: rows[name] or self.table[name].entry.hierarchy for name in own}
         given = {"kind": "listed", "given": True}
         return {name: {**given, "rows": r} for name, r in rows.items() if r is not None}
 

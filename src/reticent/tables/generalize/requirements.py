@@ -11,6 +11,7 @@ import numpy as np
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Names, split_settings
+from reticent.io.spelling.codes import ask_about_codes
 from reticent.io.table import Column, Table
 from reticent.privacy import models as m
 from reticent.privacy.listed import listed_hierarchy
@@ -81,6 +82,8 @@ def fit_models(
     bands: Mapping[str, float],
 ) -> list[m.Model]:
     """Add the default models, and settle bands, distances and hierarchies from the columns."""
+    for name in sensitive:
+        ask_about_codes(table[name])
     diverse = {model.protected for model in models if model.least_values}
     capped = {model.protected for model in models if model.relative}
     defaults = [

@@ -82,7 +82,7 @@ def distribution(table: LargeTable, name: str) -> Column:
     column = table[name]
     if person_column(table) and table.is_listed(name):
         # Someone who holds a value in two spellings counts once.
-        merged = merging(column, np.where(column.missing, -1, alike(column)))
+        merged = merging(column, np.where(column.blank, -1, alike(column)))
         table = count_rows(table.with_list(merged), [name])
     return table.select([name]).plain().recounted()[name]
 

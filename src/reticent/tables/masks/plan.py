@@ -11,6 +11,7 @@ from reticent.core.options import Names, as_list
 from reticent.core.randomness import Randomness
 from reticent.core.shares import parse_share
 from reticent.io import arrow
+from reticent.io.spelling.codes import ask_about_codes, holds_codes
 from reticent.io.table import Column, Table
 from reticent.privacy.people import find_people, person_columns
 from reticent.privacy.roles import suggest_roles
@@ -41,6 +42,10 @@ def plan(
     if both := [name for name in masked if name in kept]:
         raise UsageError(f"'{both[0]}' is in both ``columns`` and ``keep``. Choose one.")
     table.require_rows()
+    if MASKS[method].averages:
+        table = table.with_columns(
+            [_to_average(c) if c.name in masked else c for c in table.columns]
+        )
     for name in masked:
         _check_column(table[name], method)
     for name in (*masked, *kept):
@@ -63,6 +68,14 @@ def plan(
     return Job(table, masked, kept, options, randomness, people, roles)
 
 
+def _to_average(column: Column) -> Column:
+    """Halfway between two codes is no code."""
+    if column.kind != "number":
+        return column
+    ask_about_codes(column)
+    return column.read_as("text") if holds_codes(column) else column
+
+
 def _options(method: str, given: Mapping[str, Any], columns: int) -> dict[str, Any]:
     given = {name: value for name, value in given.items() if value is not None}
     defaults, called = MASKS[method].options, method
@@ -70,9 +83,10 @@ def _options(method: str, given: Mapping[str, Any], columns: int) -> dict[str, A
         idle = ("k", "person") if "target" in given else ("target", "margin")
         defaults = {name: value for name, value in defaults.items() if name not in idle}
         called += " with ``target``" if "target" in given else " without ``target``"
-    if extra := [name for name in given if name not in defaults]:
+    if extra := [name for name in given if name not in (*defaults, "person")]:
         taken = ", ".join(f"``{name}``" for name in defaults) or "no options of its own"
         raise UsageError(f"``{extra[0]}`` does nothing in {called}, which takes {taken}.")
+    given = {name: value for name, value in given.items() if name in defaults}
     options = {name: v(columns) if callable(v) else v for name, v in defaults.items()} | given
     for name in options.keys() & SHARES:
         options[name] = float(parse_share(options[name], f"``{name}``").amount)

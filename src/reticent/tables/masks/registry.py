@@ -29,6 +29,8 @@ class Mask:
     options: Mapping[str, Any] = field(default_factory=dict)
     _: KW_ONLY
     kinds: Sequence[Kind] = ("number", "date", "text")
+    #: Whether it makes new numbers from several rows, which flags and codes must not become.
+    averages: bool = False
     #: Whether, with these options, the masked columns become k-anonymous.
     anonymizes: Callable[[Mapping[str, Any]], bool] = lambda _: False
     check: Callable[[Job, Table], str] | None = None
@@ -53,6 +55,7 @@ MASKS = {
             "to the truth. Members who pool their values can work out the last one's."
         ],
         {"k": 3, "group": None, "person": None},
+        averages=True,
         anonymizes=lambda _: True,
     ),
     "condense": Mask(
@@ -64,6 +67,7 @@ MASKS = {
             "A far outlier shows in its group's spread.",
         ],
         {"k": lambda columns: max(10, 2 * columns), "person": None},
+        averages=True,
         attack=attacks.copied_rows,
     ),
     "rank-swap": Mask(
@@ -94,6 +98,7 @@ MASKS = {
         "noisy, or for categories shuffled, within its leaf of a tree",
         ["Each row stays in its leaf, and a narrow leaf leaves little room for noise."],
         {**_TREE, "target": None, "noise": "50%"},
+        averages=True,
         check=verify.leaves_kept,
     ),
     "downgrade": Mask(

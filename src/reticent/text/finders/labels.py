@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from reticent.core.errors import InputError
 from reticent.io.files import read_text
-from reticent.io.respelling import usual_text
+from reticent.io.spelling.cells import usual_text
 from reticent.text import finding
 from reticent.text.finding import KINDS, OTHER, Finding
 

@@ -102,7 +102,6 @@ def test_mistakes_name_their_fix():
     for source, options, words in [
         (ROWS, {"k": 5, "model": "bayes"}, "`k"),
         (ROWS, {"k": 5, "weights": "noise"}, "`k"),
-        (ROWS, {"person": "noise"}, "`k"),
         (release, {"k": 5}, "plain rows"),
         (release.table, {"k": 5}, "generalized"),
     ]:

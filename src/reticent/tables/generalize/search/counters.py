@@ -125,14 +125,18 @@ def spare_copy(rules: t.Rules) -> t.Rules:
 def _ranks(column: Column, band: float | None = None) -> tuple[Ints, int]:
     """Each value's place in order, shared by spellings of one value; missing ones come last."""
     keys: list[tuple[bool, float | str]] = [
-        (True, 0)
+        (True, "" if blank else text.casefold())
         if gone
         else (
             False,
             text.casefold() if column.kind == "text" else math.floor(x / band) if band else x,
         )
-        for text, x, gone in zip(
-            column.values, column.value_numbers.tolist(), column.missing.tolist(), strict=True
+        for text, x, gone, blank in zip(
+            column.values,
+            column.value_numbers.tolist(),
+            column.missing.tolist(),
+            column.blank.tolist(),
+            strict=True,
         )
     ]
     place = {key: rank for rank, key in enumerate(sorted(set(keys)))}

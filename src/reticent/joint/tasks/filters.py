@@ -1,54 +1,17 @@
-"""A party's own filter on its rows: ``[PARTY:]COLUMN=A|B``, or with != < <= > >=."""
+"""A party's own filter on its rows: a condition, with PARTY: before it or not."""
 
-import operator
-import re
 from dataclasses import dataclass
 
-import numpy as np
-
-from reticent.core.arrays import Bools
-from reticent.core.errors import InputError, UsageError
-from reticent.io.table import Column
 from reticent.joint.terms.schema import split_holder
-from reticent.privacy.domains import folded
-
-_CONDITION = re.compile(r"([^<>=!]+)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
-_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+from reticent.privacy.conditions import Condition
 
 
 @dataclass(frozen=True)
-class Filter:
+class Filter(Condition):
     #: Empty where every holder applies it.
     holder: str
-    column: str
-    relation: str
-    value: str
 
     @classmethod
     def parse(cls, text: str, parties: list[str]) -> "Filter":
         holder, condition = split_holder(text, parties)
-        if not (match := _CONDITION.fullmatch(condition)):
-            raise UsageError(f"``where`` takes PARTY:COLUMN=VALUE, or != < <= > >=; not '{text}'.")
-        column, relation, value = (part.strip() for part in match.groups())
-        if relation in _ORDER and Column.from_texts("", [value]).kind == "text":
-            raise UsageError(f"``where {text}``: {relation} compares with a number or an ISO date.")
-        return cls(holder, column, relation, value)
-
-    def passes(self, column: Column) -> Bools:
-        """A missing value passes only a test for ``?``."""
-        wanted = Column.from_texts("", [value.strip() for value in self.value.split("|")])
-        # Whether a row passes must not depend on what the other rows hold.
-        measured = column.read_as(wanted.kind)
-        if self.relation in _ORDER:
-            if measured.missing.all() and not column.missing.all():
-                raise InputError(
-                    f"``where`` compares {column.name}, which must hold a {wanted.kind}."
-                )
-            return np.asarray(_ORDER[self.relation](measured.numbers, wanted.numbers[0]))
-        texts = set(map(folded, wanted.values))
-        equal = np.array([folded(value) in texts for value in column.values], bool)
-        if wanted.kind != "text":
-            equal |= np.isin(measured.value_numbers, wanted.value_numbers)
-        return np.asarray(
-            (~equal & ~column.blank if self.relation == "!=" else equal)[column.codes]
-        )
+        return cls(**vars(Condition.from_text(condition, "``where``")), holder=holder)

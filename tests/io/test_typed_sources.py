@@ -66,7 +66,7 @@ def test_json_lines(read):
     table = read('{"a": 12345678901234567890}\n\n{"b": true, "a": "x"}\n', "t.jsonl")
     assert cells(table) == {"a": ["12345678901234567890", "x"], "b": ["", "true"]}
     assert cells(read('[{"a": 1.0},\n{"a": null}]', "t.json")) == {"a": ["1", ""]}
-    for bad in ['{"a": ["secret"]}', '{"a": secret', "[" * 100_000]:
+    for bad in ['{"a": secret', "[" * 100_000]:
         with pytest.raises(InputError, match="line 3") as error:
             read('{"a": 1}\n\n' + bad, "t.jsonl")
         assert "secret" not in str(error.value)
@@ -186,8 +186,8 @@ def test_polars_and_arrow_come_back_as_they_went_in():
 def test_what_is_no_table_is_refused():
     with pytest.raises(UsageError, match="path or"):
         read_table(42)
-    with pytest.raises(InputError, match="Flatten"):
-        read_table(pa.table({"a": [[1]]}))
+    with pytest.raises(InputError, match="Convert the column"):
+        read_table(pa.table({"a": [b"\xff"]}))
 
 
 def test_an_idle_setting_names_the_kind_of_file(cli):

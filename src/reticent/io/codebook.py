@@ -26,6 +26,7 @@ class Entry:
     decimal: str | None = None
     dates: str | None = None
     years: int | None = None
+    days: str | None = None
     #: The word for each code.
     labels: Mapping[str, str] | None = None
     #: The public domain, as ``privacy.domains`` takes it.

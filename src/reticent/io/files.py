@@ -4,7 +4,7 @@ import codecs
 import gzip
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -18,6 +18,8 @@ MOST_GROWTH = 200
 ALWAYS_UNPACKED = 128 << 20
 #: As an encoding: UTF-8, or UTF-16 where the first bytes say so. No later byte has a say.
 UNICODE = "unicode"
+#: Below this confidence, the detector has seen too few letters to know.
+_SURE_ENOUGH = 0.1
 
 
 def extension(path: Path) -> str:
@@ -121,6 +123,24 @@ def detect_encoding(data: bytes) -> str | None:
 
     era = chardet.EncodingEra.MODERN_WEB
     return chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+
+
+def encoding_that_lists(data: bytes, values: Collection[str]) -> str | None:
+    """For a list of a table's values. Its few accents tell less than the table's own spelling."""
+    import chardet
+
+    guesses = chardet.detect_all(data, True, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    sure = [guess["encoding"] for guess in guesses if guess["confidence"] > _SURE_ENOUGH]
+    if sure and str(sure[0]).lower().startswith(("utf", "ascii")):
+        return None
+    accented = [value for value in values if not value.isascii()][:200]
+
+    def listed(name: str) -> int:
+        text = data.decode(name, "replace")
+        return sum(value in text for value in accented)
+
+    names = [*sure, "windows-1252", *(guess["encoding"] for guess in guesses)]
+    return max(filter(None, names), key=listed)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Typed columns in and out: pandas, Polars and Arrow frames, and with them Parquet."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
@@ -12,8 +13,10 @@ import pyarrow.compute as pc
 from reticent.core.errors import InputError, UsageError
 from reticent.io import arrow, layout
 from reticent.io.arrow import Texts
+from reticent.io.codebook import Entry
 from reticent.io.column import Column, spell_numbers
 from reticent.io.layout import Sheet
+from reticent.io.spelling import durations
 from reticent.io.spelling.dates import without_midnight
 from reticent.io.table import Table
 
@@ -45,6 +48,8 @@ class Origin:
 
 #: The origin of cells that are known to be numbers, though of no particular type.
 NUMBERS = Origin(pa.null())
+#: Lists and objects are read as JSON. Anything may be inside, so they leave only when named.
+NESTED = Entry(type="text", role="free text")
 
 
 def is_spark_frame(frame: Any) -> bool:
@@ -118,6 +123,8 @@ def _plain(kind: Any) -> Any:
 
 def from_array(name: str, array: Any, padding: int = 0) -> Column:
     origin = Origin(array.type)
+    if pa.types.is_nested(array.type):
+        return Column(name, _spell(name, array), None, Origin(arrow.TEXT)).described(NESTED)
     if array.type in _TEXT_TYPES:
         array = array.cast(arrow.TEXT)
     if isinstance(array, pa.ChunkedArray):
@@ -147,17 +154,25 @@ def _spell(name: str, array: Any) -> Texts:
         floats = array if array.type == pa.float64() else array.cast(pa.float32())
         nan = arrow.from_numpy(np.array([np.nan]))[0].cast(floats.type)
         return spell_numbers(arrow.to_numpy(floats.fill_null(nan)))
+    if pa.types.is_duration(array.type):
+        return durations.spell(array)
+    if pa.types.is_nested(array.type):
+        return arrow.from_list(["" if v is None else as_json(v, str) for v in array.to_pylist()])
     if isinstance(array.type, pa.UuidType):
         return arrow.from_list([str(value or "") for value in array.to_pylist()])
     if (texts := arrow.try_cast(array, arrow.TEXT)) is None:
         raise InputError(
             f"Column '{name}' holds {array.type}, and a cell must be one number, date or text. "
-            "Flatten the column, or leave it out."
+            "Convert the column, or leave it out of the table."
         )
     texts = texts.fill_null(blank)
     if pa.types.is_timestamp(array.type) or pa.types.is_time(array.type):
         return without_midnight(pc.replace_substring_regex(texts, r"\.0+($|[-+Z])", r"\1"))
     return texts
+
+
+def as_json(value: Any, plain: Callable[[Any], Any]) -> str:
+    return json.dumps(value, ensure_ascii=False, default=plain)
 
 
 def _is_moment(column: Column) -> bool:
@@ -225,8 +240,7 @@ def typed_field(name: str, kind: Any, padding: int) -> Any:
 
 def cast_texts(texts: Texts, kind: Any) -> Any | None:
     if pa.types.is_duration(kind):
-        counts = arrow.try_cast(texts, pa.int64())
-        return None if counts is None else counts.cast(kind)
+        return durations.parse(texts, kind)
     return arrow.try_cast(texts, kind)
 
 

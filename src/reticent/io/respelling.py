@@ -1,6 +1,7 @@
 """From a sheet's cells to a table's: draft what the codebook leaves open, then read by it."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
 import numpy as np
@@ -12,7 +13,7 @@ from reticent.io.codebook import Entry
 from reticent.io.column import Column, Kind
 from reticent.io.layout import Sheet
 from reticent.io.settings import Settings
-from reticent.io.spelling import cells, codes, dates, majority, numerals, words
+from reticent.io.spelling import cells, codes, dates, day_numbers, majority, numerals, words
 from reticent.io.spelling.draft_dates import draft_dates
 from reticent.io.spelling.draft_numbers import draft_numbers
 
@@ -141,7 +142,7 @@ def _draft(columns: list[Column], sheet: Sheet) -> dict[str, Entry]:
 
 
 def _read_by_draft(columns: list[Column], sheet: Sheet) -> dict[str, Column]:
-    columns = [_cleaned(column, sheet) for column in columns]
+    columns = [_with_numbered_dates(_cleaned(column, sheet), sheet) for column in columns]
     drafts, read = _draft(list(filter(_is_written, columns)), sheet), {}
     for column in columns:
         entry = drafts.get(column.name, column.entry).over(AS_WRITTEN)
@@ -157,6 +158,12 @@ def _read_by_draft(columns: list[Column], sheet: Sheet) -> dict[str, Column]:
             column = words.with_usual_spellings(column, sheet)
         read[column.name] = column
     return read
+
+
+def _with_numbered_dates(column: Column, sheet: Sheet) -> Column:
+    if (entry := day_numbers.drafted(column, sheet)) is column.entry:
+        return column
+    return column.described(entry).respelled(partial(day_numbers.respell_each, days=entry.days))
 
 
 def _cleaned(column: Column, sheet: Sheet) -> Column:

@@ -1,5 +1,6 @@
 """``--read`` and ``--encoding``: what the user settles where a file leaves it open."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,11 +13,18 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe":
 _CHOICES = {
     "decimal": ("comma", "point"),
     "dates": ("day-first", "month-first", "text"),
+    "days": ("excel", "sas", "unix", "none"),
     "cells": ("as-is",),
 }
 
 
-_NAMES = ("sheet", "separator", "header", "decimal", "dates", "years", "missing", "cells")
+_NAMES = (
+    *("sheet", "separator", "header", "skip", "fill"),
+    *("decimal", "dates", "years", "days", "missing", "cells"),
+)
+#: A source that has no use for the first has none for the others.
+_ALONG_WITH = {"header": ("skip", "fill"), "years": ("days",)}
+_LINES = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 
 
 @dataclass(frozen=True)
@@ -36,10 +44,16 @@ class Settings:
     separator: str | None = None
     #: The header's line, from 1; 0 where there is none.
     header: int | None = None
+    #: The first and last line of each run of rows that are no data. Given, none are guessed.
+    skip: tuple[tuple[int, int], ...] | None = None
+    #: The columns in which a blank means the same as above.
+    fill: tuple[str, ...] | None = None
     decimal: str | None = None
     dates: str | None = None
     #: The first of the hundred years that two digits can mean.
     years: int | None = None
+    #: Whose count of days a date's number is.
+    days: str | None = None
     #: "as-is" turns off the reading of numbers and dates.
     cells: str | None = None
     #: Codes for "no value" in every column.
@@ -60,7 +74,13 @@ class Settings:
     @property
     def entry(self) -> Entry:
         """What holds for every column that does not say otherwise."""
-        return Entry(decimal=self.decimal, dates=self.dates, years=self.years, missing=self.missing)
+        return Entry(
+            decimal=self.decimal,
+            dates=self.dates,
+            years=self.years,
+            days=self.days,
+            missing=self.missing,
+        )
 
     def reads_alone(self, name: str) -> bool:
         asked = self.cell_by_cell
@@ -68,7 +88,7 @@ class Settings:
 
     def refuse(self, names: list[str], source: str) -> None:
         """Stop at a setting that this kind of source would ignore."""
-        for name in names:
+        for name in [*names, *(other for each in names for other in _ALONG_WITH.get(each, ()))]:
             if getattr(self, name) is not None:
                 flag = "``encoding``" if name == "encoding" else f"``read {name}=``"
                 raise UsageError(f"{flag} does not apply to {source}. Leave it out.")
@@ -126,9 +146,9 @@ def _checked(name: str, given: Any) -> Any:
         raise UsageError(
             f"``read`` knows {', '.join(_NAMES)}; not '{name}'.{suggest(name, _NAMES)}"
         )
-    if name == "missing":
+    if name in ("missing", "fill"):
         return missing_codes(given)
-    value = str(given)
+    value = ",".join(map(str, as_list(given)))
     if name == "sheet":
         return value
     word = value.lower()
@@ -141,6 +161,11 @@ def _checked(name: str, given: Any) -> Any:
         if word == "none" or (word.isdecimal() and len(word) < 10):
             return 0 if word == "none" else int(word)
         expected = "a line number, or none"
+    elif name == "skip":
+        runs = [] if word == "none" else [_LINES.fullmatch(run.strip()) for run in word.split(",")]
+        if all(runs):
+            return tuple((int(run[1]), int(run[2] or run[1])) for run in runs if run)
+        expected = "lines such as 2,40-42, or none"
     elif name == "years":
         if word.isdecimal() and len(word) == 4 and 1000 <= int(word) <= 9900:
             return int(word)

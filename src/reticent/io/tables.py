@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import singledispatch
@@ -165,13 +165,14 @@ def _typed_sheets(path: Path, settings: Settings, block_bytes: int | None) -> It
         yield jsonl.read(path, _with_encoding(settings).encoding)
 
 
-def read_rows(path: Path, encoding: str | None = None) -> list[list[str]]:
+def read_rows(path: Path, values: Collection[str] = ()) -> list[list[str]]:
     """The cells of a small delimited file that has no header, such as a hierarchy.
 
     The first column lists a table's values, so it is respelled as a table's column would be.
     A level's labels that differ only in letter case are one, in the commonest spelling.
+    The column's own ``values`` settle the encoding.
     """
-    rows = delimited.read_rows(path, encoding)
+    rows = delimited.read_rows(path, values)
     leaves = [row[0] for row in rows]
     sheet = Sheet(str(path), [Column.from_texts("", leaves)], np.arange(len(rows)))
     with suppress(InputError):

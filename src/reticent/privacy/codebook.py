@@ -19,7 +19,7 @@ ROLES = ("identifier", "free text", "sensitive", "quasi-identifier")
 TREATMENTS = ("sensitive", "keep", "drop", "pseudonymize", "shift-dates", "redact")
 
 _UNITS = ("person", "household", "sampling_weight")
-_SPELLINGS = ("decimal", "dates", "years")
+_SPELLINGS = ("decimal", "dates", "years", "days")
 #: A policy's words for types.
 _TYPE_WORDS = {"integer": "number", "boolean": "category"}
 

@@ -25,7 +25,7 @@ _INTRODUCTION = f"""\
 format = "reticent-{CODEBOOK.name}"
 version = {CODEBOOK.version}
 """
-_ENTRY_KEYS = ("treatment", "missing", "not_missing", "unit", "decimal", "dates", "years")
+_ENTRY_KEYS = ("treatment", "missing", "not_missing", "unit", "decimal", "dates", "years", "days")
 _MORE_KEYS = ("bounds", "categories", "labels", "hierarchy")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from reticent.core.errors import InputError, UsageError
+from reticent.io.table import Table
 from reticent.io.tables import disarm_cells, read_rows
 
 Listing = Sequence[Sequence[str]]
@@ -15,7 +16,9 @@ Listing = Sequence[Sequence[str]]
 _NOT_IN_FILE_NAMES = '%/\\:*?"<>|'
 
 
-def read_hierarchies(source: Any, columns: Sequence[str]) -> dict[str, Listing]:
+def read_hierarchies(
+    source: Any, columns: Sequence[str], table: Table | None = None
+) -> dict[str, Listing]:
     """The listings for some of the columns, from a folder or a mapping of column to rows."""
     if source is None:
         return {}
@@ -35,7 +38,12 @@ def read_hierarchies(source: Any, columns: Sequence[str]) -> dict[str, Listing]:
     found = {name: files.get(name) or folded.get(name.casefold()) for name in columns}
     if not any(found.values()):
         raise InputError(f"No file in {folder} is named after a column, as in {columns[0]}.csv.")
-    return {name: read_rows(path) for name, path in found.items() if path}
+    listed = {column.name: column for column in table.columns} if table is not None else {}
+    return {
+        name: read_rows(path, listed[name].values if name in listed else ())
+        for name, path in found.items()
+        if path
+    }
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from reticent.core.keys import read_key
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.randomness import Randomness
-from reticent.io.baskets.data import Baskets
+from reticent.io.baskets.data import Baskets, item_name
 from reticent.io.baskets.files import BasketSource
 from reticent.io.table import Table
 from reticent.io.tables import read_rows, read_table
@@ -78,7 +78,8 @@ def baskets_anonymize(
         baskets = read_subject(subject, BasketSource(basket, item, columns, encoding, read))
         baskets, whose = with_shoppers(baskets, person)
         if isinstance(hierarchy, str | os.PathLike):
-            hierarchy = read_rows(Path(hierarchy))
+            rows = read_rows(Path(hierarchy), baskets.items)
+            hierarchy = [list(map(item_name, row[:1])) + row[1:] for row in rows]
         randomness = bound_randomness(
             seed, secret, baskets.sets, baskets.items, baskets.person, hierarchy
         )

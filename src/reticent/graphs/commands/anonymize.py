@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from reticent.graphs.attributes import Attributes
 
 #: What of ``--read`` is for the attributes, and not for the edges.
-_VALUE_SETTINGS = "decimal", "dates", "years"
+_VALUE_SETTINGS = "decimal", "dates", "years", "days"
 _OWN_OPTIONS = {
     "cluster": {"max_density", "clustering", "nodes", "quasi", "sensitive", "l", "entropy_l", "t"},
     "degree": {"edits"},

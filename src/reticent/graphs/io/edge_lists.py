@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError
 from reticent.core.findings import counted
+from reticent.graphs.io import matrices
 from reticent.io import arrow, formulas
 from reticent.io.arrow import Texts
 from reticent.io.files import read_utf8
@@ -80,6 +81,12 @@ def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     del data
     separator = settings.separator or _separator_of(texts)
     head = _rows_of(texts, separator)
+    if matrices.is_matrix(head, len(texts)):
+        top, columns = _grid(texts, separator, path)
+        return *matrices.edges(top, columns, str(path)), [*notes, matrices.NOTE]
+    if settings.header is None and _starts_with_counts(head, texts, separator):
+        notes.append(f"Took line {lines[0]} for the numbers of nodes and edges.")
+        texts, lines, head = texts[1:], lines[1:], head[1:]
     header = _find_header(head, lines, settings.header, path)
     if (start := _first_edge(head) if header is None else header + 1) >= len(lines):
         raise InputError(f"{path} holds no edges. Give two node names a line.")
@@ -106,6 +113,31 @@ def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     if any(len(row) > 2 for row in head[start:]):
         notes.append("Read two columns. The others, such as weights, are ignored and never leave.")
     return first, second, notes
+
+
+def _grid(texts: Texts, separator: str, path: Path) -> tuple[list[str], list[Column]]:
+    """The first line's cells, and the columns of the other lines."""
+    rows = _split(texts[1:], separator)
+    starts, cells = arrow.to_numpy(rows.offsets), pc.utf8_trim_whitespace(rows.values)
+    if np.ptp(widths := np.diff(starts)):
+        raise InputError(f"{path} looks like an adjacency matrix, but its rows differ in length.")
+    taken = (cells.take(arrow.from_numpy(starts[:-1] + n)) for n in range(widths[0]))
+    return _rows_of(texts[:1], separator)[0], [Column("", column, None) for column in taken]
+
+
+def _starts_with_counts(head: list[list[str]], texts: Texts, separator: str) -> bool:
+    """Many tools first write how many nodes and edges follow, which looks like one more edge."""
+    if len(head) < 2 or len(head[0]) not in (2, 3) or not all(map(str.isdecimal, head[0])):
+        return False
+    *nodes, edges = head[0]
+    if edges != str(len(texts) - 1) or len(set(nodes)) > 1:
+        return False
+    rows = _split(texts[1:], separator)
+    names = pc.utf8_trim_whitespace(pc.list_flatten(pc.list_slice(rows, 0, 2))).unique()
+    numbers = arrow.try_cast(names, pa.int64())
+    # Some nodes may have no edge, but none is numbered past the count.
+    is_within = numbers is not None and pc.max(numbers).as_py() <= float(nodes[0])
+    return nodes[0] == str(len(names)) or is_within
 
 
 def _content_lines(data: bytes) -> tuple[Texts, Ints]:

@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 from reticent.core.arrays import Ints
 from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.findings import counted
-from reticent.graphs.io import edge_lists, graphml
+from reticent.graphs.io import edge_lists, graphml, matrices
 from reticent.graphs.io.network import Network, from_columns, usual_names
 from reticent.io import arrow
 from reticent.io.arrow import Texts
 from reticent.io.files import extension, open_output, read_blocks
-from reticent.io.layout import check_shape
+from reticent.io.layout import FIRST_ROWS, check_shape
 from reticent.io.settings import Settings
 from reticent.io.table import Column, Table
 from reticent.io.tables import check_writable, read_table, write_table
@@ -66,7 +66,7 @@ def read_network(source: Any, encoding: str | None = None, read: Any = None) -> 
     if isinstance(source, Network):
         return source
     settings = Settings.parse(read, encoding)
-    settings.refuse(["decimal", "dates", "years"], "a network")
+    settings.refuse(["skip", "fill", "decimal", "dates", "years"], "a network")
     is_file = isinstance(source, str | os.PathLike)
     where, as_is = str(source) if is_file else "The graph", bool(settings.cells)
     if is_file and extension(Path(source)) in _OTHER_TOOLS:
@@ -135,6 +135,12 @@ def _from_table(source: Any, settings: Settings, where: str) -> tuple[Column, Co
     table = read_table(source, settings.encoding, {**read, "cells": "as-is"})
     if len(table.columns) < 2:
         raise InputError(f"{where} has one column, and an edge needs two node names.")
+    head = [
+        table.names,
+        *zip(*(c.cells(slice(FIRST_ROWS)).to_pylist() for c in table.columns), strict=True),
+    ]
+    if matrices.is_matrix(head, len(table) + 1):
+        return *matrices.edges(table.names, table.columns, where), [*table.notes, matrices.NOTE]
     ends = edge_lists.named_ends(table.names) or (0, 1)
     notes = [*table.notes, *_left_out(directed=False, edge_data=len(table.columns) > 2)]
     return table.columns[ends[0]], table.columns[ends[1]], notes

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
@@ -21,12 +21,15 @@ from reticent.core.findings import counted
 from reticent.io import arrow, formulas, layout
 from reticent.io.arrow import Texts
 from reticent.io.column import Column, encode
-from reticent.io.files import read_blocks, read_bytes, read_utf8, utf8_blocks
+from reticent.io.files import encoding_that_lists, read_blocks, read_bytes, read_utf8, utf8_blocks
+from reticent.io.heading import find_header, read_heading
 from reticent.io.layout import FIRST_ROWS, Sheet
 from reticent.io.lines import join_rows
 from reticent.io.settings import Settings
 from reticent.io.spelling.cells import usual_text
 from reticent.io.table import Table
+from reticent.io.tidying import Tidier
+from reticent.io.totals import LAST_ROWS
 
 MOST_CELL_CHARACTERS = 16 << 20
 #: In order of preference: a comma is the likeliest to stand inside a cell.
@@ -72,6 +75,7 @@ class _Reader:
         self.path, self.settings, self.verbatim = path, settings, verbatim
         self.header: list[str] = []
         self.separator, self.padding = "", list[bool]()
+        self.tidier = Tidier(settings)
         #: The line on which the next block starts, and the start of a record that goes on in it.
         self.line, self.unfinished = 1, b""
 
@@ -84,15 +88,15 @@ class _Reader:
         open_at: list[int] = []
         records = _records(data, self.separator, path, self.line, None if last else open_at)
         if first:
-            header_line = 1 if self.verbatim else self.settings.header
-            self.header, head, notes = _split_head(records, header_line, path, hinted=bool(hint))
+            head, extra, notes = self._take_heading(records, hinted=bool(hint))
             layout.check_shape(0, len(self.header), str(path))
         else:
-            head, notes = list(islice(records, FIRST_ROWS)), []
+            head, extra, notes = list(islice(records, FIRST_ROWS)), [], []
         start = _start_of(data, head[0][0] - self.line) if head else len(data)
         columns = _read_regular(data, start, self.separator, len(self.header), head)
+        short: dict[int, InputError] = {}
         if columns is None:
-            columns, lines = _read_strictly(chain(head, records), self.header, path)
+            columns, lines, short = _read_strictly(chain(head, records), self.header, path)
         else:
             lines = np.arange(len(columns[0])) + head[0][0]
         if not last:
@@ -104,10 +108,37 @@ class _Reader:
         sheet = Sheet(str(path), named, lines, "line", notes, self.separator)
         layout.restore(sheet)
         if not self.verbatim:
-            self._tidy(sheet, data, first, last)
+            self._tidy(sheet, data, extra, first, last)
+        # Only a footnote, which is gone by now, may lack cells.
+        for line, error in short.items():
+            if line in sheet.lines:
+                raise error
         return sheet
 
-    def _tidy(self, sheet: Sheet, data: bytes, first: bool, last: bool) -> None:
+    def _take_heading(
+        self, records: Iterator[Record], *, hinted: bool
+    ) -> tuple[list[Record], list[int], list[str]]:
+        """The first records after the header, the lines among them that are no data, and notes."""
+        given = 1 if self.verbatim else self.settings.header
+        head = list(islice(records, hinted, FIRST_ROWS + (given or 0)))
+        rows = [cells for _, cells in head]
+        if not any(map(_is_filled, rows)):
+            where = f" in its first {len(head)} lines" if len(head) >= FIRST_ROWS else ""
+            raise InputError(
+                f"{self.path} is empty{where}. Check that it was saved or copied whole."
+            )
+        if given == 0:
+            self.header = [""] * len(next(filter(_is_filled, rows)))
+            return head, [], []
+        lines = [line for line, _ in head]
+        if given and not (given in lines and _is_filled(rows[lines.index(given)])):
+            raise InputError(f"``read header={given}``: no row of {self.path} starts on that line.")
+        at = lines.index(given) if given else find_header(rows)
+        heading = read_heading(rows, at, lines[at], "line", verbatim=self.verbatim)
+        self.header, end = heading.names, heading.end
+        return head[end:], lines[end : end + heading.extra], heading.notes
+
+    def _tidy(self, sheet: Sheet, data: bytes, extra: list[int], first: bool, last: bool) -> None:
         padding = list(map(layout.is_padding, sheet.columns))
         if first:
             self.padding = padding
@@ -123,8 +154,7 @@ class _Reader:
         # Only our own writer spells a row of missing values this way.
         blank_row = ('""' + self.separator * (len(self.header) - 1) + "\n").encode()
         ours = b'"' in data and (b"\n" + blank_row in data or data.startswith(blank_row))
-        check = self.settings.header is None
-        layout.tidy(sheet, check_header=check, keep_blank_rows=ours, first=first, last=last)
+        self.tidier.tidy(sheet, np.array(extra), keep_blank_rows=ours, last=last)
 
 
 def _start_of(data: bytes, lines: int) -> int:
@@ -132,8 +162,8 @@ def _start_of(data: bytes, lines: int) -> int:
     return max((end.end() for end in islice(re.finditer(rb"\r\n|\r|\n", data), lines)), default=0)
 
 
-def read_rows(path: Path, encoding: str | None) -> list[list[str]]:
-    data, _ = read_utf8(path, encoding)
+def read_rows(path: Path, values: Collection[str]) -> list[list[str]]:
+    data, _ = read_utf8(path, encoding_that_lists(read_bytes(path), values))
     # Labels such as [0,4] or {a,b} hold commas that separate nothing.
     separator = find_separator(re.sub(rb"[\[({][^;\t\n\[\](){}]*[\])}\[]", b"x", data), "\t;,")
     rows = [cells for _, cells in _records(data, separator, path) if _is_filled(cells)]
@@ -194,30 +224,6 @@ def _records(
 
 def _is_filled(cells: list[str]) -> bool:
     return any(cell.strip() for cell in cells)
-
-
-def _split_head(
-    records: Iterator[Record], header_line: int | None, path: Path, *, hinted: bool
-) -> tuple[list[str], list[Record], list[str]]:
-    """The header, the first records after it, and notes."""
-    head = list(islice(records, hinted, FIRST_ROWS + (header_line or 0)))
-    if not any(_is_filled(cells) for _, cells in head):
-        raise InputError(
-            f"{path} is empty"
-            + f" in its first {len(head)} lines" * (len(head) >= FIRST_ROWS)
-            + ". Check that it was saved or copied whole."
-        )
-    if header_line == 0:
-        return [""] * next(len(cells) for _, cells in head if _is_filled(cells)), head, []
-    rows = [cells for _, cells in head]
-    at = layout.find_header(rows)
-    if header_line:
-        at = next((n for n, (line, _) in enumerate(head) if line == header_line), -1)
-        if at < 0 or not _is_filled(rows[at]):
-            raise InputError(
-                f"``read header={header_line}``: no row of {path} starts on that line."
-            )
-    return rows[at], head[at + 1 :], layout.title_notes(rows[:at], head[at][0], "line")
 
 
 def _read_regular(
@@ -281,18 +287,22 @@ def _is_doubtful(texts: Texts) -> bool:
 
 def _read_strictly(
     records: Iterator[Record], header: list[str], path: Path
-) -> tuple[list[Column], Ints]:
+) -> tuple[list[Column], Ints, dict[int, InputError]]:
+    """The columns, each row's line, and what to say of each line that lacks cells."""
+    short = {}
     width = len(header)
     named = max((n + 1 for n, name in enumerate(header) if name.strip()), default=width)
     lines, cells, batches = [], [], []
     for line, row in records:
         if len(row) != width:
             if _is_filled(row) and (len(row) < named or _is_filled(row[width:])):
-                raise InputError(
+                short[line] = InputError(
                     f"{path}, line {line} has {counted(len(row), 'cell')}, but the header "
                     f"has {width}. Mend or delete the line. If the wrong header or separator was "
                     "taken, pass ``read header=LINE`` or ``read separator=MARK``."
                 )
+                if len(row) > width or len(short) > LAST_ROWS:
+                    raise short[line if len(row) > width else min(short)]
             row = (row + [""] * width)[:width]
         lines.append(line)
         cells += row
@@ -302,7 +312,7 @@ def _read_strictly(
     flat = pa.concat_arrays([*batches, arrow.from_list(cells)])
     starts = np.arange(len(lines)) * width
     columns = [Column("", flat.take(arrow.from_numpy(starts + n)), None) for n in range(width)]
-    return columns, np.array(lines, np.int64)
+    return columns, np.array(lines, np.int64), short
 
 
 def write(table: Table, file: BinaryIO, separator: str, *, header: bool = True) -> None:

@@ -10,16 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reticent.core.errors import InputError, UsageError
-from reticent.io import arrow, frames, layout
+from reticent.io import arrow, frames
 from reticent.io.arrow import Texts
 from reticent.io.column import Column, spell_numbers
 from reticent.io.files import read_bytes
-from reticent.io.formats.workbook import Workbook
+from reticent.io.formats.workbook import DURATION, Workbook
+from reticent.io.heading import Heading, find_header, read_heading
 from reticent.io.layout import FIRST_ROWS, Sheet
 from reticent.io.parsing import is_missing
 from reticent.io.settings import Settings
-from reticent.io.spelling import numerals
+from reticent.io.spelling import durations, numerals
 from reticent.io.table import Table
+from reticent.io.tidying import Tidier
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -37,26 +39,34 @@ def read(path: Path, settings: Settings, *, verbatim: bool) -> Sheet:
         number, grid, notes = _choose_sheet(reader, settings.sheet, path)
         raw = [array.cast(arrow.TEXT) for array in pa.record_batch(grid).columns]
         cells = [texts.fill_null(arrow.scalar("")) for texts in raw]
-        start, names = _header(cells, 1 if verbatim else settings.header, path, notes)
+        heading = _heading(cells, 1 if verbatim else settings.header, path, verbatim)
+        start = heading.end
         places = (info.absolute_index for info in grid.selected_columns)
         bodies = {place: texts[start:] for place, texts in zip(places, cells, strict=True)}
         typed = _typed_numbers(reader, number, bodies, start)
+        masks = workbook.digit_masks(reader.sheet_names[number])
+        for place in bodies.keys() & masks.keys():
+            if rows := masks[place].pop(DURATION, None):
+                bodies[place] = _with_durations(reader, number, place, rows, start, bodies[place])
     except fastexcel.FastExcelError:
         raise InputError(
             f"{path} is damaged, has a password or is no workbook. Save it again, with no password."
         ) from None
-    masks = workbook.digit_masks(reader.sheet_names[number])
     columns = [
         _column(name, texts, typed.get(place), masks.get(place, {}), start)
-        for name, (place, texts) in zip(names, bodies.items(), strict=True)
+        for name, (place, texts) in zip(heading.names, bodies.items(), strict=True)
     ]
-    sheet = Sheet(str(path), columns, np.arange(start, grid.height) + 1, notes=notes)
+    sheet = Sheet(
+        str(path), columns, np.arange(start, grid.height) + 1, notes=notes + heading.notes
+    )
     if not verbatim:
+        merged = workbook.merged_rows(reader.sheet_names[number])
+        _fill_merged(sheet, [merged.get(place, []) for place in bodies], start)
         # Only our own writer puts one empty text at the start of an empty row.
         marked = arrow.to_numpy(raw[0].is_valid()) & (arrow.lengths(cells[0]) == 0)
         for texts in raw[1:]:
             marked &= arrow.to_numpy(texts.is_null())
-        layout.tidy(sheet, check_header=settings.header is None, keep_blank_rows=marked.any())
+        Tidier(settings).tidy(sheet, sheet.lines[: heading.extra], keep_blank_rows=marked.any())
     return sheet
 
 
@@ -93,20 +103,41 @@ def _choose_sheet(reader: Any, wanted: str | None, path: Path) -> tuple[int, Any
     return number, grids[number], [note] * bool(others)
 
 
-def _header(
-    cells: list[Texts], row: int | None, path: Path, notes: list[str]
-) -> tuple[int, list[str]]:
-    """How many rows come before the data, and the columns' names."""
+def _heading(cells: list[Texts], row: int | None, path: Path, verbatim: bool) -> Heading:
     if row == 0:
-        return 0, [""] * len(cells)
-    rows = list(zip(*(texts[: row or FIRST_ROWS].to_pylist() for texts in cells), strict=True))
-    row = row or layout.find_header(rows) + 1
+        return Heading([""] * len(cells), 0, 0, [])
+    first = (texts[: FIRST_ROWS + (row or 0)].to_pylist() for texts in cells)
+    rows = [[cell.removesuffix(" 00:00:00") for cell in each] for each in zip(*first, strict=True)]
+    row = row or find_header(rows) + 1
     if row > len(rows) or not any(rows[row - 1]):
         raise InputError(
             f"Row {row} of {path} is empty. Give the header's with ``read header=ROW``."
         )
-    notes += layout.title_notes(rows[: row - 1], row, "row")
-    return row, [name.removesuffix(" 00:00:00") for name in rows[row - 1]]
+    return read_heading(rows, row - 1, row, "row", verbatim=verbatim)
+
+
+def _fill_merged(sheet: Sheet, merged: list[list[tuple[int, int]]], start: int) -> None:
+    """A cell that is merged down a column stands in each of its rows, as it looks on the screen."""
+    for n, (column, runs) in enumerate(zip(sheet.columns, merged, strict=True)):
+        rows, done = np.arange(len(column)), start
+        for top, bottom in sorted(runs):
+            if top >= done:
+                rows[top - start : bottom - start + 1], done = top - start, bottom + 1
+        if done > start:
+            sheet.columns[n] = column.take(rows)
+            sheet.notes.append(
+                f"Repeated the merged cells of '{column.name}' in each of their rows."
+            )
+
+
+def _with_durations(
+    reader: Any, sheet: int, place: int, rows: list[int], start: int, texts: Texts
+) -> Texts:
+    """As text, a cell that shows 36:00 comes as noon on the second day of the calendar."""
+    how = {"skip_rows": start, "use_columns": [place], "dtypes": "duration"}
+    values = pa.record_batch(reader.load_sheet(sheet, header_row=None, **how)).column(0)
+    chosen = np.isin(np.arange(len(texts)) + start, rows) & arrow.to_numpy(values.is_valid())
+    return arrow.put(texts, chosen, durations.spell(arrow.select(values, chosen)))
 
 
 def _typed_numbers(reader: Any, sheet: int, cells: dict[int, Texts], start: int) -> dict[int, Any]:

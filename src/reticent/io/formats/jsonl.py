@@ -1,4 +1,4 @@
-"""JSON Lines: one flat object a line. One array of such objects is read too."""
+"""JSON Lines: one object a line. One array of such objects is read too."""
 
 import io
 import json
@@ -32,7 +32,7 @@ _WORDS = {None: "", True: "true", False: "false"}
 def read(path: Path, encoding: str | None) -> Sheet:
     lines: list[int] = []
     parts: dict[str, list[Any]] = {}
-    with_texts = set()
+    with_texts, nested = set(), set()
     #: The rows that hold a number with a point, by column.
     typed: dict[str, list[int]] = {}
     data, notes = read_utf8(path, encoding)
@@ -50,10 +50,11 @@ def read(path: Path, encoding: str | None) -> Sheet:
             cells = [record.get(name) for record in objects]
             kinds = set(map(type, cells))
             if kinds & {list, dict}:
-                line = next(
-                    n for n, c in zip(numbers, cells, strict=True) if type(c) in (list, dict)
-                )
-                raise InputError(f"{path}, {unit} {line}: a value is a list or object. Flatten it.")
+                nested.add(name)
+                cells = [
+                    frames.as_json(c, json.loads) if type(c) in (list, dict) else c for c in cells
+                ]
+                kinds.add(str)
             if str in kinds:
                 with_texts.add(name)
             if bytes in kinds:
@@ -69,6 +70,7 @@ def read(path: Path, encoding: str | None) -> Sheet:
         else Column(name, pa.concat_arrays(part), None, frames.NUMBERS)
         for name, part in parts.items()
     ]
+    columns = [c.described(frames.NESTED) if c.name in nested else c for c in columns]
     return Sheet(str(path), columns, np.array(lines, np.int32), unit, notes)
 
 

@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files, as input."""
 
 import io
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,9 @@ READERS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+#: Stata counts weeks, months, quarters and half-years from 1960.
+_PERIOD = re.compile(r"%-?t([wmqh])")
+_MONTHS_IN = {"m": 1, "q": 3, "h": 6}
 
 
 def read(path: Path, extension: str, encoding: str | None) -> Sheet:
@@ -45,7 +49,14 @@ def read(path: Path, extension: str, encoding: str | None) -> Sheet:
 
 def _column(name: str, values: list[Any], facts: Any) -> Column:
     """Its codes, with the labels and missing codes that the file declares as its entry."""
-    column = frames.from_array(name, pa.array(values))
+    array = pa.array(values)
+    # Stata's 0.1 has 32 bits, and would be 0.10000000149 with 64.
+    if facts.readstat_variable_types.get(name) == "float" and array.type == pa.float64():
+        array = array.cast(pa.float32())
+    period = _PERIOD.match(facts.original_variable_types.get(name) or "")
+    if period and array.type != pa.null() and not pa.types.is_string(array.type):
+        array = _first_days(array, period[1])
+    column = frames.from_array(name, array)
     # These programs store whole numbers as floats too.
     if pa.types.is_floating(column.origin.type):
         column.origin = frames.NUMBERS
@@ -58,6 +69,17 @@ def _column(name: str, values: list[Any], facts: Any) -> Column:
         labels = {c: f"{label} ({c})" if label in shared else label for c, label in labels.items()}
     label = facts.column_names_to_labels.get(name)
     return column.described(Entry(label=label, missing=missing or None, labels=labels or None))
+
+
+def _first_days(counts: Any, period: str) -> Any:
+    numbers = counts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    whole = np.floor(np.nan_to_num(numbers).clip(-20_000, 15_000)).astype(np.int64)
+    if period == "w":
+        # Every year has 52, and the first starts on 1 January.
+        days = (np.datetime64("1960") + whole // 52).astype("datetime64[D]") + whole % 52 * 7
+    else:
+        days = (np.datetime64("1960-01") + whole * _MONTHS_IN[period]).astype("datetime64[D]")
+    return pa.array(days, mask=np.isnan(numbers))
 
 
 def _spelled(code: Any) -> str:

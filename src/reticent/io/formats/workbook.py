@@ -1,4 +1,4 @@
-"""What fastexcel does not tell of a workbook: its size, and the zeros that cell formats add."""
+"""What fastexcel does not tell of a workbook: its size, merged cells, and formats' zeros."""
 
 import io
 import re
@@ -18,9 +18,13 @@ MOST_CELLS = 50_000_000
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*?\br="([A-Z]{1,3})(\d{1,12})")([^>]*)(?<!/)>')
 _FAR_CELL = re.compile(rb'r="[A-Z](?:[A-Z]|\d{7})')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _STYLE = re.compile(rb'\bs="(\d{1,9})"')
 _MASK = re.compile(r"0[0 -]*0|(?:#,##)?0\.0+#*")
-_BUILT_IN = {"2": "0.00", "4": "#,##0.00"}
+#: Stands for every format that shows hours past 24.
+DURATION = "[h]"
+_ELAPSED = re.compile(r"(?i).*\[(?:h+|m+|s+)\].*")
+_BUILT_IN = {"2": "0.00", "4": "#,##0.00", "46": DURATION}
 
 
 class Workbook:
@@ -58,12 +62,21 @@ class Workbook:
             for element in self._find("xl/styles.xml", "{*}numFmts/{*}numFmt")
         }
         styles = self._find("xl/styles.xml", "{*}cellXfs/{*}xf")
-        formats = (codes.get(style.get("numFmtId", ""), "") for style in styles)
+        formats = [codes.get(style.get("numFmtId", ""), "") for style in styles]
         masks = {n: code for n, code in enumerate(formats) if _MASK.fullmatch(code[:40])}
+        masks |= {n: DURATION for n, code in enumerate(formats) if _ELAPSED.match(code[:40])}
         found: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for column, row, attributes in _cells(self._sheet_part(sheet) if masks else b""):
             if (style := _STYLE.search(attributes)) and int(style[1]) in masks:
                 found[column][masks[int(style[1])][:40]].append(row)
+        return found
+
+    def merged_rows(self, sheet: str) -> dict[int, list[tuple[int, int]]]:
+        """For each column, the first and last row of each cell that is merged downwards."""
+        found = defaultdict(list)
+        for letters, top, bottom in _MERGED.findall(self._sheet_part(sheet)):
+            if int(bottom) > int(top):
+                found[_column_number(letters)].append((int(top) - 1, int(bottom) - 1))
         return found
 
     def _sheet_part(self, name: str) -> bytes:

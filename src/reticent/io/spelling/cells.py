@@ -13,7 +13,7 @@ from reticent.io.arrow import Texts
 from reticent.io.codebook import Entry
 from reticent.io.column import Column
 from reticent.io.parsing import PLAIN_NUMBER, parse_each
-from reticent.io.spelling import dates, numerals
+from reticent.io.spelling import dates, day_numbers, numerals
 
 _LOOK_ALIKES = str.maketrans("\u00a0\u2007\u2009\u202f", "    ", "\u200b\u2060\ufeff")
 _FULL_WIDTH = re.compile("[ -~\u3000\uff01-\uff5e]*")
@@ -40,6 +40,8 @@ def respelled(column: Column) -> Column:
     kind = entry.respell or entry.type
 
     def respell(texts: Texts) -> Texts:
+        if kind == "date" == entry.type:
+            texts = day_numbers.respell_each(texts, entry.days)
         if written and kind in (None, "number"):
             texts = numerals.respell_each(texts, entry.decimal, entry.unit)
         if written and kind in (None, "date") and entry.dates != "text":

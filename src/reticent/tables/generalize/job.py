@@ -100,7 +100,9 @@ class Source:
 
     def listings(self, hierarchies: Any) -> dict[str, Scheme]:
         own = {name: own for name, (_, own) in self.own_names.items()}
-        found = read_hierarchies(hierarchies, list(dict.fromkeys([*own.values(), *own])))
+        found = read_hierarchies(
+            hierarchies, list(dict.fromkeys([*own.values(), *own])), self.table
+        )
         rows = {name: found.get(name, found.get(own[name])) for name in own}
         rows = {name: rows[name] or self.table[name].entry.hierarchy for name in own}
         given = {"kind": "listed", "given": True}

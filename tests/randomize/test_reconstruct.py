@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,3 +128,28 @@ def test_clients_and_a_collector(mechanism, tmp_path):
     share = np.mean(VALUES[:1500] < 0.2)
     assert collector.estimate("c").shares[0] == pytest.approx(share, abs=0.11)
     assert collector.estimate("x", bins=5).shares[0] == pytest.approx(share, abs=0.11)
+
+
+@pytest.mark.parametrize("way", [{"privacy": "25%"}, {"privacy": "100%"}, {"epsilon": 2}], ids=str)
+def test_bands_cover_a_count_with_many_zeros(way):
+    stays = np.repeat(np.arange(6), [3540, 600, 175, 50, 25, 10])
+    covered = 0
+    for seed in range(5):
+        noisy = reticent.perturb(
+            pa.table({"stays": stays}), columns="stays", bounds="stays=0:8", seed=seed, **way
+        )
+        facts = reticent.reconstruct(noisy, column="stays", bins=8).facts
+        assert facts["edges"] == list(range(9))
+        covered += facts["lower"][0] <= 3540 / 4400 <= facts["upper"][0]
+    assert covered >= 4
+
+
+@pytest.mark.parametrize(
+    ("bins", "edges"), [(20, list(range(10))), (3, [0, 3, 6, 8]), (1, [0, 8])], ids=str
+)
+def test_whole_numbers_get_whole_bins(bins, edges):
+    values = np.arange(900) % 9
+    noisy = reticent.perturb(pa.table({"x": values}), columns="x", bounds="x=0:8", privacy="1%")
+    facts = reticent.reconstruct(noisy, column="x", bins=bins).facts
+    assert facts["edges"] == edges
+    assert np.allclose(facts["shares"], np.histogram(values, edges)[0] / 900, atol=0.01)

@@ -20,6 +20,7 @@ class AuditOptions(TypedDict, total=False):
     t: float | None
     population: int | None
     target: str | float | Sequence[str | float] | None
+    analysis: Settings | None
     secrets: Data | None
     support: ShareLike | None
     confidence: ShareLike | None
@@ -41,6 +42,7 @@ class AuditOptions(TypedDict, total=False):
 class TaskOptions(TypedDict, total=False):
     on: Settings | None
     normalize: Settings | None
+    match: str | None
     min_count: int | None
     own_rows: bool | None
     where: Settings | None
@@ -73,6 +75,10 @@ class TaskOptions(TypedDict, total=False):
     cost: float | None
     family: str | None
     ridge: float | None
+    coefficients_only: bool | None
+    time: str | float | Sequence[str | float] | None
+    event: str | float | Sequence[str | float] | None
+    times: Settings | None
     start: Settings | None
     covariance: str | None
     model: Data | None

@@ -11,6 +11,7 @@ from reticent.core.findings import Block, Chart, Grid, Note, Section, counted, p
 from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.privacy import utility
+from reticent.privacy.conclusions import check_conclusions
 from reticent.privacy.cover import Cover, Matcher
 from reticent.privacy.features import Features
 from reticent.privacy.labels import Labels
@@ -20,6 +21,7 @@ from reticent.privacy.utility import RATES_SHAREABLE_FROM, Binned, bin_values
 #: Indicator columns for each column of a model, and rows on which a model is tested.
 CATEGORIES, _TESTED = 30, 2500
 _CHARTS = 6
+_ADVICE = "Test your own model with ``analysis``."
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,12 @@ def compare(
     *,
     target: str | None = None,
     labels: Labels | None = None,
+    sampled: bool = False,
 ) -> tuple[list[Section], dict[str, Any]]:
-    """Measure every column of the release, each of which the original must have."""
+    """Measure every column of the release, each of which the original must have.
+
+    Two tables that were ``sampled`` apart reach other conclusions by chance, so none are compared.
+    """
     progress("Measuring what was lost")
     labels, rates = labels or {}, len(release) >= RATES_SHAREABLE_FROM
     pairs = [_pair(original[name], release[name], labels.get(name)) for name in release.names]
@@ -60,6 +66,8 @@ def compare(
         **_statistics(pairs, rng),
         **_models(original, release, target, labels, rng),
     }
+    found = None if sampled else check_conclusions(original, release, labels)
+    facts |= found.facts if found else {"false_findings": None}
     worst = sorted(pairs, key=lambda pair: (-pair.loss, -pair.change))
     rows = [(p.name, percent(p.exact), percent(p.loss), percent(p.change), p.words) for p in worst]
     columns: list[Block] = [
@@ -78,6 +86,7 @@ def compare(
     charts = [_chart(pair) for pair in changed[:_CHARTS]]
     return [
         Section("Loss by column", columns),
+        Section("Conclusions", [found.note(_ADVICE)] if found else []),
         Section("Analyses on the release", [Grid(_analyses(facts, target), shareable=rates)]),
         Section("Distributions that changed most", charts),
     ], facts

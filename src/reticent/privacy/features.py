@@ -11,32 +11,46 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from reticent.core.arrays import Array, Floats, Ints
-from reticent.core.manifest import read_manifest
+from reticent.core.manifest import Manifest, read_manifest
 from reticent.core.options import Names
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
 from reticent.privacy.cells import Cell, set_cell
-from reticent.privacy.labels import Labels, number_in, read_label
+from reticent.privacy.decoding import middle, middles, raked, spread
+from reticent.privacy.labels import Labels, read_label
+
+#: For each column, its categories' shares of the whole table.
+Shares = Mapping[str, Mapping[str, float]]
+#: Where no shares are given, a set favours its commoner members by this power of how common they
+#: seem. Under 1, since rare categories are put in sets more often.
+_FAVOUR = 0.75
 
 
 class Features(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fit to a release (a file, a ``Release`` or a frame), then transform it or raw rows alike.
 
     A range becomes its middle, and a date days since 1970. Categories become indicator columns,
-    at most ``max_categories`` for a column, over which a set spreads its one. ``*`` becomes the
-    mean. ``labels`` is a manifest's, and is needed only for a frame.
+    at most ``max_categories`` for a column, over which a set spreads its one so that each
+    category keeps its share. ``*`` becomes the mean. ``labels`` and ``shares`` are a manifest's,
+    and are needed only for a frame.
     """
 
     def __init__(
-        self, columns: Names | None = None, labels: Labels | None = None, max_categories: int = 100
+        self,
+        columns: Names | None = None,
+        labels: Labels | None = None,
+        max_categories: int = 100,
+        shares: Shares | None = None,
     ) -> None:
         self.columns, self.labels, self.max_categories = columns, labels, max_categories
+        self.shares = shares
 
     def fit(self, X: Any, y: Any = None) -> "Features":
-        table, labels = _opened(X)
-        labels = {**labels, **(self.labels or {})}
+        table, manifest = _opened(X)
+        labels = {**(manifest.labels if manifest else {}), **(self.labels or {})}
+        shares = self.shares or (manifest.parameters.get("shares", {}) if manifest else {})
         self.encoders_ = [
-            _encoder(table[name], labels.get(name, {}), self.max_categories)
+            _encoder(table[name], labels.get(name, {}), self.max_categories, shares.get(name, {}))
             for name in table.find(self.columns, "columns") or table.names
         ]
         return self
@@ -58,45 +72,34 @@ class Features(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array([name for encoder in self.encoders_ for name in encoder.outputs], object)
 
 
-def _opened(source: Any) -> tuple[Table, Labels]:
+def _opened(source: Any) -> tuple[Table, Manifest | None]:
     if isinstance(source, str | os.PathLike):
         table, manifest = read_table(source), read_manifest(Path(source))
     elif "manifest" in getattr(source, "__dict__", ()):
         table, manifest = read_table(source.data), source.manifest
     else:
         table, manifest = read_table(source), None
-    return table, manifest.labels if manifest else {}
+    return table, manifest
 
 
 class _Numbers:
     def __init__(self, column: Column, meanings: Mapping[str, Any]) -> None:
         self.name, self.meanings = column.name, meanings
         self.outputs = [self.name, f"{self.name}=missing"] if column.missing.any() else [self.name]
-        middles = self.middles(column)[column.codes]
-        self.mean = np.nansum(middles) / max(np.isfinite(middles).sum(), 1)
-
-    def middles(self, column: Column) -> Floats:
-        if column.kind != "text" and not self.meanings:
-            return column.value_numbers
-        return np.array([_middle(read_label(text, self.meanings)) for text in column.values])
+        numbers = middles(column, meanings)[column.codes]
+        self.mean = np.nansum(numbers) / max(np.isfinite(numbers).sum(), 1)
 
     def encode(self, column: Column) -> Floats:
-        numbers = np.nan_to_num(self.middles(column), nan=self.mean)
+        numbers = np.nan_to_num(middles(column, self.meanings), nan=self.mean)
         return np.column_stack([numbers, column.missing][: len(self.outputs)])
-
-
-def _middle(cell: Cell) -> float:
-    """The middle of a range, or the one end of an open one; NaN for a cell that is no number."""
-    if cell.kind in ("value", "set"):
-        return sum(map(number_in, cell.values)) / len(cell.values) if cell.values else np.nan
-    ends = [end for end in (cell.low, cell.high) if np.isfinite(end)]
-    return sum(ends) / len(ends) if ends else np.nan
 
 
 class _Categories:
     """One indicator for each prefix, and for each set of values that no cell tells apart."""
 
-    def __init__(self, column: Column, meanings: Mapping[str, Any], most: int) -> None:
+    def __init__(
+        self, column: Column, meanings: Mapping[str, Any], most: int, shares: Mapping[str, float]
+    ) -> None:
         self.name, self.meanings = column.name, meanings
         counts = np.bincount(column.codes).tolist()
         cells_of: dict[str, list[int]] = {}
@@ -114,9 +117,32 @@ class _Categories:
         self.outputs = [f"{self.name}={_spelled(key)}" for key in kept]
         self.prefixes = {key: n for n, key in enumerate(kept) if isinstance(key, str)}
         self.place = {v: n for n, key in enumerate(kept) if isinstance(key, tuple) for v in key}
-        self.mean = np.zeros(len(kept))
-        told = np.array([cell.kind != "any" for _, cell in self._cells(column)]) * counts
-        self.mean = told @ self.encode(column) / max(told.sum(), 1)
+        self.weights, self.mean = np.ones(len(kept) + 1), np.zeros(len(kept))
+        self._calibrate(column, shares)
+
+    def _calibrate(self, column: Column, shares: Mapping[str, float]) -> None:
+        """Choose how sets and ``*`` are spread."""
+        fits, hidden = self._fits(column), [cell.kind == "any" for _, cell in self._cells(column)]
+        told = np.where(hidden, 0, column.counts) / len(column)
+        self.weights = (told @ spread(fits, self.weights) + 1e-12) ** _FAVOUR
+        self.mean = told @ self.encode(column) / max(told.sum(), 1e-12)
+        named = [member for member in shares if member in self.place]
+        if named and not self.prefixes:
+            places = [self.place[member] for member in named]
+            given = np.bincount(places, [shares[member] for member in named], len(self.weights))
+            wanted = np.where(given > 0, given, told @ spread(fits, self.weights) + 1e-12)
+            # What the shares leave over belongs to categories that no cell names.
+            wanted[-1] += max(1 - wanted.sum(), 0)
+            fits[hidden] = 1
+            self.weights = raked(fits, column.counts, wanted)
+            self.mean = self.weights[:-1] / self.weights.sum()
+
+    def _fits(self, column: Column) -> Floats:
+        """For each cell, the outputs that its members belong to. The last stands for all others."""
+        fits = np.zeros((len(column.values), len(self.outputs) + 1))
+        for row, (text, cell) in zip(fits, self._cells(column), strict=True):
+            row[[self.place.get(member, -1) for member in _members(text, cell)]] = 1
+        return fits
 
     def _cells(self, column: Column) -> list[tuple[str, Cell]]:
         texts = np.where(column.missing, "", np.array(column.values, object)).tolist()
@@ -125,13 +151,10 @@ class _Categories:
         return [(text, read_label(text, self.meanings)) for text in texts]
 
     def encode(self, column: Column) -> Floats:
-        shares = np.zeros((len(column.values), len(self.outputs)))
-        for row, (text, cell) in zip(shares, self._cells(column), strict=True):
+        shares = spread(self._fits(column), self.weights)[:, :-1]
+        for row, (_, cell) in zip(shares, self._cells(column), strict=True):
             if cell.kind == "any":
                 row[:] = self.mean
-            for member in (members := _members(text, cell)):
-                if member in self.place:
-                    row[self.place[member]] += 1 / len(members)
             if self.prefixes and cell.kind in ("value", "prefix"):
                 starts = (cell.values[0][: n + 1] for n in range(min(len(cell.values[0]), 64)))
                 for start in self.prefixes.keys() & starts:
@@ -151,7 +174,9 @@ def _spelled(key: tuple[str, ...] | str) -> str:
     return set_cell(sorted(key)) if len(key) > 1 else key[0] or "missing"
 
 
-def _encoder(column: Column, meanings: Mapping[str, Any], most: int) -> _Numbers | _Categories:
+def _encoder(
+    column: Column, meanings: Mapping[str, Any], most: int, shares: Mapping[str, float]
+) -> _Numbers | _Categories:
     if column.kind == "text" or meanings:
         present = (
             text for text, gone in zip(column.values, column.missing, strict=True) if not gone
@@ -159,6 +184,6 @@ def _encoder(column: Column, meanings: Mapping[str, Any], most: int) -> _Numbers
         for text in present:
             cell = read_label(text, meanings)
             code = cell.kind == "value" and text[0] == "0" and text.isdecimal() and text != "0"
-            if code or (cell.kind != "any" and np.isnan(_middle(cell))):
-                return _Categories(column, meanings, most)
+            if code or (cell.kind != "any" and np.isnan(middle(cell))):
+                return _Categories(column, meanings, most, shares)
     return _Numbers(column, meanings)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -19,7 +19,7 @@ from reticent.mining.randomized.axes import (
     exact_axis,
     number_axis,
 )
-from reticent.mining.randomized.em import FOLDS, STYLES, Style, deconvolve
+from reticent.mining.randomized.em import FOLDS, PILED, STYLES, Style, deconvolve
 from reticent.privacy.domains import Bounds
 from reticent.privacy.noise.fields import Field, LocalCategory, NumberField
 from reticent.privacy.noise.mechanisms import Oracle
@@ -29,6 +29,8 @@ Method = Literal["em", "bayes"]
 MAX_BINS, MAX_CELLS = 500, 20_000
 #: One column is reconstructed on at least this many cells, which are then summed into its bins.
 _CELLS = 40
+#: Bounds this narrow may hold counts; and a lead of so many nats settles whether they do.
+_FEW, _DECISIVE = 20, 3.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Scale:
     name: str
     labels: Sequence[str]
     edges: Floats | None = None
+    whole: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return {"values": self.labels} if self.edges is None else {"edges": self.edges.tolist()}
@@ -53,23 +56,45 @@ class Distribution:
     upper: Floats
     missing: float
     rows: int
+    #: How well it predicts held-out rows, in nats.
+    score: float = 0.0
 
 
-def number_scale(name: str, bounds: Bounds, bins: int) -> Scale:
+def number_scale(name: str, bounds: Bounds, bins: int, *, whole: bool = False) -> Scale:
+    if whole:
+        return _whole_scale(name, math.ceil(bounds.low), math.floor(bounds.high), bins)
     edges = np.linspace(bounds.low, bounds.high, bins + 1)
     ends = [bounds.spell(float(f"{edge:.6g}")) for edge in edges.tolist()]
     return Scale(name, [f"{low} to {high}" for low, high in pairwise(ends)], edges)
 
 
+def _whole_scale(name: str, low: int, high: int, bins: int) -> Scale:
+    """Bins of equally many whole numbers. As in any histogram, the last holds its upper edge."""
+    starts = list(range(low, high + 1, max(math.ceil((high - low) / bins), 1)))[:bins]
+    lasts = [*(start - 1 for start in starts[1:]), high]
+    labels = [str(a) if a == b else f"{a} to {b}" for a, b in zip(starts, lasts, strict=True)]
+    return Scale(name, labels, np.array([*starts, max(high, starts[-1] + 1)], float), whole=True)
+
+
 def estimate_columns(
-    columns: Sequence[Column], fields: Mapping[str, Field], bins: int, method: Method = "em"
+    columns: Sequence[Column],
+    fields: Mapping[str, Field],
+    bins: int,
+    method: Method = "em",
+    whole: Mapping[str, bool] = {},
 ) -> Distribution:
+    """``whole`` tells whether a column's true values are whole numbers, where that is known."""
     column, field = columns[0], fields.get(columns[0].name)
     if len(columns) == 1 and isinstance(field, LocalCategory):
         return estimate_categories(field, field.mechanism.tally(field.parse(column)), len(column))
     if len(columns) == 1 and field is not None and not isinstance(field, LocalCategory):
-        return estimate_numbers(field, field.domain.read(column), bins, method)
-    scales = [_scale(column, fields.get(column.name), bins) for column in columns]
+        return estimate_numbers(
+            field, field.domain.read(column), bins, method, whole=whole.get(column.name)
+        )
+    scales = [
+        _scale(column, fields.get(column.name), bins, whole=whole.get(column.name, False))
+        for column in columns
+    ]
     if empty := [scale.name for scale in scales if not scale.labels]:
         raise UsageError(f"'{empty[0]}' holds no value. Name another column.")
     sizes = [len(scale.labels) + 1 for scale in scales]
@@ -85,16 +110,79 @@ def estimate_columns(
 
 
 def estimate_numbers(
-    field: NumberField, numbers: Floats, bins: int, method: Method = "em", tally: Ints | None = None
+    field: NumberField,
+    numbers: Floats,
+    bins: int,
+    method: Method = "em",
+    tally: Ints | None = None,
+    *,
+    whole: bool | None = None,
 ) -> Distribution:
-    """With ``tally``, each of ``numbers`` stands for so many rows."""
-    cells = bins * math.ceil(_CELLS / bins) if method == "em" else bins
-    edges = np.linspace(field.domain.low, field.domain.high, cells + 1)
-    axis = number_axis(field, numbers, edges, fine=True, midpoints=method == "bayes")
+    """With ``tally``, each of ``numbers`` stands for so many rows. ``whole`` is None if unknown."""
+    scale = number_scale(field.name, field.domain, bins, whole=bool(whole))
+    if whole:
+        axis = _whole_axis(field, numbers, scale, fine=True)
+    elif method == "bayes":
+        axis = number_axis(field, numbers, np.asarray(scale.edges), fine=True, midpoints=True)
+    else:
+        edges = np.linspace(
+            field.domain.low, field.domain.high, bins * math.ceil(_CELLS / bins) + 1
+        )
+        axis = number_axis(field, numbers, _with_end_cells(edges), fine=True)
     counts = np.bincount(axis.seen, tally, len(axis.channel)).astype(float)
-    scale = number_scale(field.name, field.domain, bins)
-    styles = STYLES if method == "em" else [Style()]
-    return _estimate(counts, [axis], [scale], styles, int(counts.sum()))
+    styles = [*STYLES, *PILED] if method == "em" else [Style()]
+    found = _estimate(counts, [axis], [scale], styles, int(counts.sum()))
+    bounds = field.domain
+    few = (
+        bounds.kind == "number" and bounds.low % 1 == bounds.high % 1 == 0 and bounds.width <= _FEW
+    )
+    if whole is not None or method != "em" or not few:
+        return found
+    # Local privacy does not tell whether the values are whole, so the reports must.
+    assert axis.edges is not None and scale.edges is not None
+    rounded = number_axis(field, numbers, axis.edges, fine=True, midpoints=True, rounded=True)
+    lead = deconvolve(counts, [rounded], styles=styles).score - found.score
+    if lead < -_DECISIVE:
+        return found
+    each = estimate_numbers(
+        field, numbers, MAX_BINS if lead < _DECISIVE else bins, tally=tally, whole=True
+    )
+    if lead >= _DECISIVE:
+        return each
+    values = np.arange(bounds.low, bounds.high + 1)
+    lower, upper = (
+        np.histogram(values, scale.edges, weights=w)[0] for w in (each.lower, each.upper)
+    )
+    return replace(
+        found, lower=np.minimum(found.lower, lower), upper=np.clip(upper, found.upper, 1)
+    )
+
+
+def _with_end_cells(edges: Floats) -> Floats:
+    """Values pile up on the bounds themselves: zeros, and whatever was clamped."""
+    width = edges[1] - edges[0]
+    return np.concatenate([[edges[0] - width], edges, [edges[-1] + width]])
+
+
+def _whole_axis(field: NumberField, numbers: Floats, scale: Scale, *, fine: bool) -> Axis:
+    """A cell for each whole number, or where they are many, for each part of a bin."""
+    assert scale.edges is not None
+    low, high = scale.edges[0], math.floor(field.domain.high)
+    step = int(scale.edges[1] - low)
+    if fine:
+        widest = max((high - low) // _CELLS, 1)
+        # Cells must divide a bin evenly, and stay few.
+        step //= next(
+            (
+                parts
+                for parts in range(math.ceil(step / widest), MAX_BINS // len(scale.labels))
+                if step % parts == 0
+            ),
+            1,
+        )
+    edges = np.arange(low, high + step + 1, step) - 0.5
+    edges = _with_end_cells(edges) if fine and step > 1 else edges
+    return number_axis(field, numbers, edges, fine=fine, midpoints=step == 1)
 
 
 def estimate_categories(field: LocalCategory, tally: Ints, rows: int) -> Distribution:
@@ -122,15 +210,20 @@ def frequencies(oracle: Oracle, tally: Ints, rows: int) -> tuple[Floats, Floats,
     return shares, np.clip(unbiased - margin, 0, shares), np.clip(unbiased + margin, shares, 1)
 
 
-def _scale(column: Column, field: Field | None, bins: int) -> Scale:
+def _scale(column: Column, field: Field | None, bins: int, *, whole: bool) -> Scale:
     if isinstance(field, LocalCategory):
         return Scale(field.name, field.domain.values)
     if field is not None:
-        return number_scale(field.name, field.domain, bins)
+        return number_scale(field.name, field.domain, bins, whole=whole)
     if column.kind == "text" or len(column.values) <= bins:
         return Scale(column.name, [text for text in plain_texts(column) if text])
     ends = float(np.nanmin(column.numbers)), float(np.nanmax(column.numbers))
-    return number_scale(column.name, Bounds(*ends, column.kind), bins)
+    return number_scale(
+        column.name,
+        Bounds(*ends, column.kind),
+        bins,
+        whole=column.kind == "number" and column.decimals == 0,
+    )
 
 
 def _axis(column: Column, field: Field | None, scale: Scale, method: Method) -> Axis:
@@ -142,6 +235,8 @@ def _axis(column: Column, field: Field | None, scale: Scale, method: Method) -> 
         return exact_axis(places[column.codes], size + 1)
     if field is not None:
         numbers = field.domain.read(column)
+        if scale.whole:
+            return _whole_axis(field, numbers, scale, fine=False)
         return number_axis(field, numbers, scale.edges, midpoints=method == "bayes")
     places = np.searchsorted(scale.edges[1:-1], column.numbers, side="right")
     return exact_axis(np.where(np.isnan(column.numbers), size, places), size + 1)
@@ -157,7 +252,12 @@ def _estimate(
     def binned(batch: Floats) -> Floats:
         for place, (axis, scale) in enumerate(zip(axes, scales, strict=True), 1):
             cells = axis.ordered or len(scale.labels)
-            starts = np.arange(0, cells, cells // max(1, len(scale.labels)) or 1)
+            starts = np.arange(cells)
+            if axis.edges is not None and scale.edges is not None:
+                middles = (axis.edges[:-1] + axis.edges[1:]) / 2
+                starts = np.append(
+                    0, middles.searchsorted(scale.edges[1:-1] - (0.5 if scale.whole else 0))
+                )
             batch = np.add.reduceat(batch.take(range(cells), place), starts, place)
         return batch
 
@@ -173,4 +273,4 @@ def _estimate(
     variance += np.tensordot(found.plausible, (of_present(found.candidates) - shares) ** 2, 1)
     margin, missing = 2.26 * np.sqrt(variance), 1 - float(binned(found.shares[None]).sum())
     lower, upper = np.maximum(shares - margin, 0), np.minimum(shares + margin, 1)
-    return Distribution(scales, shares, lower, upper, round(max(missing, 0), 6), rows)
+    return Distribution(scales, shares, lower, upper, round(max(missing, 0), 6), rows, found.score)

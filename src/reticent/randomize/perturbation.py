@@ -35,6 +35,8 @@ from reticent.randomize.verify import Tallies, faults, row_epsilon
 from reticent.release.safeguards import bound_randomness
 
 LOCAL = "local"
+#: Fixed words, since a figure from the original would add to what epsilon allows.
+_FIT_FOR = "Distributions from reconstruct, and classifiers from learn. Not ordinary regression."
 _NAMES = {"response": "randomized response", "unary": "unary encoding", "hashing": "local hashing"}
 
 
@@ -142,6 +144,8 @@ def perturb_with_noise(
     changed = job.randomized(work, names, randomness)
     attacks = job.attacked(partial(noise_attacks, fields), changed, work, names, randomness)
     parameters = _parameters(job, fields) | {"privacy": privacy}
+    numbers = [c for c in job.table.select(fields).columns if c.kind == "number"]
+    parameters["whole"] = {column.name: column.decimals == 0 for column in numbers}
     if levels in job.kept:
         parameters["levels"] = levels
     if key and person:
@@ -280,7 +284,7 @@ def unprotected(done: str, attacks: Sequence[Attack]) -> Note:
 
 def _parameters(job: Job, fields: Mapping[str, Field]) -> dict[str, Any]:
     columns = {name: field_to_json(field) for name, field in fields.items()}
-    return {"columns": columns, "kept": list(job.kept)}
+    return {"columns": columns, "kept": list(job.kept), "fit_for": _FIT_FOR}
 
 
 def _outside_notes(job: Job) -> list[Note]:

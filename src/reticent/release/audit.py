@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from reticent.catalog import AUDITORS, load
-from reticent.core.errors import InputError, ReticentError
+from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.findings import Findings, Note
 from reticent.core.options import Data, Names, Option, Seed, as_list
 from reticent.core.randomness import Randomness
@@ -65,6 +65,14 @@ def audit(
     target: Annotated[
         str | None, Option("The column that the test classifier predicts.", takes="column")
     ] = None,
+    analysis: Annotated[
+        Names | None,
+        Option(
+            "Your own model, to fit to both tables: 'y ~ a + b', or 'Surv(time, event) ~ a + b'.",
+            metavar="FORMULA",
+            repeat=True,
+        ),
+    ] = None,
     secrets: Annotated[
         Data | None, Option("Patterns that baskets must hide.", metavar="FILE", reads=True)
     ] = None,
@@ -101,6 +109,8 @@ def audit(
     """
     subject = open_together(files)
     manifest = subject.manifest
+    if analysis:
+        _check_analysis(subject, original)
     request = AuditRequest(
         Randomness(seed),
         original=original,
@@ -128,6 +138,9 @@ def audit(
     )
     try:
         findings: Findings = load(_auditor(subject, request), "audit_release")(subject, request)
+        if analysis:
+            compare = load("tables.analysis.compare", "with_analyses")
+            findings = compare(findings, subject, request, analysis)
     except ReticentError:
         if subject.intact:
             raise
@@ -148,6 +161,16 @@ def audit(
     return result
 
 
+def _check_analysis(subject: Subject, original: Any) -> None:
+    manifest = subject.manifest
+    if original is None:
+        raise UsageError("``analysis`` is fitted to both tables, so it needs ``original``.")
+    of_rows = manifest is None or manifest.command in ("anonymize", "mask", "perturb")
+    several = manifest and (manifest.method == "decompose" or "tables" in manifest.parameters)
+    if several or not of_rows or isinstance(subject.data, list):
+        raise UsageError("``analysis`` applies to one table of rows. Leave it out.")
+
+
 def _auditor(subject: Subject, request: AuditRequest) -> str:
     if (manifest := subject.manifest) is None:
         if isinstance(subject.data, Path) and subject.data.suffix.lower() == ".toml":
@@ -161,6 +184,8 @@ def _auditor(subject: Subject, request: AuditRequest) -> str:
         raise InputError("The manifest names a command that this release lacks. Upgrade Reticent.")
     if manifest.method == "decompose":
         return "tables.audit.decomposed"
+    if manifest.command == "anonymize" and "cells" in manifest.parameters:
+        return "tables.values.audit"
     linked = manifest.command == "anonymize" and "person" in manifest.parameters
     return "tables.audit.linked" if linked else AUDITORS[manifest.command]
 

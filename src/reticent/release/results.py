@@ -223,6 +223,8 @@ def guarantee_section(manifest: Manifest) -> Section:
     guarantee = manifest.guarantee
     rows = [(guarantee.kind.capitalize(), guarantee.statement), ("Attacker", guarantee.attacker)]
     rows += [("" if n else "Not covered", gap) for n, gap in enumerate(guarantee.not_covered)]
+    if fit_for := manifest.parameters.get("fit_for"):
+        rows.append(("Fit for", str(fit_for)))
     blocks: list[Grid | Note] = [Grid(rows, shareable=True)]
     if manifest.randomness == SEEDED:
         warning = f"This run is {SEEDED}: whoever guesses the seed can undo its randomness."

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from reticent.core.errors import UsageError
-from reticent.core.findings import Section
+from reticent.core.findings import Findings, Section
 from reticent.core.keywords import AuditOptions
+from reticent.core.manifest import Manifest
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.engine.sources import open_source
@@ -18,11 +19,17 @@ from reticent.io.settings import for_table
 from reticent.io.table import Table
 from reticent.io.tables import check_writable, read_table, to_frame, write_table
 from reticent.privacy.models import Model
+from reticent.release.fitness import with_fitness
 from reticent.release.recipe import Recipe
 from reticent.release.results import Release, Result
 from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.series.history import remember
+from reticent.tables.generalize.shares import category_shares
 from reticent.tables.generalize.summary import manifest_of, summarize
+
+_ADVICE = (
+    "For analysts who fit models, release with ``cells values``, or name fewer quasi-identifiers."
+)
 
 
 class Part(NamedTuple):
@@ -94,6 +101,9 @@ class TableFolder:
 
 
 class TableRelease(Release):
+    #: Whether the cells show which rows share a group.
+    shows_groups = True
+
     def __init__(
         self,
         protected: Protected,
@@ -116,7 +126,19 @@ class TableRelease(Release):
             data = TableFolder(
                 {f"projection{n}.csv": t for n, t in enumerate(protected.projections, 1)}
             )
-        super().__init__(summarize(protected, notes), data, manifest, randomness, original=original)
+        finished = self.finish(summarize(protected, notes), data, manifest, randomness)
+        super().__init__(*finished, randomness, original=original)
+
+    def finish(
+        self, findings: Findings, data: Any, manifest: Manifest, randomness: Randomness
+    ) -> tuple[Findings, Any, Manifest]:
+        """Add what the recipient needs to analyze the cells."""
+        if shares := category_shares(self._protected):
+            manifest = replace(manifest, parameters={**manifest.parameters, "shares": shares})
+        findings, manifest = with_fitness(
+            findings, manifest, self._protected.conclusions(), _ADVICE
+        )
+        return findings, data, manifest
 
     @classmethod
     def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
@@ -145,7 +167,7 @@ class TableRelease(Release):
         columns = tuple(job.source.table.names)
         # The groups of projections' true join are not anonymous, and a large table's are too many.
         groups = len(self._protected.generalized.rows) > 0 and not self._protected.projections
-        chosen = remember(self._protected, self.manifest, groups=groups)
+        chosen = remember(self._protected, self.manifest, groups=groups and self.shows_groups)
         return Recipe("anonymize", options | {"method": job.treatment.method}, columns, chosen)
 
     def audit(self, **options: Unpack[AuditOptions]) -> Result:

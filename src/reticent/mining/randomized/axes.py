@@ -67,16 +67,20 @@ def number_axis(
     *,
     fine: bool = False,
     midpoints: bool = False,
+    rounded: bool = False,
 ) -> Axis:
     """``edges`` are evenly spaced, except that the outer two may lie nearer.
 
     Bayes reconstruction takes each cell for its midpoint, where EM integrates across it.
+    With ``rounded``, that is then taken for the nearest whole number.
     """
     missing = np.isnan(numbers)
     bins = _observed_edges(field, numbers[~missing], edges, 0.1 if fine else 0.6)
     points = 1 if midpoints else _POINTS
     within = (np.arange(points) + 0.5) / points
-    values = (edges[:-1, None] + np.diff(edges)[:, None] * within).ravel()
+    # A cell outside the bounds stands for the bound itself.
+    values = field.domain.clamp((edges[:-1, None] + np.diff(edges)[:, None] * within).ravel())
+    values = np.rint(values) if rounded else values
     below = field.below(bins, values).reshape(len(bins), len(edges) - 1, points).mean(2)
     lost = float(field.mechanism.miss) if isinstance(field, LocalNumber) else 0.0
     channel = np.maximum(np.diff(below, axis=0, prepend=0, append=1 - lost), 0)

@@ -26,11 +26,17 @@ class Style(NamedTuple):
     tapered: bool = False
     #: A penalty on total variation, which levels ripples and keeps the steps that a tree seeks.
     levelling: float = 0.0
+    #: The share that the first guess piles on the lowest cell, and on the highest.
+    at_low: float = 0.0
+    at_high: float = 0.0
 
 
 STYLES = tuple(
     Style(amount, tapered) for amount in (0, 0.01, 0.1, 0.5) for tapered in (False, True)
 )
+
+#: For one column, whose zeros or clamped values may make a spike that the noise hides.
+PILED = (Style(at_low=0.3), Style(at_low=0.8), Style(at_low=0.5, at_high=0.1), Style(at_high=0.5))
 
 _TINY = 1e-12
 #: Stop once held-out rows are this much less likely (in nats) than at the best point so far.
@@ -44,6 +50,8 @@ class Estimate:
     replicates: Floats
     candidates: Floats
     plausible: Floats
+    #: The best log-likelihood of held-out rows.
+    score: float
 
 
 def through(tensor: Array, matrices: Sequence[Array]) -> Array:
@@ -65,12 +73,15 @@ def iterate(counts: Array, axes: Sequence[Axis], styles: Sequence[Style]) -> Ite
     backward = [np.ascontiguousarray(channel.T) for channel in forward]
     blurs = [_blur(axis).astype(counts.dtype) for axis in axes]
     cells = tuple(range(1, counts.ndim))
-    smoothing, tapered, levelling = np.array(styles, counts.dtype).T.reshape(
-        3, -1, *(1 for _ in cells)
+    smoothing, tapered, levelling, at_low, at_high = np.array(styles, counts.dtype).T.reshape(
+        len(Style._fields), -1, *(1 for _ in cells)
     )
     flat, bell = (reduce(np.multiply.outer, [_start(a, taper) for a in axes]) for taper in (0, 1))
     scale = (1 / flat).astype(counts.dtype)
-    ahead = shares = np.where(tapered, bell, flat).astype(counts.dtype)
+    shares = (np.where(tapered, bell, flat) * (1 - at_low - at_high)).astype(counts.dtype)
+    shares[:, [0]] += at_low
+    shares[:, [axes[0].ordered - 1]] += at_high
+    ahead = shares
     step = 0
     while True:
         before, shares = shares, ahead * through(counts / through(ahead, forward), backward)
@@ -159,7 +170,7 @@ def deconvolve(
     mean = np.tensordot(weights, np.array(kept), 1)
     candidates = np.array([group[0] for group in kept], float)
     plausible = np.exp((np.array(scores) - max(scores)) / 2) * steps
-    return Estimate(mean[0], mean[1:], candidates, plausible / plausible.sum())
+    return Estimate(mean[0], mean[1:], candidates, plausible / plausible.sum(), max(scores))
 
 
 def _held_out(counts: Floats, folds: int) -> Array:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
+import numpy as np
+
 from reticent.core.errors import UsageError
 from reticent.core.findings import Note
 from reticent.core.keys import read_key
@@ -13,6 +15,7 @@ from reticent.engine.sources import is_large, open_source, size_note
 from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table, only_column
 from reticent.privacy.codebook import domain_entries
+from reticent.privacy.conclusions import check_paired
 from reticent.privacy.domains import parse_domains
 from reticent.privacy.noise.additive import Shape
 from reticent.privacy.noise.geometry import Geometry
@@ -27,6 +30,7 @@ from reticent.release.command import (
     TableInput,
     command,
 )
+from reticent.release.fitness import with_fitness
 from reticent.release.results import RowsRelease
 from reticent.tables.large import source_of
 
@@ -165,6 +169,10 @@ def perturb(
     if epsilon is not None:
         findings = replace(findings, counted=who_was_bounded(people))
     released = perturbed.job.with_kept(perturbed.changed)
+    if privacy is not None and not is_large(original):
+        found = check_paired(original, released, np.arange(len(original)), {})
+        advice = "Use reconstruct and learn, which allow for the noise."
+        findings, _ = with_fitness(findings, perturbed.manifest, found, advice)
     return RowsRelease(
         findings, released, perturbed.manifest, perturbed.randomness, original=original
     )

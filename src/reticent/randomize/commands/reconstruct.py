@@ -60,7 +60,8 @@ def reconstruct(
         if isinstance(fields.get(name), NoisyNumber) and table[name].missing.all():
             raise UsageError(f"'{name}' holds no value. Name another column.")
     bins = bins or (20 if len(names) == 1 else 10)
-    found = estimate_columns(table.select(names).columns, fields, bins, method)
+    whole = subject.manifest.parameters.get("whole", {}) if subject.manifest else {}
+    found = estimate_columns(table.select(names).columns, fields, bins, method, whole)
     # A kept column's values are in the release, so nothing here goes beyond it.
     text = (
         f"The distribution of {' and '.join(names)}, estimated from {counted(found.rows, 'row')}."

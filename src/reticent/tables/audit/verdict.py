@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from reticent.core.findings import Grid, Note, Section, Tone, counted, listed, percent
+from reticent.core.findings import Grid, Note, Section, Tone, band, counted, listed, percent
+from reticent.privacy.conclusions import TOLERATED
 from reticent.privacy.models import (
     Model,
 )
@@ -116,6 +117,9 @@ def _usefulness(case: Case, record: Record) -> str:
     if (scores := utility["classifier"]) and record.rates_shareable:
         ours, best = percent(scores["release"]), percent(scores["original"])
         text += f"; a model of {scores['target']} is right for {ours} ({best} on the original)"
+    if (utility["false_findings"] or 0) > TOLERATED:
+        share = (percent if record.rates_shareable else band)(utility["false_findings"])
+        text += f". Not fit for regression: {share} of the coefficients tried are false findings"
     return text + "."
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
@@ -32,6 +32,7 @@ from reticent.tables.generalize.target_options import check_job, check_options
 from reticent.tables.generalize.treatment import AnyMethod, Metric, Treatment
 from reticent.tables.large import protection_of, source_of
 from reticent.tables.release import TableRelease, open_tables
+from reticent.tables.values.release import ValuesRelease, check_values_job
 
 
 def _columns(about: str) -> Option:
@@ -45,6 +46,10 @@ def anonymize(
     method: Annotated[
         AnyMethod | None, Option("How to generalize. Default: local, or mondrian with ``target``.")
     ] = None,
+    cells: Annotated[
+        Literal["ranges", "values"],
+        Option("Release ranges and sets; or plain values, drawn so that regressions stay true."),
+    ] = "ranges",
     target: Annotated[
         str | None, Option("Keep classifiers of this column accurate.", takes="column")
     ] = None,
@@ -189,6 +194,9 @@ def anonymize(
     if target is not None:
         check_job(job, compared=bool(history.previous))
 
+    if cells == "values":
+        check_values_job(job, history)
+
     share = _share_to_suppress(suppress, method)
     limit, secret = math.floor(share.of(len(job.table))), read_key(key)
     randomness = bound_randomness(
@@ -196,7 +204,8 @@ def anonymize(
     )
     protected = protection_of(source)(job, history, limit, secret, max_shift, randomness).run()
     notes = list(filter(None, [share.reading, *protected.notes]))
-    return TableRelease(protected, parts, randomness, notes, models)
+    kind = ValuesRelease if cells == "values" else TableRelease
+    return kind(protected, parts, randomness, notes, models)
 
 
 def _check_method(

@@ -2,12 +2,16 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
+
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed
 from reticent.core.shares import ShareLike, parse_share
 from reticent.io.tables import read_table
+from reticent.privacy.conclusions import check_paired
 from reticent.release.command import Encoding, Reading, TableInput, command
+from reticent.release.fitness import with_fitness
 from reticent.release.results import RowsRelease
 from reticent.release.safeguards import bound_randomness
 from reticent.tables.masks.plan import LARGEST, SHARES, plan
@@ -112,6 +116,7 @@ def mask(
     job = plan(original, method, columns, keep, given, randomness)
     outcome = run(method, job)
     findings = summarize(outcome, notes)
-    return RowsRelease(
-        findings, outcome.aligned, manifest(method, job), randomness, original=original
-    )
+    found = check_paired(original, outcome.aligned, np.arange(len(original)), {})
+    advice = "For regression, try anonymize with ``cells values``."
+    findings, described = with_fitness(findings, manifest(method, job), found, advice)
+    return RowsRelease(findings, outcome.aligned, described, randomness, original=original)

@@ -26,8 +26,8 @@ def _earlier(release: Any) -> Earlier:
     manifest = subject.manifest
     if manifest is None or manifest.command != "anonymize":
         raise InputError("``previous`` takes a release of anonymize, with its manifest beside it.")
-    if manifest.method == "decompose":
-        raise InputError("``previous`` cannot compare with a decomposed release.")
+    if manifest.method == "decompose" or "cells" in manifest.parameters:
+        raise InputError("``previous`` cannot compare with a decomposed release, or plain values.")
     if person := manifest.parameters.get("person"):
         return Earlier(open_stack([subject.data], person).table, manifest.labels)
     return Earlier(read_table(subject.data), manifest.labels)

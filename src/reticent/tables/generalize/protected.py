@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.io.table import Table, group_codes
+from reticent.privacy.conclusions import Conclusions, check_paired
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.treatment import Generalized
 from reticent.tables.verify import Groups
@@ -52,6 +54,31 @@ class Protected:
     def table(self) -> Table:
         """What leaves, once the release has shuffled it; for linked tables, still as a stack."""
         return self.checked.select(self.job.released)
+
+    @property
+    def analyzed(self) -> list[str]:
+        """The released columns that an analyst would compute with."""
+        return self.job.having("quasi", "sensitive", "keep")
+
+    def conclusions(self) -> Conclusions | None:
+        """Whether regressions on the cells agree with the source's; for linked tables, on each."""
+        job, rows, stack = self.job, self.generalized.rows, self.job.source.stack
+        labels = {name: cells.meanings for name, cells in self.generalized.columns.items()}
+        if self.projections:
+            return None
+        if stack is None:
+            return check_paired(job.table, self.table.select(self.analyzed), rows, labels)
+        found = []
+        for part, columns in enumerate(stack.names.values()):
+            names = [n for n in columns.values() if n in self.analyzed and n != stack.person]
+            own, kept = np.flatnonzero(stack.part_of_row == part), stack.part_of_row[rows] == part
+            sides = (
+                job.table.select(names).take(own),
+                self.table.select(names).take(np.flatnonzero(kept)),
+            )
+            found.append(check_paired(*sides, own.searchsorted(rows[kept]), labels))
+        checked = list(filter(None, found))
+        return reduce(Conclusions.__add__, checked) if checked else None
 
     def cell_counts(self, name: str) -> tuple[Ints, int]:
         """The released rows with each of a quasi-identifier's cells, and its table's rows."""

@@ -15,6 +15,7 @@ from reticent.engine.pieces import Piece
 from reticent.engine.sources import size_note
 from reticent.engine.table import Arrays, Found, LargeTable, unlisted
 from reticent.io.table import Column, Table
+from reticent.privacy.conclusions import SAMPLE_ROWS, Conclusions, check_conclusions
 from reticent.privacy.models import Model
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.labels import Labelled, label_nodes
@@ -38,6 +39,10 @@ class LargeProtected(Protected):
 
     checked: LargeTable
     cells: Mapping[str, Ints] = field(kw_only=True)
+    sampled: Conclusions | None = field(kw_only=True)
+
+    def conclusions(self) -> Conclusions | None:
+        return self.sampled
 
     def cell_counts(self, name: str) -> tuple[Ints, int]:
         return self.cells[name], len(self.job.table)
@@ -59,6 +64,7 @@ class LargeProtection(Protection):
     _before: Mapping[Model, Column]
     _notes: Sequence[str]
     _splits_people: bool
+    _conclusions: Conclusions | None
 
     def run(self) -> Protected:
         job, history, table = self.job, self.history, self.job.table
@@ -84,12 +90,13 @@ class LargeProtection(Protection):
         facts = {**placed.facts, "search_seconds": time.perf_counter() - started}
         self._before, self._notes = distributions(table, job.treatment.models), placed.notes
         self._splits_people = _partly_suppressed(job, placed)
-        kept = placed.table.where(lambda piece: piece.extra(KEPT) > 0).recounted()
+        raw = kept = placed.table.where(lambda piece: piece.extra(KEPT) > 0).recounted()
         labelled, self._cells = {}, {}
         for number, name in enumerate(placed.trees):
             kept, labelled[name], self._cells[name] = _with_cells(
                 job, kept, placed, name, cell_field(number)
             )
+        self._conclusions = _sampled_conclusions(job, raw, kept, labelled)
         return kept, Generalized(_NO_ROWS, labelled, facts)
 
     def verify(self, table: Table, generalized: Generalized) -> Protected:
@@ -105,7 +112,9 @@ class LargeProtection(Protection):
         if not len(job.table) - self.suppress <= census.rows == len(table) <= len(job.table):
             self.breaches.append("Rows were lost or repeated.")
         notes = [size_note(table), *self._notes]
-        return LargeProtected(job, generalized, table, census, notes, cells=self._cells)
+        return LargeProtected(
+            job, generalized, table, census, notes, cells=self._cells, sampled=self._conclusions
+        )
 
     def splits_people(self, protected: Protected) -> bool:
         return self._splits_people
@@ -178,6 +187,27 @@ def _with_cells(
         replace(labelled, codes=_NO_ROWS),
         np.bincount(labelled.codes, counts).astype(np.int64),
     )
+
+
+def _sampled_conclusions(
+    job: Job, raw: LargeTable, kept: LargeTable, labelled: Mapping[str, Labelled]
+) -> Conclusions | None:
+    """On a sample of the rows that are kept, each with its values beside its cells."""
+    names = job.having("quasi", "sensitive", "keep")
+    if len(names) < 2 or not labelled:
+        return None
+    both, labels = (
+        kept.select(names).plain(),
+        {name: cells.meanings for name, cells in labelled.items()},
+    )
+    for name in labelled:
+        both = both.beside(raw, name, f"\0{name}")
+
+    def check(rows: Table) -> Conclusions | None:
+        original = rows.select(f"\0{n}" if n in labels else n for n in names).renamed(names)
+        return check_conclusions(original, rows.select(names), labels)
+
+    return sample(both, SAMPLE_ROWS, Randomness(0)).whole(check)
 
 
 def _partly_suppressed(job: Job, placed: Placed) -> bool:

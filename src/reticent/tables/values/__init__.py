@@ -1,0 +1,1 @@
+"""Releases whose cells are plain values, drawn from each group's means and spreads."""

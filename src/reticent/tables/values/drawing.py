@@ -1,0 +1,194 @@
+"""Plain values in place of generalized cells, drawn so that conclusions survive.
+
+Each row starts at its group's means, plus noise as wide as the group's spreads. Each column is then
+mapped by rank onto its own distribution, and the scores are corrected until the correlations are
+the original's. Only ``_Summary.of`` sees a row, so no row is more one member's than another's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reticent.core.arrays import Floats, Ints
+from reticent.core.progress import progress
+from reticent.core.randomness import Randomness
+from reticent.io.table import Column
+from reticent.tables.values.margins import Margin
+
+#: A column's commonest states have scores of their own, and the others share the last.
+_MOST_STATES = 24
+#: The noise, in units of a group's spread. The corrections add what the variances still lack.
+_NOISE = 0.6
+#: Noise that breaks ties even where a group's members agree, in standard units.
+_JITTER = 1e-3
+#: The share of a correction that a score takes where its group's members agree.
+_AGREED = 0.4
+#: Each round corrects by this share of the last round's step, so that the ranks settle.
+_ROUNDS, _COOLING = 60, 0.96
+#: Correlations count as matched when they are typically within so many standard errors.
+_CLOSE_ENOUGH = 0.05
+#: A direction with less variance than the first, in standard units, has none. The second keeps
+#: such directions from outweighing all others in the measure of the match.
+_FLOOR, _RIDGE = 1e-6, 1e-3
+
+
+class _Scores:
+    """One column as scores: one for each state if it has several, and one for its number."""
+
+    def __init__(self, margin: Margin) -> None:
+        self.margin, self.numeric = margin, len(margin.stock) > 0
+        counts = np.bincount(margin.states)
+        order = np.argsort(-counts, kind="stable")
+        if self.numeric:
+            # Having a number comes first, as the state of the rows that are left over.
+            order = np.append(len(margin.words), order[order != len(margin.words)])
+        self.state_of_score = order
+        self.score_of_row = np.minimum(np.argsort(order), _MOST_STATES - 1)[margin.states]
+        self.counts = np.bincount(self.score_of_row)
+        self.states = len(self.counts) if len(self.counts) > 1 else 0
+        self.width = self.states + self.numeric
+
+    def encode(self, scored: Ints, numbers: Floats) -> Floats:
+        encoded = np.zeros((self.width, len(scored)))
+        if self.states:
+            encoded[scored, np.arange(len(scored))] = 1
+        if self.numeric:
+            encoded[-1] = np.nan_to_num(numbers - np.nanmean(numbers))
+        return encoded
+
+    def deal(self, scores: Floats) -> tuple[Ints, Floats]:
+        """Each state goes to the rows that score highest for it, and each number by rank."""
+        rows = np.arange(scores.shape[1])
+        scored, numbers = np.zeros(len(rows), np.int64), np.full(len(rows), np.nan)
+        for state in reversed(range(1, self.states)):
+            count = self.counts[state]
+            order = np.argpartition(-scores[state, rows], count)
+            scored[rows[order[:count]]], rows = state, rows[order[count:]]
+        if self.numeric:
+            numbers[rows[np.argsort(scores[-1, rows])]] = self.margin.stock
+        return scored, numbers
+
+    def column(self, scored: Ints, numbers: Floats, groups: Ints, randomness: Randomness) -> Column:
+        states = self.state_of_score[scored]
+        # States that share a score stay in their holders' groups where they can.
+        sharing = (np.flatnonzero(s == _MOST_STATES - 1) for s in (self.score_of_row, scored))
+        givers, takers = _paired_by_group(*sharing, groups=groups, randomness=randomness)
+        states[takers] = self.margin.states[givers]
+        return self.margin.spelled(states, numbers)
+
+
+def _paired_by_group(*sides: Ints, groups: Ints, randomness: Randomness) -> list[Ints]:
+    """Two equally long lists of rows, in random orders that pair as many as can be by group."""
+    ordered, seats = [], []
+    for rows in sides:
+        rows = rows[np.lexsort((randomness.words(len(rows)), groups[rows]))]
+        ordered.append(rows)
+        place = np.arange(len(rows)) - groups[rows].searchsorted(groups[rows])
+        seats.append(groups[rows].astype(np.int64) * len(groups) + place)
+    unpaired = (~np.isin(seats[0], seats[1]), ~np.isin(seats[1], seats[0]))
+    return [
+        np.append(rows[~left], rows[left][randomness.permutation(int(left.sum()))])
+        for rows, left in zip(ordered, unpaired, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """All that the drawing knows of the original, in standard units. Each line is a score."""
+
+    #: For each row, its group's means and spreads; and the means of the columns that stay.
+    means: Floats
+    spreads: Floats
+    anchors: Floats
+    #: The correlations within groups, pooled; and those to reach, the anchors' included.
+    within: Floats
+    target: Floats
+
+    @classmethod
+    def of(cls, drawn: Sequence[_Scores], staying: Sequence[_Scores], groups: Ints) -> "_Summary":
+        columns, sizes = [*drawn, *staying], np.bincount(groups)
+        true = _standardized(
+            np.vstack([c.encode(c.score_of_row, c.margin.numbers) for c in columns])
+        )
+
+        def by_group(lines: Floats) -> Floats:
+            return np.array([(np.bincount(groups, line) / sizes)[groups] for line in lines])
+
+        width, means = sum(column.width for column in drawn), by_group(true)
+        deviations, target = true[:width] - means[:width], _covariance(true)
+        # A drawn value may follow its group's mean of a column that stays, but not its own row's.
+        target[width:, width:] = _covariance(means[width:])
+        within = _covariance(_standardized(deviations))
+        return cls(means[:width], np.sqrt(by_group(deviations**2)), means[width:], within, target)
+
+
+def draw_values(
+    margins: Sequence[Margin], staying: Sequence[Margin], groups: Ints, randomness: Randomness
+) -> list[Column]:
+    """New columns for ``margins``, which keep their correlations with the ``staying`` ones too."""
+    columns = list(map(_Scores, margins))
+    ends = np.cumsum([column.width for column in columns])
+    scores = np.zeros((0, len(groups)))
+    if ends[-1]:
+        summary = _Summary.of(columns, list(map(_Scores, staying)), groups)
+        scores = _matched_scores(columns, summary, randomness)
+    parts = zip(columns, np.split(scores, ends[:-1]), strict=True)
+    return [column.column(*column.deal(part), groups, randomness) for column, part in parts]
+
+
+def _matched_scores(
+    columns: Sequence[_Scores], summary: _Summary, randomness: Randomness
+) -> Floats:
+    shape, target = summary.means.shape, summary.target
+    noise = _power(summary.within, 0.5) @ randomness.normal(shape) * summary.spreads
+    scores = summary.means + _NOISE * noise + _JITTER * randomness.normal(shape)
+    steps = np.where(summary.spreads > _FLOOR, 1, _AGREED)
+    whitening = _power(target + _RIDGE * np.eye(len(target)), -0.5)
+    ends = np.cumsum([column.width for column in columns])
+    best, least = scores, np.inf
+    for number in range(_ROUNDS):
+        progress("Drawing values", number / _ROUNDS)
+        parts = zip(columns, np.split(scores, ends[:-1]), strict=True)
+        shown = _standardized(np.vstack([c.encode(*c.deal(part)) for c, part in parts]))
+        shown = np.vstack([shown, summary.anchors])
+        reached = _covariance(shown)
+        error = np.sqrt(np.mean((whitening @ (reached - target) @ whitening) ** 2) * shape[1])
+        if error < least:
+            best, least = scores, error
+        if error < _CLOSE_ENOUGH:
+            break
+        scores = scores + _COOLING**number * steps * (
+            _correction(reached, target, shape[0]) @ shown
+        )
+    return best
+
+
+def _correction(reached: Floats, target: Floats, width: int) -> Floats:
+    """The least linear change to the first ``width`` scores that gives the target covariances."""
+    drawn, anchors = slice(width), slice(width, None)
+    inverse = _power(target[anchors, anchors], -1)
+    slope, wanted_slope = (matrix[drawn, anchors] @ inverse for matrix in (reached, target))
+    # What the anchors leave unexplained moves as in optimal transport between two Gaussians.
+    left = reached[drawn, drawn] - slope @ reached[anchors, drawn]
+    wanted = target[drawn, drawn] - wanted_slope @ target[anchors, drawn]
+    root, shrinking = _power(left, 0.5), _power(left, -0.5)
+    change = shrinking @ _power(root @ wanted @ root, 0.5, floor=0) @ shrinking
+    return np.hstack([change - np.eye(width), wanted_slope - change @ slope])
+
+
+def _standardized(lines: Floats) -> Floats:
+    spread = lines.std(axis=1, keepdims=True)
+    return np.asarray(
+        (lines - lines.mean(axis=1, keepdims=True)) / np.where(spread > 1e-12, spread, np.inf)
+    )
+
+
+def _covariance(centred: Floats) -> Floats:
+    return centred @ centred.T / centred.shape[1]
+
+
+def _power(matrix: Floats, exponent: float, floor: float = _FLOOR) -> Floats:
+    sizes, axes = np.linalg.eigh(matrix)
+    kept = sizes > floor
+    return np.asarray(axes[:, kept] * sizes[kept] ** exponent @ axes[:, kept].T)

@@ -1,0 +1,145 @@
+"""What a column of plain values may show: its distribution, less its rare values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reticent.core.arrays import Bools, Floats, Ints
+from reticent.io.table import Column, group_codes
+from reticent.privacy.cells import NUMBER_OR_DATE
+
+#: Stands for the categories that too few people hold.
+OTHER = "Other"
+#: The owner of a row with a blank id, who may be anybody and so is not counted.
+NOBODY = 0
+#: How many steps of its last digit a mean may move, to avoid spelling a rare value.
+_MOST_STEPS = 3
+_SECONDS_IN_A_DAY, _MOST_DIGITS = 86400, 12
+
+
+@dataclass(frozen=True)
+class Margin:
+    """Each row has a *state*: one of ``words``, or past them, a number."""
+
+    column: Column
+    words: list[str]
+    states: Ints
+    #: Each row's true number, or NaN; and the numbers to release, in order.
+    numbers: Floats
+    stock: Floats
+    dates: bool
+
+    def spelled(self, states: Ints, numbers: Floats) -> Column:
+        distinct, codes = np.unique(np.nan_to_num(numbers), return_inverse=True)
+        if self.dates:
+            times = np.round(distinct * _SECONDS_IN_A_DAY).astype("datetime64[s]")
+            texts = np.datetime_as_string(times, "s" if (distinct % 1).any() else "D").tolist()
+        else:
+            texts = Column.from_numbers("", distinct).texts()
+        codes = np.where(states < len(self.words), states, len(self.words) + codes)
+        made = Column.from_codes(self.column.name, [*self.words, *texts], codes)
+        if self.column.kind == "date" or set(made.values) <= set(self.column.values):
+            made.origin = self.column.origin
+        return made
+
+
+def margin_of(column: Column, owners: Ints, k: int, *, numeric: bool) -> Margin:
+    """``owners`` holds each row's person. ``numeric`` says to read numbers among any words."""
+    number_of_value, dates = (
+        _numbers(column) if numeric else (np.full(len(column.values), np.nan), False)
+    )
+    numbers = number_of_value[column.codes]
+    counted = np.isfinite(numbers)
+    if len(np.setdiff1d(owners[counted], NOBODY)) < k:
+        numbers, counted = np.full(len(column), np.nan), np.zeros(len(column), bool)
+    texts = np.where(column.missing, "", np.array(column.values, object))[column.codes]
+    words = Column.from_texts("", texts[~counted].tolist())
+    rare = holders(words.codes, owners[~counted]) < k
+    pool = OTHER if column.kind == "text" and not numeric else ""
+    pooled = [pool if few and text else text for text, few in zip(words.values, rare, strict=True)]
+    words = Column.from_codes("", pooled, words.codes)
+    if (
+        OTHER in words.values
+        and holders(words.codes, owners[~counted])[words.values.index(OTHER)] < k
+    ):
+        commonest = words.values[int(words.counts.argmax())]
+        words = Column.from_codes(
+            "", [commonest if text == OTHER else text for text in words.values], words.codes
+        )
+    states = np.full(len(column), len(words.values))
+    states[~counted] = words.codes
+    stock = _stock(numbers[counted], owners[counted], k, dates) if counted.any() else np.zeros(0)
+    return Margin(column, words.values, states, numbers, stock, dates)
+
+
+def holders(codes: Ints, owners: Ints) -> Ints:
+    """For each code, how many people have it."""
+    _, once = group_codes([codes, owners], len(codes))
+    return np.bincount(codes[once], owners[once] != NOBODY).astype(np.int64)
+
+
+def _numbers(column: Column) -> tuple[Floats, bool]:
+    if column.kind != "text":
+        return column.value_numbers, column.kind == "date"
+    numeric = np.array([bool(NUMBER_OR_DATE.fullmatch(value)) for value in column.values])
+    among = Column.from_texts("", np.array(column.values, object)[numeric].tolist())
+    numbers = np.full(len(numeric), np.nan)
+    numbers[numeric] = among.numbers
+    return numbers, among.kind == "date"
+
+
+def _stock(numbers: Floats, owners: Ints, k: int, dates: bool) -> Floats:
+    """The numbers in order, with each run of rare neighbours replaced by its mean."""
+    order = np.argsort(numbers)
+    numbers, owners = numbers[order], owners[order]
+    values, starts, codes = np.unique(numbers, return_index=True, return_inverse=True)
+    common = holders(codes, owners) >= k
+    run = _runs(np.split(owners, starts[1:]), common, k)
+    in_run = run[codes] >= 0
+    means = np.bincount(run[codes][in_run], numbers[in_run]) / np.bincount(run[codes][in_run])
+    shown = values.copy()
+    shown[run >= 0] = _unlike(means, values, common, dates)[run[run >= 0]]
+    # The few between two common values, or at an end, take the nearest number that is shown.
+    placed = np.flatnonzero(common | (run >= 0))
+    if not len(placed):
+        return np.full(len(numbers), _unlike(np.array([numbers.mean()]), values, common, dates)[0])
+    nearest = np.rint(np.interp(values, values[placed], np.arange(len(placed)))).astype(int)
+    return np.sort(shown[placed[nearest]][codes])
+
+
+def _runs(owners: list[Ints], common: Bools, k: int) -> Ints:
+    """For each value, its run of rare neighbours that k people hold between them, or -1."""
+    run, count, start = np.full(len(common), -1), 0, len(common)
+    people: set[int] = set()
+    # From the top down, so that the longest tail's end is a run of its own.
+    for value in reversed(range(len(common))):
+        if not common[value]:
+            people.update(owners[value].tolist())
+            if len(people) - (NOBODY in people) < k:
+                continue
+            run[value:start], count = count, count + 1
+        people, start = set(), value
+    return run
+
+
+def _unlike(means: Floats, values: Floats, common: Bools, dates: bool) -> Floats:
+    """The means, rounded as the values are, to the nearest numbers that are no rare value."""
+    if dates:
+        per_unit = _SECONDS_IN_A_DAY if (values % 1).any() else 1
+    else:
+        room = _MOST_DIGITS - int(np.log10(max(abs(values).max(), 1)))
+        per_unit = 10 ** max(min(Column.from_numbers("", values).decimals, room), 0)
+    rare, ticks = np.unique(np.round(values[~common] * per_unit)), np.round(means * per_unit)
+    if not (taken := np.isin(ticks, rare)).any():
+        return np.asarray(ticks / per_unit)
+    firsts, lasts = rare[~np.isin(rare - 1, rare)], rare[~np.isin(rare + 1, rare)]
+    stretch = firsts.searchsorted(ticks[taken], "right") - 1
+    beside = np.array([firsts[stretch] - 1, lasts[stretch] + 1])
+    steps = abs(beside - means[taken] * per_unit)
+    if not dates:
+        steps[(beside < values[0] * per_unit) | (beside > values[-1] * per_unit)] = np.inf
+    free = beside[steps.argmin(axis=0), np.arange(len(stretch))]
+    # Where every number nearby is somebody's, the mean falls between two of them.
+    between = np.floor(means[taken] * per_unit) + 0.5
+    ticks[taken] = np.where(dates | (steps.min(axis=0) <= _MOST_STEPS), free, between)
+    return np.asarray(ticks / per_unit)

@@ -1,0 +1,35 @@
+"""Check that a release of plain values shows no rare true one. Shares no logic with the drawing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reticent.core.arrays import Ints
+from reticent.core.findings import counted
+from reticent.io.table import Column, Table, group_codes
+
+
+def rare_values_shown(
+    original: Table, release: Table, names: Sequence[str], owners: Ints, k: int
+) -> list[str]:
+    """A sentence for each column that shows a value which fewer than k people truly hold.
+
+    An owner of 0 is nobody in particular.
+    """
+    breaches = []
+    for name in names:
+        raw, shown = original[name], release[name]
+        true, released = _comparable(raw, shown)
+        _, once = group_codes([true[raw.codes], owners], len(raw))
+        people = np.bincount(true[raw.codes][once], owners[once] > 0, released.max() + 1)
+        held = people[np.intersect1d(released[~shown.missing], true)]
+        if rare := int(np.count_nonzero(held < k)):
+            breaches.append(f"{name} shows {counted(rare, 'value')} that under {k} people hold.")
+    return breaches
+
+
+def _comparable(raw: Column, shown: Column) -> list[Ints]:
+    """A number for each value of both columns, equal for 7 and 7.0."""
+    both = Column.from_texts("", [*raw.values, *shown.values])
+    same = both.codes if both.kind == "text" else np.unique(both.numbers, return_inverse=True)[1]
+    return np.split(same, [len(raw.values)])

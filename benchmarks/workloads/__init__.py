@@ -139,6 +139,7 @@ JOBS = [
     Job("audit --original", "audit release.csv --original people.csv"),
     Job("replay", "replay recipe.toml people.csv -o out.csv"),
     Job("mask", "mask people.csv -o out.csv --columns age,height,weight"),
+    Job("synthesize", "synthesize people.csv -o out.csv --epsilon 20"),
     Job("perturb", f"perturb people.csv -o out.csv {HEIGHT} --epsilon 2"),
     Job("reconstruct", "reconstruct noisy.csv --column height"),
     Job("learn", "learn noisy.csv --target sex -o out.json"),

@@ -54,6 +54,7 @@ from reticent.release.command_line import command_line as command_line
 from reticent.release.replay import replay as replay
 from reticent.release.results import Release as Release
 from reticent.release.results import Result as Result
+from reticent.synthesis.commands import synthesize as synthesize
 from reticent.tables.commands.anonymize import anonymize as anonymize
 from reticent.tables.commands.explore import trade_off as trade_off
 from reticent.tables.commands.inspect import inspect as inspect

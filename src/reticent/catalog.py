@@ -9,6 +9,7 @@ COMMANDS = {
     "inspect": ("tables.commands.inspect", "Suggest each column's role, and measure today's risk"),
     "anonymize": ("tables.commands.anonymize", "Generalize a table until nobody stands out"),
     "mask": ("tables.commands.mask", "Mask columns, keeping numbers as numbers"),
+    "synthesize": ("synthesis.commands", "Draw synthetic rows under differential privacy"),
     "audit": ("release.audit", "Check, attack and measure any release"),
     "replay": ("release.replay", "Treat a new file by a saved recipe"),
     "perturb": ("randomize.commands.perturb", "Randomize values"),
@@ -80,6 +81,7 @@ GROUPS = {
 AUDITORS = {
     "anonymize": "tables.audit.generalized",
     "mask": "tables.masks.audit",
+    "synthesize": "synthesis.audit",
     "perturb": "randomize.audit",
     "reweight": "randomize.audit",
     "baskets hide": "baskets.audit",

@@ -1,0 +1,1 @@
+"""Synthetic rows under differential privacy."""

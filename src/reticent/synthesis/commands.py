@@ -1,0 +1,169 @@
+"""``synthesize``: invented rows with the patterns of real ones, under differential privacy."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from reticent.catalog import load
+from reticent.core.errors import UsageError
+from reticent.core.findings import Findings
+from reticent.core.manifest import Manifest
+from reticent.core.options import Data, Names, Option, as_list
+from reticent.core.publish import Output, PathLike, check_targets, publish
+from reticent.core.randomness import Randomness
+from reticent.io.settings import cell_by_cell
+from reticent.io.tables import check_writable, to_frame
+from reticent.privacy.domains import ByColumn, parse_domains
+from reticent.release.command import Encoding, Reading, command
+from reticent.release.describing import Person
+from reticent.release.results import Release
+from reticent.release.safeguards import bound_randomness, require_verified
+from reticent.synthesis.model import Synthesizer
+from reticent.synthesis.rules import Rule
+from reticent.synthesis.sampling import sample
+from reticent.synthesis.sources import Request
+from reticent.synthesis.summary import manifest_of, summarize
+from reticent.synthesis.training import Training
+from reticent.synthesis.verify import breaches
+from reticent.tables.release import TableFolder, open_tables, table_name
+
+MOST_ROWS = 20_000_000
+
+
+class SyntheticRelease(Release):
+    #: The fitted model, and where saving the rows also saves it.
+    model: Synthesizer
+    model_path: Path | None = None
+
+    @classmethod
+    def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
+        if len(arguments.get("tables", ())) == 1:
+            check_writable(path)
+        if saved := arguments.get("save_model"):
+            check_targets([path, Path(saved)], force=arguments["force"])
+
+    @cached_property
+    def tables(self) -> dict[str, Any]:
+        """Linked tables by name, each as the kind of frame that went in."""
+        if not isinstance(self.data, TableFolder):
+            raise UsageError("This release is one table, which is in .table.")
+        return {table_name(file): to_frame(table) for file, table in self.data.tables.items()}
+
+    def save_model(self, path: PathLike, *, force: bool = False) -> None:
+        """It is as safe to share as the rows."""
+        publish([Output(Path(path), self.model.write)], force=force, inputs=self.inputs)
+
+    def outputs(self, path: Path) -> list[Output]:
+        saved = [Output(self.model_path, self.model.write)] if self.model_path else []
+        return [*super().outputs(path), *saved]
+
+
+@command
+def synthesize(
+    *tables: Annotated[
+        Data,
+        Option("A table; or the people, and then tables about them.", metavar="TABLE", reads=True),
+    ],
+    epsilon: Annotated[
+        float | None, Option("Differential privacy, for a whole person.", above=0, most=1e6)
+    ] = None,
+    delta: Annotated[
+        float, Option("The chance that the guarantee fails.", least=1e-30, most=1e-4)
+    ] = 1e-9,
+    rows: Annotated[
+        int | None,
+        Option("How many rows, or people. Default: about as many.", least=1, most=MOST_ROWS),
+    ] = None,
+    bounds: Annotated[
+        ByColumn, Option("A column's public range.", metavar="COL=LOW:HIGH", repeat=True)
+    ] = None,
+    categories: Annotated[
+        ByColumn, Option("A column's public values.", metavar="COL=A,B", repeat=True)
+    ] = None,
+    drop: Annotated[
+        Names | None, Option("Columns to leave out.", takes="columns", repeat=True)
+    ] = None,
+    target: Annotated[
+        str | None, Option("Spend more on what predicts this column.", takes="column")
+    ] = None,
+    never: Annotated[
+        Names | None,
+        Option("What no row may be, as in 'age<16 & married=yes'.", metavar="RULE", repeat=True),
+    ] = None,
+    person: Person = None,
+    max_rows: Annotated[
+        int | None,
+        Option("The most rows to use of one person. Default: found privately.", least=1, most=500),
+    ] = None,
+    policy: Annotated[
+        PathLike | None,
+        Option("Charge the budget of this policy.", metavar="POLICY.toml", reads=True),
+    ] = None,
+    save_model: Annotated[
+        PathLike | None, Option("Also save the fitted model.", metavar="FILE.json", secret=True)
+    ] = None,
+    model: Annotated[
+        PathLike | None,
+        Option("Draw more rows from a saved model, at no cost.", metavar="MODEL", reads=True),
+    ] = None,
+    encoding: Encoding = None,
+    read: Reading = None,
+) -> SyntheticRelease:
+    """Draw invented rows from a model that was fitted under differential privacy.
+
+    Examples
+    --------
+    >>> release = reticent.synthesize("examples/patients.csv", epsilon=3, rows=500)
+    >>> len(release.table)
+    500
+    """
+    randomness = bound_randomness(None, None)
+    if model is not None:
+        if tables or any(
+            [epsilon, bounds, categories, drop, target, never, person, max_rows, policy]
+        ):
+            raise UsageError(
+                "``model`` is fitted already: pass it with no table, and only ``rows``."
+            )
+        return _release(Synthesizer.read(Path(model)), rows, randomness, save_model)
+    if epsilon is None:
+        raise UsageError("Pass ``epsilon``, such as 1: the lower, the more private and less exact.")
+
+    parts = open_tables(tables, encoding, cell_by_cell(read))
+    request = Request(parts, parse_domains(bounds, categories), drop, target, person, max_rows)
+    rules = [str(text) for text in as_list(never)]
+    sources = request.sources([Rule.parse(text) for text in rules])
+    if policy is not None:
+        # Before the rows are looked at, since even a refusal tells something of them.
+        load("gateway.spending", "charge_policy")(Path(policy), "synthesize", epsilon, delta)
+    training = Training(sources, epsilon, delta, randomness)
+    declared = all(column.entry.type for part in parts.values() for column in part.table.columns)
+    fitted = Synthesizer(training.models(), epsilon, delta, dict(training.spent), rules, declared)
+    return _release(fitted, rows, randomness, save_model, request, training.too_rare)
+
+
+def _release(
+    model: Synthesizer,
+    rows: int | None,
+    randomness: Randomness,
+    save_model: PathLike | None,
+    request: Request | None = None,
+    too_rare: Sequence[str] = (),
+) -> SyntheticRelease:
+    tables = sample(model, rows or min(model.tables[0].rows, MOST_ROWS), randomness.generator())
+    manifest: Manifest = manifest_of(model)
+    require_verified(breaches(tables, manifest.guarantee.terms))
+    findings: Findings = summarize(model, tables, request, too_rare)
+    originals = {part.file: part.table for part in request.parts.values()} if request else {}
+    tables = {
+        file: originals[file].with_columns(table.columns) if originals else table
+        for file, table in tables.items()
+    }
+    data, original = (
+        TableFolder(each) if len(each) > 1 else next(iter(each.values()), None)
+        for each in (tables, originals)
+    )
+    release = SyntheticRelease(findings, data, manifest, randomness, original=original)
+    release.model, release.model_path = model, Path(save_model) if save_model else None
+    return release

@@ -1,0 +1,246 @@
+"""Find a column's cells privately: labels and spikes by thresholding, ranges from a fixed grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reticent.core.arrays import Floats, Ints
+from reticent.io import arrow
+from reticent.io.table import Column
+from reticent.privacy.domains import Bounds, Categories, Domain
+from reticent.synthesis.accountant import Accountant
+from reticent.synthesis.cells import OTHER, Cells
+
+PURPOSE = "finding labels and ranges"
+MOST_DECIMALS = 6
+#: Up to so many steps between public bounds are each a cell.
+_FEW_STEPS = 100
+_MOST_RANGES = 100
+_MOST_LABELS = 2000
+#: Each round of counting takes this share of what is left, and only the last one's counts stay.
+_ROUNDS = (0.15, 0.3, 1)
+#: A cell that may well be empty must clear so many standard deviations to stay.
+_CLEAR, _CLEAR_AT_AN_END = 4, 2.5
+#: An end range is at most so many times thinner than the one beside it.
+_THINNEST_TAIL = 3
+#: The variance of a count that is taken as known.
+_SURE = 1e-6
+#: Floats hold whole numbers exactly up to here.
+_MOST_STEPS = 10**15
+_POWERS = np.array([digit * 10**power for power in range(15) for digit in (1, 2, 5)])
+#: 0, 1, 2, 5, 10, 20 and so on, and the same below zero.
+_NUMBER_GRID = np.concatenate([[-_MOST_STEPS], 1 - _POWERS[::-1], _POWERS, [_MOST_STEPS + 1]])
+_YEARS = np.array([1, 1800, *range(1900, 2101, 20), 10_000]) - 1970
+_DATE_GRID = _YEARS.astype("datetime64[Y]").astype("datetime64[D]").astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Found:
+    cells: Cells
+    #: Each cell's noisy count, and the variance of its noise.
+    noisy: Floats
+    variance: Floats
+    #: Each row's cell, which is private. It is -1 where the row's value has no cell.
+    of_rows: Ints
+
+
+def need(column: Column, domain: Domain | None) -> float:
+    """A column's part of the budget for finding cells, from public facts alone."""
+    if isinstance(domain, Categories):
+        # The total error is least with parts in proportion to cells to the power of two thirds.
+        return float((domain.size / 10) ** (2 / 3))
+    return 2 if column.kind == "text" or (domain and domain.width <= _FEW_STEPS) else 4
+
+
+def find_cells(
+    column: Column, domain: Domain | None, accountant: Accountant, rho: float
+) -> Found | None:
+    """Spends at most ``rho``. None where no value is common enough to be shown."""
+    if isinstance(domain, Categories):
+        return _listed(column, domain, accountant, rho)
+    if column.kind == "text":
+        return _labels(column, accountant, rho)
+    return _ranges(column, domain, accountant, rho)
+
+
+def _listed(column: Column, domain: Categories, accountant: Accountant, rho: float) -> Found:
+    codes = domain.read(column)
+    noisy = accountant.measure(np.bincount(codes, minlength=domain.size), rho, PURPOSE)
+    size = domain.size if noisy.counts[-1] > _CLEAR * noisy.sigma else len(domain.values)
+    cells = Cells(column.name, "text", domain.texts[:size])
+    variance = np.full(size, noisy.sigma**2)
+    return Found(cells, noisy.counts[:size], variance, np.where(codes < size, codes, -1))
+
+
+def _texts(column: Column) -> tuple[list[str], Ints]:
+    """Labels in order, with every spelling of "no value" as the first, which is blank."""
+    worded = ~column.blank if column.kind == "text" else column.strays
+    texts = ["", *arrow.select(column.dictionary, worded).to_pylist()]
+    return texts, np.where(worded, np.cumsum(worded), 0)[column.codes]
+
+
+def _labels(column: Column, accountant: Accountant, rho: float) -> Found | None:
+    texts, codes = _texts(column)
+    counts = np.bincount(codes, minlength=len(texts))
+    shown, noisy = accountant.discover(counts, np.arange(len(texts)) == 0, 0.9 * rho, PURPOSE)
+    kept = (shown > 0) | (noisy.counts > _CLEAR * noisy.sigma)
+    kept[np.argsort(-noisy.counts)[_MOST_LABELS:]] = False
+    if not (shown[kept] > 0).any():
+        return None
+    labels, totals = [texts[place] for place in shown[kept]], noisy.counts[kept]
+    variance = np.full(len(labels), noisy.sigma**2)
+    places = np.full(len(texts), -1)
+    places[shown[kept]] = np.arange(len(labels))
+    rest = accountant.measure(np.array([counts[places < 0].sum()]), 0.099 * rho, PURPOSE)
+    if rest.counts[0] > _CLEAR_AT_AN_END * rest.sigma and OTHER not in labels:
+        places[places < 0] = len(labels)
+        labels.append(OTHER)
+        totals, variance = np.append(totals, rest.counts), np.append(variance, rest.sigma**2)
+    return Found(Cells(column.name, "text", labels), totals, variance, places[codes])
+
+
+def _ranges(
+    column: Column, bounds: Bounds | None, accountant: Accountant, rho: float
+) -> Found | None:
+    """Values that many rows hold are spikes, with cells of their own. So are common words."""
+    present = ~np.isnan(column.numbers)
+    numbers, decimals = column.numbers[present], 0
+    if column.kind == "number":
+        stated = min(bounds.decimals, MOST_DECIMALS) if bounds else 0
+        decimals = max(_decimals(numbers, accountant, 0.06 * rho), stated)
+    grid = _grid(column, bounds, decimals)
+    scaled = np.floor(numbers) if column.kind == "date" else np.rint(numbers * 10**decimals)
+    steps = np.clip(scaled, grid[0], grid[-1] - 1).astype(np.int64)
+
+    every_step = bool((np.diff(grid) == 1).all())
+    if every_step:
+        values, counts = grid[:-1], np.bincount(steps - grid[0], minlength=len(grid) - 1)
+    else:
+        values, counts = np.unique(steps, return_counts=True)
+    texts, codes = _texts(column)
+    shown, noisy = accountant.discover(
+        np.concatenate([counts, np.bincount(codes[~present], minlength=len(texts))]),
+        np.concatenate([np.full(len(values), every_step), np.arange(len(texts)) == 0]),
+        (0.93 if every_step else 0.23) * rho,
+        PURPOSE,
+    )
+    is_value = shown < len(values)
+    variance = np.full(len(shown), noisy.sigma**2)
+    found: _Histogram | None = _Histogram(grid, noisy.counts[is_value], variance[is_value])
+    if not every_step:
+        commonest = np.argsort(-noisy.counts[is_value])[:_MOST_RANGES]
+        spikes = values[shown[is_value][commonest]]
+        found = _refined(steps, grid, bounds is not None, spikes, accountant, 0.7 * rho)
+    if found is None:
+        return None
+    found = found.trimmed()
+
+    is_label = ~is_value & (noisy.counts > _CLEAR * noisy.sigma)
+    labelled = shown[is_label] - len(values)
+    labels = [texts[place] for place in labelled]
+    cells = Cells(column.name, column.kind, labels, found.tapered(), decimals)
+    places = np.full(len(texts), -1)
+    places[labelled] = cells.ranges + np.arange(len(labelled))
+    of_rows = places[codes]
+    of_rows[present] = _locate(steps, found.edges)
+    totals = np.concatenate([found.noisy, noisy.counts[is_label]])
+    return Found(cells, totals, np.concatenate([found.variance, variance[is_label]]), of_rows)
+
+
+def _grid(column: Column, bounds: Bounds | None, decimals: int) -> Ints:
+    """Edges that no row had a say in."""
+    grid = _DATE_GRID if column.kind == "date" else _NUMBER_GRID
+    if bounds is None:
+        return grid
+    ends = np.rint(np.array([bounds.low, bounds.high]) * 10**decimals)
+    low, high = np.clip(ends, grid[0], grid[-1] - 1).astype(np.int64)
+    inner = np.arange(low, high) if high - low <= _FEW_STEPS else grid[(low < grid) & (grid < high)]
+    # The ends are cells of their own, since top codes pile up there.
+    return np.unique([low, low + 1, *inner, high, high + 1])
+
+
+def _decimals(numbers: Floats, accountant: Accountant, rho: float) -> int:
+    """The most decimal places that clearly many numbers need."""
+    needed = sum(np.round(numbers, places) != numbers for places in range(MOST_DECIMALS))
+    counts = np.bincount(np.asarray(needed, np.int64), minlength=MOST_DECIMALS + 1)
+    noisy = accountant.measure(counts, rho, PURPOSE)
+    clear = np.flatnonzero(noisy.counts > _CLEAR * noisy.sigma)
+    return int(clear[-1] if len(clear) else noisy.counts.argmax())
+
+
+def _locate(steps: Ints, edges: Ints) -> Ints:
+    """A value past either end goes to the range at that end."""
+    return np.searchsorted(edges[1:-1], steps, side="right")
+
+
+@dataclass(frozen=True)
+class _Histogram:
+    edges: Ints
+    noisy: Floats
+    variance: Floats
+
+    def trimmed(self) -> "_Histogram":
+        """Without the ranges at either end that noise alone could have filled."""
+        clear = np.flatnonzero(self.noisy > _CLEAR_AT_AN_END * np.sqrt(self.variance))
+        if not len(clear):
+            return self
+        first, last = clear[0], clear[-1]
+        merged = np.clip(np.arange(len(self.noisy)), first, last) - first
+        sums = (np.bincount(merged, part) for part in (self.noisy, self.variance))
+        return _Histogram(self.edges[first : last + 2], *sums)
+
+    def tapered(self) -> list[int]:
+        """The edges, with each end range narrowed: a tail's rows lie near the range beside it."""
+        edges, widths = self.edges.tolist(), np.diff(self.edges)
+        for end, beside, outwards in [(0, 1, -1), (-1, -2, 1)] if len(widths) > 2 else []:
+            if widths[beside] > 1 and min(self.noisy[end], self.noisy[beside]) > 0:
+                reach = _THINNEST_TAIL * widths[beside] * self.noisy[end] / self.noisy[beside]
+                width = max(round(reach), widths[beside])
+                edges[end] = int(edges[beside] + outwards * min(width, widths[end]))
+        return edges
+
+
+def _refined(
+    steps: Ints, grid: Ints, is_public: bool, spikes: Ints, accountant: Accountant, rho: float
+) -> _Histogram | None:
+    """Count on the grid, and then again with its fuller ranges cut into equal parts."""
+    if is_public:
+        edges = np.unique([*grid, *spikes, *(spikes + 1)])
+    else:
+        counts = np.bincount(_locate(steps, grid), minlength=len(grid) - 1)
+        shown, noisy = accountant.discover(counts, np.zeros(len(counts), bool), 0.2 * rho, PURPOSE)
+        rho *= 0.8
+        shown = np.union1d(shown, _locate(spikes, grid))
+        if not len(shown):
+            return None
+        # One more range on each side, for tails too thin for the threshold.
+        edges = np.unique([*grid[max(shown[0] - 1, 0) : shown[-1] + 3], *spikes, *(spikes + 1)])
+    for share in _ROUNDS:
+        counts = np.bincount(_locate(steps, edges), minlength=len(edges) - 1)
+        noisy = accountant.measure(counts, share * rho * 0.999, PURPOSE)
+        rho *= 1 - share
+        found = _Histogram(edges, noisy.counts, np.full(len(counts), noisy.sigma**2))
+        if share < 1:
+            edges = _cut(found.trimmed(), noisy.sigma)
+    # Where the spikes are all there is, as with codes, no number between them is made up.
+    between = ~np.isin(edges[:-1], spikes)
+    if len(spikes) and found.noisy[between].sum() < 2 * np.sqrt(found.variance[between].sum()):
+        found.noisy[between], found.variance[between] = 0, _SURE
+    return found
+
+
+def _cut(found: _Histogram, sigma: float) -> Ints:
+    widths = np.diff(found.edges)
+    least = max(2 * sigma, found.noisy[widths > 1].sum() / _MOST_RANGES * 2)
+    parts = np.clip(found.noisy // least, 1, np.minimum(widths, 10)).astype(np.int64)
+    # A run of ranges that may all be empty becomes one.
+    thin = found.noisy < 1.5 * sigma
+    parts[1:][thin[1:] & thin[:-1]] = 0
+    cuts = [
+        start + width * part // many
+        for start, width, many in zip(
+            found.edges[:-1].tolist(), widths.tolist(), parts.tolist(), strict=True
+        )
+        for part in range(many)
+    ]
+    return np.array([*cuts, found.edges[-1]])

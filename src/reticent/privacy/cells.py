@@ -69,7 +69,7 @@ def parse_cell(text: str, meanings: Mapping[str, Any] | None = None) -> Cell:
     """Read a cell. ``meanings`` is the column's entry in a manifest's ``labels``."""
     if meanings and (meaning := meanings.get(text)):
         if "prefix" in meaning:
-            return Cell("prefix", (meaning["prefix"],))
+            return Cell("prefix", (meaning["prefix"],)) if meaning["prefix"] else Cell("any")
         cell = _range(meaning.get("range", "")) or Cell("set")
         values, others = tuple(meaning.get("values", ())), bool(meaning.get("others"))
         return replace(cell, values=values, others=others)

@@ -1,7 +1,7 @@
 """A column's hierarchy: a tree over its values, each node with a label and a loss."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -128,6 +128,11 @@ class Hierarchy:
             if prefix and all(member.startswith(prefix) for member in members):
                 return name, {"prefix": prefix[0]}
         return name, {"values": members}
+
+    def topped_by_any(self) -> "Hierarchy":
+        """With ``*`` in place of whatever word a user's own hierarchy ends in."""
+        top, name = self.height - 1, self.name
+        return replace(self, name=lambda level, leaf: ANY if level == top else name(level, leaf))
 
     def rows(self) -> list[list[str]]:
         """The hierarchy in ARX's layout."""

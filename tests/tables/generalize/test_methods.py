@@ -24,7 +24,14 @@ from tests.tables.generalize.by_hand import (
 )
 
 QUASI = ["age", "sex", "zip", "job"]
-methods = pytest.mark.parametrize("method", ["local", "global", "mondrian"])
+methods = pytest.mark.parametrize("method", ["local", "global", "mondrian", "suppress"])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def brief_annealing():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("reticent.tables.generalize.search.blanking.suppression._MOST_ROUNDS", 2)
+        yield
 
 
 def release_of(rows, **options):

@@ -12,7 +12,8 @@ from reticent.tables.audit.case import Case
 from reticent.tables.audit.downcoding import downcode
 from reticent.tables.audit.lineup import Lineup
 from reticent.tables.audit.membership import membership
-from reticent.tables.audit.reading import with_inferred_labels
+from reticent.tables.audit.pinning import pin
+from reticent.tables.audit.reading import with_blanks_as_any, with_inferred_labels
 from reticent.tables.audit.record import Record
 
 _SENSITIVE_COLUMNS = 3
@@ -23,7 +24,7 @@ def read_against_original(case: Case, record: Record) -> Case:
     assert case.original is not None
     in_order = relinking.by_order(case, record)
     aligned = in_order and len(case.original) == len(case.release) + case.suppressed
-    case, guessed = with_inferred_labels(case, aligned)
+    case, guessed = with_inferred_labels(with_blanks_as_any(case), aligned)
     if guessed:
         record.alarm(
             f"Some labels in {listed(guessed)} fit no original value, so the attacks and measures "
@@ -98,6 +99,7 @@ def _reason(lineup: Lineup, record: Record) -> None:
     if lineup.known is case.original:
         membership(lineup, record)
     if lineup.census:
+        pin(lineup, record)
         downcode(lineup, record)
 
 

@@ -67,6 +67,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         "quasi": list(case.quasi),
         "rows_suppressed": case.suppressed,
         "attacks": [],
+        "people_pinned": None,
         **record.facts,
     }
     guessed = not terms and request.quasi is None

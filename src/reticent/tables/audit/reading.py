@@ -147,6 +147,18 @@ def listed_labels(listings: Mapping[str, Sequence[Sequence[str]]]) -> dict[str, 
     return labels
 
 
+def with_blanks_as_any(case: Case) -> Case:
+    """Where a column has more blanks than the original, a tool has written them for ``*``."""
+    assert case.original is not None
+    labels = dict(case.labels)
+    for name in case.quasi:
+        cells, raw = case.release[name], case.original[name]
+        if cells.counts[cells.missing].sum() > raw.counts[raw.missing].sum():
+            blanks = {cells.values[n]: {"prefix": ""} for n in np.flatnonzero(cells.missing)}
+            labels[name] = {**blanks, **labels.get(name, {})}
+    return replace(case, labels=labels)
+
+
 def with_inferred_labels(case: Case, in_order: bool) -> tuple[Case, list[str]]:
     """Give a meaning to labels that fit no original value. Also returns the columns guessed at.
 

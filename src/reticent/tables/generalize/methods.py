@@ -13,7 +13,6 @@ from reticent.core.randomness import Randomness
 from reticent.io.table import Column, Table
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import Model
-from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize.labels import label_column
 from reticent.tables.generalize.requirements import unreachable
 from reticent.tables.generalize.search.problem import Plan, Problem
@@ -62,7 +61,7 @@ def pose(
     weights = np.array([treatment.weights.get(name, 1.0) for name in treatment.schemes])
     return Problem(
         table.count(treatment.posed_columns(table)),
-        trees or {name: build_hierarchy(s, table[name]) for name, s in treatment.schemes.items()},
+        trees or treatment.hierarchies(table),
         treatment.models,
         weights / weights.sum(),
         suppress,
@@ -106,6 +105,10 @@ def _search(problem: Problem, treatment: Treatment) -> Callable[[Problem], Plan]
         from reticent.tables.generalize.search.mondrian import search_mondrian
 
         return search_mondrian
+    if treatment.method == "suppress":
+        from reticent.tables.generalize.search.blanking.suppression import search_suppress
+
+        return search_suppress
     from reticent.tables.generalize.search.local import search_local
 
     return lambda problem: search_local(problem, treatment.quick)

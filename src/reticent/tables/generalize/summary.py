@@ -10,6 +10,7 @@ import numpy as np
 
 from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
 from reticent.core.manifest import Guarantee, Manifest
+from reticent.privacy.cells import ANY
 from reticent.privacy.models import Model
 from reticent.privacy.people import who_was_counted
 from reticent.privacy.roles.headers import any_word, name_words
@@ -75,6 +76,8 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         "columns": {name: decision.action for name, decision in job.decisions.items()},
         **protected.generalized.facts,
     }
+    if job.treatment.method == "suppress":
+        facts["cells_blanked"] = sum(_blanked(protected, column.name) for column in losses)
     left_out = (
         f"; {rows_in - rows_out:,} of {rows_in:,} are suppressed" if rows_in > rows_out else ""
     )
@@ -104,6 +107,11 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         facts,
         counted=who_was_counted(job.people),
     )
+
+
+def _blanked(protected: Protected, name: str) -> int:
+    cells = protected.generalized.columns[name].cells
+    return int(protected.cell_counts(name)[0] @ np.equal(cells, ANY))
 
 
 def _people_notes(job: Job) -> Iterator[str]:
@@ -148,6 +156,8 @@ def _loss_blocks(job: Job, losses: list[ColumnLoss], facts: dict[str, Any]) -> I
         f"{percent(facts['exact_share'])} of the quasi-identifier cells are exact. The mean loss "
         f"is {facts['mean_cell_loss']:.3f}, where 0 is a cell's own value and 1 is any value."
     )
+    if "cells_blanked" in facts:
+        yield Note(f"Blanked {counted(facts['cells_blanked'], 'cell')}.")
     ranked = sorted(losses, key=lambda column: -column.loss)
     worst = [c for n, c in enumerate(ranked) if c.loss > (0 if n < WORST_SHOWN else 0.5)]
     if worst:

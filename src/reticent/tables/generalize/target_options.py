@@ -7,10 +7,10 @@ from reticent.tables.generalize.treatment import AnyMethod
 
 
 def check_options(method: AnyMethod, *, loss_options: bool) -> None:
-    if method == "local":
+    if method in ("local", "suppress"):
         raise UsageError(
-            "``target`` needs cells that never overlap, and local's do. Leave ``method`` out, or "
-            "choose global, mondrian or decompose."
+            f"``target`` needs cells that never overlap, and {method}'s do. Leave ``method`` "
+            "out, or choose global, mondrian or decompose."
         )
     if loss_options:
         raise UsageError(

@@ -8,14 +8,15 @@ import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.io.table import Column, Table
+from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.models import Model
-from reticent.privacy.schemes import Scheme
+from reticent.privacy.schemes import Scheme, build_hierarchy
 from reticent.tables.generalize.labels import Labelled, concatenate
 from reticent.tables.generalize.search.heuristics import Search
 
 Method = Literal["local", "global", "mondrian"]
-#: With a target, a table may also be split into several.
-AnyMethod = Literal[Method, "decompose"]
+#: Cells may also be blanked whole, and with a target, a table may be split into several.
+AnyMethod = Literal[Method, "suppress", "decompose"]
 Metric = Literal["loss", "discernibility"]
 
 #: The column that tells people apart while a table is worked on. No file can have this name.
@@ -48,6 +49,14 @@ class Treatment:
     @property
     def checked_columns(self) -> list[str]:
         return list(dict.fromkeys(name for model in self.models for name in model.columns))
+
+    def hierarchies(self, table: Table) -> dict[str, Hierarchy]:
+        trees = {
+            name: build_hierarchy(scheme, table[name]) for name, scheme in self.schemes.items()
+        }
+        if self.method == "suppress":
+            return {name: tree.topped_by_any() for name, tree in trees.items()}
+        return trees
 
     def posed_columns(self, table: Table) -> list[str]:
         """The columns that a search sees."""

@@ -18,7 +18,6 @@ from reticent.engine.pieces import Piece, number_type
 from reticent.engine.table import Arrays, LargeTable
 from reticent.io.table import Column, Table
 from reticent.privacy.hierarchy import Hierarchy
-from reticent.privacy.schemes import build_hierarchy
 from reticent.tables.generalize.methods import group_of_row, pose, solve
 from reticent.tables.generalize.search.problem import Plan, Problem
 from reticent.tables.generalize.search.rollup import CACHE_BYTES, CACHE_SLOTS
@@ -61,7 +60,7 @@ class Placed:
 
 def place(table: LargeTable, treatment: Treatment, suppress: int, randomness: Randomness) -> Placed:
     table.engine.begin("Grouping")
-    trees = {name: build_hierarchy(s, table[name]) for name, s in treatment.schemes.items()}
+    trees = treatment.hierarchies(table)
     posed, is_global = table.select(treatment.posed_columns(table)), treatment.method == "global"
     most = _most_combinations(posed, treatment)
     chain = [dict.fromkeys(trees, 0)]

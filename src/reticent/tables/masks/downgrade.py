@@ -9,7 +9,11 @@ from reticent.core.entropy import entropy
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import percent
 from reticent.core.progress import progress
-from reticent.io.table import Column, group_codes
+from reticent.io.table import Column, Table, group_codes
+from reticent.privacy.cells import ANY
+from reticent.privacy.models import KAnonymity
+from reticent.tables.generalize.methods import generalize
+from reticent.tables.generalize.treatment import Treatment, with_people
 from reticent.tables.masks.inference import Judge, class_shares, confidential_classes, predictor
 from reticent.tables.masks.job import Job
 from reticent.tables.masks.values import blanked, is_blank
@@ -102,34 +106,14 @@ def _hide_person(job: Job) -> Bools:
     telling = [entropy(np.bincount(column)) for column in cells]
     if job.options["blank"] == "columns":
         return _drop_columns(cells, telling, lambda left: bool(_crowded(left, people, k).all()))
-    blank = np.zeros(cells.shape, bool)
-    exposed = np.flatnonzero(~_crowded(cells, people, k))
-    remaining = np.argsort(telling)[::-1].tolist()
-    while remaining and len(exposed):
-        progress("Downgrading", 1 - len(exposed) / len(people))
-        # Each column gets its turn to be the one more blank that hides a row.
-        for place in remaining:
-            others = [other for other in remaining if other != place]
-            hidden = _crowded(cells[np.ix_(others, exposed)], people[exposed], k)
-            blank[place, exposed[hidden]] = True
-            exposed = exposed[~hidden]
-        blank[remaining.pop(0), exposed] = True
-    if len(exposed):
-        blank[:, _company(cells * ~blank, people, exposed, k)] = True
-    return blank
-
-
-def _company(cells: Ints, people: Ints, lonely: Ints, k: int) -> Ints:
-    """The last few rows are wholly blank. Returns the cheapest rows that make them k people."""
-    groups, first = group_codes(list(cells), len(people))
-    if _crowded(cells, people, k)[lonely].all():
-        return lonely
-    cost = np.bincount(groups) * np.count_nonzero(cells[:, first], axis=0).astype(float)
-    cost[groups[lonely]] = np.inf
-    rows = np.flatnonzero(groups == cost.argmin())
-    # A large group can spare k people and stay a group.
-    leaving = np.isin(people[rows], np.unique(people[rows])[:k])
-    return rows[leaving] if len(np.unique(people[rows])) >= 2 * k else rows
+    # Numbers stand for the values, so that none of them can be taken for a blanked cell.
+    table = Table(
+        [Column.from_numbers(str(n), codes.astype(float)).coded for n, codes in enumerate(cells)]
+    )
+    schemes = {c.name: {"kind": "listed", "rows": [[v] for v in c.values]} for c in table.columns}
+    table = with_people(table, people) if job.people else table
+    found = generalize(table, Treatment("suppress", schemes, [KAnonymity(k)]), 0, job.randomness)
+    return np.array([(np.array(c.cells) == ANY)[c.codes] for c in found.columns.values()])
 
 
 def _crowded(cells: Ints, people: Ints, k: int) -> Bools:

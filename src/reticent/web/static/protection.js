@@ -3,12 +3,13 @@
 import { button, field, h, put, select } from "./dom.js";
 import { FileBox } from "./files.js";
 
-export const METHODS = [["local", "Local"], ["global", "Global"], ["mondrian", "Mondrian"]];
+export const METHODS = [["local", "Local"], ["global", "Global"], ["mondrian", "Mondrian"], ["suppress", "Blank cells"]];
 const FORMATS = [["csv", "CSV"], ["xlsx", "Excel"], ["parquet", "Parquet"]];
 const ABOUT_METHODS = {
   local: "Blurs each group only as far as it must.",
   global: "Blurs a whole column alike, and leaves out rare rows.",
   mondrian: "Cuts the table into boxes. The quickest.",
+  suppress: "Leaves each cell as it is, or blanks it.",
 };
 
 /** A slider for the usual range, beside a box that takes any number. */

@@ -21,7 +21,7 @@ from reticent.tables.generalize.search.peel import peel_blocks
 from reticent.tables.generalize.search.problem import Plan, Problem
 from reticent.tables.generalize.search.settle import passing
 from reticent.tables.generalize.search.tally import new_bag
-from reticent.tables.generalize.search.units import make_units, strata
+from reticent.tables.generalize.search.units import Units, make_units, strata
 
 BLOCK_UNITS = 256
 BLOCK_GROUPS = 64
@@ -38,6 +38,12 @@ def search_local(problem: Problem, quick: bool = False) -> Plan:
     group, labels, _ = grouping.labelled()
     units, cells = grouping.units, (labels - grouping.forest.offsets[:-1]).T
     return Plan(units.combination, units.rows, group[units.unit], cells, cells)
+
+
+def group_locally(problem: Problem, quick: bool) -> tuple[Units, Ints]:
+    """The units and each one's group, for a search that goes on from there."""
+    grouping = _search(problem, quick)
+    return grouping.units, grouping.labelled()[0]
 
 
 def _search(problem: Problem, quick: bool) -> "_Grouping":

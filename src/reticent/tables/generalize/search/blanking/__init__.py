@@ -1,0 +1,1 @@
+"""The ``suppress`` method, which blanks cells."""

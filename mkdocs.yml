@@ -22,6 +22,8 @@ nav:
       - Anonymizing: anonymize.md
       - People and roles: people.md
       - Identifiers and repeated releases: identifiers.md
+      - Surveys: surveys.md
+      - Health extracts: extracts.md
       - Auditing: audit.md
       - Releases for mining: mining-releases.md
       - Masking: masking.md

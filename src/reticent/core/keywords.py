@@ -14,6 +14,8 @@ class AuditOptions(TypedDict, total=False):
     quasi: Settings | None
     sensitive: Settings | None
     person: str | float | Sequence[str | float] | None
+    household: str | float | Sequence[str | float] | None
+    sampling_weight: str | float | Sequence[str | float] | None
     hierarchies: Data | None
     k: int | None
     l: int | None
@@ -35,8 +37,6 @@ class AuditOptions(TypedDict, total=False):
     codebook: Data | None
     type: Settings | None
     missing: Settings | None
-    household: str | float | Sequence[str | float] | None
-    sampling_weight: str | float | Sequence[str | float] | None
 
 
 class TaskOptions(TypedDict, total=False):

@@ -185,6 +185,11 @@ class Diversity(Banded):
         return self.l
 
     @property
+    def set_aside(self) -> tuple[str, ...]:
+        """The values that count no more than a missing one."""
+        return ()
+
+    @property
     def is_off(self) -> bool:
         return self.l == 1
 
@@ -194,9 +199,20 @@ class DistinctDiversity(Diversity):
     name = "distinct l-diversity"
     option = "l"
     counts_only = True
+    _: KW_ONLY
+    #: Where people hold many values each, those that most of them hold.
+    common: tuple[str, ...] = ()
+
+    @property
+    def set_aside(self) -> tuple[str, ...]:
+        return self.common
+
+    def public(self, released: Sequence[str]) -> Self:
+        return replace(self, common=tuple(value for value in self.common if value in released))
 
     def statement(self) -> str:
-        return f"holds at least {self.l:g} different {self._values}"
+        besides = f", besides the {len(self.common)} that most people have" if self.common else ""
+        return f"holds at least {self.l:g} different {self._values}{besides}"
 
 
 @dataclass(frozen=True)
@@ -392,6 +408,8 @@ def model_from_terms(terms: Mapping[str, Any]) -> Model:
     name = fields.pop("name", None)
     if "hierarchy" in fields:
         fields["hierarchy"] = tuple(map(tuple, fields["hierarchy"]))
+    if "common" in fields:
+        fields["common"] = tuple(fields["common"])
     try:
         return {model.name: model for model in _MODELS}[name](**fields)
     except (KeyError, TypeError):

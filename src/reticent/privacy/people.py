@@ -65,9 +65,9 @@ def person_columns(table: Table, person: Names | None) -> list[str] | None:
 def person_key(table: Table, roles: Mapping[str, Suggestion]) -> str | None:
     """The best-filled column that surely tells a person, and among those the one that repeats."""
     keys = [table[name] for name, role in roles.items() if role.person == PersonClue.SURE]
-    keys = [key for key in keys if not key.missing.all()]
+    keys = [key for key in keys if not key.blank.all()]
     if len(keys) > 1:
-        keys.sort(key=lambda key: (key.counts[key.missing].sum(), table.distinct(key.name)))
+        keys.sort(key=lambda key: (key.counts[key.blank].sum(), table.distinct(key.name)))
     return keys[0].name if keys else None
 
 
@@ -84,7 +84,7 @@ def find_people(
     """
     repeating = repeating or partial(_repeating, table)
     if (named := person_columns(table, person)) is not None:
-        if named and all(table[name].missing.all() for name in named):
+        if named and all(table[name].blank.all() for name in named):
             raise UsageError(f"``person``: {named[0]} is blank in every row. Name another column.")
         return repeating(named, True) if named else None
     if key := person_key(table, roles):
@@ -102,12 +102,12 @@ def find_people(
 
 
 def _mostly_filled(column: Column) -> bool:
-    return bool(column.counts[column.missing].sum() < column.counts.sum() / 2)
+    return bool(column.counts[column.blank].sum() < column.counts.sum() / 2)
 
 
 def _is_panel_key(column: Column) -> bool:
     """Whether people commonly have several rows, so that a blank is likely one of theirs."""
-    counts = column.counts[~column.missing]
+    counts = column.counts[~column.blank]
     return _mostly_filled(column) and bool(counts[counts > 1].sum() > counts.sum() / 10)
 
 
@@ -163,7 +163,7 @@ def once_each(column: Column, people: People | None) -> Column:
 def _repeating(table: Table, names: list[str], anybodys: bool) -> People | None:
     codes, blanks = [], []
     for column in table.select(names).columns:
-        blanks.append(column.missing[column.codes])
+        blanks.append(column.blank[column.codes])
         # As ``identity`` would merge them, without sorting a million identifiers a second time.
         alike = arrow.to_numpy(pc.utf8_lower(column.dictionary).dictionary_encode().indices)
         codes.append(np.where(blanks[-1], 0, alike[column.codes] + 1))
@@ -180,10 +180,10 @@ def _repeating(table: Table, names: list[str], anybodys: bool) -> People | None:
 
 def links_rows(column: Column, people: People) -> bool:
     """Whether a released identifier would show that some rows are the same person's."""
-    known = np.flatnonzero(~column.missing[column.codes])
+    known = np.flatnonzero(~column.blank[column.codes])
     values, owners = column.codes[known], people.of_row[known]
     pairs = len(group_codes([values, owners], len(known))[1])
-    return column.name in people.columns or shows_owner(pairs, len(known), len(column.missing))
+    return column.name in people.columns or shows_owner(pairs, len(known), len(column.blank))
 
 
 def shows_owner(pairs: int, rows: int, values: int) -> bool:

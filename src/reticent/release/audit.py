@@ -52,6 +52,12 @@ def audit(
     person: Annotated[
         str | None, Option("The column that tells whose a row is.", takes="column")
     ] = None,
+    household: Annotated[
+        str | None, Option("The column that tells who lives together.", takes="column")
+    ] = None,
+    sampling_weight: Annotated[
+        str | None, Option("How many people of the population a row stands for.", takes="column")
+    ] = None,
     hierarchies: Annotated[
         Data | None,
         Option("What another tool's labels mean, in ARX's format.", takes="folder", reads=True),
@@ -119,6 +125,8 @@ def audit(
         quasi=quasi,
         sensitive=sensitive,
         person=person,
+        household=household,
+        sampling_weight=sampling_weight,
         hierarchies=hierarchies,
         k=k,
         l=l,

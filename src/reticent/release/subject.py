@@ -83,6 +83,8 @@ class AuditRequest:
     quasi: Names | None = None
     sensitive: Names | None = None
     person: str | None = None
+    household: str | None = None
+    sampling_weight: str | None = None
     hierarchies: Any = None
     k: int | None = None
     l: int | None = None

@@ -7,7 +7,9 @@ from typing import Literal
 from reticent.core.errors import UsageError
 from reticent.privacy.roles import Suggestion
 
-Action = Literal["quasi", "sensitive", "keep", "pseudonymize", "shift-dates", "redact", "drop"]
+Action = Literal[
+    "quasi", "sensitive", "keep", "pseudonymize", "shift-dates", "relative-dates", "redact", "drop"
+]
 
 _WORDS = {
     "quasi": "generalized",
@@ -15,6 +17,7 @@ _WORDS = {
     "keep": "unchanged",
     "pseudonymize": "pseudonymized",
     "shift-dates": "shifted",
+    "relative-dates": "days from the person's first date",
     "redact": "redacted",
     "drop": "dropped",
 }
@@ -33,10 +36,10 @@ class Decision:
 def decide_actions(
     roles: Mapping[str, Suggestion],
     named: Mapping[Action, Sequence[str]],
-    withheld: Mapping[str, str],
+    usual: Mapping[str, Decision],
     quasi_given: bool,
 ) -> dict[str, Decision]:
-    """``withheld`` gives the reason for each column that is dropped, whatever its role."""
+    """``usual`` holds what is done to some columns, whatever their role, unless they are named."""
     decided: dict[str, Decision] = {}
     for action, names in named.items():
         for name in names:
@@ -49,8 +52,8 @@ def decide_actions(
     for name, suggestion in roles.items():
         if name in decided:
             continue
-        if name in withheld:
-            decided[name] = Decision("drop", withheld[name])
+        if name in usual:
+            decided[name] = usual[name]
         elif suggestion.role != "quasi-identifier":
             decided[name] = Decision("drop", f"{suggestion.role}: {suggestion.reason}")
         elif quasi_given:

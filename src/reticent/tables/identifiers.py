@@ -1,4 +1,6 @@
-"""Stand-ins for identifiers that are stable under a key: pseudonyms, and shifted dates."""
+"""Stand-ins for identifiers: pseudonyms, shifted dates, and days from an index date."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -50,3 +52,21 @@ def shifted_dates(column: Column, person: Column, key: bytes, most: int) -> Colu
     shifted = Column.from_texts(column.name, texts)
     shifted.origin = column.origin
     return shifted
+
+
+def days_from_index(columns: Sequence[Column], person: Column) -> dict[str, Column]:
+    """Each date as the days since its person's earliest in any of these columns.
+
+    A placeholder, such as 9999-12-31, becomes blank, since it would give that date away.
+    """
+    person = identity(person)
+    index, days = np.full(len(person.dictionary), np.nan), {}
+    for column in columns:
+        if column.kind != "date" and not column.missing.all():
+            raise UsageError(f"``relative_dates``: {column.name} holds values that are not dates.")
+        column = clock_times(column)
+        unreal = arrow.matches(column.dictionary, PLACEHOLDER_DATE)[column.codes]
+        unknown = unreal | person.blank[person.codes]
+        days[column.name] = np.where(unknown, np.nan, np.floor(column.numbers))
+        np.fmin.at(index, person.codes, days[column.name])
+    return {name: Column.from_numbers(name, days[name] - index[person.codes]) for name in days}

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Names, split_names
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.models import Model
 from reticent.privacy.people import identity
+from reticent.tables.links import with_keys
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,11 @@ class Stack:
     part_of_row: Ints
 
     @classmethod
-    def of(cls, parts: Mapping[str, Table], person: str) -> "Stack":
-        keys = [_key(table, person, stem) for stem, table in parts.items()]
+    def of(
+        cls, parts: Mapping[str, Table], person: str, links: Mapping[str, str] | None = None
+    ) -> "Stack":
+        parts, named = with_keys(parts, person, links or {})
+        keys = [table[named[stem]] for stem, table in parts.items()]
         people = identity(_joined(keys)).coded
         part_of_row = np.repeat(np.arange(len(keys)), [len(key) for key in keys])
         columns, names = [people], {}
@@ -69,6 +72,14 @@ class Stack:
             everywhere = [stacked for own, stacked in pairs if own.casefold() == name.casefold()]
             found += everywhere or self.table.find([name], flag)
         return list(dict.fromkeys(found))
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """Each part's own name for the person column."""
+        return {
+            stem: next(own for own, stacked in names.items() if stacked == self.person)
+            for stem, names in self.names.items()
+        }
 
     def part_of(self, name: str) -> int:
         return next(n for n, names in enumerate(self.names.values()) if name in names.values())
@@ -109,21 +120,6 @@ def multisets(owners: Ints, items: Ints) -> Ints:
     return np.array([numbers.setdefault(run.tobytes(), len(numbers)) for run in runs])
 
 
-def _key(table: Table, person: str, stem: str) -> Column:
-    try:
-        key = table[table.find([person], "``person``")[0]]
-    except UsageError:
-        raise UsageError(
-            f"``person``: {stem} has no column '{person}'. Every table needs it."
-        ) from None
-    if (blank := key.missing[key.codes]).any():
-        raise InputError(
-            f"Data row {blank.argmax() + 1:,} of {stem} has no {key.name}, so it cannot be linked. "
-            "Fill it in, or remove the row."
-        )
-    return key
-
-
 def _joined(keys: Sequence[Column]) -> Column:
     offsets = np.cumsum([0, *(len(key.values) for key in keys)])
     codes = np.concatenate([key.codes + at for key, at in zip(keys, offsets, strict=False)])
@@ -134,4 +130,4 @@ def _spread(column: Column, name: str, source: Ints) -> Column:
     codes = np.append(column.codes, len(column.values))[source]
     spread = Column.from_codes(name, [*column.values, ""], codes)
     spread.origin = column.origin
-    return spread
+    return spread.described(column.entry)

@@ -119,8 +119,10 @@ class TableRelease(Release):
         if source.stack:
             released = source.stack.split(protected.table, protected.generalized.rows)
             data = TableFolder({parts[stem].file: table for stem, table in released.items()})
-            original = TableFolder({part.file: part.table for part in parts.values()})
-            linked = {"tables": list(data.tables), "person": source.stack.person}
+            original = TableFolder({parts[s].file: part for s, part in source.stack.parts.items()})
+            linked: dict[str, Any] = {"tables": list(data.tables), "person": source.stack.person}
+            if len(set(source.stack.keys.values())) > 1:
+                linked["keys"] = source.stack.keys
             manifest = replace(manifest, parameters={**manifest.parameters, **linked})
         if protected.projections:
             data = TableFolder(
@@ -159,10 +161,12 @@ class TableRelease(Release):
         options = {name: v for name, v in (self.options or {}).items() if name != "hierarchies"}
         for action in ("quasi", "sensitive", "keep", "drop"):
             options[action] = job.having(action)
+        options["relative_dates"] = job.having("relative-dates") or None
         if job.key and job.decisions[job.key].action != "quasi" and not job.source.stack:
             # A guessed key's blanks may be people without one, which naming it would change.
             sure = not job.source.table[job.key].missing.any()
             options["person"] = options.get("person") or (job.key if sure else None)
+        options["weights"] = dict(job.treatment.weights) or None
         options["models"] = [m.terms() if isinstance(m, Model) else m for m in self._models]
         columns = tuple(job.source.table.names)
         # The groups of projections' true join are not anonymous, and a large table's are too many.

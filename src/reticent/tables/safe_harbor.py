@@ -95,7 +95,8 @@ def harbor_rules(
 
 
 def _rule(column: Column, role: Suggestion) -> Rule | None:
-    header, values = headers.header_of(column), Values(column)
+    header, values = headers.name_words(column.name), Values(column)
+    described = f"{header} {headers.name_words(column.entry.label or '')}"
     if role.role in ("identifier", "free text"):
         return "remove"
     if role.type == "postcode":
@@ -108,18 +109,18 @@ def _rule(column: Column, role: Suggestion) -> Rule | None:
         return "remove"
     if role.topic == "birth":
         return "birth year" if _holds_years(values) else "remove"
-    if headers.AGE.search(header):
+    if role.topic == "age":
         if column.kind != "number":
             return "remove"
-        return next((rule for rule, unit in _AGE_UNITS.items() if unit.search(header)), "age")
-    if any(kind.search(header) for kind in (headers.SMALL_PLACE, _DEVICE_OR_LIKENESS)):
+        return next((rule for rule, unit in _AGE_UNITS.items() if unit.search(described)), "age")
+    if any(kind.search(described) for kind in (headers.SMALL_PLACE, _DEVICE_OR_LIKENESS)):
         return "remove"
     if _holds_years(values) and (role.topic == "time" or role.role != "sensitive"):
         return "year"
     if _PART_OF_DATE.search(header):
         return "remove"
     plain = _is_measurement if column.kind == "number" else _is_category
-    if _PERIOD.search(header) or not plain(values, role, header):
+    if _PERIOD.search(header) or column.strays.any() or not plain(values, role, header):
         return "remove unless named"
     return None
 
@@ -180,7 +181,7 @@ def _is_category(values: Values, role: Suggestion, header: str) -> bool:
 def refuse_contradictions(rules: Mapping[str, Rule], named: Mapping[Action, Sequence[str]]) -> None:
     for action, names in named.items():
         option = action.replace("-", "_")
-        if names and action in ("pseudonymize", "shift-dates"):
+        if names and action in ("pseudonymize", "shift-dates", "relative-dates"):
             raise UsageError(
                 f"``safe_harbor`` allows no ``{option}``: what it gives is derived from the "
                 "identifier."

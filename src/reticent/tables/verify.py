@@ -92,9 +92,7 @@ class Groups:
         self.of_combination, self.first = group_codes([self.table[q].codes for q in quasi], size)
         self._person = self.table[person].codes if person else None
         #: A row with a blank id may be a member's own, so it adds no person and no value.
-        self._somebody = (
-            ~self.table[person].missing[self._person] if person else np.ones(size, bool)
-        )
+        self._somebody = ~self.table[person].blank[self._person] if person else np.ones(size, bool)
         self.rows = self._sum(self.of_combination, counts.rows)
         self.people = self._people_where(self._somebody)
 
@@ -124,12 +122,18 @@ class Groups:
         """Each combination's value as diversity counts it: by band, in any case, missing as -1."""
         return _classes(self.table[name], band)[self.table[name].codes]
 
-    def _diverse_values(self, name: str, band: float | None) -> Ints:
-        return np.where(self._somebody, self.classes(name, band), -1)
+    def _diverse_values(self, name: str, band: float | None, common: Sequence[str] = ()) -> Ints:
+        column, aside = self.table[name], {value.casefold() for value in common}
+        counted = self._somebody
+        if aside:
+            counted = (
+                counted & np.array([v.casefold() not in aside for v in column.values])[column.codes]
+            )
+        return np.where(counted, self.classes(name, band), -1)
 
-    def distinct_l(self, name: str, band: float | None = None) -> Ints:
+    def distinct_l(self, name: str, band: float | None = None, common: Sequence[str] = ()) -> Ints:
         """The number of different values; at most 1 where everyone shares one."""
-        values = self._diverse_values(name, band)
+        values = self._diverse_values(name, band, common)
         groups, _, people = self.holders(values)
         known = self._people_where(values >= 0)
         distinct = np.minimum(self._sum(groups), known)
@@ -247,7 +251,7 @@ def _(model: m.KAnonymity, groups: Groups, whole: Groups) -> Bools:
 
 @_passes.register
 def _diverse(model: m.Diversity, groups: Groups, whole: Groups) -> Bools:
-    return groups.distinct_l(model.column, model.band) >= model.l
+    return groups.distinct_l(model.column, model.band, model.set_aside) >= model.l
 
 
 @_passes.register

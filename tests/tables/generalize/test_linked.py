@@ -14,7 +14,8 @@ def write_tables(without_visits):
     write_csv("people.csv", list(people.values()))
     visits = [row for row in rows if int(row["who"][1:]) >= without_visits]
     write_csv("visits.csv", [{n: row[n] for n in ("who", "job", "ill", "pain")} for row in visits])
-    return ["people.csv", "visits.csv", "--person", "who", "--sensitive", "ill", "--keep", "pain"]
+    roles = ["--quasi", "age,sex,zip,job", "--sensitive", "ill", "--keep", "pain"]
+    return ["people.csv", "visits.csv", "--person", "who", *roles]
 
 
 def joined(folder):

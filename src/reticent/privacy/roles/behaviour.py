@@ -69,17 +69,18 @@ def _some_repeating(column: Column) -> tuple[arrow.Texts, float]:
     return column.dictionary.take(arrow.from_numpy(chosen)), _ROWS / max(counts[chosen].sum(), 1)
 
 
-def behaviour_within(sample: Table, key: Sequence[str]) -> Behaviour:
+def behaviour_within(sample: Table, key: Sequence[str], *, few_codes: bool = False) -> Behaviour:
+    """With ``few_codes``, a pattern counts however few different codes show it."""
     groups, _ = group_codes([sample[name].codes for name in key], len(sample))
     found = Behaviour()
     for column in sample.columns:
         if column.name not in key:
             known = ~column.missing[column.codes]
-            _classify(found, column.name, groups[known], column.codes[known])
+            _classify(found, column.name, groups[known], column.codes[known], few_codes)
     return found
 
 
-def _classify(found: Behaviour, name: str, groups: Ints, values: Ints) -> None:
+def _classify(found: Behaviour, name: str, groups: Ints, values: Ints, few_codes: bool) -> None:
     sizes = np.bincount(groups)[groups]
     groups, values, others = groups[sizes > 1], values[sizes > 1], sizes[sizes > 1] - 1
     if not len(groups):
@@ -93,7 +94,8 @@ def _classify(found: Behaviour, name: str, groups: Ints, values: Ints) -> None:
     if repeats * (1 - by_chance) >= _CHANCES:
         kappa = (np.mean(alike / others) - by_chance) / (1 - by_chance)
         # One odd code among many alike is no pattern, so codes must be many as well as rows.
-        if kappa >= _CONSTANT and 2 * (len(groups) - repeats) * (1 - by_chance) >= _CHANCES:
+        enough = few_codes or 2 * (len(groups) - repeats) * (1 - by_chance) >= _CHANCES
+        if kappa >= _CONSTANT and enough:
             found.constant.append(name)
         elif kappa < _VARYING:
             found.varying.append(name)

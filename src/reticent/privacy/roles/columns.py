@@ -50,7 +50,8 @@ def _identifier(
 
 class _Evidence:
     def __init__(self, column: Column) -> None:
-        self.column, self.header = column, headers.header_of(column)
+        self.column, self.header = column, headers.name_words(column.name)
+        self.label = headers.name_words(column.entry.label or "")
         self.values = seen = values.Values(column)
         self.text = column.kind == "text"
         self.own_share = seen.distinct / max(seen.rows, 1)
@@ -59,7 +60,7 @@ class _Evidence:
             column.kind != "date"
             and seen.share_of_rows(lambda value: len(value) <= 10) > 0.9
             and (
-                self._says(headers.POSTCODE)
+                self._means(headers.POSTCODE)
                 or seen.share_of_rows(values.POSTCODE_SHAPE.fullmatch) > 0.8
                 or (self.text and seen.share_of_rows(re.compile(r"\d{4,5}").fullmatch) == 1)
             )
@@ -68,16 +69,20 @@ class _Evidence:
     def _says(self, words: re.Pattern[str]) -> bool:
         return bool(words.search(self.header))
 
+    def _means(self, words: re.Pattern[str]) -> bool:
+        """By the header, or by the variable label that a statistics package keeps beside it."""
+        return self._says(words) or bool(words.search(self.label))
+
     def topic(self) -> Topic | None:
         few = self.values.distinct <= 5
         sexes = [v for v in self.values.of_values if values.SEX.fullmatch(fold(v))] if few else []
-        if few and (self._says(headers.SEX) or len(sexes) == 2):
+        if few and (self._means(headers.SEX) or len(sexes) == 2):
             return "sex"
-        if self._says(headers.BIRTH):
+        if self._means(headers.BIRTH):
             return "birth"
-        if self._says(headers.AGE):
+        if self._means(headers.AGE):
             return "age"
-        if self._says(headers.ANCESTRY):
+        if self._means(headers.ANCESTRY):
             return "ancestry"
         if self.column.kind == "date" or self._says(headers.TIME):
             return "time"
@@ -92,7 +97,7 @@ class _Evidence:
             yield _Guess("sensitive", "its values are clinical codes", topic="clinical")
         if self.text:
             yield from self._text_shapes()
-        private = self._says(headers.SENSITIVE) and not self._says(headers.NOT_THE_MATTER)
+        private = self._means(headers.SENSITIVE) and not self._means(headers.NOT_THE_MATTER)
         if self.values.full_names and not self._says(headers.SMALL_PLACE):
             clue = PersonClue.WEAK if self.own_share > 0.6 else PersonClue.NONE
             yield _identifier("its values are people's names", clue, "name")
@@ -111,7 +116,7 @@ class _Evidence:
     def _identifier_headers(self) -> Iterator[_Guess]:
         seen = self.values
         varied = not seen.are_answers
-        if self._says(headers.PERSON_KEY) and (varied or self.header.endswith("id")):
+        if self._means(headers.PERSON_KEY) and (varied or self.header.endswith("id")):
             yield _identifier("its name says that it identifies a person", PersonClue.SURE)
         if not varied:
             return

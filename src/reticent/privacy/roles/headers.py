@@ -6,7 +6,6 @@ packages abbreviate theirs, so a stem that cannot be mistaken may have letters a
 
 import re
 
-from reticent.io.table import Column
 from reticent.privacy.lexicon import fold
 
 
@@ -16,10 +15,6 @@ def name_words(name: str) -> str:
         r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name
     )
     return " ".join(re.findall(r"[^\W_]+", fold(spaced.replace("#", " no "))))
-
-
-def header_of(column: Column) -> str:
-    return name_words(column.name)
 
 
 def any_word(pattern: str) -> re.Pattern[str]:

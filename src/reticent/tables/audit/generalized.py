@@ -27,11 +27,12 @@ from reticent.tables.audit.reading import (
 from reticent.tables.audit.record import Record
 from reticent.tables.audit.verdict import Claims, assumptions, checkable, verdict
 from reticent.tables.hierarchy_files import read_hierarchies
+from reticent.tables.surveys import Survey, survey_risk
 from reticent.tables.verify import Terms
 
 _USED = (
     *("original", "outside", "others", "quasi", "sensitive", "person", "hierarchies"),
-    *("k", "l", "t", "population", "target", "memory", "spark"),
+    *("k", "l", "t", "population", "household", "sampling_weight", "target", "memory", "spark"),
 )
 
 
@@ -57,6 +58,11 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     claims.check(case, case.quasi, asked)
     examine = _examine_large if is_large(case.release) else _examine
     case, risk, found = examine(case, others, request, record)
+    if survey := _survey(case.release, subject.manifest, request):
+        case.release.require_memory("``household``" if survey.household else "``sampling_weight``")
+        weighed = survey_risk(case.release, case.quasi, survey, case.people and case.people.of_row)
+        record.facts |= weighed.facts
+        found = [Section("Survey", weighed.notes), *found]
     opening, concerns = verdict(case, claims, record)
     facts = {
         "verdict": opening.text,
@@ -79,6 +85,14 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         assumptions(case, guessed),
     ]
     return Findings("Privacy audit", opening, sections, facts, bool(claims.broken), _counted(case))
+
+
+def _survey(release: Table, manifest: Manifest | None, request: AuditRequest) -> Survey:
+    stated, names = manifest.parameters if manifest else {}, []
+    for option in ("household", "sampling_weight"):
+        name = getattr(request, option) or stated.get(option)
+        names.append(release.find_one(name, f"``{option}``") if name else None)
+    return Survey(*names)
 
 
 def _counted(case: Case) -> str:
@@ -172,7 +186,14 @@ def _open_case(subject: Subject, request: AuditRequest) -> Case:
         outside=outside,
     )
     terms = _terms(manifest)
-    case = with_roles(case, terms, request.quasi, request.sensitive, request.person)
+    case = with_roles(
+        case,
+        terms,
+        request.quasi,
+        request.sensitive,
+        request.person,
+        _survey(release, manifest, request).columns,
+    )
     if manifest and terms:
         kept = case.shared(release, manifest.parameters.get("kept", ()))
         case = replace(case, identifiers=naming_columns(release.select(kept)))

@@ -8,7 +8,9 @@ from typing import Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, Tone, counted, percent
+from reticent.core.manifest import Manifest
 from reticent.io.settings import as_mapping, as_typed
+from reticent.io.table import Table
 from reticent.privacy.models import KAnonymity, Model
 from reticent.release.subject import AuditRequest, Subject
 from reticent.tables.generalize.job import Source
@@ -18,36 +20,43 @@ from reticent.tables.release import TableFolder, open_tables, table_name
 from reticent.tables.trails import singled_out
 from reticent.tables.verify import Terms, breaches, group_table
 
-_USED = ("quasi", "sensitive", "person", "k", "l", "t")
+_USED = ("original", "quasi", "sensitive", "person", "k", "l", "t")
 
 
 def open_stack(sources: Sequence[Any], person: str, request: AuditRequest | None = None) -> Stack:
+    return Stack.of(_open_parts(sources, request, released=True), person)
+
+
+def _open_parts(
+    sources: Sequence[Any], request: AuditRequest | None, *, released: bool = False
+) -> dict[str, Table]:
     """Linked tables from files, frames, a folder of files, or a release's data."""
     first, cells = sources[0], None
     if isinstance(first, TableFolder):
-        return Stack.of({table_name(file): table for file, table in first.tables.items()}, person)
+        return {table_name(file): table for file, table in first.tables.items()}
     if isinstance(first, str | os.PathLike) and Path(first).is_dir():
-        sources, cells = sorted(Path(first).iterdir()), "cells=as-is"
+        sources, cells = sorted(Path(first).iterdir()), "cells=as-is" if released else None
     encoding, read = (request.encoding, request.read) if request else (None, None)
     parts = open_tables(
         sources, encoding, read if as_typed(read) else as_mapping(read) | as_mapping(cells)
     )
-    return Stack.of({name: part.table for name, part in parts.items()}, person)
+    return {name: part.table for name, part in parts.items()}
 
 
 def audit_release(subject: Subject, request: AuditRequest) -> Findings:
-    # A release in memory always offers its original.
-    used = (*_USED, "original") if isinstance(request.original, TableFolder) else _USED
-    request.allow(*used, on="several tables, only to each on its own")
+    request.allow(*_USED, on="several tables, only to each on its own")
     manifest = subject.manifest
     person = manifest.parameters["person"] if manifest else request.person
-    if request.person and request.person.casefold() != str(person).casefold():
-        raise UsageError(f"These tables are linked by {person}, so ``person`` cannot be another.")
+    if manifest and "keys" in manifest.parameters:
+        person = ",".join(f"{stem}.{key}" for stem, key in manifest.parameters["keys"].items())
     if person is None:
         raise UsageError("Several tables need ``person``, the column that links them.")
     stack = open_stack(
         subject.data if isinstance(subject.data, list) else [subject.data], person, request
     )
+    known = {name.casefold() for s, key in stack.keys.items() for name in (key, f"{s}.{key}")}
+    if manifest and request.person and request.person.split(",")[0].casefold() not in known:
+        raise UsageError(f"These tables are linked by {person}, so ``person`` cannot be another.")
     promised = Terms.from_dict(manifest.guarantee.terms) if manifest else None
     asked = _asked(stack, request, promised)
     k, faults = _check(stack, asked)
@@ -76,7 +85,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         for model in unchecked
     ]
     claimed = promised or request.k or request.l or request.t is not None
-    facts = {
+    facts: dict[str, Any] = {
         "guarantee_holds": False if faults else True if claimed and not unchecked else None,
         "k": k,
         "people": people,
@@ -96,8 +105,35 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         Section("The join", [Grid(figures, shareable=True), *notes]),
         Section("Trails", attacks),
     ]
-    note = Note(verdict, tone, shareable=True)
-    return Findings("Audit of linked tables", note, sections, facts, bool(faults))
+    if request.original is not None:
+        lost, facts["utility"] = _utility(stack, manifest, request)
+        sections[1:1] = lost
+    note, whose = Note(verdict, tone, shareable=True), f"People were told apart by {stack.person}."
+    return Findings("Audit of linked tables", note, sections, facts, bool(faults), whose)
+
+
+def _utility(
+    stack: Stack, manifest: Manifest | None, request: AuditRequest
+) -> tuple[list[Section], dict[str, Any]]:
+    """What each table lost. Codes, and dates that were moved or made relative, are left out."""
+    from reticent.privacy.comparison import compare
+
+    stated, meanings = (manifest.parameters, manifest.labels) if manifest else ({}, {})
+    recoded = {n for key in ("pseudonymized", "shifted", "relative") for n in stated.get(key, ())}
+    originals, sections, facts = _open_parts([request.original], request), [], {}
+    for stem, part in stack.parts.items():
+        if stem not in originals:
+            raise UsageError(f"``original`` must be a folder of the tables, and lacks {stem}.")
+        raw, stacked = originals[stem], stack.names[stem]
+        names = [
+            n for n in part.names if n in raw.names and stacked[n] not in {stack.person, *recoded}
+        ]
+        if names:
+            labels = {name: meanings[stacked[name]] for name in names if stacked[name] in meanings}
+            rng = request.randomness.generator()
+            found, facts[stem] = compare(raw, part.select(names), rng, labels=labels)
+            sections += [replace(section, title=f"{stem}: {section.title}") for section in found]
+    return sections, facts
 
 
 def _asked(stack: Stack, request: AuditRequest, promised: Terms | None) -> Terms:

@@ -25,15 +25,19 @@ def with_roles(
     quasi: Names | None,
     sensitive: Names | None,
     person: str | None,
+    design: Sequence[str] = (),
 ) -> Case:
-    """Roles come from the options, else from the manifest's terms, else from the columns."""
+    """Roles come from the options, else from the manifest's terms, else from the columns.
+
+    ``design`` holds a survey's household and weight, which get no role.
+    """
     release = case.release
     quasi, sensitive = release.find(quasi, "``quasi``"), release.find(sensitive, "``sensitive``")
     if both := [name for name in quasi if name in sensitive]:
         raise UsageError(f"'{both[0]}' cannot be in both ``quasi`` and ``sensitive``. Choose one.")
     either = [*release.columns, *(case.original.columns if case.original else ())]
     told = person_columns(Table(either), person)
-    roles = {} if terms else _suggest_roles(release, [*quasi, *sensitive], case.original)
+    roles = {} if terms else _suggest_roles(release, [*quasi, *sensitive, *design], case.original)
     usual = [[n for n in roles if roles[n].role == r] for r in ("quasi-identifier", "sensitive")]
     if terms:
         _require_terms(release, terms)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
-from reticent.core.options import Data, Key, Names, Option, Seed
+from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
 from reticent.core.shares import Share, ShareLike, parse_share
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, Model
@@ -21,7 +21,7 @@ from reticent.release.command import (
 )
 from reticent.release.safeguards import bound_randomness
 from reticent.tables.actions import Action
-from reticent.tables.generalize.job import Source, plan_job, read_weights
+from reticent.tables.generalize.job import plan_job, read_weights
 from reticent.tables.generalize.requirements import (
     DEFAULT_K,
     asked_models,
@@ -32,6 +32,7 @@ from reticent.tables.generalize.target_options import check_job, check_options
 from reticent.tables.generalize.treatment import AnyMethod, Metric, Treatment
 from reticent.tables.large import protection_of, source_of
 from reticent.tables.release import TableRelease, open_tables
+from reticent.tables.surveys import Survey
 from reticent.tables.values.release import ValuesRelease, check_values_job
 
 
@@ -67,6 +68,9 @@ def anonymize(
     drop: Annotated[Names | None, _columns("Leave these out.")] = None,
     pseudonymize: Annotated[Names | None, _columns("Replace these by keyed hashes.")] = None,
     shift_dates: Annotated[Names | None, _columns("Move each person's dates alike.")] = None,
+    relative_dates: Annotated[
+        Names | None, _columns("Give these as days from each person's earliest.")
+    ] = None,
     redact: Annotated[
         Names | None, _columns("Release this free text without its identifiers, unguaranteed.")
     ] = None,
@@ -75,7 +79,23 @@ def anonymize(
     ] = DEFAULT_SHIFT,
     safe_harbor: Annotated[bool, Option("First apply HIPAA's Safe Harbor removals.")] = False,
     person: Annotated[
-        str | None, Option("The column that tells whose a row is.", takes="column")
+        str | None,
+        Option("The column that tells whose a row is, or each table's, or none.", takes="column"),
+    ] = None,
+    link: Annotated[
+        Names | Mapping[str, str] | None,
+        Option(
+            "For a table with no person column: its foreign key, and what that refers to.",
+            metavar="TABLE.COL=TABLE.COL",
+            takes="words",
+            repeat=True,
+        ),
+    ] = None,
+    household: Annotated[
+        str | None, Option("Release who lives together, under random codes.", takes="column")
+    ] = None,
+    sampling_weight: Annotated[
+        str | None, Option("Release this survey weight as it is, and check it.", takes="column")
     ] = None,
     hierarchies: Annotated[
         Data | None, Option("A folder of COLUMN.csv in ARX's format.", takes="folder", reads=True)
@@ -156,7 +176,9 @@ def anonymize(
         method, target, metric, weighted=bool(weights), steered=bool(time_limit or search)
     )
     parts = open_tables(tables, encoding, read, memory, spark)
-    source = source_of({name: part.table for name, part in parts.items()}, person)
+    source = source_of(
+        {name: part.table for name, part in parts.items()}, person, split_settings(link, "``link``")
+    )
     history = (history or History()).spelled_as(source.table.names)
     if history.recipe:
         history.recipe.refuse_new_columns(source.table.names)
@@ -165,9 +187,15 @@ def anonymize(
         "drop": drop,
         "pseudonymize": pseudonymize,
         "shift-dates": shift_dates,
+        "relative-dates": relative_dates,
         "redact": redact,
     }
-    _check_keyed_options(named, source, key, seed, max_shift, safe_harbor)
+    survey = Survey(
+        source.find_one(household, "``household``"),
+        source.find_one(sampling_weight, "``sampling_weight``"),
+    )
+    coded = bool(source.stack or household)
+    _check_keyed_options(named, key, seed, max_shift, coded=coded, safe_harbor=safe_harbor)
 
     per_column = {
         "l": l,
@@ -189,6 +217,7 @@ def anonymize(
         person=person,
         hierarchies=hierarchies,
         harbor=safe_harbor,
+        survey=survey,
         choices=history.choices,
     )
     if target is not None:
@@ -228,23 +257,23 @@ def _check_method(
 
 def _check_keyed_options(
     named: Mapping[Action, Names | None],
-    source: Source,
     key: Any,
     seed: int | None,
     max_shift: int,
+    *,
+    coded: bool,
     safe_harbor: bool,
 ) -> None:
+    """``coded`` says that people or households get codes without being pseudonymized by name."""
     if named["pseudonymize"] and key is None:
         raise UsageError(
             "``pseudonymize`` needs ``key FILE``. The file is created if it is absent."
         )
     if max_shift != DEFAULT_SHIFT and not named["shift-dates"]:
         raise UsageError("``max_shift`` limits ``shift_dates``. Add that, or drop it.")
-    if key and safe_harbor and source.stack:
-        raise UsageError("``safe_harbor`` links tables by random codes, so it takes no ``key``.")
-    if key and not (
-        named["pseudonymize"] or named["shift-dates"] or source.stack or seed is not None
-    ):
+    if key and safe_harbor and coded:
+        raise UsageError("``safe_harbor`` links rows by random codes, so it takes no ``key``.")
+    if key and not (named["pseudonymize"] or named["shift-dates"] or coded or seed is not None):
         raise UsageError(
             "``key`` is for ``pseudonymize``, ``shift_dates`` or ``seed``. Add one, or drop it."
         )

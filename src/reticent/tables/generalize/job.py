@@ -22,14 +22,17 @@ from reticent.privacy.people import (
     without_doubt,
 )
 from reticent.privacy.roles import PersonClue, Suggestion, suggest_roles
+from reticent.privacy.roles.headers import HOUSEHOLD, name_words
 from reticent.privacy.schemes import Scheme, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
 from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells, with_pooled_years
+from reticent.tables.events import event_decisions, extract_weights, for_many_values
 from reticent.tables.generalize.requirements import fit_models
 from reticent.tables.generalize.treatment import Treatment, person_column, with_people
 from reticent.tables.hierarchy_files import read_hierarchies
 from reticent.tables.linked import Cohort, Stack
+from reticent.tables.surveys import Survey, sampling_weights
 from reticent.tables.verify import Terms
 
 
@@ -41,14 +44,18 @@ class Source:
     stack: Stack | None = None
 
     @classmethod
-    def of(cls, tables: Mapping[str, Table], person: str | None) -> "Source":
+    def of(
+        cls, tables: Mapping[str, Table], person: str | None, links: Mapping[str, str] | None = None
+    ) -> "Source":
         for name, table in tables.items():
             table.require_rows(f"The table {name}" if len(tables) > 1 else "The table")
         if len(tables) == 1:
+            if links:
+                raise UsageError("``link`` joins several tables, and there is one.")
             return cls(next(iter(tables.values())))
         if person is None:
             raise UsageError("Several tables need ``person``, the column that links them.")
-        stack = Stack.of(tables, person)
+        stack = Stack.of(tables, person, links)
         return cls(stack.table, stack)
 
     def find(self, names: Names | None, flag: str) -> list[str]:
@@ -124,6 +131,8 @@ class Job:
     schemes: Mapping[str, Scheme]
     #: Whether Safe Harbor was asked for.
     screened: bool
+    #: Those of a survey's columns that are released.
+    survey: Survey = field(default_factory=Survey)
 
     def having(self, *actions: Action) -> list[str]:
         return with_action(self.decisions, *actions)
@@ -172,27 +181,44 @@ def plan_job(
     person: str | None,
     hierarchies: Any,
     harbor: bool,
+    survey: Survey,
     choices: Choices,
 ) -> Job:
     """Complete a treatment that holds only what the options say."""
     table, roles = source.table, source.roles
     found = {action: source.find(names, f"``{action}``") for action, names in named.items()}
+    person = source.stack.person if source.stack else person
     told = person_columns(table, person) or []
+    survey = _with_household(survey, found["pseudonymize"], told)
     rules = safe_harbor.harbor_rules(table, roles, told) if harbor else {}
     if harbor:
         # The key of linked tables gets random codes, which Safe Harbor allows.
         safe_harbor.refuse_contradictions(rules, found)
     if source.stack and not any(source.stack.person in names for names in found.values()):
         found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
+    usual = _survey_decisions(survey, found)
+    if source.stack:
+        chosen = named["quasi"] is not None or bool(found["sensitive"])
+        usual |= event_decisions(source.stack, roles, found, chosen=chosen, harbor=harbor)
+    # A household gets a random code, as the key of linked tables does.
     withheld = _withheld(treatment.models, rules, told)
-    decisions = decide_actions(roles, found, withheld, named["quasi"] is not None)
+    usual |= {n: Decision("drop", why) for n, why in withheld.items() if n not in survey.columns}
+    decisions = decide_actions(roles, found, usual, named["quasi"] is not None)
+    found["sensitive"] = with_action(decisions, "sensitive")
     _check_decisions(decisions, treatment, told, source)
-    people, key, linked = _whose_rows(source, decisions, person)
+    people, key, linked = _whose_rows(source, decisions, person, survey)
+    survey = survey.within([name for name in decisions if decisions[name].action != "drop"])
+    _check_survey(survey, source, treatment)
+    if found["relative-dates"]:
+        table.require_memory("``relative_dates``")
 
     released = [name for name in rules if decisions[name].action != "drop"]
     rules = {name: rules[name] for name in released if rules[name] not in safe_harbor.REMOVALS}
     table = table.with_columns(
-        [coarsened(c, rules[c.name]) if c.name in rules else c for c in table.columns]
+        [
+            coarsened(c, rules[c.name]) if c.name in rules else _typed(c, roles[c.name])
+            for c in table.columns
+        ]
     )
     if ages := ImpliedAges.of(rules, roles):
         table = source.without_implied_ages(table, ages, people)
@@ -212,24 +238,66 @@ def plan_job(
     models = fit_models(
         [*treatment.models, *uncapped], table, found["sensitive"], listed, choices.bands
     )
+    if source.stack:
+        models = [for_many_values(model, source.stack) for model in models]
+        if named["quasi"] is None and treatment.metric == "loss" and not treatment.weights:
+            treatment = replace(treatment, weights=extract_weights(roles, list(schemes)))
     treatment = replace(
         treatment, schemes=schemes, models=models, linked=linked, levels=choices.levels
     )
     table = source.with_people(table, people) if people else table
     given = {name: listed[name] for name in found["sensitive"] if name in listed}
-    return Job(source, table, decisions, treatment, people, key, rules, schemes | given, harbor)
+    return Job(
+        source, table, decisions, treatment, people, key, rules, schemes | given, harbor, survey
+    )
+
+
+def _typed(column: Column, role: Suggestion) -> Column:
+    """Clinical codes that are spelled in digits have no ranges, and no bands."""
+    return column.read_as("text") if role.topic == "clinical" else column
+
+
+def _with_household(survey: Survey, pseudonymized: Sequence[str], told: Sequence[str]) -> Survey:
+    """A pseudonymized column that is named for a household is one, and tells no person."""
+    homes = [n for n in pseudonymized if HOUSEHOLD.search(name_words(n)) and list(told) != [n]]
+    return survey if survey.household or not homes else replace(survey, household=homes[0])
+
+
+def _survey_decisions(survey: Survey, named: Mapping[Action, Sequence[str]]) -> dict[str, Decision]:
+    usual: list[tuple[str | None, Action, str]] = [
+        (survey.household, "pseudonymize", "``household``"),
+        (survey.weight, "keep", "``sampling_weight``"),
+    ]
+    for name, action, option in usual:
+        if wrong := [a for a in named if name in named[a] and a not in (action, "keep", "drop")]:
+            raise UsageError(f"{name} is the {option} column, so ``{wrong[0]}`` cannot name it.")
+    return {name: Decision(action, f"named by {option}") for name, action, option in usual if name}
+
+
+def _check_survey(survey: Survey, source: Source, treatment: Treatment) -> None:
+    if not survey:
+        return
+    option = "``household``" if survey.household else "``sampling_weight``"
+    source.table.require_memory(option)
+    if source.stack:
+        raise UsageError(f"{option} is for one table. Join the tables first.")
+    if survey.weight:
+        sampling_weights(source.table[survey.weight])
+    if survey.household and treatment.target:
+        raise UsageError("``target`` cannot keep households together. Drop one of the two.")
 
 
 def _whose_rows(
-    source: Source, decisions: Mapping[str, Decision], person: str | None
+    source: Source, decisions: Mapping[str, Decision], person: str | None, survey: Survey
 ) -> tuple[People | None, str | None, bool]:
     """The people; the one column that tells them, if any; and whether the release links rows."""
-    pseudonymized, told = (
-        with_action(decisions, "pseudonymize"),
-        person_columns(source.table, person),
-    )
+    pseudonymized = [n for n in with_action(decisions, "pseudonymize") if n != survey.household]
+    told = person_columns(source.table, person)
     # Whoever generalizes a column takes it for no identifier, and whoever pseudonymizes one does.
     roles = without_doubt(source.roles, with_action(decisions, "quasi", "sensitive"))
+    for name in survey.columns:
+        if not roles[name].person_with:
+            roles[name] = replace(roles[name], person=PersonClue.NONE)
     for name in pseudonymized:
         roles[name] = replace(roles[name], person=max(roles[name].person, PersonClue.LIKELY))
     people = source.find_people(roles, person)

@@ -15,12 +15,13 @@ from reticent.core.randomness import Randomness
 from reticent.engine.sources import in_one_process
 from reticent.io.table import Column, Table
 from reticent.release.safeguards import require_verified
+from reticent.tables.generalize.households import household_breaches
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.protected import Census, Protected
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.targeted.verify import join_breaches, projection_terms
 from reticent.tables.generalize.treatment import PERSON, Generalized, person_column
-from reticent.tables.identifiers import pseudonyms, shifted_dates
+from reticent.tables.identifiers import days_from_index, pseudonyms, shifted_dates
 from reticent.tables.verify import Terms, breaches, group_table
 
 #: From the source's columns and each row's person, the columns to release redacted.
@@ -44,7 +45,7 @@ class Protection:
     def run(self) -> Protected:
         """Raises unless the guarantee holds on the result."""
         job = self.job
-        owner = [_owner_column(job)] if job.having("shift-dates") else []
+        owner = [_owner_column(job)] if job.having("shift-dates", "relative-dates") else []
         checked = list(dict.fromkeys([*job.released, *job.verified_columns]))
         table = job.table.select(dict.fromkeys([*checked, *owner]))
         table, generalized = self.generalize(self.redact(table))
@@ -55,6 +56,8 @@ class Protection:
                 self.breaches.append("Someone has only some of their rows suppressed.")
             if protected.census.people > protected.checked.distinct(PERSON):
                 self.breaches.append("Someone's rows are in several groups.")
+        if job.survey.household and job.treatment.method != "global":
+            self.breaches += household_breaches(job, protected.table)
         require_verified(self.breaches)
         return protected
 
@@ -64,6 +67,9 @@ class Protection:
         for name in self.job.having("shift-dates"):
             shift = partial(shifted_dates, key=key, most=self.max_shift)
             table = table.derived([name, _owner_column(self.job)], shift, table[name].origin)
+        if names := self.job.having("relative-dates"):
+            days = days_from_index(table.select(names).columns, table[_owner_column(self.job)])
+            table = table.with_columns([days.get(column.name, column) for column in table.columns])
         for name in self.job.having("pseudonymize"):
             table = table.derived([name], partial(pseudonyms, key=key))
         return table
@@ -138,5 +144,6 @@ class Protection:
 
 def _owner_column(job: Job) -> str:
     if job.key is None or (job.people and job.people.columns != [job.key]):
-        raise UsageError("``shift_dates`` moves each person's dates alike, so it needs ``person``.")
+        option = "shift_dates" if job.having("shift-dates") else "relative_dates"
+        raise UsageError(f"``{option}`` treats each person's dates alike, so it needs ``person``.")
     return job.key

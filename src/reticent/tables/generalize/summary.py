@@ -18,6 +18,7 @@ from reticent.tables.coarsening import what_is_left
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.target_summary import join_statement, target_blocks
+from reticent.tables.surveys import survey_risk, told_by_weight
 
 WORST_SHOWN = 3
 #: With more quasi-identifiers than this, nearly everybody is unique and little stays exact.
@@ -99,6 +100,11 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         Section("What was lost", list(lost)),
         Section("Input", [Note(note) for note in [*job.table.notes, *_people_notes(job), *notes]]),
     ]
+    if job.survey:
+        person = job.people.of_row[protected.generalized.rows] if job.people else None
+        risk = survey_risk(protected.table, job.having("quasi"), job.survey, person)
+        facts |= risk.facts
+        sections.insert(2, Section("Survey", [*risk.notes, *_weight_notes(protected, losses)]))
     tone: Any = "good" if protected.census.k > 1 else "warning"
     return Findings(
         "Anonymized table",
@@ -112,6 +118,26 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
 def _blanked(protected: Protected, name: str) -> int:
     cells = protected.generalized.columns[name].cells
     return int(protected.cell_counts(name)[0] @ np.equal(cells, ANY))
+
+
+def _weight_notes(protected: Protected, losses: Sequence[ColumnLoss]) -> Iterator[Note]:
+    job = protected.job
+    if job.survey.weight is None:
+        return
+    if share := protected.singled_out(job.survey.weight):
+        yield Note(
+            f"{job.survey.weight} singles out {percent(share)} of the people, for anyone who knows "
+            "it too, or can work it out from the survey's design.",
+            "warning",
+        )
+    dropped = [n for n in job.having("drop") if job.source.roles[n].role != "identifier"]
+    hidden = [*(column.name for column in losses if column.exact < 1), *dropped]
+    if told := told_by_weight(job.table, job.survey, hidden):
+        yield Note(
+            f"{job.survey.weight} gives away {', '.join(told)}: rows with the same weight have the "
+            "same value there, which the release hides. Smooth the weights, or release that too.",
+            "warning",
+        )
 
 
 def _people_notes(job: Job) -> Iterator[str]:
@@ -140,8 +166,8 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
             "without a name. Read the text before you release it.",
             "warning",
         )
-    for name in job.having("keep", "shift-dates"):
-        if share := protected.singled_out(name):
+    for name in job.having("keep", "shift-dates", "relative-dates"):
+        if name != job.survey.weight and (share := protected.singled_out(name)):
             yield Note(
                 f"{name} singles out {percent(share)} of the people, for anyone who knows it "
                 "too. If others could know it, move it to ``quasi`` or ``drop``.",
@@ -205,6 +231,13 @@ def manifest_of(protected: Protected) -> Manifest:
     }
     if redacted := job.having("redact"):
         parameters["redacted"] = redacted
+    if relative := job.having("relative-dates"):
+        parameters["relative"] = relative
+        parameters["types"] |= dict.fromkeys(relative, "number")
+    if job.survey.household:
+        parameters["household"] = job.survey.household
+    if job.survey.weight:
+        parameters["sampling_weight"] = job.survey.weight
     if job.treatment.target:
         parameters["target"] = job.treatment.target
     labels = {name: meanings for name, meanings in labels.items() if meanings}
@@ -218,10 +251,12 @@ def _public(model: Model, protected: Protected) -> Model:
 
 
 def _gaps(job: Job) -> Iterator[str]:
-    if kept := job.having("keep", "shift-dates"):
+    if kept := job.having("keep", "shift-dates", "relative-dates"):
         yield f"Anyone who also knows a person's {', '.join(kept)}."
     if redacted := job.having("redact"):
         yield f"Anything in the free text of {', '.join(redacted)}: its redaction is statistical."
+    if job.survey.household:
+        yield "Anyone who knows how large a person's household is, or who else is in it."
     if job.having("pseudonymize"):
         yield "Whoever holds the key, or can tie a pseudonym to a person elsewhere."
     diverse = {model.protected for model in job.treatment.models if model.least_values}

@@ -8,12 +8,14 @@ from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.protect import Protection
 
 
-def source_of(tables: Mapping[str, Table], person: str | None) -> Source:
+def source_of(
+    tables: Mapping[str, Table], person: str | None, links: Mapping[str, str] | None = None
+) -> Source:
     if not any(map(is_large, tables.values())):
-        return Source.of(tables, person)
+        return Source.of(tables, person, links)
     from reticent.tables.large.people import LargeSource
 
-    return LargeSource.of(tables, person)
+    return LargeSource.of(tables, person, links)
 
 
 def protection_of(source: Source) -> type[Protection]:

@@ -58,7 +58,7 @@ def _repeating(table: LargeTable, names: list[str], anybodys: bool) -> People | 
     def who(piece: Piece) -> Column:
         texts, blanks = [], []
         for column in map(identity, piece.table(names).columns):
-            blanks.append(column.for_rows(column.stock_missing))
+            blanks.append(column.for_rows(column.stock_blank))
             texts.append(pc.if_else(arrow.from_numpy(blanks[-1]), arrow.scalar(""), column.cells()))
         joined = pc.binary_join_element_wise(*texts, arrow.scalar("\x1f"))
         if anybodys:
@@ -70,7 +70,7 @@ def _repeating(table: LargeTable, names: list[str], anybodys: bool) -> People | 
 
     def blank_rows(piece: Piece) -> int:
         column = piece.column(PERSON)
-        return int(piece.extra(ROWS)[column.for_rows(column.stock_missing)].sum())
+        return int(piece.extra(ROWS)[column.for_rows(column.stock_blank)].sum())
 
     table.engine.begin("Counting people")
     marked = table.adding(unlisted(PERSON), names, who)
@@ -92,7 +92,7 @@ class LargeSource(Source):
         if name in people.columns:
             return True
         marked = self.with_people(self.table.select([name]), people)
-        known = marked.where(lambda piece: ~(c := piece.column(name)).for_rows(c.stock_missing))
+        known = marked.where(lambda piece: ~(c := piece.column(name)).for_rows(c.stock_blank))
         return shows_owner(len(known.counted()), len(known), self.table.distinct(name))
 
     def once_each(self, table: Table, name: str, people: People | None) -> Column:

@@ -40,7 +40,7 @@ def build_counters(
     ]
     nobody = np.zeros(size, bool)
     if person:
-        nobody = counts.distinct[person].missing[counts.distinct[person].codes]
+        nobody = counts.distinct[person].blank[counts.distinct[person].codes]
         rules = [_without(nobody, rule) for rule in rules]
     edges = np.cumsum([t.PEOPLE + 1, *(len(rule.numbers) + 1 for rule in rules)])
     feeds = [
@@ -153,7 +153,10 @@ def _diversity(kind: int, model: m.Diversity, c: float, table: Table, person: st
     ranks, count = _ranks(column, model.band)
     # The total needs a counter of its own only where people may hold several values.
     counters: list[Ints | int] = [ranks, count] if person else [ranks]
-    feeds = [np.where(column.missing, -1, counter)[column.codes] for counter in counters]
+    skipped = column.missing
+    if aside := {value.casefold() for value in model.set_aside}:
+        skipped = skipped | np.array([value.casefold() in aside for value in column.values])
+    feeds = [np.where(skipped, -1, counter)[column.codes] for counter in counters]
     return _Rule(kind=kind, limits=(model.l, c), numbers=np.zeros(count), feeds=feeds)
 
 

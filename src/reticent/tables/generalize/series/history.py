@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reticent.core.errors import InputError
+from reticent.core.errors import InputError, UsageError
 from reticent.core.manifest import Manifest
 from reticent.core.randomness import Randomness
 from reticent.core.shares import Share
@@ -17,6 +17,7 @@ from reticent.io.table import Column, Table
 from reticent.privacy.schemes import checked_scheme
 from reticent.release.recipe import Recipe
 from reticent.tables.generalize.cohorts import generalize_job
+from reticent.tables.generalize.households import generalize_households, shared_columns
 from reticent.tables.generalize.job import Choices, Job
 from reticent.tables.generalize.meanings import discreet
 from reticent.tables.generalize.protected import Protected
@@ -61,7 +62,12 @@ class History:
     def generalize(
         self, job: Job, suppress: int, key: bytes | None, randomness: Randomness
     ) -> Generalized:
-        if job.having("quasi") and (self.latest or self.previous):
+        if job.survey.household and self.previous:
+            raise UsageError("``previous`` cannot compare releases that show households.")
+        # Full-domain levels are the same for everybody, and so within every household.
+        if job.treatment.method != "global" and shared_columns(job):
+            result = generalize_households(job, suppress, randomness)
+        elif job.having("quasi") and (self.latest or self.previous):
             from reticent.tables.generalize.series.successor import follow
 
             withhold = math.floor(self.withhold.of(len(job.table)))

@@ -1,0 +1,86 @@
+"""What is done by default to the event tables of an extract, in which a person has many rows.
+
+All of a person's rows share one group. To generalize what differs from event to event would
+therefore erase it, and the person's own columns with it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reticent.core.arrays import Ints
+from reticent.io.table import Column, group_codes
+from reticent.privacy.models import DistinctDiversity, Model
+from reticent.privacy.roles import Suggestion
+from reticent.tables.actions import Action, Decision
+from reticent.tables.linked import Stack
+
+#: A column belongs to the events if it differs within more than this share of the people.
+_SLIPS = 0.05
+#: From this many different values a person on average, people hold many.
+_MANY_VALUES = 2
+_BY_AGE_AND_SEX = 10.0
+
+
+def event_decisions(
+    stack: Stack,
+    roles: Mapping[str, Suggestion],
+    named: Mapping[Action, Sequence[str]],
+    *,
+    chosen: bool,
+    harbor: bool,
+) -> dict[str, Decision]:
+    """``chosen`` says that the user named the quasi-identifiers or the sensitive columns."""
+    person, decisions = stack.table[stack.person].codes, {}
+    wanted = {name for action, names in named.items() if action != "drop" for name in names}
+    for part, names in enumerate(stack.names.values()):
+        rows = np.flatnonzero(stack.part_of_row == part)
+        own = [name for name in names.values() if name != stack.person]
+        varying = [name for name in own if _varies(stack.table[name].codes[rows], person[rows])]
+        coded = [n for n in varying if roles[n].role == "sensitive" and roles[n].type == "category"]
+        protected = [] if chosen else coded
+        decisions |= dict.fromkeys(protected, Decision("sensitive", "what the events are"))
+        for name in (name for name in varying if roles[name].role == "quasi-identifier"):
+            if roles[name].type != "date":
+                reason = "it differs from event to event: name it in ``sensitive`` or ``keep``"
+                decisions[name] = Decision("drop", reason)
+            elif not chosen or wanted & set(own):
+                action: Action = "keep" if harbor else "relative-dates"
+                decisions[name] = Decision(action, "the date of an event")
+    return decisions
+
+
+def extract_weights(roles: Mapping[str, Suggestion], quasi: Sequence[str]) -> dict[str, float]:
+    """Nearly every analysis of events is by age and sex, so those give way last."""
+    return {name: _BY_AGE_AND_SEX for name in quasi if roles[name].topic in ("birth", "age", "sex")}
+
+
+def _varies(codes: Ints, person: Ints) -> bool:
+    _, pairs = group_codes([person, codes], len(codes))
+    several = np.count_nonzero(np.bincount(person) > 1)
+    return bool(np.count_nonzero(np.bincount(person[pairs]) > 1) > _SLIPS * several)
+
+
+def for_many_values(model: Model, stack: Stack) -> Model:
+    """Where each person has many diagnoses, a group's members always share a common one.
+
+    That tells little which the whole table does not, so values that most people hold are set aside.
+    """
+    if type(model) is not DistinctDiversity or model.band:
+        return model
+    column = stack.table[model.column]
+    common = _common_values(column, stack.table[stack.person].codes)
+    others = np.count_nonzero(~column.missing) - len(common)
+    return replace(model, common=common) if others >= 2 * model.l else model
+
+
+def _common_values(column: Column, person: Ints) -> tuple[str, ...]:
+    known = np.flatnonzero(~column.missing[column.codes])
+    held = known[group_codes([person[known], column.codes[known]], len(known))[1]]
+    people = len(np.unique(person[held]))
+    if len(held) < _MANY_VALUES * people:
+        return ()
+    return tuple(
+        column.values[code] for code in np.flatnonzero(2 * np.bincount(column.codes[held]) > people)
+    )

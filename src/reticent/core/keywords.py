@@ -26,6 +26,7 @@ class AuditOptions(TypedDict, total=False):
     secrets: Data | None
     support: ShareLike | None
     confidence: ShareLike | None
+    synthetic: bool | None
     graph: bool | None
     overlap: ShareLike | None
     known: int | None

@@ -88,6 +88,7 @@ def audit(
     confidence: Annotated[
         ShareLike | None, Option("The confidence at which rules must hide.", takes="share")
     ] = None,
+    synthetic: Annotated[bool, Option("Judge the file as another tool's synthetic rows.")] = False,
     graph: Annotated[bool, Option("Read the file as a network's edges, not as a table.")] = False,
     overlap: Annotated[
         ShareLike | None,
@@ -136,6 +137,7 @@ def audit(
         secrets=secrets,
         support=support,
         confidence=confidence,
+        synthetic=synthetic or None,
         graph=graph or None,
         overlap=overlap,
         known=known,
@@ -181,6 +183,8 @@ def _check_analysis(subject: Subject, original: Any) -> None:
 
 def _auditor(subject: Subject, request: AuditRequest) -> str:
     if (manifest := subject.manifest) is None:
+        if request.synthetic:
+            return AUDITORS["synthesize"]
         if isinstance(subject.data, Path) and subject.data.suffix.lower() == ".toml":
             return "gateway.audit"
         if isinstance(subject.data, list) and request.secrets is None:

@@ -94,6 +94,7 @@ class AuditRequest:
     secrets: Any = None
     support: ShareLike | None = None
     confidence: ShareLike | None = None
+    synthetic: bool | None = None
     graph: bool | None = None
     overlap: ShareLike | None = None
     known: int | None = None

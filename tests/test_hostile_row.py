@@ -37,7 +37,7 @@ ALL = "dose,size,born,smoker,country"
 COMMANDS = {
     "perturb": f"perturb {{}} -o out.csv --epsilon 9 --person id --columns {ALL} {DOMAINS} {LISTS}",
     "reweight": "reweight {} --public public.csv --epsilon 1 --person id -o out.csv",
-    "joint count": "joint local count {} public.csv --on id,born,seen --epsilon 1 -o out.csv",
+    "joint count": "joint check terms.toml --as a --offline --data {}",
     "joint encrypt": "joint encrypt office.request.json --as a --data {} -o out.sealed",
     "query ask": "query ask policy.toml --as ann --purpose develop --epsilon 1",
 }
@@ -138,6 +138,24 @@ def first_read(monkeypatch):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_other_row_is_read_as_before(cli, first_read, name, kind):
     write("csv", list(map(person, range(9))), "public")
+    if name == "joint count":
+        for party in "ab":
+            cli("joint", "init", "--as", party)
+        cli(
+            *[
+                "joint",
+                "agree",
+                "count",
+                "a.card",
+                "b.card",
+                "--on",
+                "id,born,seen",
+                "--epsilon",
+                "1",
+                "-o",
+                "terms.toml",
+            ]
+        )
     if name == "joint encrypt":
         cli(
             *[
@@ -188,6 +206,16 @@ def test_every_other_pseudonym_is_as_before(cli, kind, column):
         for source in neighbours(kind)
     )
     assert len(without) == ROWS and without < beside
+
+
+@pytest.mark.parametrize("kind", FORMATS[:-1])
+def test_every_other_basket_is_read_as_before(cli, first_read, kind):
+    Path("items.txt").write_text("1.5\n2.5\n")
+    job = "-o out.csv --force --basket id --item size --items items.txt --epsilon 1 --length 1"
+    for path in neighbours(kind):
+        assert cli("baskets", "randomize", path, *job.split()).code == 0
+    for column in ("id", "size"):
+        assert meaning(first_read["with"][column]) == meaning(first_read["without"][column])
 
 
 def test_a_byte_of_another_encoding_stops_the_run(cli):

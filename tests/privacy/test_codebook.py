@@ -19,6 +19,10 @@ from reticent.privacy.codebook import open_codebook
 
 HEAD = 'format = "reticent-codebook"\nversion = 1\n'
 ON_TABLES = [job for job in JOBS if {"people.csv", "firms.csv", "north.csv"} & set(job.words)]
+#: One for each command, but for the rehearsal, which starts processes.
+ON_TABLES = list(
+    {job.command: job for job in reversed(ON_TABLES) if job.command != "joint local"}.values()
+)
 
 
 def messy(path):
@@ -97,6 +101,16 @@ def test_roles_treatments_domains_and_hierarchies_act_as_options_do(cli, example
     assert noisy.manifest.parameters["columns"]["sex"]["categories"] == ["F", "M"]
 
 
+def test_an_agreement_takes_its_domains_from_a_codebook(cli):
+    Path("b.toml").write_text(HEAD + "columns.age.bounds = [0, 99.5]\ncolumns.pay.bounds = [0, 9]")
+    for party in ("north", "south"):
+        cli("joint", "init", "--as", party)
+    job = ["joint", "agree", "stats", "north.card", "south.card", "--columns", "age"]
+    assert cli(*job, "--codebook", "b.toml", "-o", "a.toml").code == 0
+    text = Path("a.toml").read_text()
+    assert "0.0:99.5" in text and "pay" not in text
+
+
 def test_the_first_stored_codebook_opens():
     book = open_codebook(Path(__file__).parent / "samples" / "codebook-1.toml")
     assert (book.person, book.links) == ("id", {"visits.patient": "patients.id"})
@@ -114,8 +128,7 @@ def test_every_command_that_reads_a_table_takes_the_options():
 def test_every_job_takes_a_draft_and_refuses_a_mistyped_column(cli, tmp_path, job):
     job.prepare(tmp_path, 300)
     table = next(word for word in job.words if word in ("people.csv", "firms.csv", "north.csv"))
-    person = [] if job.command == "joint local" else ["--person", "id"]
-    assert cli("inspect", table, "--save-codebook", "book.toml", *person).code == 0
+    assert cli("inspect", table, "--save-codebook", "book.toml", "--person", "id").code == 0
     done = cli(*job.words, "--force", "--missing", "idd=-9")
     assert done.code == 2 and "'idd'" in done.err
     done = cli(*job.words, "--force", "--codebook", "book.toml")

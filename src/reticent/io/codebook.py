@@ -1,7 +1,10 @@
 """What each column is, as the steward declared it. ``privacy.codebook`` reads and drafts files."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 ColumnType = Literal["number", "category", "date", "text"]
@@ -52,6 +55,10 @@ class Entry:
 UNDECLARED = Entry()
 
 
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
 @dataclass(frozen=True)
 class Codebook:
     #: By the column's name, or by TABLE.COLUMN.
@@ -79,18 +86,25 @@ class Codebook:
         found, table = UNDECLARED, self.table or table
         spellings = [f"{table}.{name}", name] if table else [name]
         for wanted in spellings:
-            alike = [own for own in self.columns if own.casefold() == wanted.casefold()]
+            alike = self._spellings.get(_plain(wanted), [])
             for own in sorted(alike, key=lambda own: own != wanted):
                 self.matched.add(own)
                 found = found.over(self.columns[own])
         return found
 
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self.columns:
+            found[_plain(name)].append(name)
+        return found
+
     def with_entries(self, entries: Mapping[str, Entry]) -> "Codebook":
         """With these entries going before its own."""
-        spelled = {name.casefold(): name for name in self.columns}
+        spelled = {_plain(name): name for name in self.columns}
         columns = dict(self.columns)
         for given, entry in entries.items():
-            name = given if given in columns else spelled.get(given.casefold(), given)
+            name = given if given in columns else spelled.get(_plain(given), given)
             columns[name] = entry.over(columns.get(name, UNDECLARED))
         return replace(self, columns=columns)
 

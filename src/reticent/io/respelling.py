@@ -40,6 +40,10 @@ def respell(sheet: Sheet, settings: Settings, verbatim: bool = False) -> None:
         # The caller reads each column by an entry of its own.
         sheet.columns = declared
         return
+    if verbatim:
+        # The codebook's labels were put in before the release was made. The file's own were not.
+        pairs = zip(declared, sheet.columns, strict=True)
+        declared = [c.described(replace(c.entry, labels=own.entry.labels)) for c, own in pairs]
     if settings.cells or verbatim:
         sheet.columns = [_as_written(column, verbatim) for column in declared]
         return
@@ -58,10 +62,13 @@ def _as_written(column: Column, is_release: bool) -> Column:
     entry = AS_WRITTEN.over(column.entry)
     if is_release:
         entry = replace(codes.with_drafted_missing(column), missing=entry.missing)
-        entry = replace(AS_WRITTEN.over(entry), labels=None)
+        entry = AS_WRITTEN.over(entry)
         if entry.type in ("number", "date") and column.read_as(entry.type).strays.any():
             entry = replace(entry, type=None)
-    return cells.respelled(cells.without_codes(_with_labels_settled(column.described(entry))))
+    column = cells.without_codes(column.described(entry))
+    if is_release and entry.labels and not arrow.is_in(column.stock, [*entry.labels, ""]).all():
+        return column
+    return cells.respelled(_with_labels_settled(column))
 
 
 def _fixed(entry: Entry) -> Entry:
@@ -85,7 +92,9 @@ def _labels_only_ends(entry: Entry) -> bool:
 
 def _ask_what_is_open(columns: list[Column], read: dict[str, Column], sheet: Sheet) -> None:
     """A draft may stop the run, where it finds many cells misread. It never changes a cell."""
-    written = [_but_one_open(cells.cleaned(c), read[c.name]) for c in columns if _is_written(c)]
+    written = [
+        _but_one_open(cells.cleaned(c), read[c.name], sheet) for c in columns if _is_written(c)
+    ]
     drafts = _draft(written, replace(sheet, notes=[]))
     for column in written:
         if (entry := drafts.get(column.name)) is None or entry.respell == "text":
@@ -102,13 +111,18 @@ def _ask_what_is_open(columns: list[Column], read: dict[str, Column], sheet: She
             )
 
 
-def _but_one_open(column: Column, read: Column) -> Column:
+def _but_one_open(column: Column, read: Column, sheet: Sheet) -> Column:
     """Without a lone cell that can be read two ways, which is then a stray and stops nothing."""
     if not arrow.holds_any(read.stock, ",-/. "):
         return column
     is_open = dates.may_need_respelling(read.stock) | numerals.has_open_comma(read.stock)
     if read.rows_with(is_open) != 1 or not majority.is_great_majority(read, ~is_open, is_open):
         return column
+    if not column.entry.type:
+        sheet.notes.append(
+            f"{sheet.place(read, is_open)} can be read in two ways, and was left as it is. "
+            "``read dates=`` or ``read decimal=`` settles it."
+        )
     return column.with_cells(
         arrow.blanked(column.cells(), read.for_rows(is_open)), None, column.weights
     )

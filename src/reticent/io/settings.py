@@ -8,6 +8,7 @@ from typing import Any
 from reticent.core.errors import UsageError, suggest
 from reticent.core.options import as_list, split_names, split_settings
 from reticent.io.codebook import Codebook, Entry
+from reticent.io.files import UNICODE
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _CHOICES = {
@@ -81,6 +82,11 @@ class Settings:
             days=self.days,
             missing=self.missing,
         )
+
+    @property
+    def text_encoding(self) -> str | None:
+        """Where no row may change how another is read, none may tip a guess at the encoding."""
+        return self.encoding or (UNICODE if self.cell_by_cell else None)
 
     def reads_alone(self, name: str) -> bool:
         asked = self.cell_by_cell

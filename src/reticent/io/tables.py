@@ -17,8 +17,8 @@ from reticent.core.manifest import checksum, read_manifest
 from reticent.io import frames, layout, respelling
 from reticent.io.databases import postgres_tables
 from reticent.io.databases.postgres import Address
-from reticent.io.files import UNICODE, extension, open_output, read_text
-from reticent.io.formats import delimited, folders, jsonl, statistical
+from reticent.io.files import extension, open_output, read_text
+from reticent.io.formats import delimited, folders, jsonl, labelled, statistical
 from reticent.io.formulas import disarm_cells, restore_cells
 from reticent.io.frames import to_frame
 from reticent.io.layout import Sheet
@@ -118,9 +118,7 @@ def read_sheets(
                 yield folders.with_keys(sheet, folders.keys_of(file, path))
     elif is_delimited(path):
         settings.refuse(["sheet"], "a text file")
-        yield from delimited.read(
-            path, _with_encoding(settings), verbatim=verbatim, block_bytes=block_bytes
-        )
+        yield from delimited.read(path, settings, verbatim=verbatim, block_bytes=block_bytes)
     elif extension(path) in _WORKBOOKS:
         from reticent.io.formats import excel
 
@@ -131,13 +129,6 @@ def read_sheets(
             if not verbatim:
                 layout.trim(sheet)
             yield sheet
-
-
-def _with_encoding(settings: Settings) -> Settings:
-    """Where no row may change how another is read, none may tip a guess at the encoding."""
-    if settings.cell_by_cell and not settings.encoding:
-        return replace(settings, encoding=UNICODE)
-    return settings
 
 
 def refuse_for_parquet(settings: Settings) -> None:
@@ -162,7 +153,7 @@ def _typed_sheets(path: Path, settings: Settings, block_bytes: int | None) -> It
     if suffix in statistical.READERS:
         yield statistical.read(path, suffix, settings.encoding)
     else:
-        yield jsonl.read(path, _with_encoding(settings).encoding)
+        yield jsonl.read(path, settings.text_encoding)
 
 
 def read_rows(path: Path, values: Collection[str] = ()) -> list[list[str]]:
@@ -190,10 +181,14 @@ def read_rows(path: Path, values: Collection[str] = ()) -> list[list[str]]:
 
 def check_writable(path: Path) -> None:
     """Refuse an extension that no table can be written as. Cheap, so call it before the work."""
-    if not is_written_as_text(path) and path.suffix.lower() not in (*_PARQUET, ".xlsx"):
+    if not is_written_as_text(path) and path.suffix.lower() not in (
+        *_PARQUET,
+        ".xlsx",
+        *labelled.WRITERS,
+    ):
         raise UsageError(
             f"Cannot write a table as {path.name}. End its name in .csv, .tsv or .jsonl "
-            "(each also with .gz), .parquet or .xlsx."
+            "(each also with .gz), .parquet, .xlsx, .sav or .dta."
         )
 
 
@@ -212,6 +207,8 @@ def write_table(table: Table, path: Path) -> None:
         from reticent.io.formats import excel
 
         excel.write(table, path)
+    elif suffix in labelled.WRITERS:
+        labelled.write(table, path)
     else:
         write_as_text([table], path)
 

@@ -36,7 +36,8 @@ class Tidier:
             sheet.columns = [column for column in sheet.columns if not layout.is_padding(column)]
         if not sheet.columns:
             return
-        if not keep_blank_rows:
+        # One row marks all blank rows as kept, which no row may do for the others here.
+        if not keep_blank_rows or self.settings.cell_by_cell:
             sheet.drop_rows(_rows_equal_to([""] * len(sheet.columns), sheet), "{} with no values")
         if self.settings.header is None:
             self._use_header(sheet, extra, first)

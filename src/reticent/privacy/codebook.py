@@ -9,6 +9,7 @@ from reticent.core.options import as_list
 from reticent.core.stored import StoredFormat, refuse_unknown_keys
 from reticent.io.codebook import Codebook, ColumnType, Entry
 from reticent.io.settings import Settings, missing_codes
+from reticent.io.spelling.cells import usual_text
 from reticent.io.tables import read_rows
 from reticent.privacy import frictionless
 from reticent.privacy.domains import Bounds, Domain, parse_bounds, parse_categories
@@ -141,10 +142,12 @@ def _setting(key: str) -> Callable[[Any], Any]:
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise UsageError("Write a text in quotes.")
-    return value
+    return usual_text(value)
 
 
 def _list(values: Any) -> tuple[str, ...]:
     if any(isinstance(value, Mapping | list | tuple) for value in as_list(values)):
         raise UsageError('Write a list of values, such as ["a", "b"].')
-    return tuple(str(v).lower() if isinstance(v, bool) else str(v) for v in as_list(values))
+    return tuple(
+        str(v).lower() if isinstance(v, bool) else usual_text(str(v)) for v in as_list(values)
+    )

@@ -26,7 +26,9 @@ def is_schema(content: Any) -> bool:
 def read(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError):
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Correct it.") from None
+    except RecursionError:
         content = None
     if not is_schema(content):
         raise InputError(f"{path} is no Frictionless Table Schema: JSON with a list of 'fields'.")

@@ -16,6 +16,7 @@ from reticent.core.publish import Output, PathLike, publish
 from reticent.core.randomness import Randomness
 from reticent.io.databases import postgres_tables
 from reticent.io.databases.postgres import Address
+from reticent.io.formats import labelled
 from reticent.io.table import Table
 from reticent.io.tables import check_writable, to_frame, write_table
 from reticent.release.database import writing_table
@@ -173,6 +174,13 @@ class Release(Product):
     def recipe(self) -> Recipe:
         columns = self.original.names if isinstance(self.original, Table) else ()
         return Recipe(self.manifest.command, self.options or {}, tuple(columns))
+
+    def _write(self, path: Path) -> None:
+        is_labelled = path.suffix.lower() in labelled.WRITERS
+        if is_labelled and isinstance(self.data, Table) and isinstance(self.original, Table):
+            write_table(labelled.with_labels_of(self.data, self.original), path)
+        else:
+            super()._write(path)
 
     def extra_sections(self) -> list[Section]:
         """Slow work that only the report shows, such as loss against k."""

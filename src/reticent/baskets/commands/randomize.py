@@ -27,6 +27,7 @@ from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.shares import ShareLike, parse_share
 from reticent.io.baskets.data import Baskets
 from reticent.io.baskets.files import BasketSource, read_items
+from reticent.io.settings import cell_by_cell
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.safeguards import bound_randomness, require_verified
 from reticent.release.subject import open_intact
@@ -81,7 +82,7 @@ def baskets_randomize(
     name = method or ("select-a-size" if flip is None else "mask")
     operator = _operator(name, epsilon, flip, length)
     # The public list settles letter case, so that no basket's reading depends on the others.
-    source = BasketSource(basket, item, None, encoding, read)
+    source = BasketSource(basket, item, None, encoding, cell_by_cell(read))
     baskets = read_subject(open_intact(file), source, as_is=True)
     if baskets.layout.kind == "columns":
         raise UsageError("An ordinary table's cell holds one value. Randomize it with perturb.")

@@ -14,6 +14,7 @@ from reticent.core.stored import StoredFormat
 from reticent.graphs import answers
 from reticent.graphs.io.files import read_network
 from reticent.graphs.io.network import Network
+from reticent.io.settings import cell_by_cell
 from reticent.privacy.budget import Budget
 from reticent.privacy.ledger import Ledger, Receipt, Request
 from reticent.privacy.policy import Entries, PolicyFile
@@ -75,7 +76,9 @@ def graph_query(
     most = top.whole("neighbours_shown", NEIGHBOURS_SHOWN)
     data = top.table("data", ("source", "encoding", "read", "edition"))
     graph = top.path.parent / data.text("source")
-    network = read_network(graph, data.text("encoding", None), data.get("read", None) or None)
+    network = read_network(
+        graph, data.text("encoding", None), cell_by_cell(data.get("read", None) or None)
+    )
     ledger = accounts.start() if start else Ledger(accounts.ledger, "pass ``start``")
 
     kind = statistic or ("degree" if neighbours is None else "neighbours")

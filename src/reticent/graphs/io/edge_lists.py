@@ -72,7 +72,7 @@ def is_plain(opening: bytes) -> bool:
 
 def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     """Each line's two names, and notes."""
-    data, notes = read_utf8(path, settings.encoding)
+    data, notes = read_utf8(path, settings.text_encoding)
     texts, lines = _content_lines(data)
     if re.search(rb"[\r\n][#%][^\s#%]", data):
         notes.append(

@@ -22,7 +22,7 @@ from reticent.io.baskets.data import Baskets, Layout, in_order, item_name, name_
 from reticent.io.baskets.lines import SEPARATORS, find_separator, parse_lines, write_lines
 from reticent.io.baskets.sets import Sets
 from reticent.io.files import read_text
-from reticent.io.settings import Settings
+from reticent.io.settings import Settings, as_typed
 from reticent.io.table import MISSING
 from reticent.io.tables import read_table, write_table
 
@@ -56,11 +56,15 @@ class BasketSource:
         if isinstance(source, str | os.PathLike) and not _is_table_file(Path(source)):
             baskets = self._from_text(Path(source), layout, settings)
         elif _is_lists(source):
-            if layout != known or self.encoding or settings not in ({}, {"cells": "as-is"}):
+            if (
+                layout != known
+                or self.encoding
+                or as_typed(settings) not in ({}, {"cells": "as-is"})
+            ):
                 raise UsageError("Lists of items take no options about layout or reading.")
             baskets = _from_lists(source)
         else:
-            may_be_flags = not (settings or self.encoding) and (
+            may_be_flags = not (as_typed(settings) or self.encoding) and (
                 not layout or layout.kind == "one-hot"
             )
             flags = tables.from_flags(source) if may_be_flags else None
@@ -98,7 +102,7 @@ class BasketSource:
         if layout and layout.kind != "lines":
             return self._from_table(path, layout, settings)
         stated = Settings.parse(settings, self.encoding)
-        data = read_text(path, self.encoding).encode()
+        data = read_text(path, stated.text_encoding).encode()
         separator = stated.separator or (layout.separator if layout else "")
         if hint := _SEPARATOR_HINT.match(data):
             data, separator = data[hint.end() :], separator or hint[1].decode("latin-1")

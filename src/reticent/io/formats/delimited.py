@@ -50,7 +50,7 @@ def read(
     notes: list[str] = []
     blocks = read_blocks(path, block_bytes) if block_bytes else [read_bytes(path)]
     reader = _Reader(path, settings, verbatim)
-    for data, last in _whole_lines(utf8_blocks(blocks, path, settings.encoding, notes), path):
+    for data, last in _whole_lines(utf8_blocks(blocks, path, settings.text_encoding, notes), path):
         sheet = reader.parse(data, last)
         sheet.notes[:0], notes[:] = notes, []
         yield sheet

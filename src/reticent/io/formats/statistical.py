@@ -14,6 +14,7 @@ from reticent.io import frames, layout
 from reticent.io.codebook import Entry
 from reticent.io.column import Column
 from reticent.io.files import read_bytes
+from reticent.io.formats import labelled
 from reticent.io.layout import Sheet
 
 READERS = {
@@ -44,6 +45,8 @@ def read(path: Path, extension: str, encoding: str | None) -> Sheet:
             "name its encoding with ``encoding``."
         ) from None
     columns = [_column(name, list(values), facts) for name, values in cells.items()]
+    if facts.file_label == labelled.FILE_LABEL:
+        columns = list(map(_with_full_name, columns))
     return Sheet(str(path), columns, np.arange(len(columns[0]) if columns else 0) + 1)
 
 
@@ -69,6 +72,13 @@ def _column(name: str, values: list[Any], facts: Any) -> Column:
         labels = {c: f"{label} ({c})" if label in shared else label for c, label in labels.items()}
     label = facts.column_names_to_labels.get(name)
     return column.described(Entry(label=label, missing=missing or None, labels=labels or None))
+
+
+def _with_full_name(column: Column) -> Column:
+    label = column.entry.label
+    return (
+        column.renamed(label) if label and labelled.allowed_name(label) == column.name else column
+    )
 
 
 def _first_days(counts: Any, period: str) -> Any:

@@ -141,7 +141,7 @@ def joint_encrypt(
     if terms.task == "itemsets":
         from reticent.io.baskets.files import BasketSource
 
-        own = BasketSource(encoding=encoding, read=read).open(data)
+        own = BasketSource(encoding=encoding, read=cell_by_cell(read)).open(data)
     else:
         own = read_table(data, encoding, cell_by_cell(read))
     sealed = terms.encrypt(name, own)

@@ -12,6 +12,7 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import split_settings
 from reticent.core.stored import refuse_unknown_keys
+from reticent.io.codebook import Codebook
 from reticent.io.table import Column
 from reticent.joint.errors import BoundsError
 from reticent.privacy.domains import Categories, parse_bounds, parse_categories
@@ -105,6 +106,19 @@ def declared_fields(bounds: Any, categories: Any, parties: list[str]) -> list[Fi
         for target, setting in split_settings(option, f"``{kind}``").items():
             holder, name = split_holder(target, parties)
             fields.append(Field.from_dict({"name": name, "holder": holder, kind: setting}))
+    return fields
+
+
+def described_fields(codebook: Codebook, names: list[str], parties: list[str]) -> list[Field]:
+    """The columns to which a codebook gives a domain. PARTY.COL there says who holds one."""
+    fields = []
+    for name in names:
+        for holder in ("", *parties):
+            entry = codebook.entry(name, holder)
+            key = "bounds" if entry.categories is None else "categories"
+            if (setting := getattr(entry, key)) is not None:
+                fields.append(Field.from_dict({"name": name, "holder": holder, key: setting}))
+                break
     return fields
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Names
+from reticent.io.spelling.codes import ask_about_codes
 from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.cells import ANY
 from reticent.privacy.labels import read_label
@@ -35,6 +36,8 @@ def with_roles(
     quasi, sensitive = release.find(quasi, "``quasi``"), release.find(sensitive, "``sensitive``")
     if both := [name for name in quasi if name in sensitive]:
         raise UsageError(f"'{both[0]}' cannot be in both ``quasi`` and ``sensitive``. Choose one.")
+    for name in () if terms else sensitive:
+        ask_about_codes(release[name])
     either = [*release.columns, *(case.original.columns if case.original else ())]
     told = person_columns(Table(either), person)
     roles = {} if terms else _suggest_roles(release, [*quasi, *sensitive, *design], case.original)

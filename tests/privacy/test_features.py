@@ -55,6 +55,12 @@ def test_a_small_category_keeps_its_share(tmp_path):
     assert all(round(share * 4000) % 10 == 0 for share in shares.values())
 
 
+def test_shares_need_not_add_up_exactly():
+    cells = pd.DataFrame({"x": ["a"] * 50 + ["b"] * 5 + ["{a|b}"] * 45})
+    decoded = Features(shares={"x": {"a": 0.899, "b": 0.1}}).fit_transform(cells)
+    assert np.allclose(decoded.mean(axis=0), [0.9, 0.1], atol=0.001)
+
+
 def test_it_works_in_a_pipeline():
     model = clone(make_pipeline(Features("age"), DecisionTreeClassifier()))
     model.fit(RELEASE, ["young", "middle", "middle", "old"])

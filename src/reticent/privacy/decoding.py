@@ -39,9 +39,9 @@ def raked(fits: Floats, rows: Ints, shares: Floats) -> Floats:
 
     Rare categories are put in sets more often than common ones, so their shares will not do.
     """
-    weights = shares.copy()
+    # A category that no cell fits must not draw the others' weights down.
+    weights = np.where(rows @ fits > 0, shares, 0)
     for _ in range(_RAKING_STEPS):
         got = rows @ spread(fits, weights) / rows.sum()
         weights *= np.clip(shares / np.maximum(got, 1e-12), 0.5, 2)
-        weights = np.maximum(weights / weights.max(), 1e-12)
     return weights

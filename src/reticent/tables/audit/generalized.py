@@ -125,7 +125,7 @@ def _examine_large(
     utility: list[Section] = []
     rows = 0
     if case.original is not None:
-        measure = partial(_utility, asked=request.target)
+        measure = partial(_utility, asked=request.target, sampled=True)
         (utility, facts), rows = case.on_samples(request.randomness, measure)
         record.facts |= facts
     record.facts["rows_sampled"] = rows
@@ -234,7 +234,9 @@ def _asked(case: Case, request: AuditRequest) -> list[Model]:
     return models
 
 
-def _utility(case: Case, asked: str | None) -> tuple[list[Section], dict[str, Any]]:
+def _utility(
+    case: Case, asked: str | None, *, sampled: bool = False
+) -> tuple[list[Section], dict[str, Any]]:
     """What was lost, and its facts. ``asked`` is the target, if one was named."""
     if case.original is None:
         return [], {}
@@ -251,5 +253,7 @@ def _utility(case: Case, asked: str | None) -> tuple[list[Section], dict[str, An
     release = case.release.select(names)
     usual = case.shared(release, [*case.sensitive, *case.others, *reversed(case.quasi)])
     target = release.find([asked], "``target``")[0] if asked else usual[0]
-    sections, facts = compare(case.original, release, case.rng, target=target, labels=case.labels)
-    return sections, {"utility": facts}
+    sections, facts = compare(
+        case.original, release, case.rng, target=target, labels=case.labels, sampled=sampled
+    )
+    return sections, {"utility": facts, "false_findings": facts["false_findings"]}

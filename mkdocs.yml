@@ -41,6 +41,8 @@ nav:
   - Several parties:
       - Joint computation: joint.md
       - Joint mining: joint-mining.md
+      - A study across two hospitals: joint-study.md
+      - Linking without a common id: joint-linking.md
       - Security: joint-security.md
       - Your own programs: joint-engine.md
   - Large data:

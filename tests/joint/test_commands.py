@@ -96,6 +96,15 @@ def test_an_agreement_allows_one_exact_run_and_one_that_opens_nothing_is_free(ag
         joint_run("deal.toml", name="north", data="north.csv", wait=1)
 
 
+def test_described_columns_are_used_and_data_is_checked_alone(agree, cli):
+    assert agree("stats", "--bounds", "fuel=0:500.0").code == 0
+    assert read_agreement("deal.toml").options["columns"] == ["fuel"]
+    check = ["joint", "check", "deal.toml", "--as", "north", "--offline", "--data", "north.csv"]
+    assert "Your data fits" in cli(*check).out
+    Path("north.csv").write_text("fuel\n501\n")
+    assert "outside the agreed bounds" in cli(*check).err
+
+
 def test_a_program_of_your_own(agree):
     agree("custom", "--about", "The largest stock.", "--learners", "east")
 

@@ -161,6 +161,17 @@ def one_more_basket(own):
     return case
 
 
+def one_event_between_two_times(s):
+    weeks = changed(np.where(IDS % 2, 5, 50), 15 + 10 * s)
+    options = {"time": "weeks", "event": "died", "times": "10,20,30", "bounds": "weeks=0:50"}
+    return sites(weeks=weeks, died=(weeks < 50).astype(int)), options
+
+
+def hazard_of_one(s):
+    data = sites(x=FLAG, days=changed(PAY, 200 + 100 * s), died=(IDS % 3 > 0).astype(int))
+    return data, {"time": "days", "event": "died", "columns": "x"}
+
+
 FLAG = changed([40] * 60, 41)
 CASES = {
     "count": [filtered_register, all_but_one_match, one_amount_in_a_group],
@@ -170,6 +181,8 @@ CASES = {
     "mixture": [alone_in_a_category((HALF, "shelter")), alone_in_a_category(([40] * 60, 41))],
     "regress": [coefficient(FLAG, "pay")],
     "svm": [coefficient(FLAG, "class")],
+    "cox": [hazard_of_one],
+    "survival": [one_event_between_two_times],
     "tree": [casting_vote],
     "bayes": [counted_class],
     "knn": [nearest_one],
@@ -189,7 +202,7 @@ def seen(task, tables, options):
         return np.concatenate([np.ravel(part) for part in figures]).round(2).tolist()
     if task == "bayes":
         return [np.round(chances, 6).tolist() for chances in result.data.parts[0].chances]
-    if task in ("tree", "svm", "regress"):
+    if task in ("tree", "svm", "regress", "cox"):
         return [result.facts.get(name) for name in ("rules", "coefficients")]
     return rows_of(result)
 

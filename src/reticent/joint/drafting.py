@@ -51,6 +51,16 @@ def seat_members(
     ]
 
 
+def with_described_columns(task: Task, fields: Sequence[Field]) -> Task:
+    """Unless it names its columns, a task works on those described that have no other part."""
+    if getattr(task, "columns", True):
+        return task
+    needs = task.needs()
+    taken = {name.casefold() for name in (*needs.numbers, *needs.categories, *needs.either)}
+    chosen: dict[str, Any] = {"columns": [f.name for f in fields if f.name.casefold() not in taken]}
+    return replace(task, **chosen) if chosen["columns"] else task
+
+
 def draw_up(
     name: str, task: Task, members: Sequence[Member], fields: Sequence[Field], **terms: Any
 ) -> Agreement:

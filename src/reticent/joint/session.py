@@ -39,6 +39,7 @@ class Participation:
     outcome: TaskResult | None = None
     opened: Sequence[str] = ()
     notes: Sequence[str] = ()
+    matched: tuple[int, dict[str, int]] | None = None
     traffic: dict[str, float] = field(default_factory=dict)
 
 
@@ -114,6 +115,7 @@ class Seat:
                     party.protocol.randomness = Randomness(seed).branch(party.name)
                     run = Run(party, agreement, task.opens(agreement), salt, task.least_count())
                     done.outcome, done.opened = task.run(run, prepared), run.opened
+                    done.matched = run.matched
         done.traffic = {**network.traffic, "seconds": round(time.perf_counter() - started, 3)}
         return done
 

@@ -45,7 +45,7 @@ class Arithmetic:
         return np.eye(values.shape[-1])[values.argmin(-1)]
 
     def running_sum(self, values: Numbers) -> Numbers:
-        return np.cumsum(values)
+        return np.cumsum(values, 0)
 
     def count(self, flags: Numbers) -> Numbers:
         """Truth values as 0 and 1."""
@@ -63,15 +63,19 @@ class Arithmetic:
 
 
 def eliminate(
-    ops: Arithmetic, matrix: Numbers, right: Numbers, bound: float, tiny: float
+    ops: Arithmetic, matrix: Numbers, right: Numbers, bound: float, tiny: float, inverse: float = 0
 ) -> tuple[Numbers, Numbers]:
     """Solve stacks of positive semidefinite systems. Returns the solutions, and the pivots.
 
     An unknown whose pivot is not above ``tiny`` repeats earlier ones, and comes out as 0.
-    No entry on the way may be larger than ``bound``.
+    No entry on the way may be larger than ``bound``. For one system, a factor as ``inverse`` adds
+    that multiple of the inverse matrix as further columns of the solution.
     """
     rows, pivots = ops.join([matrix, right], -1), []
     for place in range(matrix.shape[-1]):
+        if inverse:
+            # No earlier step would have changed this column of the identity.
+            rows = ops.join([rows, ops.constant(np.eye(len(rows))[:, [place]] * inverse)], -1)
         own = rows[..., place : place + 1, :]
         row = ops.over_pivot(own, bound, tiny)
         rest = rows[..., 1:] - rows[..., :1] * row

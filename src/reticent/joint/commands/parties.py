@@ -23,10 +23,11 @@ from reticent.joint.commands.results import (
     Document,
     JointResult,
     ask_consent,
+    check_data,
     joint_result,
     seat_sections,
 )
-from reticent.joint.drafting import draft_fields, draw_up, seat_members
+from reticent.joint.drafting import draft_fields, draw_up, seat_members, with_described_columns
 from reticent.joint.net.identity import Card, new_identity, read_card
 from reticent.joint.net.network import TIMEOUT
 from reticent.joint.notice import describe
@@ -139,6 +140,7 @@ def joint_agree(
         read[place] = Card.from_dict({**vars(read[place]), "address": reached})
     members = seat_members(read, dealer, observers, learners, alias)
     fields = declared_fields(bounds, categories, names)
+    chosen = with_described_columns(chosen, fields)
     terms = {"security": security, "max_rows": max_rows, "runs": runs, "budget": budget}
     agreement = draw_up(task.lower(), chosen, members, fields, **terms)
     verdict = Note("Send the agreement to every party. Each should read it with 'joint check'.")
@@ -152,12 +154,22 @@ def joint_check(
     *,
     name: option.As,
     offline: Annotated[bool, Option("Only show the agreement in plain words.")] = False,
+    data: Annotated[
+        Data | None,
+        Option(
+            "Your table, to test against the agreement. None of it is sent.",
+            metavar="FILE",
+            reads=True,
+        ),
+    ] = None,
     key: option.PartyKey = None,
     listen: option.Listen = None,
     wait: option.Wait = WAIT,
     timeout: option.Timeout = TIMEOUT,
+    encoding: Encoding = None,
+    read: Reading = None,
 ) -> Result:
-    """Show the agreement in plain words, and test the connections to the others, with no data.
+    """Show the agreement in plain words, and test the connections to the others. No data moves.
 
     Examples
     --------
@@ -166,7 +178,10 @@ def joint_check(
     >>> terms = reticent.joint_check("overlap.toml", name="north", offline=True)
     """
     seat = Seat.find(agreement, name, key, listen=listen, wait=wait, timeout=timeout)
-    sections, facts = seat_sections(seat), {"agreement": seat.agreement.fingerprint}
+    sections, facts = seat_sections(seat), dict[str, Any](agreement=seat.agreement.fingerprint)
+    if data is not None:
+        section, found = check_data(seat, seat.task.read(data, encoding, read))
+        sections, facts = [section, *sections], {**facts, **found}
     if offline:
         return Result(Findings("Check", Note("The agreement fits your key."), sections, facts))
     with seat.meeting("check") as (network, _):

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import UsageError
-from reticent.core.findings import Findings, Grid, Note, Section, counted
+from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.mentions import as_flag
 from reticent.core.publish import Output
 from reticent.io.tables import check_writable
 from reticent.joint.notice import describe, history
 from reticent.joint.session import Participation, Seat
+from reticent.joint.tasks.holding import Holding
+from reticent.joint.tasks.keyed import MatchingTask
 from reticent.joint.tasks.registry import task_class
 from reticent.joint.terms.agreement import Agreement, read_agreement
 from reticent.release.report.terminal import to_text
@@ -57,6 +59,28 @@ def seat_sections(seat: Seat) -> list[Section]:
     return [*describe(seat.agreement, seat.task, seat.me), *earlier]
 
 
+def check_data(seat: Seat, data: Any) -> tuple[Section, dict[str, Any]]:
+    """Prepare the data as a run would. With similar keys, also try how well they link."""
+    if seat.member.role != "holder":
+        raise UsageError(f"{seat.member.name} holds no data in this agreement.")
+    task, own = seat.task, Holding(seat.agreement, seat.identity, data)
+    task.prepare(own)
+    notes, facts = ["Your data fits the agreement.", *own.notes], {}
+    if isinstance(task, MatchingTask) and task.match == "similar":
+        from reticent.joint.sets import trial
+
+        tried = trial.try_linking(task.keys_of(own).texts, len(task.key_names))
+        facts = {"missed_links": tried.missed, "false_links": tried.false}
+        notes += [
+            f"In a trial, {percent(tried.missed)} of {tried.common:,} common people were missed, "
+            f"and {percent(tried.false)} of the links were false.",
+            f"The trial linked your records to copies in which {trial.TYPOS:.0%} of the cells had "
+            f"a typo and {trial.BLANKS:.0%} were blank, with half of the people common. It "
+            "cannot foresee changed names or addresses.",
+        ]
+    return Section("Your data", list(map(Note, notes))), facts
+
+
 def ask_consent(seat: Seat, yes: bool) -> None:
     """Show the terms. Where someone is at the terminal, wait for their word."""
     verdict = Note(f"You are {seat.member.name}, and your role is: {seat.member.role}.")
@@ -93,6 +117,7 @@ def joint_result(
         ("Time", f"{traffic['seconds']:.2f} s after all had connected"),
     ]
     sections = [
+        Section("People", [_matched(*done.matched)] if done.matched else []),
         Section("Your data", list(map(Note, notes))),
         Section("This run", [Grid(rows)]),
         *terms,
@@ -101,6 +126,7 @@ def joint_result(
         "task": agreement.task,
         "agreement": agreement.fingerprint,
         "opened": done.opened,
+        **({"matched": done.matched[0]} if done.matched else {}),
         **traffic,
     }
     title, sections = f"Joint {agreement.task}", [s for s in sections if s.blocks]
@@ -110,3 +136,9 @@ def joint_result(
     sections = [*outcome.sections, *sections]
     findings = Findings(title, Note(outcome.verdict, "good"), sections, {**facts, **outcome.facts})
     return JointResult(findings, outcome.data)
+
+
+def _matched(count: int, keys: Mapping[str, int]) -> Note:
+    shares = [f"{count / max(size, 1):.0%} of {name}'s {size:,}" for name, size in keys.items()]
+    text = f"{counted(count, 'person', 'people')} matched: {', '.join(shares)}."
+    return Note(text if count == max(keys.values()) else f"{text} The rest are not in the result.")

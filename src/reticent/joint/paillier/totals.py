@@ -15,7 +15,7 @@ from reticent.core.shares import parse_share
 from reticent.io.table import Table
 from reticent.joint.tasks.figures import preview
 from reticent.joint.tasks.mining.encoding import features_of
-from reticent.joint.tasks.mining.regression import regression_outcome
+from reticent.joint.tasks.mining.estimates import Precision, regression_result
 from reticent.joint.tasks.partitions import exact_product
 from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.schema import Field
@@ -183,12 +183,26 @@ class CrossProducts:
         products[upper] = products.T[upper] = np.array(totals, object)
         covariances = scatter(products).astype(float)
         spreads = np.sqrt(np.maximum(covariances.diagonal(), 1))
-        fit = least_squares(Arithmetic(), covariances / np.outer(spreads, spreads))
+        fit = least_squares(Arithmetic(), covariances / np.outer(spreads, spreads), invert=True)
         units = np.array([10.0**field.decimals for field in fields])
         slopes = fit.weights * (spreads / units)[-1] / (spreads / units)[:-1]
         means = [Fraction(s, count) + f.low for s, f in zip(products[0, 1:], fields, strict=True)]
-        intercept = float((np.array(means, float) / units) @ np.r_[-slopes, 1])
+        centre = np.array(means, float)
+        intercept = (centre / units) @ np.r_[-slopes, 1]
+        residue = max(
+            covariances[-1, -1] - covariances[:-1, -1] @ (fit.weights * spreads[-1] / spreads[:-1]),
+            0,
+        )
+        inverse = fit.inverse / fit.inverse_unit / np.outer(spreads[:-1], spreads[:-1])
+        at_zero = 1 / count**2 + centre[:-1] @ inverse @ centre[:-1]
+        variances = np.r_[at_zero, inverse.diagonal() * units[:-1] ** 2] * residue
+        errors = np.sqrt(variances / (count - fit.used.sum() - 1)) / units[-1]
         about = {"learned": "jointly, by rows, from encrypted files"}
-        return regression_outcome(
-            fields[-1].name, features[:-1], intercept, slopes, fit.used, about
+        return regression_result(
+            fields[-1].name,
+            features[:-1],
+            np.r_[intercept, slopes],
+            fit.used,
+            Precision(count, errors),
+            about,
         )

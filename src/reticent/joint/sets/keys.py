@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from reticent.core.arrays import Ints, Words
+from reticent.core.arrays import Bools, Ints, Words
 from reticent.core.errors import UsageError, suggest
 from reticent.core.findings import counted
 from reticent.io import arrow
@@ -69,6 +69,13 @@ class Keys:
     def repeated_rows(self) -> int:
         return len(self.of_row) - self.blank_rows - len(self)
 
+    def without(self, dropped: Bools) -> "Keys":
+        """The rows of these keys then have none."""
+        places = np.r_[np.where(dropped, -1, np.cumsum(~dropped) - 1), -1]
+        return Keys(
+            arrow.select(self.distinct, ~dropped), self.digests[~dropped], places[self.of_row]
+        )
+
     def notes(self) -> list[str]:
         notes = {
             f"{counted(self.blank_rows, 'row')} with a blank key matched nobody.": self.blank_rows,
@@ -104,11 +111,12 @@ def normalized(column: Column, rules: Sequence[str]) -> Texts:
     return texts if column.picks is None else texts.take(arrow.from_numpy(column.picks))
 
 
-def read_keys(columns: Sequence[Column], rules: Sequence[str]) -> Keys:
+def read_keys(columns: Sequence[Column], rules: Sequence[str], partial: bool = False) -> Keys:
+    """With ``partial``, a key may have blank parts."""
     from reticent.joint.sets.cuckoo import find
 
     cells = [normalized(column, rules) for column in columns]
-    present = np.all([arrow.lengths(part) > 0 for part in cells], axis=0)
+    present = (np.any if partial else np.all)([arrow.lengths(part) > 0 for part in cells], axis=0)
     texts = arrow.select(pc.binary_join_element_wise(*cells, arrow.scalar(JOINT)), present)
     digests = _digests(texts)
     earliest = find(digests, digests)

@@ -14,6 +14,7 @@ from reticent.io.table import Table
 from reticent.joint.engine.secret import concatenate, stack
 from reticent.joint.engine.shared import Flags, Shared
 from reticent.joint.errors import BoundsError
+from reticent.joint.sets.keys import Keys
 from reticent.joint.tasks.disclosure import (
     USUAL_VALUES,
     Headcount,
@@ -31,7 +32,7 @@ from reticent.joint.tasks.figures import (
 )
 from reticent.joint.tasks.filters import Filter
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask
+from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask, meet
 from reticent.joint.tasks.run import Opening, Run, noise_reach
 from reticent.joint.tasks.task import MIN_COUNT, By, Epsilon, MinCount, Needs, TaskResult
 from reticent.joint.terms.agreement import Agreement
@@ -107,6 +108,8 @@ class Count(KeyedTask):
 
     def check(self, agreement: Agreement) -> None:
         super().check(agreement)
+        if self.register and self.match == "similar":
+            raise UsageError("A register is the same at every party, so it is matched exactly.")
         groups, holders = (
             Groups(agreement, self.by),
             [agreement.names[h] for h in agreement.holders],
@@ -143,7 +146,7 @@ class Count(KeyedTask):
             where += having or [text]
         return replace(self, where=where or None)
 
-    def prepare(self, own: Holding) -> _Own:
+    def prepare(self, own: Holding) -> tuple[Keys, _Own]:
         keys, groups = self.keys_of(own), Groups(own.agreement, self.by)
         rows = keys.of_row >= 0
         for test in self._filters(own.agreement.names):
@@ -163,7 +166,7 @@ class Count(KeyedTask):
                 unusual = np.zeros((len(keys), USUAL_VALUES), bool)
                 unusual[passes] = usual_flags(amounts[passes], self.min_count)
                 marks = np.hstack([marks, unusual])
-        return _Own(keys.digests, passes, marks, amounts)
+        return keys, _Own(keys.digests, passes, marks, amounts)
 
     def _amounts(self, own: Holding, name: str, rows: Bools, owners: Ints, keys: int) -> Ints:
         """A person's rows add up, and the total must stay within the bounds."""
@@ -173,10 +176,11 @@ class Count(KeyedTask):
             raise BoundsError(f"Rows with one key add up to more {name} than the bounds allow.")
         return totals.astype(np.int64)
 
-    def run(self, run: Run, prepared: _Own | None) -> TaskResult | None:
-        nobody = np.zeros((0, 0), bool)
-        own = prepared or _Own(NO_KEYS.digests, np.zeros(0, bool), nobody, NO_KEYS.of_row)
-        layout, sizes = self._layout(run.agreement), run.sizes(SIZES.label, len(own.digests))
+    def run(self, run: Run, prepared: tuple[Keys, _Own] | None) -> TaskResult | None:
+        nobody = _Own(NO_KEYS.digests, np.zeros(0, bool), np.zeros((0, 0), bool), NO_KEYS.of_row)
+        keys, own = prepared or (NO_KEYS, nobody)
+        keys, sizes = meet(run, keys)
+        own, layout = replace(own, digests=keys.digests), self._layout(run.agreement)
         align = self._on_register if self.register else self._by_matching
         common, marks, amounts = align(run, own, sizes, layout)
         people, sums = [], []

@@ -5,6 +5,7 @@ from typing import Any
 
 from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError, UsageError, suggest
+from reticent.io.spelling.codes import ask_about_codes
 from reticent.io.table import Column, Table
 from reticent.joint.net.identity import Identity
 from reticent.joint.terms.agreement import Agreement, Member
@@ -51,7 +52,8 @@ class Holding:
 
     def steps(self, name: str) -> tuple[Ints, Bools]:
         """A number column in steps of its last decimal place, and which rows have a value."""
-        return self.agreement.field(name).steps(self.column(name))
+        ask_about_codes(column := self.column(name), least_rows=2)
+        return self.agreement.field(name).steps(column)
 
     def codes(self, name: str) -> Ints:
         return self.agreement.field(name).codes(self.column(name))

@@ -9,11 +9,11 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Option
-from reticent.io.table import Table
+from reticent.io.table import Column, Table
 from reticent.joint.sets.keys import JOINT, Keys
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask, at_least, common_keys
+from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask, at_least, common_keys, meet
 from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.task import MinCount, TaskResult
 from reticent.joint.terms.agreement import Agreement
@@ -58,7 +58,7 @@ class Intersect(KeyedTask):
 
     def run(self, run: Run, prepared: tuple[Keys, Table] | None) -> TaskResult | None:
         keys, table = prepared or (NO_KEYS, None)
-        sizes = run.sizes(SIZES.label, len(keys))
+        keys, sizes = meet(run, keys)
         if _holder_learns(run.agreement):
             own, enough = common_keys(run, keys, sizes, self.min_count)
             found = self._pass_on(run, keys, own)
@@ -68,9 +68,17 @@ class Intersect(KeyedTask):
             return None
         count = len(found) if table is None else len(own)
         data = self.key_table(found) if table is None else table.take(self._rows(keys, own))
+        if self.match == "similar" and table is not None:
+            # The parties spell a person differently, so they need a number that both know.
+            links = np.zeros(len(keys))
+            links[own] = np.arange(1, len(own) + 1)
+            name = "link" + "_" * sum(name.rstrip("_") == "link" for name in data.names)
+            numbers = Column.from_numbers(name, links[keys.of_row[self._rows(keys, own)]])
+            data = data.with_columns([*data.columns, numbers])
         if not enough:
             verdict = f"Withheld: fewer than {self.min_count} keys are common."
             return TaskResult(verdict, data, {"count": None})
+        run.matched = count, {run.party.names[h]: size for h, size in sizes.items()}
         return TaskResult(
             f"All parties have {counted(count, 'key')} in common.", data, {"count": count}
         )

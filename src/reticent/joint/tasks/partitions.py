@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from reticent.core.arrays import Array, Ints
-from reticent.core.errors import GuaranteeError, InputError
+from reticent.core.errors import GuaranteeError
 from reticent.joint.engine.pairwise import Pairwise
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
 from reticent.joint.sets.keys import Keys
-from reticent.joint.tasks.keyed import NO_KEYS, SIZES, common_keys
+from reticent.joint.tasks.keyed import NO_KEYS, SIZES, common_keys, meet
 from reticent.joint.tasks.run import Opening, Run
 
 #: Taking one bit out of a packed sum costs about as much as this many transfers.
@@ -56,9 +56,9 @@ class ByRows:
 
 class ByColumns:
     def __init__(self, run: Run, keys: Keys | None, least: int) -> None:
-        """Needs ``openings(least)``. Check the keys first with ``check_distinct``."""
-        keys = keys or NO_KEYS
-        own, enough = common_keys(run, keys, run.sizes(SIZES.label, len(keys)), least)
+        """Needs ``openings(least)``. No two rows may have one key."""
+        keys, sizes = meet(run, keys or NO_KEYS)
+        own, enough = common_keys(run, keys, sizes, least)
         if not enough:
             raise GuaranteeError(
                 f"The parties have fewer than the agreed {least} people in common."
@@ -67,6 +67,7 @@ class ByColumns:
         #: This party's rows for the common people, in the order that all parties use.
         self.rows: Ints = keys.first_rows[own]
         self.count = max(run.sizes("members", len(own)).values())
+        run.matched = self.count, {run.party.names[h]: size for h, size in sizes.items()}
 
     @staticmethod
     def openings(least: int) -> list[Opening]:
@@ -75,11 +76,6 @@ class ByColumns:
         )
         what = "how many people all parties have and, if it holds data, who they are"
         return [SIZES, *enough.only_if(least), Opening("members", what, "everyone", "answer")]
-
-    @staticmethod
-    def check_distinct(keys: Keys) -> None:
-        if keys.repeated_rows:
-            raise InputError(f"{keys.repeated_rows:,} rows repeat a key. Keep one row a person.")
 
     def aligned(self, count: int) -> "ByColumns":
         """For blocks of so many rows, which the parties have already put in one order."""

@@ -24,6 +24,8 @@ TASKS = {
     "knn": "mining.filling.Knn",
     "svm": "mining.regression.Svm",
     "regress": "mining.regression.Regress",
+    "cox": "mining.hazards.Cox",
+    "survival": "survival.Survival",
     "kmeans": "mining.clustering.KMeans",
     "mixture": "mining.clustering.Mixture",
     "impute": "mining.filling.Impute",
@@ -70,7 +72,7 @@ def stored_options(task: Task) -> dict[str, Any]:
 
 def task_of(agreement: Agreement) -> Task:
     """The agreement's task, once it is found to fit the rest of the agreement."""
-    task = make_task(agreement.task, agreement.options)
+    task = make_task(agreement.task, {**task_class(agreement.task).if_absent, **agreement.options})
     if agreement.security == "malicious" and task.refuses_malicious:
         raise UsageError(
             f"{agreement.task} cannot run with ``security malicious``: {task.refuses_malicious}."

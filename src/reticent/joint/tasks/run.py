@@ -54,6 +54,8 @@ class Run:
         self.least = least
         #: The labels of what has been opened, in order.
         self.opened: list[str] = []
+        #: How many people matched, where that is opened to this party, and each holder's keys.
+        self.matched: tuple[int, dict[str, int]] | None = None
         self._openings = {opening.label: opening for opening in openings}
         self._passed: set[str] = set()
 

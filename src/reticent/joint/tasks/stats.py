@@ -190,7 +190,7 @@ class Stats(MatchingTask):
     def prepare(self, own: Holding) -> _Own:
         keys, groups = None, Groups(own.agreement, self.by)
         if self.on:
-            ByColumns.check_distinct(keys := self.keys_of(own))
+            keys = self.keys_of(own, distinct=True)
         held = [s for s in self._summaries(own.agreement) if own.has(s.field.name)]
         codes = groups.of_rows(own) if all(map(own.has, groups.names)) else None
         return _Own(keys, codes, {summary.field.name: summary.read(own) for summary in held})

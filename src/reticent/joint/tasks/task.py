@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from reticent.core.findings import Section
 from reticent.core.options import Names, Option
+from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table
 from reticent.io.tables import read_table
 from reticent.joint.tasks.holding import Holding
@@ -73,6 +74,8 @@ class Task(ABC):
     refuses_malicious: ClassVar[str] = ""
     #: False where the result is a model, whose file may have any name.
     writes_table: ClassVar[bool] = True
+    #: What an agreement means that was drawn up before an option existed, if not the default.
+    if_absent: ClassVar[Mapping[str, Any]] = {}
 
     @abstractmethod
     def purpose(self) -> str:
@@ -112,11 +115,11 @@ class Task(ABC):
         return int(getattr(self, "min_count", 0))
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Any:
-        return read_table(source, encoding, read)
+        return read_table(source, encoding, cell_by_cell(read))
 
     def read_rehearsed(self, source: Any, encoding: str | None, read: Any) -> Any:
         """For a rehearsal: one of its files."""
-        return read_table(source, encoding, read)
+        return read_table(source, encoding, cell_by_cell(read))
 
     def rehearsed(self, outcomes: Sequence[TaskResult]) -> TaskResult:
         """For a rehearsal: the result to show, from all learners' results."""

@@ -10,7 +10,7 @@ from reticent.joint.engine.secret import stack
 from reticent.joint.sets.keys import Keys
 from reticent.joint.tasks import texts
 from reticent.joint.tasks.holding import Holding
-from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask
+from reticent.joint.tasks.keyed import NO_KEYS, SIZES, KeyedTask, meet
 from reticent.joint.tasks.run import Opening, Run
 from reticent.joint.tasks.task import NORMALIZE, TaskResult
 from reticent.joint.terms.agreement import Agreement
@@ -58,7 +58,7 @@ class Union(KeyedTask):
         from reticent.joint.sets.matching import Attached, Bins
 
         keys, entries = prepared or (NO_KEYS, [])
-        sizes, width = run.sizes(SIZES.label, len(keys)), texts.agree_width(run, entries)
+        (keys, sizes), width = meet(run, keys), texts.agree_width(run, entries)
         # Each holder keeps what no earlier one has. The largest goes first, and tests nothing.
         first, *later = order = sorted(sizes, key=lambda holder: -sizes[holder])
         parts = [texts.share_texts(run, entries, first, sizes[first], width)]

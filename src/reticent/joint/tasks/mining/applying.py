@@ -103,7 +103,7 @@ class Predict(SplitTask):
         if gaps := int((~usable).sum()):
             own.notes.append(f"Left out {counted(gaps, 'row')} with a missing or wild number.")
         rows = np.flatnonzero(usable)
-        ByColumns.check_distinct(keys := self.keys_of(own, rows))
+        keys = self.keys_of(own, rows, distinct=True)
         table = Table([own.column(name) for name in split_names(self.on)], own.table.frame)
         return Own(table, rows, {name: c.take(rows) for name, c in columns.items()}, keys)
 

@@ -177,7 +177,7 @@ class TableTask(SplitTask):
         rows, keys = np.flatnonzero(usable), None
         names = {name: column.name for name, column in columns.items()}
         if self.on:
-            ByColumns.check_distinct(keys := self.keys_of(own, rows))
+            keys = self.keys_of(own, rows, distinct=True)
             names |= {name: own.column(name).name for name in split_names(self.on)}
         columns = {name: only(column, rows) for name, column in columns.items()}
         return Own(own.table, rows, columns, keys, names)

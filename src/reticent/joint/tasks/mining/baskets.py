@@ -45,7 +45,6 @@ def keyed_baskets(
         items, keyed = own.column(item), keys.of_row >= 0
         raw = Sets.from_pairs(keys.of_row[keyed], items.codes[keyed], len(keys))
         return OwnBaskets(name_items(raw, items.values), keys)
-    ByColumns.check_distinct(keys)
     taken = {own.column(name).name for name in on}
     rest = table.select(name for name in table.names if name not in taken)
     held = [name for name in columns if name.casefold() in map(str.casefold, rest.names)]

@@ -15,8 +15,8 @@ from reticent.joint.tasks.mining.arithmetic import Matrix, SharedArithmetic
 from reticent.joint.tasks.mining.base import Own, TableTask
 from reticent.joint.tasks.mining.cluster_disclosure import open_clusters
 from reticent.joint.tasks.mining.encoding import features_of, metric_of
+from reticent.joint.tasks.mining.fitted import FEATURE_PLACES, Rounds
 from reticent.joint.tasks.mining.people import ROWS, People
-from reticent.joint.tasks.mining.regression import FEATURE_PLACES, Rounds
 from reticent.joint.tasks.run import Opening
 from reticent.joint.tasks.task import TaskResult
 from reticent.joint.terms.agreement import Agreement

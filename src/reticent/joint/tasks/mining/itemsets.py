@@ -11,6 +11,7 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Option, split_names
 from reticent.core.shares import Share, ShareLike, parse_share
+from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table
 from reticent.io.tables import read_table
 from reticent.joint.engine.ordering import maximum
@@ -116,7 +117,7 @@ class Itemsets(SplitTask):
         from reticent.io.baskets.files import BasketSource
 
         if self.on:
-            return read_table(source, encoding, read)
+            return read_table(source, encoding, cell_by_cell(read))
         return BasketSource(self.basket, self.item, self.columns, encoding, read).open(source)
 
     def read_rehearsed(self, source: Any, encoding: str | None, read: Any) -> Any:
@@ -128,7 +129,11 @@ class Itemsets(SplitTask):
         if not self.on:
             return OwnBaskets(own.data)
         return keyed_baskets(
-            own, self.key_names, self.keys_of(own), self.item, split_names(self.columns)
+            own,
+            self.key_names,
+            self.keys_of(own, distinct=not self.item),
+            self.item,
+            split_names(self.columns),
         )
 
     def run(self, run: Run, prepared: "OwnBaskets | None") -> TaskResult | None:

@@ -222,6 +222,8 @@ def test_a_byte_of_another_encoding_stops_the_run(cli):
     Path("t.csv").write_bytes("id,town\n1,Köln\n".encode() + "2,Zürich\n".encode("cp1252"))
     with pytest.raises(InputError, match="encoding"):
         read_table("t.csv", None, cell_by_cell(None))
+    with pytest.raises(InputError, match="encoding"):
+        reticent.anonymize("t.csv", k=1, keep="id", pseudonymize="town", key="key")
 
 
 CELLS = st.sampled_from(

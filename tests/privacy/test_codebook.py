@@ -111,6 +111,11 @@ def test_an_agreement_takes_its_domains_from_a_codebook(cli):
     assert "0.0:99.5" in text and "pay" not in text
 
 
+def test_an_id_that_is_no_number_is_still_a_person(cli):
+    Path("t.csv").write_text("id,age\n" + "".join(f"{n},30\n" for n in [1, 1, 2, "A7", "B8", "B8"]))
+    assert reticent.inspect("t.csv", person="id", type="id=number").facts["people"] == 4
+
+
 def test_the_first_stored_codebook_opens():
     book = open_codebook(Path(__file__).parent / "samples" / "codebook-1.toml")
     assert (book.person, book.links) == ("id", {"visits.patient": "patients.id"})

@@ -17,6 +17,8 @@ from reticent.io.spelling import cells, codes, dates, day_numbers, majority, num
 from reticent.io.spelling.draft_dates import draft_dates
 from reticent.io.spelling.draft_numbers import draft_numbers
 
+#: An accented letter's two bytes, each taken for a letter or sign of its own.
+_UTF8_MISREAD = r"(?s).*(?:[ÂÃÄÅĂĹ][^\x00-\x7f\p{Lu}]|[ÐÑ][^\x00-\x7f]).*"
 #: Reads a cell as it is written.
 AS_WRITTEN = Entry(respell="text", keep_zeros=True)
 
@@ -47,14 +49,36 @@ def respell(sheet: Sheet, settings: Settings, verbatim: bool = False) -> None:
     if settings.cells or verbatim:
         sheet.columns = [_as_written(column, verbatim) for column in declared]
         return
+    if sheet.separator and not settings.text_encoding:
+        for column in declared:
+            _refuse_garbled_ids(column, sheet)
     alone = [column for column in declared if settings.reads_alone(column.name)]
     read = {column.name: cells.read_cells(column, _fixed(column.entry)) for column in alone}
     if settings.cell_by_cell and settings.cell_by_cell.ask:
         _ask_what_is_open(alone, read, sheet)
     read |= _read_by_draft([column for column in declared if column.name not in read], sheet)
-    sheet.columns = [read[column.name] for column in declared]
+    sheet.columns = [_with_every_id(read[column.name]) for column in declared]
     for column in sheet.columns:
         _note_strays(column, sheet, settings)
+
+
+def _refuse_garbled_ids(column: Column, sheet: Sheet) -> None:
+    """One row in an old encoding makes a whole file pass for that, and changes its other ids."""
+    if not column.entry.is_key or arrow.utf8_of(column.stock)[0].max(initial=0) < 128:
+        return
+    if (garbled := arrow.matches(column.stock, _UTF8_MISREAD)).any():
+        raise InputError(
+            f"{sheet.place(column, garbled)}: this id looks like UTF-8 read as another encoding. "
+            "Save the whole file in one encoding, or name it with ``encoding``."
+        )
+
+
+def _with_every_id(column: Column) -> Column:
+    """A17 among numbers is someone's id, and no stray."""
+    entry = column.entry
+    if entry.is_key and entry.type in ("number", "date") and column.strays.any():
+        return column.described(replace(entry, type="text", respell=entry.respell or entry.type))
+    return column
 
 
 def _as_written(column: Column, is_release: bool) -> Column:

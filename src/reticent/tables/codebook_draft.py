@@ -10,13 +10,15 @@ from typing import Any
 import pyarrow.compute as pc
 
 from reticent.io import arrow
+from reticent.io.codebook import Entry
+from reticent.io.settings import Settings
 from reticent.io.spelling.codes import holds_codes, likely_missing_codes
 from reticent.io.table import Column, Table
 from reticent.privacy.codebook import CODEBOOK, ROLES, TREATMENTS
 from reticent.privacy.roles import Suggestion
 
 _INTRODUCTION = f"""\
-# What each column is, for --codebook. Types and roles were drafted from the rows: check them.
+# What each column is, for --codebook. The person, types and roles are guesses: check them.
 #   type       number, category, date or text
 #   role       {", ".join(ROLES)}
 #   treatment  for anonymize: {", ".join(TREATMENTS)}
@@ -53,11 +55,16 @@ class CodebookDraft:
         for heading, keys in (("read", self.read), ("links", dict(self._links()))):
             if keys:
                 parts.append(f"[{heading}]\n{_lines(keys)}")
+        for_all = Settings.parse(
+            {k: v for k, v in self.read.items() if k != "encoding"}, None
+        ).entry
         uses = Counter(name.casefold() for part in self.tables.values() for name in part.roles)
         for stem, part in self.tables.items():
             for column in part.table.columns:
                 name = column.name if uses[column.name.casefold()] == 1 else f"{stem}.{column.name}"
-                parts.append(f"[columns.{_key(name)}]\n{_entry(column, part.roles[column.name])}")
+                parts.append(
+                    f"[columns.{_key(name)}]\n{_entry(column, part.roles[column.name], for_all)}"
+                )
         path.write_text("\n".join(parts), "utf-8")
 
     @property
@@ -69,7 +76,10 @@ class CodebookDraft:
             return ",".join(next(iter(self.tables.values())).person) or None
         keys = [f"{stem}.{p.person[0]}" for stem, p in self.tables.items() if len(p.person) == 1]
         links = dict(self._links())
-        keys = list(dict.fromkeys([*(links[key] for key in keys if key in links), *keys]))
+        of_table: dict[str, str] = {}
+        for key in [*(links[key] for key in keys if key in links), *keys]:
+            of_table.setdefault(key.partition(".")[0], key)
+        keys = list(of_table.values())
         names = {key.partition(".")[2] for key in keys}
         return names.pop() if len(names) == 1 else ",".join(keys) or None
 
@@ -103,7 +113,7 @@ def drafted_type(column: Column, role: Suggestion) -> str:
     return "text" if role.role in ("identifier", "free text") and not entry.labels else "category"
 
 
-def _entry(column: Column, role: Suggestion) -> str:
+def _entry(column: Column, role: Suggestion, for_all: Entry) -> str:
     entry, kind = column.entry, drafted_type(column, role)
     # A column of no values, or of respelled codes, has no type that would read it as it was read.
     is_open = not entry.type and (
@@ -116,7 +126,7 @@ def _entry(column: Column, role: Suggestion) -> str:
         keys["decimal"] = None
     if kind != "date" and not is_open:
         keys["dates"] = keys["years"] = None
-    text += _lines(keys)
+    text += _lines({key: value for key, value in keys.items() if value != getattr(for_all, key)})
     if role.role != "identifier" and (codes := likely_missing_codes(column)):
         text += f"# missing = {_toml(codes)}  # From the rows: these may stand for no answer.\n"
     return text

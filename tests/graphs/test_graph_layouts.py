@@ -44,6 +44,18 @@ def test_a_bare_matrix_numbers_its_nodes_and_a_crooked_one_is_refused(tmp_path):
         read_network(path)
 
 
+def test_a_matrix_with_a_title_and_totals_is_never_read_as_edges(tmp_path):
+    frame, path = networkx.to_pandas_adjacency(NAMED, dtype=int), tmp_path / "m.csv"
+    frame["Total"] = frame.sum(axis=1)
+    frame.loc["Total"] = frame.sum()
+    path.write_text("Who knows whom\n\n" + frame.to_csv())
+    assert edges(path) == expected(NAMED)
+    for broken in (frame.iloc[:9], frame.assign(n3="yes")):
+        broken.to_csv(path)
+        with pytest.raises(InputError, match="adjacency matrix"):
+            read_network(path)
+
+
 @pytest.mark.parametrize("counts", ["14 30\n", "20 30\n", "14 14 30\n", "14\n30\n", ""])
 def test_a_first_line_of_counts_is_no_edge(tmp_path, counts):
     path = tmp_path / "g.txt"

@@ -40,7 +40,7 @@ _FIGURE = re.compile(rf"[-(]?(?:{UNIT})? ?-?\d[\d.,:'\s]*(?:{UNIT})?\)?|-")
 _NOTE_START = re.compile(
     r"(?i)(?:sources?|(?:foot)?notes?|n\.?b\.?|key|quelle|hinweis|anmerkung|stand|fuente|nota) ?:.*"
     r"|(?:generated|printed|exported|prepared|created|confidential|end of|page \d)\b.*"
-    r"|[*†‡§¹²³©]+ ?\w.*|\(\w\) .*|\(?\d+ (?:rows?|records?)\b.*"
+    r"|[*†‡§¹²³©]+ ?\w.*|\(\w\) .*|\(?\d+ (?:rows?|records?)\b.*|```"
 )
 
 

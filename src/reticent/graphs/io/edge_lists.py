@@ -19,6 +19,7 @@ from reticent.io import arrow, formulas
 from reticent.io.arrow import Texts
 from reticent.io.files import read_utf8
 from reticent.io.formats.delimited import find_separator
+from reticent.io.heading import find_header
 from reticent.io.layout import FIRST_ROWS
 from reticent.io.lines import join_rows
 from reticent.io.settings import Settings
@@ -81,8 +82,11 @@ def read(path: Path, settings: Settings) -> tuple[Column, Column, list[str]]:
     del data
     separator = settings.separator or _separator_of(texts)
     head = _rows_of(texts, separator)
-    if matrices.is_matrix(head, len(texts)):
-        top, columns = _grid(texts, separator, path)
+    titles = find_header(head) if separator != " " else 0
+    if not any(map(named_ends, head[:10])) and matrices.is_matrix(
+        head[titles:], len(texts) - titles
+    ):
+        top, columns = _grid(texts[titles:], separator, path)
         return *matrices.edges(top, columns, str(path)), [*notes, matrices.NOTE]
     if settings.header is None and _starts_with_counts(head, texts, separator):
         notes.append(f"Took line {lines[0]} for the numbers of nodes and edges.")
@@ -120,7 +124,7 @@ def _grid(texts: Texts, separator: str, path: Path) -> tuple[list[str], list[Col
     rows = _split(texts[1:], separator)
     starts, cells = arrow.to_numpy(rows.offsets), pc.utf8_trim_whitespace(rows.values)
     if np.ptp(widths := np.diff(starts)):
-        raise InputError(f"{path} looks like an adjacency matrix, but its rows differ in length.")
+        raise matrices.refusal(str(path), "its rows differ in length")
     taken = (cells.take(arrow.from_numpy(starts[:-1] + n)) for n in range(widths[0]))
     return _rows_of(texts[:1], separator)[0], [Column("", column, None) for column in taken]
 
@@ -148,8 +152,8 @@ def _content_lines(data: bytes) -> tuple[Texts, Ints]:
     buffers = [None, pa.py_buffer(starts), pa.py_buffer(data)]
     texts = pc.utf8_trim(pa.Array.from_buffers(arrow.TEXT, len(starts) - 1, buffers), " \n")
     kept = (arrow.lengths(texts) > 0) & ~arrow.starts_with(texts, "#%")
-    padding = r'[\s;,|"]*|//.*|"[#%].*|"?sep=."?[;,\t]*'
-    kept &= ~arrow.matches(texts, padding, arrow.starts_with(texts, '\t;,|"/s'))
+    padding = r'[\s;,|"]*|//.*|```\w*|"[#%].*|"?sep=."?[;,\t]*'
+    kept &= ~arrow.matches(texts, padding, arrow.starts_with(texts, '\t;,|"/s`'))
     if data[:14].lower() == b"%%matrixmarket" and kept.any():
         kept[kept.argmax()] = False  # The matrix's size.
     return arrow.select(texts, kept), np.flatnonzero(kept).astype(np.int32) + 1

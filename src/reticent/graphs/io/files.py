@@ -139,7 +139,7 @@ def _from_table(source: Any, settings: Settings, where: str) -> tuple[Column, Co
         table.names,
         *zip(*(c.cells(slice(FIRST_ROWS)).to_pylist() for c in table.columns), strict=True),
     ]
-    if matrices.is_matrix(head, len(table) + 1):
+    if not edge_lists.named_ends(table.names) and matrices.is_matrix(head, len(table) + 1):
         return *matrices.edges(table.names, table.columns, where), [*table.notes, matrices.NOTE]
     ends = edge_lists.named_ends(table.names) or (0, 1)
     notes = [*table.notes, *_left_out(directed=False, edge_data=len(table.columns) > 2)]

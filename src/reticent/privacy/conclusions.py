@@ -70,7 +70,9 @@ def _terms(raw: Column, cells: Column, labels: Labels) -> Terms:
         levels = np.argsort(-raw.counts, kind="stable")[1 : _CATEGORIES + 1]
         return category_terms(raw, cells, labels, levels[raw.counts[levels] >= _FEWEST_ROWS])
     terms, sides = number_terms(raw, cells, labels), []
-    for column, numbers in [(raw, terms.before[:, 0]), (cells, terms.after[:, 0])]:
+    # Keeps the squares of very large or small numbers within range.
+    unit = np.nanmax(abs(terms.before), initial=0) or 1
+    for column, numbers in [(raw, terms.before[:, 0] / unit), (cells, terms.after[:, 0] / unit)]:
         blank = np.isnan(numbers)
         mean = column.counts[~blank] @ numbers[~blank] / max(column.counts[~blank].sum(), 1)
         sides.append(np.column_stack([np.where(blank, 0, numbers - mean), blank]))

@@ -47,6 +47,8 @@ class _Scores:
         self.score_of_row = np.minimum(np.argsort(order), _MOST_STATES - 1)[margin.states]
         self.counts = np.bincount(self.score_of_row)
         self.states = len(self.counts) if len(self.counts) > 1 else 0
+        #: Keeps the squares of very large or small numbers within range.
+        self.unit = float(abs(margin.stock).max(initial=0)) or 1.0
         self.width = self.states + self.numeric
 
     def encode(self, scored: Ints, numbers: Floats) -> Floats:
@@ -54,7 +56,7 @@ class _Scores:
         if self.states:
             encoded[scored, np.arange(len(scored))] = 1
         if self.numeric:
-            encoded[-1] = np.nan_to_num(numbers - np.nanmean(numbers))
+            encoded[-1] = np.nan_to_num(numbers - np.nanmean(numbers)) / self.unit
         return encoded
 
     def deal(self, scores: Floats) -> tuple[Ints, Floats]:

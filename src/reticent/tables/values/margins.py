@@ -1,5 +1,7 @@
 """What a column of plain values may show: its distribution, less its rare values."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +14,11 @@ from reticent.privacy.cells import NUMBER_OR_DATE
 OTHER = "Other"
 #: The owner of a row with a blank id, who may be anybody and so is not counted.
 NOBODY = 0
-#: How many steps of its last digit a mean may move, to avoid spelling a rare value.
-_MOST_STEPS = 3
-_SECONDS_IN_A_DAY, _MOST_DIGITS = 86400, 12
+#: To avoid spelling a rare value, a mean may move so many steps of its last digit, or if that is
+#: more, so many of its column's standard deviations.
+_MOST_STEPS, _MOST_DEVIATIONS = 3, 0.5
+_WITH_OFFSET = re.compile(r":\d\d(\.\d+)?(Z|[-+][\d:]+)$")
+_SECONDS_IN_A_DAY, _MOST_DIGITS, _LONGEST_CODE = 86400, 12, 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Margin:
         if self.dates:
             times = np.round(distinct * _SECONDS_IN_A_DAY).astype("datetime64[s]")
             texts = np.datetime_as_string(times, "s" if (distinct % 1).any() else "D").tolist()
+            zone = "Z" if any(map(_WITH_OFFSET.search, self.column.values)) else ""
+            texts = [text.replace("T", " ") + zone if "T" in text else text for text in texts]
         else:
             texts = Column.from_numbers("", distinct).texts()
         codes = np.where(states < len(self.words), states, len(self.words) + codes)
@@ -43,33 +49,33 @@ class Margin:
         return made
 
 
-def margin_of(column: Column, owners: Ints, k: int, *, numeric: bool) -> Margin:
+def margin_of(
+    column: Column, owners: Ints, k: int, *, numeric: bool, postcode: bool = False
+) -> Margin:
     """``owners`` holds each row's person. ``numeric`` says to read numbers among any words."""
-    number_of_value, dates = (
-        _numbers(column) if numeric else (np.full(len(column.values), np.nan), False)
-    )
-    numbers = number_of_value[column.codes]
+    of_value, dates = _numbers(column) if numeric else (np.full(len(column.values), np.nan), False)
+    numbers = of_value[column.codes]
+    if len(np.setdiff1d(owners[np.isfinite(numbers)], NOBODY)) < k:
+        numbers = np.full(len(column), np.nan)
     counted = np.isfinite(numbers)
-    if len(np.setdiff1d(owners[counted], NOBODY)) < k:
-        numbers, counted = np.full(len(column), np.nan), np.zeros(len(column), bool)
-    texts = np.where(column.missing, "", np.array(column.values, object))[column.codes]
-    words = Column.from_texts("", texts[~counted].tolist())
-    rare = holders(words.codes, owners[~counted]) < k
-    pool = OTHER if column.kind == "text" and not numeric else ""
-    pooled = [pool if few and text else text for text, few in zip(words.values, rare, strict=True)]
-    words = Column.from_codes("", pooled, words.codes)
-    if (
-        OTHER in words.values
-        and holders(words.codes, owners[~counted])[words.values.index(OTHER)] < k
-    ):
+    spelled = np.where(column.blank, "", column.values).tolist()
+    words, whose = Column.from_codes("", spelled, column.codes[~counted]), owners[~counted]
+    for length in reversed(range(1, min(max(map(len, spelled)), _LONGEST_CODE) if postcode else 0)):
+        words = _pooled(words, whose, k, lambda code, n=length: code[:n].ljust(len(code), "*"))
+    words = _pooled(words, whose, k, lambda _: "" if numeric else OTHER)
+    if len(words):
         commonest = words.values[int(words.counts.argmax())]
-        words = Column.from_codes(
-            "", [commonest if text == OTHER else text for text in words.values], words.codes
-        )
+        words = _pooled(words, whose, k, lambda _: commonest)
     states = np.full(len(column), len(words.values))
     states[~counted] = words.codes
     stock = _stock(numbers[counted], owners[counted], k, dates) if counted.any() else np.zeros(0)
     return Margin(column, words.values, states, numbers, stock, dates)
+
+
+def _pooled(words: Column, owners: Ints, k: int, pool: Callable[..., str]) -> Column:
+    """With each word that under k people hold replaced by its pool. Blanks stay."""
+    pairs = zip(words.values, holders(words.codes, owners) < k, strict=True)
+    return Column.from_codes("", [pool(w) if rare and w else w for w, rare in pairs], words.codes)
 
 
 def holders(codes: Ints, owners: Ints) -> Ints:
@@ -125,10 +131,11 @@ def _runs(owners: list[Ints], common: Bools, k: int) -> Ints:
 def _unlike(means: Floats, values: Floats, common: Bools, dates: bool) -> Floats:
     """The means, rounded as the values are, to the nearest numbers that are no rare value."""
     if dates:
-        per_unit = _SECONDS_IN_A_DAY if (values % 1).any() else 1
+        per_unit = float(_SECONDS_IN_A_DAY if (values % 1).any() else 1)
     else:
-        room = _MOST_DIGITS - int(np.log10(max(abs(values).max(), 1)))
-        per_unit = 10 ** max(min(Column.from_numbers("", values).decimals, room), 0)
+        digits = _MOST_DIGITS - int(np.log10(abs(values).max() or 1))
+        decimals = Column.from_numbers("", values).decimals
+        per_unit = 10.0 ** (min(decimals, digits) if decimals < _MOST_DIGITS else digits)
     rare, ticks = np.unique(np.round(values[~common] * per_unit)), np.round(means * per_unit)
     if not (taken := np.isin(ticks, rare)).any():
         return np.asarray(ticks / per_unit)
@@ -138,8 +145,9 @@ def _unlike(means: Floats, values: Floats, common: Bools, dates: bool) -> Floats
     steps = abs(beside - means[taken] * per_unit)
     if not dates:
         steps[(beside < values[0] * per_unit) | (beside > values[-1] * per_unit)] = np.inf
+    reach = max(_MOST_STEPS, _MOST_DEVIATIONS * float(np.std(rare)))
     free = beside[steps.argmin(axis=0), np.arange(len(stretch))]
     # Where every number nearby is somebody's, the mean falls between two of them.
     between = np.floor(means[taken] * per_unit) + 0.5
-    ticks[taken] = np.where(dates | (steps.min(axis=0) <= _MOST_STEPS), free, between)
+    ticks[taken] = np.where(dates | (steps.min(axis=0) <= reach), free, between)
     return np.asarray(ticks / per_unit)

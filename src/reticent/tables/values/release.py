@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, counted, listed, percent
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.randomness import Randomness
-from reticent.io.table import Table, group_codes
-from reticent.privacy.conclusions import check_paired
+from reticent.io.table import Column, Table, group_codes
+from reticent.privacy.conclusions import check_conclusions
 from reticent.privacy.linkage import link_nearest
 from reticent.release.fitness import with_fitness
 from reticent.release.safeguards import require_verified
@@ -63,7 +64,7 @@ class ValuesRelease(TableRelease):
         if job.people:
             everyone = np.where(job.people.is_blank, NOBODY, job.people.of_row + 1)
         original, owners = job.table.select(analyzed).take(rows), everyone[rows]
-        margins = [margin_of(original[n], owners, k, numeric=_is_numeric(job, n)) for n in quasi]
+        margins = [_margin(job, original[name], owners) for name in quasi]
         others = [c for c in original.columns if c.name not in quasi]
         staying = [
             margin_of(c, owners, 1, numeric=c.kind != "text")
@@ -79,7 +80,8 @@ class ValuesRelease(TableRelease):
         #: For an audit: whose each of the source's rows is, and the attack on the true pairs.
         self.owners, self.linkage = everyone, attack
         findings = _summary(findings, margins, data, attack)
-        found = check_paired(job.table, data.select(analyzed), rows, {})
+        # The correlations are matched in the whole table, and not in a sample of it.
+        found = check_conclusions(job.table, data.select(analyzed), {})
         findings, manifest = with_fitness(findings, _manifest(manifest, job), found, _ADVICE)
         return findings, data, manifest
 
@@ -87,11 +89,11 @@ class ValuesRelease(TableRelease):
         return []
 
 
-def _is_numeric(job: Job, name: str) -> bool:
-    """Numbers or dates, perhaps with a few words among them; and no code, such as a postcode."""
-    if job.source.roles[name].type in ("postcode", "category") and job.table[name].kind == "text":
-        return job.treatment.schemes[name]["kind"] in ("numbers", "dates")
-    return job.table[name].kind != "text" and job.source.roles[name].type != "postcode"
+def _margin(job: Job, column: Column, owners: Ints) -> Margin:
+    postcode = job.source.roles[column.name].type == "postcode"
+    ordered = job.treatment.schemes[column.name]["kind"] in ("numbers", "dates")
+    numeric = (column.kind != "text" or ordered) and not postcode
+    return margin_of(column, owners, job.terms.k, numeric=numeric, postcode=postcode)
 
 
 def _summary(findings: Findings, margins: list[Margin], data: Table, attack: Attack) -> Findings:
@@ -106,8 +108,8 @@ def _summary(findings: Findings, margins: list[Margin], data: Table, attack: Att
     rows = []
     for margin in margins:
         raw, shown = margin.column, data[margin.column.name]
-        if pooled := raw.counts[~raw.missing & ~np.isin(raw.values, shown.values)].sum():
-            kept = "means of neighbours" if len(margin.stock) else f"'{OTHER}', or a common one"
+        if pooled := raw.counts[~raw.blank & ~np.isin(raw.values, shown.values)].sum():
+            kept = "means of neighbours" if len(margin.stock) else f"'{OTHER}', or a prefix"
             rows.append((raw.name, percent(pooled / len(raw)), kept))
     actions, *more = findings.sections[0].blocks
     assert isinstance(actions, Grid)

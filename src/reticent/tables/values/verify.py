@@ -7,6 +7,7 @@ import numpy as np
 from reticent.core.arrays import Ints
 from reticent.core.findings import counted
 from reticent.io.table import Column, Table, group_codes
+from reticent.privacy.labels import number_in
 
 
 def rare_values_shown(
@@ -22,7 +23,7 @@ def rare_values_shown(
         true, released = _comparable(raw, shown)
         _, once = group_codes([true[raw.codes], owners], len(raw))
         people = np.bincount(true[raw.codes][once], owners[once] > 0, released.max() + 1)
-        held = people[np.intersect1d(released[~shown.missing], true)]
+        held = people[np.intersect1d(released[~shown.blank], true)]
         if rare := int(np.count_nonzero(held < k)):
             breaches.append(f"{name} shows {counted(rare, 'value')} that under {k} people hold.")
     return breaches
@@ -31,5 +32,8 @@ def rare_values_shown(
 def _comparable(raw: Column, shown: Column) -> list[Ints]:
     """A number for each value of both columns, equal for 7 and 7.0."""
     both = Column.from_texts("", [*raw.values, *shown.values])
-    same = both.codes if both.kind == "text" else np.unique(both.numbers, return_inverse=True)[1]
+    numbers = both.value_numbers
+    if both.kind == "text":
+        numbers = np.array([number_in(text) for text in both.values])
+    same = np.unique(numbers, return_inverse=True, equal_nan=False)[1][both.codes]
     return np.split(same, [len(raw.values)])

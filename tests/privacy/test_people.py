@@ -65,6 +65,20 @@ def test_a_few_typing_errors_do_not_hide_the_person():
     assert person_of(rows) == ["x"]
 
 
+def test_a_small_trial_s_subjects_are_people():
+    rows = [{"Subject": n, "time": hour, "level": n * hour} for n in range(6) for hour in range(11)]
+    assert person_of(rows) == ["Subject"]
+    with pytest.raises(reticent.UsageError, match="same Subject"):
+        person_of([{"Subject": n % 6, "level": n * n % 7} for n in range(90)])
+
+
+def test_a_header_that_would_leave_next_to_nobody_is_asked_about():
+    draw = random.Random(0)
+    rows = [{"persnum": 170 + n % 12, "age": draw.randint(18, 80)} for n in range(900)]
+    with pytest.raises(reticent.UsageError, match="same persnum"):
+        person_of(rows)
+
+
 def test_a_visit_s_number_is_not_taken_for_the_person():
     rows = [{**row, "x": f"V{n:04}"} for n, row in enumerate(panel(1)) for _ in range(3)]
     assert person_of(only(rows, x="x", y="who", sex="sex", age="age")) == ["y"]

@@ -43,7 +43,6 @@ class AuditOptions(TypedDict, total=False):
 class TaskOptions(TypedDict, total=False):
     on: Settings | None
     normalize: Settings | None
-    match: str | None
     min_count: int | None
     own_rows: bool | None
     where: Settings | None
@@ -76,10 +75,6 @@ class TaskOptions(TypedDict, total=False):
     cost: float | None
     family: str | None
     ridge: float | None
-    coefficients_only: bool | None
-    time: str | float | Sequence[str | float] | None
-    event: str | float | Sequence[str | float] | None
-    times: Settings | None
     start: Settings | None
     covariance: str | None
     model: Data | None

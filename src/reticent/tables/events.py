@@ -32,7 +32,8 @@ def event_decisions(
     harbor: bool,
 ) -> dict[str, Decision]:
     """``chosen`` says that the user named the quasi-identifiers or the sensitive columns."""
-    person, decisions = stack.table[stack.person].codes, {}
+    person = stack.table[stack.person].codes
+    decisions: dict[str, Decision] = {}
     wanted = {name for action, names in named.items() if action != "drop" for name in names}
     for part, names in enumerate(stack.names.values()):
         rows = np.flatnonzero(stack.part_of_row == part)

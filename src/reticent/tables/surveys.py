@@ -52,7 +52,9 @@ def households_of(column: Column) -> Ints:
     """A number for each row's household. A row with a blank id is a household of its own."""
     column = identity(column)
     blank = column.blank[column.codes]
-    return group_codes([column.codes, np.cumsum(blank) * blank], len(column))[0]
+    return group_codes(
+        [column.codes, np.where(blank, np.arange(1, len(blank) + 1), 0)], len(column)
+    )[0]
 
 
 def individual_risks(groups: Ints, weights: Floats) -> Floats:

@@ -125,17 +125,24 @@ _HEALTH = r"""\w*diagnos\w* | diag | dx | disease | ill(?:ness)? | condition | d
     maladie | pathologie | traitement | medicament\w* | sante | handicap | grossesse | fumeur |
     tabac | alcool | cim | enfermedad(?:es)? | patologia | tratamiento | medicacion | salud |
     discapacidad | embarazo | fumador | cie"""
-_MONEY = r"""\w*income\w* | (?:l | ln | log)?(?:fam | hh)?inc | \w*salar(?:y | ie)$ | salary |
-    (?:l | ln | log | hr)?wage | (?:l | ln | log)?earn(?:ing)? | pay | compensation | debt |
-    wealth | asset | saving | net worth | poverty | credit score | bonus | capital (?:gain | loss |
-    losse) | dividend | \w*einkommen | \w*gehalt | \w*lohn | verdienst | schulden | vermo?e?gen |
-    salaire | revenu | remuneration | dette | patrimoine | salario | sueldo | ingreso$ | ingresos |
-    renta | deuda"""
+_FINDINGS = r"""(?!diploma | oklahoma)\w{3,}(?:a?emia | oma | osis | pathy | ectomy | plasty |
+    algia) | metasta\w+ | lesion | fracture | sepsis | ascites | obes\w+ | overdose | addict\w* |
+    n?disease | sick\w* | impair\w* | complication | readmi\w+ | treat | antibiotic | insulin |
+    statin | opioid | radiation | dialysis | cholesterol | chol | glucose | hba 1 c | creatinine |
+    albumin | bili(?:rubin)? | platelet | ha?emoglobin | triglyceride | systolic | diastolic |
+    blood pressure | viral load | cd 4 | biopsy | (?:doctor | physician | hospital) visit"""
+_MONEY = r"""\w*income\w* | \w*(?:fam | hh | hhn | wife | net | tot | pers)inc | (?:l | ln |
+    log)?inc | \w*salar(?:y | ie)$ | salary | (?:l | ln | log | hr)?wage | (?:l | ln |
+    log)?earn(?:ing)? | pay | compensation | debt | wealth | asset | saving | net worth | poverty |
+    credit score | bonus | capital (?:gain | loss | losse) | dividend | \w*einkommen | \w*gehalt |
+    \w*lohn | verdienst | schulden | vermo?e?gen | salaire | revenu | remuneration | dette |
+    patrimoine | salario | sueldo | ingreso$ | ingresos | renta | deuda"""
 _BELIEF_AND_CONDUCT = r"""relig\w* | politic\w* | vote | party | sexual\w* | orientation | union |
-    criminal | conviction | offen[cs]e | arrest | password | konfession | partei\w* |
-    gewerkschaft\w* | vorstrafen? | passwort | politique | parti | syndica\w+ | sexuelle |
-    condamnation | mot de passe | partido | voto | sindica\w+ | antecedente | contrasena"""
-SENSITIVE = any_word(f"{_HEALTH} | {_MONEY} | {_BELIEF_AND_CONDUCT}")
+    criminal | crime | prison\w* | incarcerat\w+ | conviction | offen[cs]e | arrest | password |
+    konfession | partei\w* | gewerkschaft\w* | vorstrafen? | passwort | politique | parti |
+    syndica\w+ | sexuelle | condamnation | mot de passe | partido | voto | sindica\w+ |
+    antecedente | contrasena"""
+SENSITIVE = any_word(f"{_HEALTH} | {_FINDINGS} | {_MONEY} | {_BELIEF_AND_CONDUCT}")
 #: ``fecha de ingreso`` is a day of admission, and ``age at diagnosis`` an age.
 NOT_THE_MATTER = any_word("^age | ^fecha | ^date | date$ | ^year of | year$ | age$")
 

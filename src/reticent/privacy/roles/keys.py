@@ -43,6 +43,15 @@ def judge_key(column: Column, sample: Table, roles: Mapping[str, Suggestion]) ->
     return _Candidate(column, sample, roles).finding()
 
 
+def may_number_few_people(column: Column) -> bool:
+    """Six codes under ``subject`` may be the people of a small trial, or six school subjects."""
+    if not headers.PERSON_WORD.search(headers.name_words(column.name)):
+        return False
+    seen = Values(column)
+    coded = seen.whole_numbers or (column.kind == "text" and not seen.plain_words)
+    return coded and seen.distinct > 2
+
+
 class _Candidate:
     def __init__(self, column: Column, sample: Table, roles: Mapping[str, Suggestion]) -> None:
         self.column, self.sample, self.roles = column, sample, roles
@@ -60,7 +69,7 @@ class _Candidate:
         varying = len(self._about(self.seen.varying, *TRAITS))
         steady = len(self._about(self.seen.constant, "sex", "birth"))
         if varying > steady or self._ages_differ():
-            return self._with_another() or Finding(self._despite_behaviour(), contradicted=True)
+            return self._with_another() or replace(self._despite_behaviour(), contradicted=True)
         support = len(self.constant) + len(self.seen.occasions)
         return replace(
             self._weighed(), constant=self.seen.constant, traits=self.traits, support=support
@@ -80,6 +89,8 @@ class _Candidate:
             return Finding(PersonClue.SURE, reason)
         if role.person:
             return Finding(role.person)
+        if may_number_few_people(self.column):
+            return _doubtful("its name says so, though it has few values")
         if len(self.constant) > 1 and occasions:
             return Finding(PersonClue.SURE, f"it tells the person: {_stay(self.constant)}")
         if not (self._could_be_people() or (self.constant and occasions)):
@@ -127,11 +138,15 @@ class _Candidate:
         usual = float(np.nanstd(sample[ages[0]].numbers)) if times else 0
         return spread > max(_AGE_SPREAD, usual)
 
-    def _despite_behaviour(self) -> PersonClue:
+    def _despite_behaviour(self) -> Finding:
         """Taking two people for one only makes groups larger, so a clear header is believed."""
         if self.role.person < PersonClue.LIKELY or self._numbers_members():
-            return PersonClue.NONE
-        return self.role.person
+            return Finding(PersonClue.NONE)
+        # Unless that leaves next to nobody, and it may be a number within something else.
+        crowded = self.values.rows > _MOST_MEMBERS * self.values.distinct
+        if crowded and self.values.whole_numbers and not self.header.endswith("id"):
+            return _doubtful("its name says so, but sex or age differs within a code")
+        return Finding(self.role.person)
 
     def _numbers_members(self) -> bool:
         """Whether it is a line number in a household: each has a first, and few have a ninth."""

@@ -12,7 +12,13 @@ from reticent.io.table import Column, Table
 from reticent.privacy.roles import headers
 from reticent.privacy.roles.behaviour import sample_repeats
 from reticent.privacy.roles.columns import suggest_role
-from reticent.privacy.roles.keys import FEWEST_CODES, TRAITS, Finding, judge_key
+from reticent.privacy.roles.keys import (
+    FEWEST_CODES,
+    TRAITS,
+    Finding,
+    judge_key,
+    may_number_few_people,
+)
 from reticent.privacy.roles.suggestion import PersonClue, Suggestion
 from reticent.privacy.roles.values import Values
 
@@ -55,7 +61,11 @@ def _candidates(table: Table, roles: Mapping[str, Suggestion]) -> list[str]:
         # A million rows with a hundred values hold a category, whatever else they do.
         many = codes >= max(FEWEST_CODES, math.sqrt(column.total) / 4)
         filled = seen.rows / column.share > table.total / 2
-        if role.person or (coded and many and filled and not other_topic):
+        if (
+            role.person
+            or may_number_few_people(column)
+            or (coded and many and filled and not other_topic)
+        ):
             ranks[column.name] = (role.person, keyed, column.kind == "text", codes)
     return sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_TRIED]
 

@@ -60,7 +60,8 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     case, risk, found = examine(case, others, request, record)
     if survey := _survey(case.release, subject.manifest, request):
         case.release.require_memory("``household``" if survey.household else "``sampling_weight``")
-        weighed = survey_risk(case.release, case.quasi, survey, case.people and case.people.of_row)
+        person = case.people.of_row if case.people else None
+        weighed = survey_risk(case.release, case.quasi, survey, person)
         record.facts |= weighed.facts
         found = [Section("Survey", weighed.notes), *found]
     opening, concerns = verdict(case, claims, record)

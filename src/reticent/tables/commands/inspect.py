@@ -27,6 +27,7 @@ from reticent.privacy.people import (
 from reticent.privacy.schemes import build_hierarchy, choose_scheme
 from reticent.release.command import Encoding, Reading, TableInput, command
 from reticent.release.command_line import as_one, command_line
+from reticent.release.describing import Household, Weight
 from reticent.release.results import Product
 from reticent.tables.codebook_draft import CodebookDraft, Inspected
 from reticent.tables.generalize.job import Source
@@ -92,6 +93,8 @@ def inspect(
     person: Annotated[
         str | None, Option("The column that tells whose a row is.", takes="column")
     ] = None,
+    household: Household = None,
+    sampling_weight: Weight = None,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> Inspection:
@@ -108,9 +111,13 @@ def inspect(
         raise UsageError(
             "``quasi`` goes with one table. Inspect each alone, or give roles in a ``codebook``."
         )
+    design = split_names([name for name in (household, sampling_weight) if name])
     parts = {
         stem: _inspect_one(
-            part.table, quasi, _own(person, stem, part.table) if len(opened) > 1 else person
+            part.table,
+            quasi,
+            _own(person, stem, part.table) if len(opened) > 1 else person,
+            [name for name in design if len(opened) == 1 or _has(part.table, name)],
         )
         for stem, part in opened.items()
     }
@@ -122,8 +129,8 @@ def inspect(
         },
         {
             "person": person,
-            "household": codebook.household,
-            "sampling_weight": codebook.sampling_weight,
+            "household": household,
+            "sampling_weight": sampling_weight,
         },
         as_typed(read) | ({"encoding": encoding} if encoding else {}),
     )
@@ -137,6 +144,8 @@ def inspect(
         "quasi": None if quasi is None else as_one(known),
         "sensitive": sensitive[:1],
         "person": draft.person if others else person,
+        "household": household,
+        "sampling_weight": sampling_weight,
         **(codebook.options or {"encoding": encoding, "read": read}),
     }
     following = command_line("anonymize", arguments, "safe" if others else "safe.csv")
@@ -166,10 +175,12 @@ def _together(found: Mapping[str, Findings]) -> Findings:
     return Findings("Inspection", verdict, sections, facts)
 
 
-def _inspect_one(table: Table, quasi: Names | None, person: str | None) -> _Part:
+def _inspect_one(table: Table, quasi: Names | None, person: str | None, design: list[str]) -> _Part:
+    """``design`` names a survey's household and weight, which are no quasi-identifiers."""
     source = Source.of({"": table}, None)
-    data, roles = source.table, source.roles
-    suggested = [name for name, role in roles.items() if role.role == "quasi-identifier"]
+    design = source.find(design, "``household`` or ``sampling_weight``")
+    data, roles = source.table, without_doubt(source.roles, design)
+    suggested = [n for n in roles if roles[n].role == "quasi-identifier" and n not in design]
     known = suggested if quasi is None else source.find(quasi, "``quasi``")
     asked = question(roles) if person is None else None
     people = find_people(data, without_doubt(roles, roles), person)

@@ -35,6 +35,7 @@ def check_values_job(job: Job, history: History) -> None:
         "has no quasi-identifier to draw. Name some with ``quasi``": not job.having("quasi"),
         "takes one table. Join the tables first": job.source.stack,
         "draws rows anew, so ``drop`` what links a person's rows": job.treatment.linked,
+        "draws each row apart, so ``drop`` the household": job.survey.household,
         "keeps every correlation, so it takes no ``target``": job.treatment.target,
         "shows no groups to compare with ``previous``": history.previous,
     }

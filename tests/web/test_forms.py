@@ -26,6 +26,7 @@ BODY = ["height_cm", "weight_kg"]
 RELEASES = {
     "anonymize": ({"tables": "patients.csv"}, {"quasi": ["sex", "zip"], "k": "7"}),
     "mask": ({"table": "patients.csv"}, {"columns": BODY, "method": "rank-swap", "p": "10%"}),
+    "synthesize": ({"tables": "patients.csv"}, {"epsilon": "9", "drop": ["zip", "occupation"]}),
     "perturb": (
         {"table": "patients.csv"},
         {"columns": "sex", "categories": ["sex=F,M"], "epsilon": "2"},

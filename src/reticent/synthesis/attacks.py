@@ -16,6 +16,8 @@ from reticent.privacy.linkage import nearest, sample_rows, standardized
 from reticent.privacy.utility import bin_values
 
 _TARGETS, _SEARCHED_ROWS, _CATEGORIES = 1000, 100_000, 30
+#: An attack matters once it gains so much, or half of its baseline.
+_MARGIN = 0.05
 
 
 def copies(original: Table, synthetic: Table) -> tuple[Attack, int]:
@@ -96,8 +98,8 @@ class Neighbours:
 
 
 def stands_out(attack: Attack, people: int) -> bool:
-    """Whether an attack beats its baseline by more than chance, at four standard errors."""
-    error = np.sqrt(
-        2 * max(attack.baseline * (1 - attack.baseline), 1 / max(people, 1)) / max(people, 1)
-    )
-    return bool(attack.success > attack.baseline + 4 * error)
+    """Whether an attack beats its baseline by four standard errors, and by enough to matter."""
+    people, margin = max(people, 1), min(attack.baseline / 2, _MARGIN)
+    # Both rates are estimates, and Good and Turing's has twice the variance of a plain one.
+    error = np.sqrt(3 * max(attack.baseline * (1 - attack.baseline), 1 / people) / people)
+    return bool(attack.success > attack.baseline + max(4 * error, margin))

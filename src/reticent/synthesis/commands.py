@@ -1,5 +1,6 @@
 """``synthesize``: invented rows with the patterns of real ones, under differential privacy."""
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -63,7 +64,11 @@ class SyntheticRelease(Release):
 def synthesize(
     *tables: Annotated[
         Data,
-        Option("A table; or the people, and then tables about them.", metavar="TABLE", reads=True),
+        Option(
+            "A table; or the people, and then tables about them; or a saved model.",
+            metavar="TABLE",
+            reads=True,
+        ),
     ],
     epsilon: Annotated[
         float | None, Option("Differential privacy, for a whole person.", above=0, most=1e6)
@@ -76,10 +81,11 @@ def synthesize(
         Option("How many rows, or people. Default: about as many.", least=1, most=MOST_ROWS),
     ] = None,
     bounds: Annotated[
-        ByColumn, Option("A column's public range.", metavar="COL=LOW:HIGH", repeat=True)
+        ByColumn,
+        Option("A column's public range.", metavar="COL=LOW:HIGH", takes="words", repeat=True),
     ] = None,
     categories: Annotated[
-        ByColumn, Option("A column's public values.", metavar="COL=A,B", repeat=True)
+        ByColumn, Option("A column's public values.", metavar="COL=A,B", takes="words", repeat=True)
     ] = None,
     drop: Annotated[
         Names | None, Option("Columns to leave out.", takes="columns", repeat=True)
@@ -89,7 +95,12 @@ def synthesize(
     ] = None,
     never: Annotated[
         Names | None,
-        Option("What no row may be, as in 'age<16 & married=yes'.", metavar="RULE", repeat=True),
+        Option(
+            "What no row may be, as in 'age<16 & married=yes'.",
+            metavar="RULE",
+            takes="words",
+            repeat=True,
+        ),
     ] = None,
     person: Person = None,
     max_rows: Annotated[
@@ -98,14 +109,18 @@ def synthesize(
     ] = None,
     policy: Annotated[
         PathLike | None,
-        Option("Charge the budget of this policy.", metavar="POLICY.toml", reads=True),
+        Option(
+            "Charge the budget of this policy.", metavar="POLICY.toml", takes="file", reads=True
+        ),
     ] = None,
     save_model: Annotated[
-        PathLike | None, Option("Also save the fitted model.", metavar="FILE.json", secret=True)
-    ] = None,
-    model: Annotated[
         PathLike | None,
-        Option("Draw more rows from a saved model, at no cost.", metavar="MODEL", reads=True),
+        Option(
+            "Also save the model, to draw from at no cost.",
+            metavar="FILE.json",
+            writes=".json",
+            secret=True,
+        ),
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
@@ -119,14 +134,10 @@ def synthesize(
     500
     """
     randomness = bound_randomness(None, None)
-    if model is not None:
-        if tables or any(
-            [epsilon, bounds, categories, drop, target, never, person, max_rows, policy]
-        ):
-            raise UsageError(
-                "``model`` is fitted already: pass it with no table, and only ``rows``."
-            )
-        return _release(Synthesizer.read(Path(model)), rows, randomness, save_model)
+    if epsilon is None and len(tables) == 1 and _is_json(tables[0]):
+        if any([bounds, categories, drop, target, never, person, max_rows, policy]):
+            raise UsageError("A saved model is fitted already, and takes only ``rows``.")
+        return _release(Synthesizer.read(Path(str(tables[0]))), rows, randomness, save_model)
     if epsilon is None:
         raise UsageError("Pass ``epsilon``, such as 1: the lower, the more private and less exact.")
 
@@ -141,6 +152,10 @@ def synthesize(
     declared = all(column.entry.type for part in parts.values() for column in part.table.columns)
     fitted = Synthesizer(training.models(), epsilon, delta, dict(training.spent), rules, declared)
     return _release(fitted, rows, randomness, save_model, request, training.too_rare)
+
+
+def _is_json(source: Data) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".json"
 
 
 def _release(

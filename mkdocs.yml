@@ -38,6 +38,7 @@ nav:
       - The query gateway: queries.md
       - Mining on a budget: query-mining.md
       - Tabulations: tabulate.md
+      - Tabulations, reference: tabulate-reference.md
   - Several parties:
       - Joint computation: joint.md
       - Joint mining: joint-mining.md

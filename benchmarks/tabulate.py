@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import reticent
-from reticent.tabulation import suppression
+from reticent.tabulation.methods import suppression
 
 TABLES = 10
 
@@ -34,6 +34,12 @@ def protect(rows, sums, **options):
     return reticent.tabulate(rows, rows=names[0], cols=names[1:], **options)
 
 
+def distance(amounts):
+    """What the threshold asks of a sum, and what the p% rule does."""
+    ranked = np.sort(amounts)[::-1]
+    return ranked.sum() / 5 * (len(ranked) < 5), ranked[:1].sum() / 10 - ranked[2:].sum()
+
+
 def optimum(rows, sums):
     """The fewest cells under the default rules, as one program with a flow for each attack."""
     *labels, amounts = (column.to_numpy() for column in rows.columns)
@@ -42,10 +48,9 @@ def optimum(rows, sums):
         [np.all([(p == at) | (at < 0) for p, at in zip(labels, c, strict=True)], 0) for c in cells]
     )
     heads, values = holds.sum(1), holds @ amounts if sums else holds.sum(1)
-    needs = np.where(heads < 5, values / 5 if sums else 5 - heads, 0) * (heads > 0)
+    needs = np.where(heads < 5, 5 - heads, 0) * (heads > 0)
     if sums:
-        ranked = np.sort(holds * amounts, 1)
-        needs = np.ceil(np.maximum(needs, ranked[:, -1] / 10 - ranked[:, :-2].sum(1)))
+        needs = np.ceil([max(0, *distance(amounts[inside])) for inside in holds])
     lines = sparse.csr_array(
         [
             [(c[:k] + c[k + 1 :] == m[:k] + m[k + 1 :]) * (1 if c[k] >= 0 else -1) for c in cells]
@@ -55,26 +60,47 @@ def optimum(rows, sums):
         ]
     )
     insiders = [None, *np.unique(holds[heads == 1].argmax(1))]
-    blocks, low, high, size = [], [], [], len(cells)
-    for cell, sign, who in itertools.product(np.flatnonzero(needs), (1, -1)[: 1 + sums], insiders):
-        if who is not None and holds[cell, who] and (sign < 0 or heads[cell] == 1):
-            continue
+    size, inner = len(cells), np.array([min(cell) >= 0 for cell in cells])
+    room = values - (not sums) * (heads > 0)
+    tight_room = room - (inner & (heads > 1)) * (holds * amounts).max(1)
+    # Each attack: the cells whose sum must change, by how much, against whom, and within what room.
+    attacks = []
+    for cell, who in itertools.product(np.flatnonzero(needs), insiders):
+        parts = inner & ~(holds & ~holds[cell]).any(1)
+        inside = who is not None and holds[cell, who]
+        if not (inside and heads[cell] == 1):
+            estimable = sums and distance(amounts[holds[cell]])[1] > 0
+            attacks.append(([cell], needs[cell], who, tight_room if estimable else room))
+        alone = inside and (parts & holds[:, who] & (heads == 1)).any()
+        if not alone and (fall := needs[cell] if sums else room[parts].max()):
+            attacks.append(([cell], -fall, who, room))
+    for line in lines.toarray() if sums else ():
+        pool = np.flatnonzero((line > 0) & (needs > 0))
+        if len(pool) > 1 and (need := max(distance(amounts[holds[pool].any(0)]))) > 0:
+            attacks.append((pool, math.ceil(need), None, room))
+    blocks, targets = [], []
+    for target, change, who, fall in attacks:
         free = np.ones(size) if who is None else 1.0 * ~((heads == 1) & holds[:, who])
-        fall = np.clip((values - (not sums)) / needs[cell], 0, 4)
-        blocks.append((sparse.diags(4 * free), sparse.diags(fall * free)))
-        low.append(np.where(np.arange(size) == cell, sign, -np.inf))
-        high.append(np.where(np.arange(size) == cell, sign, np.inf))
+        blocks.append(
+            (sparse.diags(4 * free), sparse.diags(np.clip(fall / abs(change), 0, 4) * free))
+        )
+        targets.append(np.isin(np.arange(size), target)[None] * np.sign(change))
     rises, falls = (sparse.vstack(part) for part in zip(*blocks, strict=True))
     flows, sums_of = sparse.eye(rises.shape[0]), sparse.block_diag([lines] * len(blocks))
     # A hidden cell needs another in each of its lines. Saying so shortens the search.
     line, lone = lines.nonzero()
     partners = abs(lines)[line] - 2 * sparse.eye(size, format="csr")[lone]
     chosen = np.arange(size + flows.shape[0]) < size
+    unbounded = np.full(flows.shape[0], np.inf)
     found = milp(
         1.0 * chosen,
         integrality=chosen,
-        bounds=Bounds(np.concatenate([needs > 0, *low]), np.concatenate([heads > 0, *high])),
+        bounds=Bounds(np.append(needs > 0, -unbounded), np.append(heads > 0, unbounded)),
         constraints=[
+            LinearConstraint(
+                sparse.hstack([sparse.csr_array((len(targets), size)), sparse.block_diag(targets)]),
+                1,
+            ),
             LinearConstraint(
                 sparse.hstack([sparse.csr_array((sums_of.shape[0], size)), sums_of]), 0, 0
             ),

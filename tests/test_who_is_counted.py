@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 COMMANDS = [
+    "tabulate t.csv --rows sex --cols kind -o out.csv",
     "inspect t.csv",
     "anonymize t.csv -o out.csv",
     "audit t.csv",

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from fractions import Fraction
 
 import numpy as np
@@ -28,14 +28,14 @@ def frame(rows):
 
 def run(rows, **options):
     names = NAMES[: len(rows[0][0])]
-    options = {"public_labels": names, "person": "who", **options}
+    options = {"public_labels": names, "person": "who", "missing": "amount=none", **options}
     if "method" not in options:
         options.setdefault("sensitive", "none")
     return reticent.tabulate(frame(rows), rows=names[0], cols=names[1:], **options)
 
 
 def cells_of(release):
-    lines = [tuple(line.values()) for line in release.table.to_pylist()]
+    lines = list(zip(*(column.texts() for column in release.data.columns), strict=True))
     return {line[:-1]: None if line[-1] == "*" else Fraction(str(line[-1])) for line in lines}
 
 
@@ -48,52 +48,84 @@ def covers(cell, other):
 
 
 class Oracle:
-    """With the default rules: 5 people, and for sums p = 10% and a protection of 20%."""
+    """With the default rules: 5 people, and for sums p = 10% and a protection of 20%.
 
-    def __init__(self, rows, sums=False):
+    A cell has an entry for each label of a row: that label, or "Total". ``cells`` lists those that
+    the tables have; by default, all.
+    """
+
+    def __init__(self, rows, sums=False, cells=None):
         labels = [sorted(set(column)) for column in zip(*(row[0] for row in rows), strict=True)]
         self.inner = list(itertools.product(*labels))
-        self.cells = list(itertools.product(*([*part, "Total"] for part in labels)))
-        self.sums, self.parts = sums, {cell: defaultdict(int) for cell in self.cells}
+        self.cells = cells or list(itertools.product(*([*part, "Total"] for part in labels)))
+        self.sums, self.parts = sums, defaultdict(Counter)
         for place, who, amount in rows:
             for cell in itertools.product(*((label, "Total") for label in place)):
                 self.parts[cell][who] += amount
-        self.true = {cell: sum(parts.values()) for cell, parts in self.parts.items()}
-        self.matrix = {c: [int(covers(c, i)) for i in self.inner] for c in self.cells}
-        self.needs = {cell: need for cell in self.cells if (need := self._need(cell)) > 0}
+        self.true = {cell: sum(self.parts[cell].values()) for cell in [*self.cells, *self.inner]}
+        self.needs = {cell: need for cell in self.cells if (need := self._need([cell])[0]) > 0}
+        self.atoms = [cell for cell in self.inner if self.parts[cell]]
 
-    def _need(self, cell):
-        parts = sorted(self.parts[cell].values(), reverse=True)
+    def _need(self, cells):
+        """The distance, and whether the p% rule fails."""
+        parts = sorted(sum((self.parts[cell] for cell in cells), Counter()).values(), reverse=True)
         if not parts or not self.sums:
-            return 5 - len(parts) if parts else 0
+            return 5 - len(parts) if parts else 0, False
         few = Fraction(sum(parts), 5) if len(parts) < 5 else 0
-        return math.ceil(max(few, Fraction(parts[0], 10) - sum(parts[2:])))
+        lacking = Fraction(parts[0], 10) - sum(parts[2:])
+        return math.ceil(max(few, lacking)), lacking > 0
 
-    def end(self, hidden, cell, sign):
-        """The most, or with -1 the least, that the cell can be, in whole numbers."""
-        low = [(not self.sums) if c in hidden else self.true[c] for c in self.cells]
-        high = [10**6 if c in hidden else self.true[c] for c in self.cells]
-        known = LinearConstraint([self.matrix[c] for c in self.cells], low, high)
-        goal = -sign * np.array(self.matrix[cell])
-        found = milp(goal, constraints=known, integrality=1, bounds=Bounds(0, np.inf))
+    def end(self, hidden, cells, sign, known=(), tight=False):
+        """The most, or with -1 the least, that the cells' sum can be, in whole numbers."""
+        atoms = [*self.atoms, *(c for c in self.inner if c in hidden and not self.parts[c])]
+        listed = [*self.cells, *known]
+        free = [cell in hidden and cell not in known for cell in listed]
+        least = [int(not self.sums and self.true[cell] > 0) for cell in listed]
+        true = [self.true[cell] for cell in listed]
+        matrix = [[covers(cell, atom) for atom in atoms] for cell in listed]
+        fits = LinearConstraint(matrix, np.where(free, least, true), np.where(free, 10**6, true))
+        shared = [tight and len(self.parts[atom]) > 1 for atom in atoms]
+        floors = [
+            max(self.parts[a].values()) if s else 0 for a, s in zip(atoms, shared, strict=True)
+        ]
+        goal = [-sign * any(covers(cell, atom) for cell in cells) for atom in atoms]
+        found = milp(goal, constraints=fits, integrality=1, bounds=Bounds(floors, 10**6))
         return round(-sign * found.fun)
 
     def safe(self, hidden):
         if not set(self.needs) <= hidden:
             return False
         own = defaultdict(set, {None: set()})
-        for cell in hidden:
+        for cell in {*hidden, *self.atoms}:
             if len(self.parts[cell]) == 1:
                 own[next(iter(self.parts[cell]))].add(cell)
         for known, (cell, need) in itertools.product(own.values(), self.needs.items()):
             if cell in known:
                 continue
-            if self.end(hidden - known, cell, 1) < self.true[cell] + need:
+            true, tight = self.true[cell], self._need([cell])[1]
+            if self.end(hidden, [cell], 1, known, tight) < true + need:
                 return False
-            falls = self.sums and not any(covers(cell, part) for part in known)
-            if falls and self.end(hidden - known, cell, -1) > self.true[cell] - need:
+            if any(covers(cell, part) for part in known):
+                continue
+            fall = (
+                need if self.sums else max(self.true[a] for a in self.atoms if covers(cell, a)) - 1
+            )
+            if self.end(hidden, [cell], -1, known) > true - fall:
                 return False
-        return True
+        return not self.sums or all(
+            self.end(hidden, pool, 1) >= sum(map(self.true.get, pool)) + need
+            for pool in self._pools(hidden)
+            if (need := self._need(pool)[0]) > 0
+        )
+
+    def _pools(self, hidden):
+        for chosen in (self.needs, hidden):
+            lines = defaultdict(list)
+            for cell, k in itertools.product(chosen, range(len(self.inner[0]))):
+                margin = (*cell[:k], "Total", *cell[k + 1 :])
+                if margin != cell and margin in self.cells:
+                    lines[k, margin].append(cell)
+            yield from (pool for pool in lines.values() if len(pool) > 1)
 
     def fewest(self):
         """The size of the smallest safe pattern, growing every pattern by one cell at a time."""

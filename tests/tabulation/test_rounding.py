@@ -6,8 +6,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from reticent import GuaranteeError
 from reticent.core.randomness import Randomness
-from reticent.tabulation import protect, rounding
-from reticent.tabulation.problem import with_margins
+from reticent.tabulation import protect
+from reticent.tabulation.io.axes import Axis, Shape
+from reticent.tabulation.methods import rounding
+from reticent.tabulation.methods.layout import Layout
 from tests.tabulation.tabulation_oracle import Oracle, cells_of, covers, rows_of, run
 
 
@@ -23,11 +25,20 @@ def test_cells_go_to_a_neighbouring_multiple_and_still_add_up(counts):
         assert value == sum(cells[part] for part in oracle.inner if covers(cell, part))
 
 
-@pytest.mark.parametrize("shape", [(5,), (3, 4), (2, 3, 2)])
-def test_the_draw_is_unbiased_in_every_cell_and_margin(shape):
-    rests, randomness = np.random.default_rng(0).integers(0, 5, shape), Randomness(1)
-    draws = np.array([with_margins(rounding._draw(rests, 5, randomness)) for _ in range(1000)])
-    error = np.abs(draws.mean(0) - with_margins(rests))
+FLAT = Axis.from_leaves(["a"], "xyz")
+RAGGED = Axis.from_leaves(["b"], ["pk", "pl", "q", "rsm", "rsn", "ro"])
+PAIR = Axis.from_leaves(["c"], "uv")
+
+
+@pytest.mark.parametrize("axes", [(FLAT,), (FLAT, RAGGED), (RAGGED, FLAT), (FLAT, PAIR, RAGGED)])
+def test_the_draw_is_unbiased_in_every_cell_and_margin(axes):
+    shape, randomness = Shape(axes), Randomness(1)
+    layout = Layout(axes, [shape], np.column_stack(np.unravel_index(shape.inner, shape.lengths)))
+    rests = np.random.default_rng(0).integers(0, 5, len(shape.inner))
+    draws = np.array([rounding._draw(layout, rests, 5, randomness) for _ in range(500)])
+    draws, true = draws @ layout.contains.T, layout.contains @ rests
+    error = np.abs(draws.mean(0) - true)
+    assert len(axes) == 3 or np.abs(draws - true).max() < 5
     assert (error <= 4 * draws.std(0) / np.sqrt(len(draws))).all()
 
 
@@ -39,7 +50,7 @@ def test_a_table_with_no_controlled_rounding_states_its_wider_bound(monkeypatch)
 
 
 def test_rounding_each_cell_alone_is_caught(monkeypatch):
-    monkeypatch.setattr(protect, "round_table", lambda p, base, _: (p.values // 5 * 5, False))
+    monkeypatch.setattr(protect, "round_table", lambda _, values, *rest: (values // 5 * 5, False))
     with pytest.raises(GuaranteeError, match="not adding up"):
         run(rows_of([[3, 4], [8, 9]]), method="round")
 

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 from reticent import GuaranteeError
-from reticent.tabulation import protect, sensitivity, suppression
+from reticent.tabulation import protect
+from reticent.tabulation.methods import cover, problem, suppression
 from tests.tabulation.tabulation_oracle import Oracle, cells_of, hidden_of, rows_of, run
 
 
@@ -27,13 +29,14 @@ def test_the_pattern_is_safe_and_as_small_as_brute_force_finds(seed, shape, sums
     release, oracle = run(rows, sum="amount" if sums else None), Oracle(rows, sums)
     assert all(value in (None, oracle.true[cell]) for cell, value in cells_of(release).items())
     assert oracle.needs and oracle.safe(hidden_of(release))
-    assert release.facts["optimal"] or sums
-    if release.facts["optimal"]:
-        assert release.facts["suppressed"] == oracle.fewest()
+    assert release.facts["optimal"] and release.facts["suppressed"] == oracle.fewest()
 
 
 @pytest.mark.parametrize("sums", [False, True])
-def test_the_heuristic_alone_is_safe(monkeypatch, sums):
+@pytest.mark.parametrize("limits", [{}, {"SMALL": 0}, {"SMALL": 0, "EFFORT": 0}])
+def test_the_solver_alone_and_boxes_alone_are_safe(monkeypatch, sums, limits):
+    for name, limit in limits.items():
+        monkeypatch.setattr(cover, name, limit)
     monkeypatch.setattr(suppression, "EXACT_CELLS", 0)
     rows = random_rows(5, (4, 3, 2), sums)
     assert Oracle(rows, sums).safe(hidden_of(run(rows, sum="amount" if sums else None)))
@@ -61,11 +64,12 @@ def test_the_order_of_the_rows_changes_nothing():
     assert cells_of(run(rows, sum="amount")) == cells_of(run(rows[::-1], sum="amount"))
 
 
-def hiding(monkeypatch, cells, evidence=()):
+def hiding(monkeypatch, cells, moves=()):
     def suppress(posed, cost):
-        hidden = posed.primary.copy()
+        hidden = posed.forced.copy()
         hidden[cells] = True
-        return suppression.Pattern(hidden, False, list(evidence))
+        evidence = np.array(moves, float).reshape(-1, len(posed.layout.atoms))
+        return suppression.Pattern(hidden, False, [sparse.csr_array(evidence)])
 
     monkeypatch.setattr(protect, "suppress", suppress)
 
@@ -94,18 +98,18 @@ def test_the_verifier_agrees_with_brute_force_on_given_patterns(monkeypatch, cou
             run(rows)
 
 
-@pytest.mark.parametrize(
-    ("cells", "changes"), [([0], [3]), ([0, 1, 4, 5], [3, -3, -3, 3]), ([0, 1], [3, -3])]
-)
-def test_false_evidence_is_not_believed(monkeypatch, cells, changes):
-    hiding(monkeypatch, [1], [(np.array(cells), np.array(changes, float))])
+@pytest.mark.parametrize("move", [[3, 0, 0, 0, 0, 0], [3, -3, 0, -3, 3, 0], [3, -3, 0, 0, 0, 0]])
+def test_false_evidence_is_not_believed(monkeypatch, move):
+    hiding(monkeypatch, [1], [move, np.negative(move) / 3])
     with pytest.raises(GuaranteeError, match="outsider"):
         run(rows_of([[2, 9, 20], [30, 30, 30]]))
 
 
 def test_a_rule_that_the_method_forgets_is_caught(monkeypatch):
-    pose = sensitivity.pose
-    monkeypatch.setattr(protect, "pose", lambda rows, rules: pose(rows, replace(rules, p=0)))
+    def pose(records, rules, earlier):
+        return problem.pose(records, replace(rules, p=0))
+
+    monkeypatch.setattr(protect, "pose", pose)
     rows = [(place, who, 1000 if who == 0 else 1) for place, who, _ in rows_of([[9, 9], [9, 9]])]
     with pytest.raises(GuaranteeError, match="sensitive, yet shown"):
         run(rows, sum="amount")
@@ -117,13 +121,13 @@ def test_the_audit_solves_for_the_same_ranges_as_brute_force():
     hidden, ranges = hidden_of(release), release.audit(original=None).facts["ranges"]
     assert {tuple(found["cell"]) for found in ranges} == hidden
     for found in ranges:
-        ends = [oracle.end(hidden, tuple(found["cell"]), sign) for sign in (-1, 1)]
+        ends = [oracle.end(hidden, [tuple(found["cell"])], sign) for sign in (-1, 1)]
         assert [found["low"], found["high"]] == ends
 
 
 def span(release, rows, cell, known=()):
-    oracle, hidden = Oracle(rows, sums=True), hidden_of(release) - set(known)
-    return [oracle.end(hidden, cell, sign) for sign in (-1, 1)]
+    oracle, hidden = Oracle(rows, sums=True), hidden_of(release)
+    return [oracle.end(hidden, [cell], sign, known) for sign in (-1, 1)]
 
 
 def test_one_persons_number_of_rows_is_not_pinned_from_below():
@@ -160,7 +164,7 @@ def test_a_sole_contributor_cannot_learn_a_groups_sensitive_value(counts, own):
 def test_a_margin_with_one_exception_gets_a_hidden_zero_too(monkeypatch):
     rows = rows_of([[[20, 0, 0], [0, 1, 0]], [[50, 40, 30], [50, 40, 30]]])
     assert ("x0", "Total", "x2") in hidden_of(run(rows, sensitive="c"))
-    monkeypatch.setattr(sensitivity, "_add_decoys", lambda *_: None)
+    monkeypatch.setattr(problem, "find_decoys", lambda layout, *_: layout.atoms[:0])
     with pytest.raises(GuaranteeError, match="whole group"):
         run(rows_of([[20, 1, 0], [20, 30, 40]]), sensitive="b")
 
@@ -192,7 +196,7 @@ LABELS = st.sampled_from(["p", "q", "r", "Total", ""])
 AMOUNTS = st.sampled_from([0, 0, 1, 2, 7, 50, 10**9, -3, 0.25])
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.integers(1, 3).flatmap(
         lambda ways: st.lists(

@@ -147,7 +147,7 @@ def test_a_group_that_shares_one_diagnosis_is_not_shown_to():
         ("--method round --base 3", "below --min-count"),
         ("--method round --base 5.5", "multiple of 1"),
         ("--method round --sum amount", "needs --base"),
-        ("--public-labels who", "not in --rows or --cols"),
+        ("--public-labels who", "not a variable"),
         ("--categories a=y", "among those listed"),
         ("--min-count 1", "at least 2"),
     ],
@@ -163,7 +163,7 @@ def test_a_header_alone_is_said_to_have_no_rows(cli):
 
 
 def test_a_table_past_the_limit_is_refused():
-    table = pd.DataFrame({"a": range(400), "b": range(400)})
+    table = pd.DataFrame({"a": range(600), "b": range(600)})
     with pytest.raises(reticent.UsageError, match="past the limit"):
         reticent.tabulate(table, rows="a", cols="b", public_labels="a,b")
 

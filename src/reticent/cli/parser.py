@@ -111,7 +111,9 @@ def _add(group: Any, parameter: Parameter) -> str:
         action = argparse.BooleanOptionalAction if parameter.default else "store_true"
         group.add_argument(flag, dest=parameter.name, action=action, **settings)
     else:
+        aliases = [as_flag(parameter.option.alias)] if parameter.option.alias else []
         group.add_argument(
+            *aliases,
             flag,
             dest=parameter.name,
             metavar=shown,

@@ -79,6 +79,8 @@ class Option:
     secret: bool = False
     #: The extension of the further file that it asks the command to write.
     writes: str | None = None
+    #: Another name that the command line takes for it.
+    alias: str | None = None
     #: Its name on the command line, where that is not the usual one.
     flag: str | None = None
 

@@ -98,6 +98,28 @@ def audit(
         int | None,
         Option("Members of a network whom the attacker has matched. Default: 150.", least=1),
     ] = None,
+    sum: Annotated[
+        Names | None, Option("The columns that another tool's tables add up.", takes="columns")
+    ] = None,
+    counts: Annotated[
+        str | None, Option("In a counted original: each line's number of people.", takes="column")
+    ] = None,
+    largest: Annotated[
+        Names | None, Option("In a counted original: its largest contributions.", takes="columns")
+    ] = None,
+    min_count: Annotated[
+        int | None,
+        Option("The fewest people behind a table's cell. Default: 5.", least=2, most=1000),
+    ] = None,
+    p: Annotated[
+        ShareLike | None, Option("The p% rule for a table's sums. Default: 10%.", takes="share")
+    ] = None,
+    dominance: Annotated[
+        Any, Option("The (n, k) rule for those, as in 2,85%.", metavar="N,K", takes="words")
+    ] = None,
+    protection: Annotated[
+        ShareLike | None, Option("The least doubt around a sensitive sum.", takes="share")
+    ] = None,
     memory: MemoryLimit = None,
     spark: SparkMaster = None,
     encoding: Encoding = None,
@@ -141,6 +163,13 @@ def audit(
         graph=graph or None,
         overlap=overlap,
         known=known,
+        sum=sum,
+        counts=counts,
+        largest=largest,
+        min_count=min_count,
+        p=p,
+        dominance=dominance,
+        protection=protection,
         memory=memory,
         spark=spark,
         encoding=encoding,
@@ -187,6 +216,8 @@ def _auditor(subject: Subject, request: AuditRequest) -> str:
             return AUDITORS["synthesize"]
         if isinstance(subject.data, Path) and subject.data.suffix.lower() == ".toml":
             return "gateway.audit"
+        if _seems_tabulation(subject, request):
+            return AUDITORS["tabulate"]
         if isinstance(subject.data, list) and request.secrets is None:
             return "tables.audit.linked"
         if request.graph or _seems_network(subject, request):
@@ -200,6 +231,16 @@ def _auditor(subject: Subject, request: AuditRequest) -> str:
         return "tables.values.audit"
     linked = manifest.command == "anonymize" and "person" in manifest.parameters
     return "tables.audit.linked" if linked else AUDITORS[manifest.command]
+
+
+def _seems_tabulation(subject: Subject, request: AuditRequest) -> bool:
+    rules = request.sum, request.counts, request.min_count, request.p, request.dominance
+    if any(rule is not None for rule in rules):
+        return True
+    if request.besides("original", "others", "hierarchies", "sensitive", "person"):
+        return False
+    sources = subject.data if isinstance(subject.data, list) else [subject.data]
+    return bool(load("tabulation.io.recognition", "is_tabulation")(sources[0]))
 
 
 def _seems_network(subject: Subject, request: AuditRequest) -> bool:

@@ -98,6 +98,13 @@ class AuditRequest:
     graph: bool | None = None
     overlap: ShareLike | None = None
     known: int | None = None
+    sum: Names | None = None
+    counts: str | None = None
+    largest: Names | None = None
+    min_count: int | None = None
+    p: ShareLike | None = None
+    dominance: Any = None
+    protection: ShareLike | None = None
     memory: str | None = None
     spark: str | None = None
     encoding: str | None = None

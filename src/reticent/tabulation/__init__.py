@@ -1,6 +1,5 @@
-"""Tables of counts and sums with all their margins, protected by suppression or rounding.
+"""Tables of counts and sums with their subtotals, protected by suppression, rounding or noise.
 
-``records`` and ``rules`` say what is asked. ``problem``, ``boxes``, ``moves``, ``suppression``,
-``exact`` and ``rounding`` protect. ``published``, ``attacker``, ``truth`` and ``verify`` check, and
-import none of those. ``protect`` and ``audit`` run both sides.
+``io`` turns rows into records, and tables into files and back. ``methods`` protect. ``checks``
+verify and attack what was written, and import no method. ``protect`` and ``audit`` run both sides.
 """

@@ -1,51 +1,66 @@
-"""``tabulate``: a table of counts or sums with its margins, protected and then verified."""
+"""``tabulate``: tables of counts or sums with their subtotals, protected and then verified."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Any, Literal
 
-from reticent.core.errors import UsageError
+from reticent.core.errors import InputError, UsageError
 from reticent.core.keys import read_key
-from reticent.core.options import (
-    Key,
-    Names,
-    Option,
-    Seed,
-    Settings,
-    as_list,
-    split_names,
-    split_settings,
-)
+from reticent.core.options import Data, Key, Names, Option, Seed, Settings, as_list
 from reticent.core.randomness import Randomness
-from reticent.core.shares import ShareLike, parse_share
-from reticent.io.table import Table
+from reticent.core.shares import ShareLike
+from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
-from reticent.privacy.people import People, find_people
-from reticent.privacy.roles import suggest_role
+from reticent.privacy.people import identity
 from reticent.release.command import Encoding, Reading, TableInput, command
-from reticent.release.results import RowsRelease
 from reticent.release.safeguards import bound_randomness
-from reticent.tabulation.claim import Claim
-from reticent.tabulation.protect import by_rounding, by_suppression
-from reticent.tabulation.records import MAX_VARIABLES, VALUE, read_records, spell
-from reticent.tabulation.rules import Rules
+from reticent.release.subject import open_intact
+from reticent.tabulation import options, protect
+from reticent.tabulation.claim import MAX_CELLS, Claim
+from reticent.tabulation.io.axes import Axis, Shape
+from reticent.tabulation.io.hierarchies import Hierarchy, declared_hierarchies, open_hierarchies
+from reticent.tabulation.io.published import VALUE, Published, spell_steps
+from reticent.tabulation.io.records import Counting, Records, read_records
+from reticent.tabulation.io.variables import Labelling, build_axis, nests
+from reticent.tabulation.methods.cell_key import person_keys
+from reticent.tabulation.methods.suppression import Cost
+from reticent.tabulation.release import LinkedTables, TabulationRelease, open_foreign, open_ours
 from reticent.tabulation.summary import summarize
-from reticent.tabulation.suppression import Cost
 
-_P, _PROTECTION, _MOST_N = "10%", "20%", 20
+MAX_VARIABLES, _MOST_TABLES = 8, 100
+_IDLE = {
+    "suppress": ("base", "noise", "key"),
+    "round": ("metric", "sensitive", "noise", "previous", "decimals"),
+    "cell-key": ("metric", "sensitive", "base", "previous", "counts", "p", "dominance", "seed"),
+}
 
 
 @command
 def tabulate(
     table: TableInput,
     *,
-    rows: Annotated[Names, Option("The row variables.", takes="columns", repeat=True)],
+    rows: Annotated[
+        Names | None, Option("The row variables.", takes="columns", repeat=True)
+    ] = None,
     cols: Annotated[
         Names | None, Option("The column variables.", takes="columns", repeat=True)
     ] = None,
+    tables: Annotated[
+        Sequence[Names] | str | None,
+        Option(
+            "The variables of one of several tables that are protected together.",
+            metavar="COLS",
+            takes="words",
+            repeat=True,
+            alias="table",
+        ),
+    ] = None,
     sum: Annotated[
-        str | None, Option("The column to add up. Without it, rows are counted.", takes="column")
+        Names | None,
+        Option(
+            "The columns to add up. Without any, rows are counted.", takes="columns", repeat=True
+        ),
     ] = None,
     person: Annotated[
         str | None,
@@ -53,10 +68,12 @@ def tabulate(
     ] = None,
     min_count: Annotated[
         int, Option("The fewest people behind a cell or label.", least=2, most=1000)
-    ] = 5,
+    ] = options.MIN_COUNT,
     p: Annotated[
         ShareLike | None,
-        Option(f"Sums: how closely none may estimate the largest. Default: {_P}.", takes="share"),
+        Option(
+            f"Sums: how closely none may estimate the largest. Default: {options.P}.", takes="share"
+        ),
     ] = None,
     dominance: Annotated[
         Any,
@@ -67,7 +84,9 @@ def tabulate(
     protection: Annotated[
         ShareLike | None,
         Option(
-            f"Sums: the doubt left around too few people. Default: {_PROTECTION}.", takes="share"
+            f"Sums: the least doubt around a sensitive cell. Default: {options.PROTECTION}, where "
+            "it has too few people.",
+            takes="share",
         ),
     ] = None,
     sensitive: Annotated[
@@ -88,8 +107,43 @@ def tabulate(
             "A variable's public labels, in order.", metavar="COL=A,B", takes="words", repeat=True
         ),
     ] = None,
+    hierarchies: Annotated[
+        Data | None,
+        Option(
+            "Subtotals: a folder of COLUMN.csv files in ARX's format, or of COLUMN.hrc files.",
+            takes="folder",
+            reads=True,
+        ),
+    ] = None,
+    sampling_weight: Annotated[
+        str | None, Option("The column of sampling weights.", takes="column")
+    ] = None,
+    counts: Annotated[
+        str | None,
+        Option("In a table that is already counted: each line's number of people.", takes="column"),
+    ] = None,
+    largest: Annotated[
+        Names | None,
+        Option(
+            "In a counted table: each line's largest contributions, in order.",
+            takes="columns",
+            repeat=True,
+        ),
+    ] = None,
+    previous: Annotated[
+        Data | None,
+        Option(
+            "A table of the same rows that is published already, by any tool.",
+            metavar="FILE",
+            takes="release",
+            reads=True,
+            repeat=True,
+            secret=True,
+        ),
+    ] = None,
     method: Annotated[
-        Literal["suppress", "round"], Option("Hide cells, or round them all.")
+        Literal["suppress", "round", "cell-key"],
+        Option("Hide cells, round them all, or add noise that a key fixes."),
     ] = "suppress",
     metric: Annotated[
         Cost | None, Option("suppress: what to hide the least of. Default: cells.")
@@ -97,11 +151,27 @@ def tabulate(
     base: Annotated[
         float | None, Option("round: the multiple; for counts ``min_count``.", above=0, most=1e14)
     ] = None,
+    noise: Annotated[
+        int | None,
+        Option(
+            "cell-key: the most by which a count is off. Default: ``min_count``.",
+            least=2,
+            most=1000,
+        ),
+    ] = None,
+    decimals: Annotated[
+        int | None,
+        Option("Round figures to so many places. Default: the column's own.", least=0, most=15),
+    ] = None,
+    layout: Annotated[
+        Literal["long", "wide"] | None,
+        Option("A line a cell, or for printing. Default: long, unless the file cannot be."),
+    ] = None,
     encoding: Encoding = None,
     read: Reading = None,
     seed: Seed = None,
     key: Key = None,
-) -> RowsRelease:
+) -> TabulationRelease:
     """Publish counts or sums with all margins, so that no small or dominated cell can be solved.
 
     Examples
@@ -109,153 +179,201 @@ def tabulate(
     >>> table = reticent.tabulate("examples/patients.csv", rows="occupation", cols="sex")
     >>> table.save("occupations.csv")
     """
-    idle: dict[str, Any] = {"base": base, "key": key}
-    if method == "round":
-        idle = {"metric": metric, "sensitive": sensitive}
-    if flags := [name for name, value in idle.items() if value is not None]:
-        raise UsageError(f"``{flags[0]}`` does not apply to ``method {method}``. Leave it out.")
-    if key is not None and seed is None:
-        raise UsageError("``key`` makes a seed unguessable, so it needs ``seed``.")
-
+    _refuse_idle(method, locals())
     original, notes = read_table(table, encoding, read), list[str]()
-    down, across = original.find(rows, "``rows``"), original.find(cols, "``cols``")
-    amount = None if sum is None else original.find_one(sum, "``sum``")
-    names = _variables(down, across, amount)
-    people = _people(original, person, names, notes)
-    magnitudes = amount is not None or people is not None
-    rules = _rules(min_count, p, dominance, protection, magnitudes, notes)
-    if method == "suppress":
-        rules = replace(rules, sensitive=_sensitive(original, sensitive, names))
-    labels = _public_labels(original, public_labels, categories, names)
-    whose, of_row = (people.columns, people.of_row) if people else ([], None)
-    records = read_records(original, names, amount, of_row, min_count, labels)
+    counting = options.counting_of(original, sum, sampling_weight, counts, largest)
+    sides = _sides(original, rows, cols, tables, counting)
+    names = list(dict.fromkeys(name for down, across in sides for name in (*down, *(across or []))))
+    trees = declared_hierarchies(original, names) | open_hierarchies(hierarchies, original.names)
+    earlier = _earlier(as_list(previous), counting, trees, original)
+    every = original.find(
+        [*names, *(n for old in earlier[0] for n in old.shape.columns)], "``previous``"
+    )
+    chosen = options.choose_rows(original, every, counting, person, trees, notes)
+
+    kind = counting.kind(repeated=bool(chosen.person))
+    rules = options.rules_of(kind, min_count, p, dominance, protection, notes)
+    options.check_largest(counting, rules, notes)
+    guarded = []
+    if sensitive is not None and not options.says_none(original, sensitive):
+        guarded = options.among(original, sensitive, "``sensitive``", every)
+    public = options.public_labels_of(original, public_labels, categories, names)
+    labelling = Labelling(min_count, public, trees, crossed=guarded)
+    shapes = _shapes(chosen, sides, labelling, method, notes)
+    rules = replace(
+        rules,
+        sensitive=every if sensitive is None and method == "suppress" else guarded,
+        public=[name for name in every if name in public or name in trees or name not in names],
+    )
+    all_shapes = [*shapes, *(old.shape for old in earlier[0])]
+    records = read_records(chosen.table, all_shapes, counting, chosen.holders, trees, notes)
+    places = _decimals(records, chosen.table, counting, None if method == "round" else decimals)
     claim = Claim(
-        down, across, amount, whose, person is not None, list(labels), records.decimals, rules
+        method=method,
+        shapes=shapes,
+        variables=names,
+        counting=counting,
+        rules=rules,
+        person=chosen.person,
+        person_named=person is not None,
+        decimals=[m.decimals for m in records.measures] if method == "round" else places,
+        rounded=method != "round" and places != [m.decimals for m in records.measures],
+        wide=layout == "wide",
+        earlier=len(earlier[0]),
     )
 
-    # Suppression draws nothing, so no seed weakens it.
+    # Only rounding draws at random, so no seed weakens the others.
     randomness = Randomness()
     if method == "suppress":
-        outcome = by_suppression(records, claim, metric or "cells")
-    else:
+        protected = protect.by_suppression(records, claim, metric or "cells", earlier)
+    elif method == "round":
         randomness = bound_randomness(seed, read_key(key), original)
-        outcome = by_rounding(records, claim, _base(base, claim), randomness)
-    findings = summarize(outcome, [*notes, *records.notes])
-    data = original.with_columns(outcome.table.columns)
+        protected = protect.by_rounding(
+            records, replace(claim, base=_base(base, claim)), randomness
+        )
+    else:
+        secret = read_key(key) or b""
+        keys = person_keys(secret, _identifiers(chosen, notes), chosen.holders.of_row)
+        claim = replace(claim, noise=noise or min_count)
+        protected = protect.by_cell_key(records, claim, secret, keys)
+    written = [original.with_columns(each.columns) for each in protected.tables]
+    data = LinkedTables(dict(zip(claim.names, written, strict=True))) if written[1:] else written[0]
+    findings = replace(summarize(protected, notes), counted=chosen.counted)
+    manifest = protected.claim.manifest()
     # The cells are in the order of their labels.
-    return RowsRelease(
-        findings, data, outcome.claim.manifest(), randomness, original=original, shuffle=False
-    )
+    return TabulationRelease(findings, data, manifest, randomness, original=original, shuffle=False)
 
 
-def _says_none(table: Table, names: Names | None) -> bool:
-    return split_names(names) == ["none"] and "none" not in table.names
-
-
-def _variables(down: list[str], across: list[str], amount: str | None) -> list[str]:
-    names = [*down, *across]
-    if not down or len(names) > MAX_VARIABLES:
-        raise UsageError(f"Name 1 to {MAX_VARIABLES} variables, at least one of them in ``rows``.")
-    if twice := [name for name in names if [*names, amount].count(name) > 1]:
-        raise UsageError(f"{twice[0]} is named twice among ``rows``, ``cols`` and ``sum``.")
-    if VALUE in map(str.casefold, names):
-        raise UsageError(f"The output has a column '{VALUE}' of its own. Rename that variable.")
-    return names
-
-
-def _people(
-    table: Table, person: str | None, names: Sequence[str], notes: list[str]
-) -> People | None:
-    if _says_none(table, person):
-        return None
-    person = None if person is None else table.find_one(person, "``person``")
-    others = [] if person else [column for column in table.columns if column.name not in names]
-    people = find_people(table, {column.name: suggest_role(column) for column in others}, person)
-    if people and not person:
-        notes.append(
-            f"Rows with the same {' and '.join(people.columns)} count as one person's. If they are "
-            "not, pass ``person`` with another column, or ``person none``."
+def _refuse_idle(method: str, given: Mapping[str, Any]) -> None:
+    if idle := [name for name in _IDLE[method] if given[name] is not None]:
+        raise UsageError(f"``{idle[0]}`` does not apply to ``method {method}``. Leave it out.")
+    if method == "round":
+        if given["key"] is not None and given["seed"] is None:
+            raise UsageError("``key`` makes a seed unguessable, so it needs ``seed``.")
+    elif method == "cell-key" and given["key"] is None:
+        raise UsageError(
+            "``method cell-key`` needs a ``key`` file, which is created if absent. Keep it, and "
+            "use it for every table about these people."
         )
-    return people
+    if (given["noise"] or given["min_count"]) < given["min_count"]:
+        raise UsageError("``noise`` cannot be below ``min_count``. Raise one, or lower the other.")
 
 
-def _rules(
-    min_count: int,
-    p: ShareLike | None,
-    dominance: Any,
-    protection: ShareLike | None,
-    magnitudes: bool,
+def _sides(
+    table: Table, rows: Names | None, cols: Names | None, tables: Any, counting: Counting
+) -> list[tuple[list[str], list[str] | None]]:
+    """Each table's variables, down and across. Of ``tables``, the last axis will go across."""
+    sides: list[tuple[list[str], list[str] | None]]
+    if not (listed := as_list(tables)):
+        sides = [(table.find(rows, "``rows``"), table.find(cols, "``cols``"))]
+    elif rows is None and cols is None and len(listed) <= _MOST_TABLES:
+        sides = [(table.find(names, "``tables``"), None) for names in listed]
+    else:
+        raise UsageError(f"Pass ``rows`` and ``cols``, or else up to {_MOST_TABLES} ``tables``.")
+    for down, across in sides:
+        names = [*down, *(across or [])]
+        if not down or len(names) > MAX_VARIABLES:
+            raise UsageError(
+                f"Name 1 to {MAX_VARIABLES} variables in ``rows`` and ``cols``, at least one of "
+                "them in ``rows``; or pass ``tables``."
+            )
+        names += counting.columns
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UsageError(
+                f"{twice[0]} is named twice. A column is a variable or a figure, once."
+            )
+        if VALUE in map(str.casefold, [*down, *(across or [])]):
+            raise UsageError(f"The output has a column '{VALUE}' of its own. Rename that variable.")
+    return sides
+
+
+def _shapes(
+    rows: options.Rows,
+    sides: Sequence[tuple[list[str], list[str] | None]],
+    labelling: Labelling,
+    method: str,
     notes: list[str],
-) -> Rules:
-    def share(value: ShareLike, flag: str) -> Fraction:
-        found = parse_share(value, flag)
-        notes.append(found.reading)
-        return found.amount
+) -> list[Shape]:
+    built: dict[tuple[str, ...], Axis] = {}
 
-    if not magnitudes:
-        if (p, dominance, protection) != (None, None, None):
-            raise UsageError(
-                "``p``, ``dominance`` and ``protection`` are for ``sum``, or for people with "
-                "several rows."
-            )
-        return Rules(min_count)
-    top = None
-    if dominance is not None:
-        n, _, k = ",".join(map(str, as_list(dominance))).partition(",")
-        top = (
-            (int(n), share(k, "``dominance``")) if n.strip().isdecimal() and k else (0, Fraction())
+    def axes(names: Sequence[str]) -> tuple[Axis, ...]:
+        runs = [tuple(run) for run in nests(rows.table, names, labelling)]
+        for run in runs:
+            if run not in built:
+                built[run] = build_axis(rows.table, run, rows.holders, labelling, notes)
+        return tuple(built[run] for run in runs)
+
+    shapes = []
+    for down, across in sides:
+        first = axes(down)
+        if across is None and len(first) > 1:
+            shapes.append(Shape(first[:-1], first[-1:]))
+        else:
+            shapes.append(Shape(first, axes(across or [])))
+    if (cells := sum(shape.size for shape in shapes)) > MAX_CELLS[method]:
+        raise UsageError(
+            f"That is {cells:,} cells with the margins, past the limit of {MAX_CELLS[method]:,} "
+            f"for ``method {method}``. Name fewer variables, or group their values first."
         )
-        if not (1 <= top[0] <= _MOST_N and top[1] >= 0.5):
-            raise UsageError(
-                f"``dominance`` takes 1 to {_MOST_N} people and a share from 50%, as in 2,85%."
-            )
-    return Rules(
-        min_count,
-        share(_P if p is None else p, "``p``"),
-        top,
-        share(_PROTECTION if protection is None else protection, "``protection``"),
+    if method == "round" and len(shapes) > 1:
+        raise UsageError("``method round`` takes one table. For several, use ``method cell-key``.")
+    return list(dict.fromkeys(shapes))
+
+
+def _earlier(
+    sources: Sequence[Any], counting: Counting, trees: Mapping[str, Hierarchy], original: Table
+) -> list[list[Published]]:
+    """For each figure, the tables that are published already."""
+    earlier: list[list[Published]] = [[] for _ in range(len(counting.sums) or 1)]
+    for subject in map(open_intact, sources):
+        if subject.manifest is None:
+            found = open_foreign(subject.data, counting, trees, original.names)
+        else:
+            claim, found = open_ours(subject)
+            if claim.method != "suppress" or not claim.counting.same_figures(counting):
+                raise InputError(
+                    "``previous`` takes tables of the same sums or counts, whose cells are exact "
+                    "or hidden. Leave the others out."
+                )
+        for tables, more in zip(earlier, found, strict=True):
+            tables += more
+    return earlier
+
+
+def _decimals(records: Records, table: Table, counting: Counting, asked: int | None) -> list[int]:
+    """Weights add places that mean nothing, so a weighted figure has its own column's."""
+    exact = [measure.decimals for measure in records.measures]
+    if asked is not None:
+        return [min(asked, places) for places in exact]
+    own = [table[name].decimals for name in counting.sums] or [0]
+    return list(map(min, own, exact))
+
+
+def _identifiers(rows: options.Rows, notes: list[str]) -> list[Column]:
+    """The columns from which each person's key is made."""
+    table = rows.table
+    if rows.person or (rows.ids and not any(table[name].missing.any() for name in rows.ids)):
+        notes.append(f"Each person's noise follows from their {' and '.join(rows.ids)}.")
+        return [identity(table[name]) for name in rows.ids]
+    notes.append(
+        "No column tells every person, so each one's noise follows from their whole row. It "
+        "changes if the row does, and then two tables average out. Pass ``person``."
     )
-
-
-def _among(table: Table, given: Names | None, flag: str, names: Sequence[str]) -> list[str]:
-    found = table.find(given, flag)
-    if strays := [name for name in found if name not in names]:
-        raise UsageError(f"{flag}: {strays[0]} is not in ``rows`` or ``cols``.")
-    return found
-
-
-def _sensitive(table: Table, given: Names | None, names: Sequence[str]) -> list[str]:
-    if given is None:
-        return list(names)
-    return [] if _says_none(table, given) else _among(table, given, "``sensitive``", names)
-
-
-def _public_labels(
-    table: Table, public: Names | None, categories: Any, names: Sequence[str]
-) -> dict[str, list[str] | None]:
-    labels: dict[str, list[str] | None] = dict.fromkeys(
-        _among(table, public, "``public_labels``", names)
-    )
-    for given, listed in split_settings(categories, "``categories``").items():
-        name = _among(table, [given], "``categories``", names)[0]
-        spelled = {value.casefold(): value for value in table[name].values}
-        known = set(table[name].values)
-        words = [
-            w if w in known else spelled.get(w.casefold(), w) for w in split_names(listed, known)
-        ]
-        if known.isdisjoint(words):
-            raise UsageError(f"``categories``: no row's {name} is among those listed.")
-        labels[name] = list(map(spell, words))
-    return labels
+    return list(table.columns)
 
 
 def _base(base: float | None, claim: Claim) -> int:
     """In steps of the last decimal place."""
-    if base is None and claim.amount:
+    if len(claim.figures) > 1:
+        raise UsageError("``method round`` takes one ``sum``. Round each by itself.")
+    counts, decimals = claim.kind in ("people", "rows"), claim.decimals[0]
+    if base is None and not counts:
         raise UsageError("Rounding sums needs ``base``, in the unit of the summed column.")
-    steps = Fraction(str(base or claim.rules.min_count)) * 10**claim.decimals
+    steps = Fraction(str(base or claim.rules.min_count)) * 10**decimals
     if steps.denominator > 1 or not 2 <= steps <= 1e15:
-        raise UsageError(f"``base`` must be a multiple of {claim.spell(1)}, above it and in scale.")
-    if claim.amount is None and steps < claim.rules.min_count:
+        raise UsageError(
+            f"``base`` must be a multiple of {spell_steps(1, decimals)}, above it and in scale."
+        )
+    if counts and steps < claim.rules.min_count:
         raise UsageError("``base`` cannot be below ``min_count``. Raise one, or lower the other.")
     return int(steps)

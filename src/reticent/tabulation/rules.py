@@ -7,6 +7,10 @@ from typing import Any
 
 #: Whole numbers narrow a range by a step or so. Past this many steps, fractions are allowed.
 WHOLE_STEPS = 1000
+#: Where earlier tables leave a cell less room than it needs, the need is halved up to so often.
+HALVINGS = 4
+#: The first edition protected small counts only upwards, and no sum of hidden cells.
+EDITION = 2
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,15 @@ class Rules:
     dominance: tuple[int, Fraction] | None = None
     #: How far, as a share of itself, a magnitude of too few people must be able to differ.
     protection: Fraction = Fraction(0)
+    #: Whether that goes for every sensitive magnitude.
+    protect_all: bool = False
     #: Variables of which no group may be seen to hold only one value.
     sensitive: Sequence[str] = ()
-    #: Whether each line's hidden cells must pass the rules together. Older releases did not ask.
-    pooled: bool = True
+    #: Variables whose labels are known to all, and so tell nothing.
+    public: Sequence[str] = ()
+    #: Whether every empty cell is hidden too, so that a hidden count may be zero.
+    zeros_hidden: bool = False
+    edition: int = EDITION
 
     def to_json(self) -> dict[str, Any]:
         n, k = self.dominance or (0, 0)
@@ -31,18 +40,23 @@ class Rules:
             "p": float(self.p),
             "dominance": {"n": n, "k": float(k)} if n else None,
             "protection": float(self.protection),
+            "protect_all": self.protect_all,
             "sensitive": list(self.sensitive),
-            "pooled": self.pooled,
+            "zeros_hidden": self.zeros_hidden,
+            "edition": self.edition,
         }
 
     @classmethod
-    def from_json(cls, terms: Mapping[str, Any]) -> "Rules":
+    def from_json(cls, terms: Mapping[str, Any], public: Sequence[str]) -> "Rules":
         top = terms["dominance"]
         return cls(
-            int(terms["min_count"]),
-            Fraction(str(terms["p"])),
-            top and (int(top["n"]), Fraction(str(top["k"]))),
-            Fraction(str(terms["protection"])),
-            [str(name) for name in terms["sensitive"]],
-            bool(terms.get("pooled")),
+            min_count=int(terms["min_count"]),
+            p=Fraction(str(terms["p"])),
+            dominance=top and (int(top["n"]), Fraction(str(top["k"]))),
+            protection=Fraction(str(terms["protection"])),
+            protect_all=bool(terms.get("protect_all")),
+            sensitive=[str(name) for name in terms["sensitive"]],
+            public=public,
+            zeros_hidden=bool(terms.get("zeros_hidden")),
+            edition=int(terms.get("edition", 1)),
         )

@@ -27,6 +27,7 @@ class Program:
     def __init__(self, matrix: Any, least: Array, most: Array, **options: Any) -> None:
         #: Pivots so far. Unlike a time limit, a limit on these gives the same result every time.
         self.work = 0
+        self._asked = 0
         self._highs: Any = highspy.Highs()
         for name, value in {"output_flag": False, "threads": 1, **_LEAN, **options}.items():
             self._highs.setOptionValue(name, value)
@@ -44,6 +45,13 @@ class Program:
         every = np.arange(self.size)
         self._highs.changeColsIntegrality(self.size, every, np.ones(self.size, np.uint8))
         return self
+
+    def ask(self, matrix: Any, least: Array, most: Array) -> None:
+        """Add rows that hold only until the next ones are asked."""
+        rows = self._highs.getNumRow()
+        self._highs.deleteRows(self._asked, np.arange(rows - self._asked, rows))
+        self.add_rows(matrix, least, most)
+        self._asked = len(least)
 
     def solve(self, costs: Array, low: Array, high: Array, warm: bool = False) -> Floats | None:
         """The best solution found, if any. Only what changed goes to the solver."""

@@ -8,8 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from reticent.core.arrays import Bools, Floats
-from reticent.tabulation.moves import Cover
-from reticent.tabulation.problem import NOBODY, Duty, Problem
+from reticent.tabulation.methods.cover import Cover
+from reticent.tabulation.methods.moves import TINY
+from reticent.tabulation.methods.problem import Duty, Problem
+from reticent.tabulation.methods.sensitivity import NOBODY
 from reticent.tabulation.solver import Program
 
 _NODES = 300
@@ -20,7 +22,7 @@ class Master:
 
     def __init__(self, problem: Problem, prices: Floats, slack: float) -> None:
         self._problem, self._prices = problem, prices
-        self._choices = np.flatnonzero(problem.usable & ~problem.primary)
+        self._choices = np.flatnonzero(problem.usable & ~problem.forced)
         self._cuts: dict[bytes, Floats] = {}
         self._added, self._sure = 0, True
         #: No safe pattern costs less.
@@ -34,18 +36,19 @@ class Master:
             mip_abs_gap=slack / 2,
             mip_rel_gap=0.0,
         ).whole()
-        lines = problem.equations
+        lines = problem.layout.equations
         for duty in problem.duties:
-            for line in lines[lines[:, [duty.cell]].indices].toarray():
-                owners = frozenset(problem.owners[line != 0].tolist())
-                for owner in (NOBODY, *problem.threats(duty, owners)):
-                    self._add(self._cut(duty, owner, line))
+            figures, cell = problem.figures[duty.measure], duty.cells[0]
+            for line in lines[lines[:, [cell]].indices].toarray():
+                owners = frozenset(figures.owners[line != 0].tolist())
+                for owner in (NOBODY, *figures.threats(duty, owners)):
+                    self._add(self._cut(duty, owner, -line * line[cell] * np.sign(duty.change)))
 
     def _partners(self) -> sparse.csr_array:
         """A cell that is hidden alone in its line helps nobody."""
         problem = self._problem
-        lines = abs(problem.equations).tocsr()
-        lines = lines[lines @ problem.primary == 0][:, self._choices]
+        lines = abs(problem.layout.equations).tocsr()
+        lines = lines[lines @ problem.forced == 0][:, self._choices]
         line, cell = lines.nonzero()
         return lines[line] - 2 * sparse.eye(len(self._choices), format="csr")[cell]
 
@@ -60,7 +63,7 @@ class Master:
             return None
         if self._sure:
             self.bound = max(self.bound, self._program.bound)
-        hidden = self._problem.primary.copy()
+        hidden = self._problem.forced.copy()
         hidden[self._choices] = found > 0.5
         return hidden
 
@@ -75,26 +78,27 @@ class Master:
             if (owner := cover.breaker(duty)) is None:
                 continue
             failed, mover = True, cover.mover
-            cut = self._cut(duty, owner, mover.obstacle()) if mover.failure == "any" else None
-            # Where only whole numbers stand in the way, all that is known is to hide another cell.
-            self._add(
-                cut if cut is not None and cut @ chosen < 1 - 1e-5 else (~chosen).astype(float)
-            )
+            lines = mover.obstacle() if mover.failure == "any" else None
+            cut = None if lines is None else self._cut(duty, owner, lines)
+            if cut is None or cut @ chosen >= 1 - 1e-5:
+                # Only whole numbers stand in the way, so all that is known is to hide another cell.
+                cut = (~chosen).astype(float)
+            self._add(cut)
             self._sure &= mover.failure != "unknown"
         return failed
 
-    def _cut(self, duty: Duty, owner: int, weights: Floats) -> Floats | None:
-        """The share that each cell could make up, of what the sensitive cells leave to be done."""
-        problem = self._problem
-        if abs(weights[duty.cell]) < 1e-9:
-            return None
-        weights = weights / (-weights[duty.cell] * np.sign(duty.change))
-        shares = np.where(weights > 1e-9, 1, np.abs(weights) * problem.room / abs(duty.change))
-        shares[np.abs(weights) <= 1e-9] = shares[duty.cell] = 0
+    def _cut(self, duty: Duty, owner: int, lines: Floats) -> Floats | None:
+        """The share that each cell could make up, of what the forced cells leave to be done."""
+        problem, figures = self._problem, self._problem.figures[duty.measure]
+        weights = lines.copy()
+        weights[list(duty.cells)] += np.sign(duty.change)
+        falls = -weights * figures.room_for(duty) / abs(duty.change)
+        shares = np.where(weights > TINY, 1, np.where(weights < -TINY, falls, 0))
+        shares[~figures.usable] = 0
         if owner != NOBODY:
-            shares[problem.owners == owner] = 0
-        left = 1 - shares[problem.primary].sum()
-        return np.minimum(shares[self._choices] / left, 1) if left > 1e-9 else None
+            shares[figures.owners == owner] = 0
+        left = 1 - shares[problem.forced].sum()
+        return np.minimum(shares[self._choices] / left, 1) if left > TINY else None
 
     def _add(self, cut: Floats | None) -> None:
         if cut is not None:

@@ -1,0 +1,1 @@
+"""Rows into records, and tables into files and back."""

@@ -1,0 +1,1 @@
+"""Suppression, rounding and cell keys. ``sensitivity`` alone decides what must be protected."""

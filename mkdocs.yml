@@ -26,6 +26,7 @@ nav:
       - Health extracts: extracts.md
       - Auditing: audit.md
       - Releases for mining: mining-releases.md
+      - Synthetic rows: synthesis.md
       - Masking: masking.md
       - Randomization: randomization.md
       - Learning: learning.md
@@ -61,6 +62,7 @@ nav:
       - Anonymizing: performance/anonymize.md
       - Auditing: performance/audit.md
       - Releases for mining: performance/targeted.md
+      - Synthesis: performance/synthesis.md
       - Masks: performance/masks.md
       - Randomization: performance/noise.md
       - Baskets: performance/baskets.md

@@ -20,6 +20,7 @@ from reticent.engine.sources import is_large, open_source
 from reticent.io.formats import delimited
 from reticent.io.formats.folders import join_sheets
 from reticent.io.settings import Settings
+from reticent.io.spelling.codes import likely_missing_codes
 from reticent.io.tables import read_table, write_table
 from tests.engine.large_tables import TINY, limits, people, rows_of  # noqa: F401
 
@@ -101,7 +102,14 @@ def test_a_stray_word_among_very_many_numbers_changes_no_other(tmp_path, limits)
     lines = ["a;b", *(f"x;{n},5" for n in range(20_000))]
     lines[15_001] = "x;unknown"
     (path := tmp_path / "a.csv").write_text("\n".join(lines))
-    assert cells(open_source(path, None, None, TINY)) == cells(read_table(path))
+    large = open_source(path, None, None, TINY)
+    assert cells(large) == cells(read_table(path)) and "holds no number" in large.notes[0]
+
+
+def test_a_missing_code_among_very_many_numbers_is_found(tmp_path, limits):  # noqa: F811
+    limits(values=1100)
+    (path := tmp_path / "a.csv").write_text("\n".join(["a", "-9", *map(str, range(20_000))]))
+    assert likely_missing_codes(open_source(path, None, None, TINY)["a"]) == ["-9"]
 
 
 def typed_table(rows=3000):

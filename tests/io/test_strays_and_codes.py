@@ -179,6 +179,12 @@ def test_a_mistyped_date_never_leaves_unshifted(tmp_path):
     assert "95+" not in harbored.data["age"].texts()
 
 
+@pytest.mark.parametrize("method", ["rank-swap", "shift", "microaggregate"])
+def test_a_stray_never_leaves_unmasked(tmp_path, method):
+    release = reticent.mask(visits(tmp_path / "in.csv", "95+"), columns="age", method=method)
+    assert "95+" not in release.data["age"].values
+
+
 def test_a_declared_type_that_most_cells_lack_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"'patient_id', line 2: .* should hold numbers"):
         reticent.inspect(visits(tmp_path / "in.csv"), type="patient_id=number")

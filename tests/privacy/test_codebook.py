@@ -106,6 +106,7 @@ def test_an_agreement_takes_its_domains_from_a_codebook(cli):
     for party in ("north", "south"):
         cli("joint", "init", "--as", party)
     job = ["joint", "agree", "stats", "north.card", "south.card", "--columns", "age"]
+    job.append("--accept-disclosure")
     assert cli(*job, "--codebook", "b.toml", "-o", "a.toml").code == 0
     text = Path("a.toml").read_text()
     assert "0.0:99.5" in text and "pay" not in text

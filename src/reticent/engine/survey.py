@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reticent.core.arrays import Ints, Words
+from reticent.core.arrays import Bools, Ints, Words
 from reticent.core.errors import InputError
 from reticent.engine import writing  # noqa: F401  (teaches the writers about large tables)
 from reticent.engine.engine import Batch, Rows
@@ -21,6 +21,7 @@ from reticent.io.layout import Sheet
 from reticent.io.parsing import is_missing
 from reticent.io.settings import Settings
 from reticent.io.spelling.cells import read_cells, respelled, without_codes
+from reticent.io.spelling.codes import may_be_code
 from reticent.io.table import Column, Table
 
 #: How many values stand for a column that has too many to list, and how many in a batch are few.
@@ -208,14 +209,14 @@ def _fairly_weighted(values: Column, share: float) -> Column:
 
 
 def _sample_values(rows: Rows, fields: Sequence[Any], shares: Sequence[float]) -> list[_Values]:
-    """Missing values are always taken."""
+    """Missing values, and what stands out among numbers, are always taken."""
 
     def take(batch: Batch, _: int) -> list[Column]:
         found = []
         for field, share in zip(fields, shares, strict=True):
             values = _held(_cells(batch, field, coded=share == 1))
             found.append(
-                values.take(within(hash_texts(values.stock), share) | is_missing(values.stock))
+                values.take(within(hash_texts(values.stock), share) | _stands_out(values.stock))
             )
         return found
 
@@ -224,6 +225,13 @@ def _sample_values(rows: Rows, fields: Sequence[Any], shares: Sequence[float]) -
         for total, values in zip(counts, found, strict=True):
             total.add(values)
     return counts
+
+
+def _stands_out(texts: Any) -> Bools:
+    """So that a stray word is noted, and a code such as -9 is asked about."""
+    words = ~arrow.starts_with(texts, "0123456789-.")
+    few_words = words.sum() <= max(len(texts) // 1000, 1)
+    return is_missing(texts) | may_be_code(texts) | (words & few_words)
 
 
 def _finder(field: Any, values: Column, source: str) -> Callable[[Batch, int], Ints]:

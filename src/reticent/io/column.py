@@ -257,6 +257,8 @@ class Column:
 
     def without_strays(self) -> "Column":
         """With blanks in their place."""
+        if not self._may_stray:
+            return self
         return self.respelled(
             lambda texts: arrow.blanked(texts, self.stock_missing & ~self.stock_blank)
         )

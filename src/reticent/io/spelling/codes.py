@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from reticent.core.arrays import Floats
+from reticent.core.arrays import Bools, Floats
 from reticent.core.errors import UsageError
 from reticent.io import arrow
+from reticent.io.arrow import Texts
 from reticent.io.codebook import Entry
 from reticent.io.column import Column
 
@@ -102,6 +103,11 @@ def likely_missing_codes(column: Column) -> list[str]:
         return list(map(_spelled, values))  # A lone number among words.
     below = _below_zero(numeric, values)
     return list(map(_spelled, [*below, *_far_above(numeric, values[len(below) :])]))
+
+
+def may_be_code(texts: Texts) -> Bools:
+    short = arrow.lengths(texts) <= len("-999999.0")
+    return arrow.matches(texts, rf"(?:{_MISSING_CODE.pattern})(?:\.0+)?", short)
 
 
 def _spelled(number: float) -> str:

@@ -15,7 +15,8 @@ from reticent.core.findings import Findings, Grid, Note, Section, counted
 from reticent.core.keywords import TaskOptions
 from reticent.core.options import Data, Option, Seed, Settings, split_names, split_settings
 from reticent.core.publish import Output, PathLike, publish
-from reticent.io.settings import cell_by_cell
+from reticent.io.codebook import Codebook
+from reticent.io.settings import cell_by_cell, codebook_of
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
 from reticent.joint.commands import options as option
@@ -37,11 +38,14 @@ from reticent.joint.tasks.ballots import seal
 from reticent.joint.tasks.holding import find_column
 from reticent.joint.tasks.registry import make_task, task_of
 from reticent.joint.tasks.tally import Tally
+from reticent.joint.tasks.task import Task
 from reticent.joint.terms.agreement import MAX_HOLDERS, MAX_ROWS, find_party, read_agreement
 from reticent.joint.terms.log import ledger_path
-from reticent.joint.terms.schema import declared_fields
+from reticent.joint.terms.schema import Field, declared_fields, described_fields
+from reticent.privacy.codebook import open_codebook
 from reticent.privacy.ledger import Ledger
 from reticent.release.command import Encoding, Reading, command
+from reticent.release.describing import CodebookFile
 from reticent.release.results import Result
 
 #: Below the ports that systems hand out for outgoing connections.
@@ -111,6 +115,7 @@ def joint_agree(
     security: option.Security = "semi-honest",
     bounds: option.Bounds = None,
     categories: option.Categories = None,
+    codebook: CodebookFile = None,
     alias: option.Alias = None,
     address: Annotated[
         Settings | None,
@@ -139,7 +144,7 @@ def joint_agree(
         place = find_party(name, names)
         read[place] = Card.from_dict({**vars(read[place]), "address": reached})
     members = seat_members(read, dealer, observers, learners, alias)
-    fields = declared_fields(bounds, categories, names)
+    fields = _fields(chosen, bounds, categories, open_codebook(codebook), names)
     chosen = with_described_columns(chosen, fields)
     terms = {"security": security, "max_rows": max_rows, "runs": runs, "budget": budget}
     agreement = draw_up(task.lower(), chosen, members, fields, **terms)
@@ -180,7 +185,7 @@ def joint_check(
     seat = Seat.find(agreement, name, key, listen=listen, wait=wait, timeout=timeout)
     sections, facts = seat_sections(seat), dict[str, Any](agreement=seat.agreement.fingerprint)
     if data is not None:
-        section, found = check_data(seat, seat.task.read(data, encoding, read))
+        section, found = check_data(seat, seat.task.read(data, encoding, cell_by_cell(read)))
         sections, facts = [section, *sections], {**facts, **found}
     if offline:
         return Result(Findings("Check", Note("The agreement fits your key."), sections, facts))
@@ -233,7 +238,7 @@ def joint_run(
     if (holds := seat.member.role == "holder") != (data is not None):
         need = "needs ``data FILE``" if holds else "gives no ``data``"
         raise UsageError(f"{seat.member.name} has the role {seat.member.role}, and {need}.")
-    own = seat.task.read(data, encoding, read) if holds else None
+    own = seat.task.read(data, encoding, cell_by_cell(read)) if holds else None
     done = seat.take_part(own, lambda: ask_consent(seat, yes))
     return joint_result(seat.agreement, done, done.notes)
 
@@ -320,14 +325,18 @@ def joint_local(
     names = _party_names(files, [*split_names(observers), *(["dealer"] if dealer else [])])
     with Stage(len(names)) as stage:
         tables = {
-            n: chosen.read_rehearsed(f, encoding, read) for n, f in zip(names, files, strict=False)
+            n: chosen.read_rehearsed(f, encoding, cell_by_cell(read))
+            for n, f in zip(names, files, strict=False)
         }
         identities = list(map(new_identity, names, stage.addresses()))
         cards = [identity.card for identity in identities]
         members = seat_members(cards, "dealer" if dealer else None, observers, learners, alias)
         chosen = chosen.drafted(tables)
         fields = draft_fields(
-            chosen.needs(), members, tables, declared_fields(bounds, categories, names)
+            chosen.needs(),
+            members,
+            tables,
+            _fields(chosen, bounds, categories, codebook_of(read), names),
         )
         agreement = draw_up(
             task.lower(), chosen, members, fields, security=security, max_rows=max_rows
@@ -352,3 +361,14 @@ def _party_names(files: tuple[Any, ...], others: list[str]) -> list[str]:
     if all(names) and len({name.casefold() for name in names}) == len(names):
         return names
     return [f"party{number}" for number in range(1, len(files) + 1)] + others
+
+
+def _fields(
+    task: Task, bounds: Any, categories: Any, codebook: Codebook, parties: list[str]
+) -> list[Field]:
+    """Those that options declare, and the codebook's for the task's other columns."""
+    fields, needs = declared_fields(bounds, categories, parties), task.needs()
+    taken = {field.name.casefold() for field in fields}
+    wanted = dict.fromkeys([*needs.numbers, *needs.categories, *needs.either])
+    left = [name for name in wanted if name.casefold() not in taken]
+    return fields + described_fields(codebook, left, parties)

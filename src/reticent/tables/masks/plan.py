@@ -46,6 +46,10 @@ def plan(
         table = table.with_columns(
             [_to_average(c) if c.name in masked else c for c in table.columns]
         )
+    # No mask moves a word among numbers, so it would leave as it is.
+    table = table.with_columns(
+        [c.without_strays() if c.name in masked else c for c in table.columns]
+    )
     for name in masked:
         _check_column(table[name], method)
     for name in (*masked, *kept):

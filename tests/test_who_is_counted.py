@@ -33,3 +33,12 @@ def test_the_person_is_found_and_named(cli, command):
     assert "120 people, told apart by Hospital No" in opening()
     force = ["--force"] if " -o " in command else []
     assert "taken for a different person's" in opening("--person", "none", *force)
+
+
+def test_documents_are_counted_by_person_and_blank_ids_add_nobody(cli):
+    owners = ["a1", "a1", "b2", "c3", "d4", ""]
+    lines = [f"{who},A {40 + n}-year-old came in." for n, who in enumerate(owners)]
+    Path("t.csv").write_text("\n".join(["patient_id,note", *lines]))
+    words = ["text", "generalize", "t.csv", "--column", "note", "-o", "out.csv", "--k", "5"]
+    assert "has 4 people" in cli(*words).err
+    assert cli(*words, "--person", "none").code == 0

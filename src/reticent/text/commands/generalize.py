@@ -13,7 +13,7 @@ from reticent.core.options import Data, Key, Option, Seed
 from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.privacy.models import KAnonymity
-from reticent.privacy.people import People, once_each, who_was_counted
+from reticent.privacy.people import NO_PERSON, People, once_each, who_was_counted
 from reticent.privacy.schemes import LEAST_NAMED, Scheme, choose_scheme
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.safeguards import require_verified
@@ -74,12 +74,13 @@ def text_generalize(
     search = identifiers(allow, deny, model, ages_from=0)
     listing = read_hierarchies(hierarchies, [COLUMNS[LOCATION]]).get(COLUMNS[LOCATION])
     places = None if listing is None else {fold(row[0]): row[0].strip() for row in listing}
-    selection = Selection(column, keep, pseudonymize, person, encoding, read)
+    apart = person is not None and person.casefold() == NO_PERSON
+    selection = Selection(column, keep, pseudonymize, None if apart else person, encoding, read)
     job = TextJob.open(source, None, selection, spans=spans, key=key, seed=seed)
     scanned = job.watched(scan(job.own_documents(), search))
     corpus = [Mentions(item, job.corpus.dates, places) for item in scanned]
 
-    person, names = _owners(job, [mentions.document for mentions in corpus])
+    person, names = _owners(job, [mentions.document for mentions in corpus], apart=apart)
     # A blank sorts first, as ``People`` has it.
     people = People([person or ""], Column.from_texts("", names).codes, names.count(""))
     unit = ("person", "people") if person else ("document", "documents")
@@ -116,11 +117,13 @@ def text_generalize(
     return TextRelease(job, findings, manifest, [job.tally.passages(), left])
 
 
-def _owners(job: TextJob, documents: Sequence[Document]) -> tuple[str | None, list[str]]:
+def _owners(
+    job: TextJob, documents: Sequence[Document], *, apart: bool
+) -> tuple[str | None, list[str]]:
     """What tells whose a document is, if anything does, and each one's owner."""
     if job.selection.person:
         return job.selection.person, [document.person for document in documents]
-    if people := repeated_people(job.corpus, documents):
+    if not apart and (people := repeated_people(job.corpus, documents)):
         owners = np.where(people.is_blank, "", people.of_row.astype(str))
         return " and ".join(people.columns), owners.tolist()
     return None, list(map(str, range(len(documents))))

@@ -157,7 +157,7 @@ def _measure(
 
 def numbers_of(column: Column, option: str) -> Floats:
     """NaN where blank."""
-    if column.kind != "number":
+    if column.kind != "number" or column.strays.any():
         raise InputError(
             f"``{option}``: {column.name} is not a column of numbers. Mend or blank the cells that "
             "hold anything else, or name another column."

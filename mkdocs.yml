@@ -25,6 +25,7 @@ nav:
       - Surveys: surveys.md
       - Health extracts: extracts.md
       - Auditing: audit.md
+      - Releases for analysts: analysts.md
       - Releases for mining: mining-releases.md
       - Synthetic rows: synthesis.md
       - Masking: masking.md
@@ -61,6 +62,7 @@ nav:
       - Speed and memory: performance.md
       - Anonymizing: performance/anonymize.md
       - Auditing: performance/audit.md
+      - Conclusions: performance/conclusions.md
       - Releases for mining: performance/targeted.md
       - Synthesis: performance/synthesis.md
       - Masks: performance/masks.md

@@ -19,8 +19,8 @@ from tests.engine.large_tables import TINY, people
 RUN = """
 import os, resource, signal, sys
 from reticent.cli.main import main
-from reticent.formats import delimited
-from reticent.scale import duck
+from reticent.io.formats import delimited
+from reticent.engine import duck
 from reticent.engine.memory import Memory
 
 moment, fault, *words = sys.argv[1:]

@@ -63,7 +63,7 @@ def test_discretizing_uses_round_bands_and_counts_who_is_alone():
         ({"method": "row-mean", "columns": "x"}, UsageError, "two columns"),
         ({"method": "rank-swap", "columns": "x"}, UsageError, "Raise `p"),
         ({"method": "rank-swap", "columns": "x", "p": 5}, UsageError, "ambiguous"),
-        ({"method": "condense", "columns": "x", "k": 2}, UsageError, "3 or more"),
+        ({"method": "condense", "columns": "x", "k": 2}, UsageError, "or more: two rows"),
         ({"columns": "x", "keep": "X"}, UsageError, "both"),
         ({"columns": "x", "key": "unused.key"}, UsageError, "needs `seed"),
         ({"columns": "void"}, InputError, "no values"),

@@ -27,6 +27,8 @@ _HOMES = {
             "EntropyDiversity",
             "RecursiveDiversity",
             "TCloseness",
+            "ShareCap",
+            "BetaLikeness",
             "OwnK",
             "OwnGuard",
         ],

@@ -37,12 +37,14 @@ from reticent.learning.commands import predict as predict
 from reticent.learning.estimators import BayesClassifier as BayesClassifier
 from reticent.learning.estimators import TreeClassifier as TreeClassifier
 from reticent.privacy.features import Features as Features
+from reticent.privacy.models import BetaLikeness as BetaLikeness
 from reticent.privacy.models import DistinctDiversity as DistinctDiversity
 from reticent.privacy.models import EntropyDiversity as EntropyDiversity
 from reticent.privacy.models import KAnonymity as KAnonymity
 from reticent.privacy.models import OwnGuard as OwnGuard
 from reticent.privacy.models import OwnK as OwnK
 from reticent.privacy.models import RecursiveDiversity as RecursiveDiversity
+from reticent.privacy.models import ShareCap as ShareCap
 from reticent.privacy.models import TCloseness as TCloseness
 from reticent.randomize.collection import Collector as Collector
 from reticent.randomize.collection import Randomizer as Randomizer

@@ -15,6 +15,7 @@ HEADINGS = {
     "how values are generalized": (
         "hierarchies top_code bottom_code bands least_level search metric time_limit"
     ),
+    "columns outside the groups": "round pram pram_matrices mask",
     "parties": "dealer observers learners security alias runs",
     "reading the input": "codebook type missing encoding read",
     "large data": "memory spark",

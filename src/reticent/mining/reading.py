@@ -82,10 +82,10 @@ def learn_evidence(
     if cells is None:
         return exact_evidence(column, least)
     atoms = Column.from_texts(column.name, [value for cell in cells for value in cell.values])
-    ranges = [text for text, cell in zip(column.values, cells, strict=True) if cell.kind == "range"]
+    ranges = [cell for cell in cells if cell.kind == "range"]
     kind: Kind = atoms.kind
     if ranges and atoms.missing.all():
-        kind = Column.from_texts("", [ranges[0][1:].partition("..")[0]]).kind
+        kind = "date" if ranges[0].dates else "number"
     if kind == "text" or any(cell.kind == "prefix" for cell in cells):
         attribute = Attribute(column.name, "text", categories=_categories(column, cells, least))
     else:
@@ -126,13 +126,17 @@ def _cuts(cells: Sequence[Cell], atoms: Column) -> tuple[float, ...]:
     points = set(atoms.value_numbers[~atoms.missing].tolist())
     lows = points | {cell.low for cell in cells if cell.kind == "range"}
     highs = points | {cell.high for cell in cells if cell.kind == "range"}
-    gaps = [(a, b) for a, b in pairwise(sorted(lows | highs)) if a in highs or b in lows]
+    gaps = [
+        (a, b)
+        for a, b in pairwise(sorted((lows | highs) - {-np.inf, np.inf}))
+        if a in highs or b in lows
+    ]
     return tuple(roundest(*gap) for gap in gaps[:: len(gaps) // MAX_BINS + 1])
 
 
 def _names(cell: Cell, text: str) -> list[str]:
     """The categories that a cell mentions."""
-    if cell.kind == "range":
+    if cell.kind == "range" or cell.box:
         return [text]
     mark = PREFIX_MARK * (cell.kind == "prefix")
     return ["" if value.lower() in MISSING else value + mark for value in cell.values]

@@ -12,7 +12,7 @@ import numpy as np
 from reticent.core.arrays import Array, Bools, Floats, Ints
 from reticent.io import arrow
 from reticent.io.table import MISSING, Column, group_codes
-from reticent.privacy.cells import ANY, NUMBER_OR_DATE, Cell
+from reticent.privacy.cells import ANY, NUMBER_OR_DATE, Cell, coordinates
 from reticent.privacy.labels import number_in, read_label
 
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
@@ -123,6 +123,12 @@ class _Order:
         order = np.argsort(self._folded.codes)
         return self._folded.take(order).texts(), self.place[order]
 
+    @cached_property
+    def _by_latitude(self) -> tuple[Ints, Floats]:
+        points = coordinates(self.raw.values)
+        order = np.argsort(points[:, 0])
+        return order, points[order]
+
     def read(self, text: str, meanings: Mapping[str, Any]) -> Cell:
         # What looks like a label may be a value, such as an age band that was collected as one.
         if text not in meanings and text != ANY and len(self._between(text, text)):
@@ -142,6 +148,15 @@ class _Order:
     def runs(self, cell: Cell) -> list[Run]:
         if cell.kind == "any":
             return [(0, self.size)]
+        if cell.box:
+            south, north, west, east = cell.box
+            order, points = self._by_latitude
+            first, last = (
+                points[:, 0].searchsorted(south),
+                points[:, 0].searchsorted(north, "right"),
+            )
+            longitude = points[first:last, 1]
+            return _joined(self.place[order[first:last][(west <= longitude) & (longitude <= east)]])
         if cell.kind == "prefix":
             return _joined(self._between(cell.values[0], cell.values[0] + "\U0010ffff"))
         runs = [run for value in cell.values for run in self._value(value)]

@@ -163,7 +163,7 @@ class _Categories:
 
 
 def _members(text: str, cell: Cell) -> Sequence[str]:
-    if cell.others and not cell.values:
+    if cell.kind == "set" and not cell.values:
         return (text,)
     return {"value": cell.values, "set": cell.values, "range": (text,)}.get(cell.kind, ())
 

@@ -99,12 +99,12 @@ class Hierarchy:
         nodes = np.arange(self.root + 1)
         return self.loss_between(nodes, nodes)
 
-    def common(self, low: Ints, high: Ints) -> Ints:
-        """The lowest node above both of each pair of leaves."""
+    def common(self, low: Ints, high: Ints, floor: int = 0) -> Ints:
+        """The lowest node above both of each pair of leaves, on the level ``floor`` or higher."""
         level = np.zeros(len(low), np.int64)
         for path in self.paths:
             level += path[low] != path[high]
-        return self.paths[level, low]
+        return self.paths[np.maximum(level, floor), low]
 
     def label(self, node: int, released: Bools) -> tuple[str, dict[str, Any] | None]:
         """A node's cell, and its meaning where the cell does not explain itself.
@@ -117,11 +117,11 @@ class Hierarchy:
         name = self.name(level, first)
         if first == last and name == self.leaves[first]:
             return value_cell(name), None
-        kind = parse_cell(name).kind
-        if kind == "range" or name == ANY:
+        cell = parse_cell(name)
+        if cell.kind == "range" or cell.box or name == ANY:
             return name, None
         members = [*compress(self.leaves[first : last + 1], released[first : last + 1])]
-        if kind == "set":
+        if cell.kind == "set":
             return set_cell(sorted(members)) if len(members) > 1 else value_cell(members[0]), None
         if name.endswith(ANY):
             prefix = parse_cell(name.rstrip(ANY)).values[:1]

@@ -5,7 +5,7 @@ Range ends come from a round grid, never from the values that a group happens to
 
 import heapq
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -13,12 +13,21 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.errors import InputError
-from reticent.io.table import Column
-from reticent.privacy.cells import ANY, NUMBER_OR_DATE, range_cell, set_cell, value_cell
+from reticent.io import arrow
+from reticent.io.table import Column, group_codes
+from reticent.privacy.cells import (
+    ANY,
+    NUMBER_OR_DATE,
+    coordinates,
+    range_cell,
+    set_cell,
+    value_cell,
+)
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.privacy.listed import listed_hierarchy
 
-#: ``{"kind": "numbers" | "dates" | "prefixes", "steps": [...]}`` or ``{"kind": "listed", "rows"}``.
+#: ``{"kind": "numbers" | "dates" | "prefixes" | "points", "steps": [...]}``, or
+#: ``{"kind": "listed", "rows": [...]}``.
 Scheme = Mapping[str, Any]
 
 MAX_STEPS = 14
@@ -31,11 +40,19 @@ MAX_DECIMALS = 3
 MAX_ASIDE = 5
 #: A step must leave at most this share of the nodes below it.
 _MOST_LEFT = 0.8
+#: The sides of squares, in thousandths of a degree: from about 100 m up.
+_SQUARES = [2**n for n in range(16)]
+#: ICD-10 with or without its dot, and ICD-9 with it.
+_ICD = r"[A-Z]\d[\dAB](?:\.?[\dA-Z]{1,4})?|[\dV]\d\d\.\d\d?"
+#: The share of a column's values that must look like codes or coordinates.
+_NEARLY_ALL = 0.9
 _MONTHS = [0, 1, 3, 12, 60, 120, 240, 480]
 
 
 def choose_scheme(column: Column, *, postcode: bool = False) -> Scheme:
     if column.kind == "text" and not postcode:
+        if scheme := _by_notation(column):
+            return _without_idle_steps(scheme, column)
         # A few words among numbers, such as "90+" or "refused", stand alone as missing ones do.
         words = [v for v, gone in zip(column.values, column.missing, strict=True) if not gone]
         words = [value for value in words if not NUMBER_OR_DATE.fullmatch(value)]
@@ -55,11 +72,28 @@ def choose_scheme(column: Column, *, postcode: bool = False) -> Scheme:
     return _without_idle_steps(scheme, column)
 
 
+def _by_notation(column: Column) -> dict[str, Any] | None:
+    """Diagnosis codes and pairs of coordinates say by themselves which values are alike."""
+    present = np.flatnonzero(~column.missing)
+    if len(present) <= MAX_ASIDE:
+        return None
+    if arrow.matches(column.dictionary, _ICD)[present].mean() >= _NEARLY_ALL:
+        longest = min(max(map(len, column.values)), MAX_STEPS)
+        # The fourth character of a dotted code is the dot.
+        dotted = any("." in value for value in column.values)
+        steps = [n for n in range(longest - 1, 0, -1) if not (dotted and n == len("A00."))]
+        return {"kind": "prefixes", "steps": steps}
+    points = coordinates(column.values[n] for n in present[:: len(present) // 100 + 1])
+    return (
+        {"kind": "points", "steps": _SQUARES} if np.isfinite(points).mean() >= _NEARLY_ALL else None
+    )
+
+
 def checked_scheme(stored: Mapping[str, Any]) -> Scheme:
     """A stored scheme in its proper types. Raises ``KeyError`` or ``ValueError`` if damaged."""
     if stored["kind"] == "listed":
         return {"kind": "listed", "rows": [[str(cell) for cell in row] for row in stored["rows"]]}
-    least = {"numbers": 1, "dates": 0, "prefixes": 1}[stored["kind"]]
+    least = {"numbers": 1, "dates": 0, "prefixes": 1, "points": 1}[stored["kind"]]
     steps = [int(step) for step in stored["steps"]]
     if len(steps) > MAX_STEPS or not all(least <= step < 2**62 for step in steps):
         raise ValueError
@@ -74,8 +108,10 @@ def build_hierarchy(scheme: Scheme, column: Column) -> Hierarchy:
         return listed_hierarchy(scheme["rows"], column)
     steps, values, count = scheme["steps"], column.values, len(column.values)
     column = _without(column, scheme["aside"]) if "aside" in scheme else column
+    if scheme["kind"] == "points":
+        column = _without(column, np.array(values, object)[np.isnan(coordinates(values)[:, 0])])
     cells, name = grid_of(scheme, column)
-    ordered = scheme["kind"] != "prefixes"
+    ordered = scheme["kind"] in ("numbers", "dates")
     rank = np.argsort(np.argsort(column.value_numbers)) if ordered else np.arange(count)
     # A missing value stands alone on every level, after the others.
     levels = [
@@ -99,9 +135,10 @@ def build_hierarchy(scheme: Scheme, column: Column) -> Hierarchy:
     )
 
 
-def _without(column: Column, words: Sequence[str]) -> Column:
+def _without(column: Column, words: Iterable[str]) -> Column:
     """The values stay in their places, so blanks may repeat."""
-    blanked = ["" if value in words else value for value in column.values]
+    gone = set(words)
+    blanked = ["" if value in gone else value for value in column.values]
     return Column(column.name, blanked, column.codes, entry=column.entry)
 
 
@@ -119,6 +156,8 @@ def grid_of(scheme: Scheme, column: Column) -> _Grid:
     kind = scheme["kind"]
     if kind == "prefixes":
         return _prefix_grid(column)
+    if kind == "points":
+        return _square_grid(column)
     if kind != f"{column.kind}s" and not column.missing.all():
         raise InputError(f"{column.name} should hold {kind} only. Correct its other values.")
     return _date_grid(column) if kind == "dates" else _numeric_grid(column, scheme["power"])
@@ -132,6 +171,18 @@ def _prefix_grid(column: Column) -> _Grid:
             value_cell(column.values[value][:length]) + ANY * max(longest - length, 1)
         ),
     )
+
+
+def _square_grid(column: Column) -> _Grid:
+    units = np.floor(np.round(np.nan_to_num(coordinates(column.values)) * 1000, 6)).astype(np.int64)
+
+    def name(step: int, _: int, value: int) -> str:
+        starts = (units[value] // step * step).tolist()
+        return " ".join(range_cell(f"{x / 1000:g}", f"{(x + step) / 1000:g}") for x in starts)
+
+    return lambda step: group_codes(list((units // step - (units // step).min(0)).T), len(units))[
+        0
+    ], name
 
 
 def _date_grid(column: Column) -> _Grid:

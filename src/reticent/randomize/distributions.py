@@ -23,6 +23,7 @@ from reticent.mining.randomized.em import FOLDS, PILED, STYLES, Style, deconvolv
 from reticent.privacy.domains import Bounds
 from reticent.privacy.noise.fields import Field, LocalCategory, NumberField
 from reticent.privacy.noise.mechanisms import Oracle
+from reticent.privacy.noise.pram import Pram
 
 Method = Literal["em", "bayes"]
 
@@ -82,6 +83,7 @@ def estimate_columns(
     bins: int,
     method: Method = "em",
     whole: Mapping[str, bool] = {},
+    prams: Mapping[str, Pram] = {},
 ) -> Distribution:
     """``whole`` tells whether a column's true values are whole numbers, where that is known."""
     column, field = columns[0], fields.get(columns[0].name)
@@ -92,7 +94,9 @@ def estimate_columns(
             field, field.domain.read(column), bins, method, whole=whole.get(column.name)
         )
     scales = [
-        _scale(column, fields.get(column.name), bins, whole=whole.get(column.name, False))
+        Scale(column.name, prams[column.name].domain.values)
+        if column.name in prams
+        else _scale(column, fields.get(column.name), bins, whole=whole.get(column.name, False))
         for column in columns
     ]
     if empty := [scale.name for scale in scales if not scale.labels]:
@@ -104,7 +108,12 @@ def estimate_columns(
             f"{MAX_BINS} for one column: name fewer columns, or lower ``bins``."
         )
     pairs = zip(columns, scales, strict=True)
-    axes = [_axis(column, fields.get(column.name), scale, method) for column, scale in pairs]
+    axes = [
+        Axis(pram.read(column), pram.channel)
+        if (pram := prams.get(column.name))
+        else _axis(column, fields.get(column.name), scale, method)
+        for column, scale in pairs
+    ]
     styles = STYLES[:4] if method == "em" else [Style()]
     return _estimate(count_cells(axes), axes, scales, styles, len(column))
 

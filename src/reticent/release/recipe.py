@@ -7,14 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import InputError, UsageError
+from reticent.core.options import split_names
 from reticent.core.stored import StoredFormat, refuse_unknown_keys
 
 
 def _keep_first_defaults(recipe: dict[str, Any]) -> None:
-    """Version 1 had no cap on a value's share, and its t took the place of the default l."""
-    options = recipe["options"]
-    if recipe["command"] not in ("anonymize", "graph anonymize") or not options.get("sensitive"):
+    """Version 1 had no cap on shares and no top codes, and its t replaced the default l."""
+    options = recipe.get("options", {})
+    if recipe.get("command") not in ("anonymize", "graph anonymize") or not options.get(
+        "sensitive"
+    ):
         return
+    if recipe["command"] == "anonymize":
+        for option in ("top_code", "bottom_code"):
+            options.setdefault(
+                option,
+                dict.fromkeys(split_names(options["sensitive"], recipe.get("columns", ())), "none"),
+            )
     if "t" in options:
         options.setdefault("l", 1)
     options.setdefault("t", 1)

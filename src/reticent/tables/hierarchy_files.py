@@ -17,22 +17,20 @@ _NOT_IN_FILE_NAMES = '%/\\:*?"<>|'
 
 
 def read_hierarchies(
-    source: Any, columns: Sequence[str], table: Table | None = None
+    source: Any, columns: Sequence[str], table: Table | None = None, option: str = "``hierarchies``"
 ) -> dict[str, Listing]:
     """The listings for some of the columns, from a folder or a mapping of column to rows."""
     if source is None:
         return {}
     if isinstance(source, Mapping):
         if unknown := [name for name in source if name not in columns]:
-            raise UsageError(f"``hierarchies``: there is no column '{unknown[0]}'.")
+            raise UsageError(f"{option}: there is no column '{unknown[0]}'.")
         return {
             name: [[str(cell) for cell in row] for row in rows] for name, rows in source.items()
         }
     folder = Path(source)
     if not folder.is_dir():
-        raise InputError(
-            f"``hierarchies`` takes a folder of COLUMN.csv files; {folder} is not one."
-        )
+        raise InputError(f"{option} takes a folder of COLUMN.csv files; {folder} is not one.")
     files = {unquote(path.stem): path for path in folder.iterdir() if path.suffix.lower() == ".csv"}
     folded = {name.casefold(): path for name, path in files.items()}
     found = {name: files.get(name) or folded.get(name.casefold()) for name in columns}

@@ -9,6 +9,7 @@ from reticent.core.findings import Block, Chart, Findings, Grid, Note, Section, 
 from reticent.core.options import Data, Names, Option
 from reticent.io.tables import read_table
 from reticent.privacy.noise.fields import LocalCategory, NoisyNumber, release_fields
+from reticent.privacy.noise.pram import release_prams
 from reticent.randomize.distributions import MAX_BINS, Distribution, Method, estimate_columns
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.results import Result
@@ -46,10 +47,11 @@ def reconstruct(
     """
     subject = open_intact(release)
     table = read_table(subject.data, encoding, read)
-    if not (fields := release_fields(subject.manifest, table)):
+    fields, prams = release_fields(subject.manifest, table), release_prams(subject.manifest)
+    if not (fields or prams):
         raise InputError(
-            "reconstruct needs a release of perturb ``epsilon`` or ``privacy``, with its "
-            ".release.json beside it."
+            "reconstruct needs a release of perturb ``epsilon`` or ``privacy``, or of anonymize "
+            "``pram``, with its .release.json beside it."
         )
     if not (names := table.find(column, "``column``")):
         raise UsageError("``column`` must name a column.")
@@ -61,7 +63,7 @@ def reconstruct(
             raise UsageError(f"'{name}' holds no value. Name another column.")
     bins = bins or (20 if len(names) == 1 else 10)
     whole = subject.manifest.parameters.get("whole", {}) if subject.manifest else {}
-    found = estimate_columns(table.select(names).columns, fields, bins, method, whole)
+    found = estimate_columns(table.select(names).columns, fields, bins, method, whole, prams)
     # A kept column's values are in the release, so nothing here goes beyond it.
     text = (
         f"The distribution of {' and '.join(names)}, estimated from {counted(found.rows, 'row')}."

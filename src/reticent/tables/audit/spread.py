@@ -89,5 +89,5 @@ def _variety(groups: Groups, name: str, models: Sequence[Model], whole: Groups |
         float(groups.entropy_l(name, band).min()),
         max(float(groups.t(next(claimed, TCloseness(name, 1)), whole).max()), 0),
         int(np.minimum(exposed, groups.people).sum()),
-        round(found.shares[lopsided] @ groups.people[found.groups[lopsided]]),
+        round(float(found.shares[lopsided] @ groups.people[found.groups[lopsided]])),
     )

@@ -9,6 +9,7 @@ from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
 from reticent.core.shares import Share, ShareLike, parse_share
+from reticent.privacy.domains import ByColumn
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, Model
 from reticent.release.command import (
@@ -22,6 +23,7 @@ from reticent.release.command import (
 from reticent.release.safeguards import bound_randomness
 from reticent.tables.actions import Action
 from reticent.tables.generalize.job import plan_job, read_weights
+from reticent.tables.generalize.recoding_options import AskedCodes, read_levels
 from reticent.tables.generalize.requirements import (
     DEFAULT_K,
     asked_models,
@@ -31,6 +33,7 @@ from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.target_options import check_job, check_options
 from reticent.tables.generalize.treatment import AnyMethod, Metric, Treatment
 from reticent.tables.large import protection_of, source_of
+from reticent.tables.perturbing import Perturbation
 from reticent.tables.release import TableRelease, open_tables
 from reticent.tables.surveys import Survey
 from reticent.tables.values.release import ValuesRelease, check_values_job
@@ -38,6 +41,10 @@ from reticent.tables.values.release import ValuesRelease, check_values_job
 
 def _columns(about: str) -> Option:
     return Option(about, takes="columns", repeat=True)
+
+
+def _each(about: str, setting: str) -> Option:
+    return Option(about, metavar=f"COL={setting}", takes="words", repeat=True)
 
 
 @command
@@ -135,6 +142,29 @@ def anonymize(
             repeat=True,
         ),
     ] = None,
+    top_code: Annotated[
+        ByColumn,
+        _each("Write X+ for X and over. Extreme sensitive numbers get one, unless X is none.", "X"),
+    ] = None,
+    bottom_code: Annotated[ByColumn, _each("Likewise, write <=X for X and under.", "X")] = None,
+    bands: Annotated[ByColumn, _each("Release no finer than bands of this width.", "WIDTH")] = None,
+    least_level: Annotated[
+        ByColumn, _each("Release no finer than this level of the hierarchy.", "N")
+    ] = None,
+    round: Annotated[
+        ByColumn, _each("Round a sensitive or kept column to multiples of X.", "X")
+    ] = None,
+    pram: Annotated[
+        ByColumn,
+        _each("Keep this share of a column's categories, and draw the rest anew.", "SHARE"),
+    ] = None,
+    pram_matrices: Annotated[
+        Data | None,
+        Option("A folder of COLUMN.csv with your own PRAM matrices.", takes="folder", reads=True),
+    ] = None,
+    mask: Annotated[
+        ByColumn, _each("Release a column through a mask, such as rank-swap:10%.", "MASK")
+    ] = None,
     metric: Annotated[Metric, Option("What global minimizes.")] = "loss",
     weights: Annotated[
         Names | Mapping[str, float] | None,
@@ -190,6 +220,8 @@ def anonymize(
         "relative-dates": relative_dates,
         "redact": redact,
     }
+    perturbation = Perturbation.read(source, pram, pram_matrices, mask)
+    named["keep"] = perturbation.kept_with(source, named)
     survey = Survey(
         source.find_one(household, "``household``"),
         source.find_one(sampling_weight, "``sampling_weight``"),
@@ -210,6 +242,10 @@ def anonymize(
     )
     treatment = Treatment(method, {}, asked, read_weights(source, weights), metric, time_limit)
     treatment = replace(treatment, target=source.find_one(target, "``target``"), search=search)
+    treatment = replace(treatment, floors=read_levels(source.find_one, least_level))
+    codes = AskedCodes.read(
+        source.find_one, top_code=top_code, bottom_code=bottom_code, bands=bands, round=round
+    )
     job = plan_job(
         source,
         named,
@@ -218,6 +254,7 @@ def anonymize(
         hierarchies=hierarchies,
         harbor=safe_harbor,
         survey=survey,
+        codes=codes,
         choices=history.choices,
     )
     if target is not None:
@@ -231,6 +268,7 @@ def anonymize(
     randomness = bound_randomness(
         seed, secret, job.table, job.treatment, history.latest, history.previous
     )
+    job = perturbation.applied(job, randomness.branch("columns"))
     protected = protection_of(source)(job, history, limit, secret, max_shift, randomness).run()
     notes = list(filter(None, [share.reading, *protected.notes]))
     kind = ValuesRelease if cells == "values" else TableRelease

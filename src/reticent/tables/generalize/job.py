@@ -1,17 +1,18 @@
 """From a steward's options to a job: each column's action, whose each row is, and the treatment."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from reticent.core.errors import UsageError
+from reticent.core.findings import Attack
 from reticent.core.options import Names, split_settings
 from reticent.io.table import Column, Table, only_column
-from reticent.privacy.models import Model, ShareCap
+from reticent.privacy.models import Model, ShareCap, least_people
 from reticent.privacy.people import (
     People,
     find_people,
@@ -23,17 +24,21 @@ from reticent.privacy.people import (
 )
 from reticent.privacy.roles import PersonClue, Suggestion, suggest_roles
 from reticent.privacy.roles.headers import HOUSEHOLD, name_words
-from reticent.privacy.schemes import Scheme, choose_scheme
+from reticent.privacy.schemes import Scheme, build_hierarchy, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
 from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells, with_pooled_years
 from reticent.tables.events import event_decisions, extract_weights, for_many_values
+from reticent.tables.generalize.recoding import Recoding
+from reticent.tables.generalize.recoding_options import AskedCodes
 from reticent.tables.generalize.requirements import fit_models
 from reticent.tables.generalize.treatment import Treatment, person_column, with_people
 from reticent.tables.hierarchy_files import read_hierarchies
 from reticent.tables.linked import Cohort, Stack
 from reticent.tables.surveys import Survey, sampling_weights
 from reticent.tables.verify import Terms
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,13 @@ class Source:
     def once_each(self, table: Table, name: str, people: People | None) -> Column:
         return once_each(table[name], people)
 
+    def each_part(self, table: Table, work: Callable[[Table], Found]) -> Iterable[Found]:
+        return [work(table)]
+
+    def rewritten(self, table: Table, name: str, change: Callable[[Column], Column]) -> Table:
+        """With a column in which each value is changed on its own."""
+        return table.derived([name], change)
+
     def with_people(self, table: Table, people: People) -> Table:
         return with_people(table, people.numbers)
 
@@ -117,6 +129,17 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Perturbed:
+    """What was done at random to a kept column."""
+
+    words: str
+    #: The manifest's parameter, and this column's entry in it.
+    parameter: str
+    terms: Any
+    attack: Attack
+
+
+@dataclass(frozen=True)
 class Job:
     source: Source
     #: The source's table, coarsened where Safe Harbor asks, with the people's own column.
@@ -133,6 +156,8 @@ class Job:
     screened: bool
     #: Those of a survey's columns that are released.
     survey: Survey = field(default_factory=Survey)
+    recodings: Mapping[str, Recoding] = field(default_factory=dict)
+    perturbed: Mapping[str, Perturbed] = field(default_factory=dict)
 
     def having(self, *actions: Action) -> list[str]:
         return with_action(self.decisions, *actions)
@@ -140,6 +165,13 @@ class Job:
     @property
     def released(self) -> list[str]:
         return [name for name, decision in self.decisions.items() if decision.action != "drop"]
+
+    @property
+    def unchanged(self) -> Table:
+        """The table without its recodings, PRAM and masks, to measure what those have cost."""
+        true = [name for name in {*self.recodings, *self.perturbed} if name not in self.harbor]
+        columns = [self.source.table[c.name] if c.name in true else c for c in self.table.columns]
+        return self.table.with_columns(columns)
 
     @property
     def verified_columns(self) -> list[str]:
@@ -171,6 +203,8 @@ class Choices:
     schemes: Mapping[str, Scheme] = field(default_factory=dict)
     bands: Mapping[str, float] = field(default_factory=dict)
     levels: Mapping[str, int] = field(default_factory=dict)
+    #: The top and bottom codes that nobody asked for.
+    codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
 
 def plan_job(
@@ -182,6 +216,7 @@ def plan_job(
     hierarchies: Any,
     harbor: bool,
     survey: Survey,
+    codes: AskedCodes,
     choices: Choices,
 ) -> Job:
     """Complete a treatment that holds only what the options say."""
@@ -212,6 +247,7 @@ def plan_job(
     if found["relative-dates"]:
         table.require_memory("``relative_dates``")
 
+    table, recodings = _recoded(source, decisions, codes, treatment, people, choices)
     released = [name for name in rules if decisions[name].action != "drop"]
     rules = {name: rules[name] for name in released if rules[name] not in safe_harbor.REMOVALS}
     table = table.with_columns(
@@ -245,11 +281,67 @@ def plan_job(
     treatment = replace(
         treatment, schemes=schemes, models=models, linked=linked, levels=choices.levels
     )
+    _check_floors(treatment, table)
     table = source.with_people(table, people) if people else table
     given = {name: listed[name] for name in found["sensitive"] if name in listed}
     return Job(
-        source, table, decisions, treatment, people, key, rules, schemes | given, harbor, survey
+        source,
+        table,
+        decisions,
+        treatment,
+        people,
+        key,
+        rules,
+        schemes | given,
+        harbor,
+        survey,
+        recodings,
     )
+
+
+def _recoded(
+    source: Source,
+    decisions: Mapping[str, Decision],
+    codes: AskedCodes,
+    treatment: Treatment,
+    people: People | None,
+    choices: Choices,
+) -> tuple[Table, dict[str, Recoding]]:
+    def each_part(name: str, work: Callable[[Table], Found]) -> Iterable[Found]:
+        column = source.table.select([name])
+        return source.each_part(source.with_people(column, people) if people else column, work)
+
+    table, k = source.table, least_people(treatment.models)
+    # Clinical codes are no measurements, even where they are spelled in digits.
+    measured = {
+        n: d
+        for n, d in decisions.items()
+        if source.roles[n].topic != "clinical" or n in codes.settings
+    }
+    recodings = codes.recodings(table, measured, k, each_part, choices.codes)
+    for name, recoding in recodings.items():
+        generalized = decisions[name].action == "quasi"
+        table = source.rewritten(
+            table, name, recoding.stand_ins if generalized else recoding.spelled_out
+        )
+    return table, recodings
+
+
+def _check_floors(treatment: Treatment, table: Table) -> None:
+    for name, level in treatment.floors.items():
+        if name not in treatment.schemes:
+            raise UsageError(
+                f"``least_level``: {name} is no quasi-identifier, so it has no levels."
+            )
+        if treatment.target:
+            raise UsageError(
+                "``target`` cuts where it likes, so use ``bands`` for ``least_level``."
+            )
+        if level >= (height := build_hierarchy(treatment.schemes[name], table[name]).height):
+            raise UsageError(
+                f"``least_level``: the levels of {name} go from 0 to {height - 1}. "
+                "`reticent inspect -o FOLDER` writes them out."
+            )
 
 
 def _typed(column: Column, role: Suggestion) -> Column:

@@ -30,9 +30,14 @@ _DAYS_IN_MONTH = 30.5
 
 def discreet(job: Job, name: str, labelled: Labelled) -> Labelled:
     """A quasi-identifier's groups, with cells and meanings that are safe to share."""
+    labelled = _described(job, name, labelled)
+    return job.recodings[name].relabelled(labelled) if name in job.recodings else labelled
+
+
+def _described(job: Job, name: str, labelled: Labelled) -> Labelled:
     used = np.flatnonzero(np.bincount(labelled.codes)).tolist()
     read = {labelled.cells[n]: parse_cell(labelled.cells[n], labelled.meanings) for n in used}
-    sets = {text: cell for text, cell in read.items() if cell.kind == "set"}
+    sets = {text: cell for text, cell in read.items() if cell.kind == "set" and not cell.box}
     if not sets:
         return labelled
     shown = {cell.values[0].casefold() for cell in read.values() if cell.kind == "value"}

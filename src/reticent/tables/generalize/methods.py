@@ -67,6 +67,7 @@ def pose(
         suppress,
         person_column(table),
         treatment.linked,
+        floors=treatment.floors,
         whole=treatment.whole,
     )
 

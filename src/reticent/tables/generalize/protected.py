@@ -67,13 +67,13 @@ class Protected:
         if self.projections:
             return None
         if stack is None:
-            return check_paired(job.table, self.table.select(self.analyzed), rows, labels)
+            return check_paired(job.unchanged, self.table.select(self.analyzed), rows, labels)
         found = []
         for part, columns in enumerate(stack.names.values()):
             names = [n for n in columns.values() if n in self.analyzed and n != stack.person]
             own, kept = np.flatnonzero(stack.part_of_row == part), stack.part_of_row[rows] == part
             sides = (
-                job.table.select(names).take(own),
+                job.unchanged.select(names).take(own),
                 self.table.select(names).take(np.flatnonzero(kept)),
             )
             found.append(check_paired(*sides, own.searchsorted(rows[kept]), labels))

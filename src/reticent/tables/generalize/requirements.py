@@ -116,7 +116,7 @@ class _Columns:
         column = self.table[name]
         if given:
             hierarchy = listed_hierarchy(given, column)
-        elif name in self.schemes or column.kind != "text":
+        elif name in self.schemes or choose_scheme(column)["kind"] != "listed":
             hierarchy = build_hierarchy(self.schemes.get(name) or choose_scheme(column), column)
         elif flat:
             hierarchy = listed_hierarchy([[value] for value in column.values], column)

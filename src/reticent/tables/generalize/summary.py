@@ -145,6 +145,11 @@ def _people_notes(job: Job) -> Iterator[str]:
         yield "The release shows which rows are one person's, so they all share one group."
 
 
+def _after(first: str, action: str) -> str:
+    rest = action.removeprefix("unchanged")
+    return first + rest if rest != action else f"{first}, then {action}"
+
+
 def _column_blocks(protected: Protected) -> Iterator[Block]:
     job = protected.job
     rows = []
@@ -152,13 +157,26 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
         words = decision.words
         if name in job.harbor:
             words = f"{what_is_left(job.harbor[name])}, then {words}"
+        if name in job.perturbed:
+            words = job.perturbed[name].words
+        if name in job.recodings:
+            words = _after(job.recodings[name].words, words)
         rows.append((name, words, decision.reason))
     yield Grid(rows, ("Column", "Action", "Why"))
+    for name, recoding in job.recodings.items():
+        for end in ("top", "bottom"):
+            if recoding.plain and end in recoding.terms():
+                yield Note(
+                    f"Sorting by {name} would show whose its extreme values are, so the {end} few "
+                    "now share one number. That shifts its mean. To choose another, pass "
+                    f"``{end}_code {shlex.quote(f'{name}=X')}``; to release them, X is none."
+                )
     yield Note(
         "To change an action, name the column: ``quasi`` generalizes it, ``sensitive`` releases "
         "and protects it, ``keep`` releases it as it is, ``redact`` releases free text without its "
         "identifiers, and ``drop`` removes it."
     )
+    yield from {each.attack.name: each.attack for each in job.perturbed.values()}.values()
     if redacted := job.having("redact"):
         yield Note(
             f"The guarantee does not cover {', '.join(redacted)}. Identifiers and each person's "
@@ -238,6 +256,11 @@ def manifest_of(protected: Protected) -> Manifest:
         parameters["household"] = job.survey.household
     if job.survey.weight:
         parameters["sampling_weight"] = job.survey.weight
+    for name, each in job.perturbed.items():
+        parameters.setdefault(each.parameter, {})[name] = each.terms
+    if job.recodings:
+        parameters["recoded"] = {name: each.terms() for name, each in job.recodings.items()}
+        labels = {name: each.meanings() for name, each in job.recodings.items()} | labels
     if job.treatment.target:
         parameters["target"] = job.treatment.target
     labels = {name: meanings for name, meanings in labels.items() if meanings}
@@ -255,6 +278,8 @@ def _gaps(job: Job) -> Iterator[str]:
         yield f"Anyone who also knows a person's {', '.join(kept)}."
     if redacted := job.having("redact"):
         yield f"Anything in the free text of {', '.join(redacted)}: its redaction is statistical."
+    if job.perturbed:
+        yield f"The true {', '.join(job.perturbed)}: PRAM and masks only make them less certain."
     if job.survey.household:
         yield "Anyone who knows how large a person's household is, or who else is in it."
     if job.having("pseudonymize"):

@@ -38,6 +38,8 @@ class Treatment:
     linked: bool = False
     #: For ``global``, levels to keep to if they still work.
     levels: Mapping[str, int] = field(default_factory=dict)
+    #: The least level of some columns.
+    floors: Mapping[str, int] = field(default_factory=dict)
     #: Gives up some loss for time, where many alternatives are compared.
     quick: bool = False
     #: The column whose classifiers must stay accurate, in place of keeping loss low.

@@ -1,7 +1,7 @@
 """Whose each row of a large table is. The engine counts; the rules are those used in memory."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +13,7 @@ from reticent.core.options import Names
 from reticent.engine.engine import ROWS
 from reticent.engine.hashing import hash_rows, part_of
 from reticent.engine.pieces import Piece
-from reticent.engine.table import LargeTable, unlisted
+from reticent.engine.table import Found, LargeTable, unlisted
 from reticent.io import arrow
 from reticent.io.table import Column, Table
 from reticent.privacy.people import People, find_people, identity, shows_owner
@@ -102,6 +102,19 @@ class LargeSource(Source):
             return table[name]
         pairs = self.with_people(table.select([name]), people).counted()
         return pairs.select([name]).plain().recounted()[name]
+
+    def each_part(self, table: Table, work: Callable[[Table], Found]) -> Iterable[Found]:
+        assert isinstance(table, LargeTable)
+        return table.gather(lambda piece: work(piece.table()))
+
+    def rewritten(self, table: Table, name: str, change: Callable[[Column], Column]) -> Table:
+        assert isinstance(table, LargeTable)
+        if table.is_listed(name):
+            return table.with_list(change(table[name]))
+        # A weighted column would be taken for a list of all the values, and this is a sample.
+        sample = change(table[name]).weighted(None)
+        sample.share = table[name].share
+        return table.adding(sample, [name], lambda piece: change(piece.column(name)))
 
     def with_people(self, table: Table, people: People) -> LargeTable:
         assert isinstance(table, LargeTable) and isinstance(people, LargePeople)

@@ -148,7 +148,8 @@ def _place_whole(
     posed = floors.at_floors(posed, trees, levels)
     fitted = {name: _fitted(tree, posed[name], table[name]) for name, tree in trees.items()}
     problem, combination_of = _pose_counts(posed, treatment, fitted, suppress)
-    plan = solve(replace(problem, floors=levels), treatment)
+    lowest = {name: max(level, problem.floors.get(name, 0)) for name, level in levels.items()}
+    plan = solve(replace(problem, floors=lowest), treatment)
     table.engine.begin("Applying")
     order, fields = np.argsort(plan.combination, kind="stable"), _cells(plan, trees)
     groups, types = plan.group[order], _types(trees, treatment)

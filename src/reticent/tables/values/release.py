@@ -82,7 +82,7 @@ class ValuesRelease(TableRelease):
         self.owners, self.linkage = everyone, attack
         findings = _summary(findings, margins, data, attack)
         # The correlations are matched in the whole table, and not in a sample of it.
-        found = check_conclusions(job.table, data.select(analyzed), {})
+        found = check_conclusions(job.unchanged, data.select(analyzed), {})
         findings, manifest = with_fitness(findings, _manifest(manifest, job), found, _ADVICE)
         return findings, data, manifest
 

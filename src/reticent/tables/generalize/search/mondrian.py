@@ -69,13 +69,15 @@ def search_mondrian(problem: Problem) -> Plan:
 
 def _plan(problem: Problem, regions: _Regions, starts: Ints, ordered: Ints) -> Plan:
     lows, highs = [], []
-    for column, tree in enumerate(problem.hierarchies.values()):
+    for column, (name, tree) in enumerate(problem.hierarchies.items()):
         nodes = problem.nodes[column, regions.units]
         first = np.minimum.reduceat(tree.first[nodes], starts)
         last = np.maximum.reduceat(tree.last[nodes], starts)
-        node = tree.common(first, last)
+        floor = problem.floors.get(name, 0)
+        node = tree.common(first, last, floor)
         is_run = (last < ordered[column]) & (tree.level[node] > 1)
-        below, above = np.minimum(regions.lines[starts, column].T, tree.level[node] - 1)
+        lines = np.minimum(regions.lines[starts, column].T, tree.level[node] - 1)
+        below, above = np.maximum(lines, floor)
         lows.append(np.where(is_run, tree.paths[below, first], node))
         highs.append(np.where(is_run, tree.paths[above, last], node))
     ends = regions.end[starts]

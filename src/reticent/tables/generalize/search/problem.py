@@ -30,7 +30,7 @@ class Problem:
     person: str | None = None
     #: Whether all of a person's rows must share a group.
     linked: bool = False
-    #: For ``global``, the lowest level of each column, where ``counts`` tell no finer ones apart.
+    #: The lowest level of some columns: by choice, or since ``counts`` tell no finer ones apart.
     floors: Mapping[str, int] = field(default_factory=dict)
     #: For a part of a table: the whole one's people by value, for each relative model.
     whole: Mapping[Model, Column] = field(default_factory=dict)
@@ -56,19 +56,20 @@ class Problem:
         """For each column and combination, the lowest node that it may be released under."""
         nodes = np.empty((len(self.hierarchies), len(self.counts.rows)), np.int32)
         for row, (name, hierarchy) in zip(nodes, self.hierarchies.items(), strict=True):
-            lowest = hierarchy.paths[self.floors.get(name, 0), hierarchy.leaf_of_value]
+            floor = self.floors.get(name, 0)
+            lowest = hierarchy.paths[floor, hierarchy.leaf_of_value]
             row[:] = lowest[self.counts.distinct[name].codes]
             if self.owner is not None:
-                row[:] = enclosing(hierarchy, row, self.owner)[self.owner]
+                row[:] = enclosing(hierarchy, row, self.owner, floor)[self.owner]
         return nodes
 
 
-def enclosing(hierarchy: Hierarchy, nodes: Ints, group: Ints) -> Ints:
+def enclosing(hierarchy: Hierarchy, nodes: Ints, group: Ints, floor: int = 0) -> Ints:
     """For each group, the lowest node above all of its nodes."""
     low, high = np.full(group.max() + 1, len(hierarchy.leaves) - 1), np.zeros(group.max() + 1, int)
     np.minimum.at(low, group, hierarchy.first[nodes])
     np.maximum.at(high, group, hierarchy.last[nodes])
-    return hierarchy.common(low, high)
+    return hierarchy.common(low, high, floor)
 
 
 @dataclass(frozen=True)

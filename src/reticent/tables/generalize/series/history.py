@@ -95,6 +95,11 @@ def remember(protected: Protected, manifest: Manifest, *, groups: bool) -> dict[
         "bands": {model.protected: model.band_width for model in banded},
         "levels": protected.generalized.facts.get("levels", {}),
         "schemes": job.schemes,
+        "codes": {
+            name: {end: code for end, code in recoding.terms().items() if end in ("top", "bottom")}
+            for name, recoding in job.recodings.items()
+            if recoding.plain
+        },
         **({"groups": _groups(protected, manifest)} if groups else {}),
     }
 
@@ -115,7 +120,7 @@ def _groups(protected: Protected, manifest: Manifest) -> dict[str, Any]:
 
 
 def recall(recipe: Recipe) -> History:
-    parts = "bands", "levels", "schemes", "groups"
+    parts = "bands", "levels", "schemes", "codes", "groups"
     refuse_unknown_keys(recipe.chosen, parts, "A recipe's [chosen] part")
     try:
         return replace(_recall(recipe.chosen), recipe=recipe)
@@ -130,6 +135,10 @@ def _recall(chosen: Mapping[str, Any]) -> History:
         {name: checked_scheme(scheme) for name, scheme in chosen.get("schemes", {}).items()},
         {name: float(band) for name, band in chosen.get("bands", {}).items()},
         {name: max(int(level), 0) for name, level in chosen.get("levels", {}).items()},
+        {
+            name: {end: float(code) for end, code in codes.items()}
+            for name, codes in chosen.get("codes", {}).items()
+        },
     )
     if not (groups := chosen.get("groups")):
         return History(choices)

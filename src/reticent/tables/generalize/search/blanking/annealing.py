@@ -73,7 +73,7 @@ def _propose(near: Nearby, state: State, k: int, point: int) -> np.uint64:
                 other = near.neighbours[point, n]
                 company += near.start[other + 1] - near.start[other]
                 if company >= k:
-                    return pattern
+                    return np.uint64(pattern)
     return pattern
 
 

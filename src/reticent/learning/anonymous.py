@@ -16,7 +16,7 @@ from reticent.mining.fitting import FitPlan
 from reticent.mining.model import Model
 from reticent.privacy.people import People, find_people, person_columns
 from reticent.release.results import guarantee_section
-from reticent.tables.generalize.job import Source
+from reticent.tables.generalize.source import Source
 
 
 def _enough(k: int, people: People | None) -> int:

@@ -17,7 +17,8 @@ from reticent.core.shares import parse_share
 from reticent.io.table import Column, group_codes
 from reticent.privacy.noise.pram import MAX_CATEGORIES, Pram
 from reticent.privacy.schemes import LEAST_NAMED
-from reticent.tables.generalize.job import Job, Perturbed, Source
+from reticent.tables.generalize.job import Job, Perturbed
+from reticent.tables.generalize.source import Source
 from reticent.tables.hierarchy_files import Listing, read_hierarchies
 from reticent.tables.masks import job as masks
 from reticent.tables.masks.plan import plan

@@ -13,8 +13,8 @@ from reticent.io.settings import as_mapping, as_typed
 from reticent.io.table import Table
 from reticent.privacy.models import KAnonymity, Model
 from reticent.release.subject import AuditRequest, Subject
-from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.requirements import fit_models, sensitive_models
+from reticent.tables.generalize.source import Source
 from reticent.tables.linked import Stack
 from reticent.tables.release import TableFolder, open_tables, table_name
 from reticent.tables.trails import singled_out

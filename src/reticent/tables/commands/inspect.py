@@ -30,7 +30,7 @@ from reticent.release.command_line import as_one, command_line
 from reticent.release.describing import Household, Weight
 from reticent.release.results import Product
 from reticent.tables.codebook_draft import CodebookDraft, Inspected
-from reticent.tables.generalize.job import Source
+from reticent.tables.generalize.source import Source
 from reticent.tables.generalize.treatment import person_column, with_people
 from reticent.tables.hierarchy_files import HierarchyFolder
 from reticent.tables.release import open_tables

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,121 +10,34 @@ import numpy as np
 from reticent.core.errors import UsageError
 from reticent.core.findings import Attack
 from reticent.core.options import Names, split_settings
-from reticent.io.table import Column, Table, only_column
+from reticent.io.table import Column, Table
 from reticent.privacy.models import Model, ShareCap, least_people
 from reticent.privacy.people import (
     People,
-    find_people,
-    links_rows,
-    once_each,
     person_columns,
-    person_key,
-    without_doubt,
 )
-from reticent.privacy.roles import PersonClue, Suggestion, suggest_roles
-from reticent.privacy.roles.headers import HOUSEHOLD, name_words
+from reticent.privacy.roles import Suggestion
 from reticent.privacy.schemes import Scheme, build_hierarchy, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
-from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells, with_pooled_years
+from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells
 from reticent.tables.events import event_decisions, extract_weights, for_many_values
 from reticent.tables.generalize.recoding import Recoding
 from reticent.tables.generalize.recoding_options import AskedCodes
 from reticent.tables.generalize.requirements import fit_models
-from reticent.tables.generalize.treatment import Treatment, person_column, with_people
-from reticent.tables.hierarchy_files import read_hierarchies
-from reticent.tables.linked import Cohort, Stack
-from reticent.tables.surveys import Survey, sampling_weights
+from reticent.tables.generalize.source import Source
+from reticent.tables.generalize.treatment import Treatment, person_column
+from reticent.tables.generalize.whose import (
+    check_survey,
+    survey_decisions,
+    whose_rows,
+    with_household,
+)
+from reticent.tables.linked import Cohort
+from reticent.tables.surveys import Survey
 from reticent.tables.verify import Terms
 
 Found = TypeVar("Found")
-
-
-@dataclass(frozen=True)
-class Source:
-    """The table to release, which is a stack where several are linked."""
-
-    table: Table
-    stack: Stack | None = None
-
-    @classmethod
-    def of(
-        cls, tables: Mapping[str, Table], person: str | None, links: Mapping[str, str] | None = None
-    ) -> "Source":
-        for name, table in tables.items():
-            table.require_rows(f"The table {name}" if len(tables) > 1 else "The table")
-        if len(tables) == 1:
-            if links:
-                raise UsageError("``link`` joins several tables, and there is one.")
-            return cls(next(iter(tables.values())))
-        if person is None:
-            raise UsageError("Several tables need ``person``, the column that links them.")
-        stack = Stack.of(tables, person, links)
-        return cls(stack.table, stack)
-
-    def find(self, names: Names | None, flag: str) -> list[str]:
-        return (self.stack or self.table).find(names, flag)
-
-    def find_one(self, name: str | None, flag: str) -> str | None:
-        return None if name is None else only_column(self.find(name, flag), flag)
-
-    @cached_property
-    def own_names(self) -> dict[str, tuple[Table, str]]:
-        """Each column's table, and its name there."""
-        if self.stack is None:
-            return {name: (self.table, name) for name in self.table.names}
-        return {
-            stacked: (self.stack.parts[stem], name)
-            for stem, names in self.stack.names.items()
-            for name, stacked in names.items()
-        }
-
-    @cached_property
-    def roles(self) -> dict[str, Suggestion]:
-        if self.stack is None:
-            return suggest_roles(self.table)
-        return {
-            self.stack.names[stem][name]: role
-            for stem, part in self.stack.parts.items()
-            for name, role in suggest_roles(part).items()
-        }
-
-    # What follows looks at whole rows, so a source that is not in memory has its own way.
-
-    def find_people(self, roles: Mapping[str, Suggestion], person: str | None) -> People | None:
-        return find_people(self.table, roles, person)
-
-    def links_rows(self, name: str, people: People) -> bool:
-        return links_rows(self.table[name], people)
-
-    def once_each(self, table: Table, name: str, people: People | None) -> Column:
-        return once_each(table[name], people)
-
-    def each_part(self, table: Table, work: Callable[[Table], Found]) -> Iterable[Found]:
-        return [work(table)]
-
-    def rewritten(self, table: Table, name: str, change: Callable[[Column], Column]) -> Table:
-        """With a column in which each value is changed on its own."""
-        return table.derived([name], change)
-
-    def with_people(self, table: Table, people: People) -> Table:
-        return with_people(table, people.numbers)
-
-    def without_implied_ages(self, table: Table, ages: ImpliedAges, people: People | None) -> Table:
-        late = ages.too_late(table, people.of_row if people else None)
-        return table.with_columns(
-            [with_pooled_years(c, late[c.name]) if c.name in late else c for c in table.columns]
-        )
-
-    def listings(self, hierarchies: Any) -> dict[str, Scheme]:
-        own = {name: own for name, (_, own) in self.own_names.items()}
-        found = read_hierarchies(
-            hierarchies, list(dict.fromkeys([*own.values(), *own])), self.table
-        )
-        rows = {name: found.get(name, found.get(own[name])) for name in own}
-        rows = {name: rows[name] or self.table[name].entry.hierarchy for name in own}
-        given = {"kind": "listed", "given": True}
-        return {name: {**given, "rows": r} for name, r in rows.items() if r is not None}
 
 
 @dataclass(frozen=True)
@@ -224,14 +136,14 @@ def plan_job(
     found = {action: source.find(names, f"``{action}``") for action, names in named.items()}
     person = source.stack.person if source.stack else person
     told = person_columns(table, person) or []
-    survey = _with_household(survey, found["pseudonymize"], told)
+    survey = with_household(survey, found["pseudonymize"], told)
     rules = safe_harbor.harbor_rules(table, roles, told) if harbor else {}
     if harbor:
         # The key of linked tables gets random codes, which Safe Harbor allows.
         safe_harbor.refuse_contradictions(rules, found)
     if source.stack and not any(source.stack.person in names for names in found.values()):
         found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
-    usual = _survey_decisions(survey, found)
+    usual = survey_decisions(survey, found)
     if source.stack:
         chosen = named["quasi"] is not None or bool(found["sensitive"])
         usual |= event_decisions(source.stack, roles, found, chosen=chosen, harbor=harbor)
@@ -241,9 +153,9 @@ def plan_job(
     decisions = decide_actions(roles, found, usual, named["quasi"] is not None)
     found["sensitive"] = with_action(decisions, "sensitive")
     _check_decisions(decisions, treatment, told, source)
-    people, key, linked = _whose_rows(source, decisions, person, survey)
+    people, key, linked = whose_rows(source, decisions, person, survey)
     survey = survey.within([name for name in decisions if decisions[name].action != "drop"])
-    _check_survey(survey, source, treatment)
+    check_survey(survey, source, treatment)
     if found["relative-dates"]:
         table.require_memory("``relative_dates``")
 
@@ -347,60 +259,6 @@ def _check_floors(treatment: Treatment, table: Table) -> None:
 def _typed(column: Column, role: Suggestion) -> Column:
     """Clinical codes that are spelled in digits have no ranges, and no bands."""
     return column.read_as("text") if role.topic == "clinical" else column
-
-
-def _with_household(survey: Survey, pseudonymized: Sequence[str], told: Sequence[str]) -> Survey:
-    """A pseudonymized column that is named for a household is one, and tells no person."""
-    homes = [n for n in pseudonymized if HOUSEHOLD.search(name_words(n)) and list(told) != [n]]
-    return survey if survey.household or not homes else replace(survey, household=homes[0])
-
-
-def _survey_decisions(survey: Survey, named: Mapping[Action, Sequence[str]]) -> dict[str, Decision]:
-    usual: list[tuple[str | None, Action, str]] = [
-        (survey.household, "pseudonymize", "``household``"),
-        (survey.weight, "keep", "``sampling_weight``"),
-    ]
-    for name, action, option in usual:
-        if wrong := [a for a in named if name in named[a] and a not in (action, "keep", "drop")]:
-            raise UsageError(f"{name} is the {option} column, so ``{wrong[0]}`` cannot name it.")
-    return {name: Decision(action, f"named by {option}") for name, action, option in usual if name}
-
-
-def _check_survey(survey: Survey, source: Source, treatment: Treatment) -> None:
-    if not survey:
-        return
-    option = "``household``" if survey.household else "``sampling_weight``"
-    source.table.require_memory(option)
-    if source.stack:
-        raise UsageError(f"{option} is for one table. Join the tables first.")
-    if survey.weight:
-        sampling_weights(source.table[survey.weight])
-    if survey.household and treatment.target:
-        raise UsageError("``target`` cannot keep households together. Drop one of the two.")
-
-
-def _whose_rows(
-    source: Source, decisions: Mapping[str, Decision], person: str | None, survey: Survey
-) -> tuple[People | None, str | None, bool]:
-    """The people; the one column that tells them, if any; and whether the release links rows."""
-    pseudonymized = [n for n in with_action(decisions, "pseudonymize") if n != survey.household]
-    told = person_columns(source.table, person)
-    # Whoever generalizes a column takes it for no identifier, and whoever pseudonymizes one does.
-    roles = without_doubt(source.roles, with_action(decisions, "quasi", "sensitive"))
-    for name in survey.columns:
-        if not roles[name].person_with:
-            roles[name] = replace(roles[name], person=PersonClue.NONE)
-    for name in pseudonymized:
-        roles[name] = replace(roles[name], person=max(roles[name].person, PersonClue.LIKELY))
-    people = source.find_people(roles, person)
-    kept = with_action(decisions, "keep")
-    shown = pseudonymized + [n for n in kept if n in (told or ()) or roles[n].role == "identifier"]
-    linked = people is not None and any(source.links_rows(name, people) for name in shown)
-    keys = people.columns if people else told
-    if keys is None:
-        surest = person_key(source.table, roles)
-        keys = [surest] if surest else pseudonymized[:1]
-    return people, keys[0] if len(keys) == 1 else None, linked
 
 
 def _wishes(models: Sequence[Model]) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from reticent.engine.sources import is_large
 from reticent.io.table import Table
-from reticent.tables.generalize.job import Source
 from reticent.tables.generalize.protect import Protection
+from reticent.tables.generalize.source import Source
 
 
 def source_of(

@@ -19,7 +19,7 @@ from reticent.io.table import Column, Table
 from reticent.privacy.people import People, find_people, identity, shows_owner
 from reticent.privacy.roles import Suggestion
 from reticent.tables.coarsening import PAST_OLDEST, ImpliedAges
-from reticent.tables.generalize.job import Source
+from reticent.tables.generalize.source import Source
 from reticent.tables.generalize.treatment import PERSON, person_column
 
 

@@ -20,6 +20,7 @@ nav:
       - Moving from other tools: moving.md
   - Tables:
       - Anonymizing: anonymize.md
+      - A treatment for each column: treatments.md
       - People and roles: people.md
       - Identifiers and repeated releases: identifiers.md
       - Surveys: surveys.md

@@ -98,6 +98,19 @@ def test_the_verifier_counts_people_and_reads_numbers():
     assert rare_values_shown(raw, shown, ["x"], np.array([1, 1, 2, 3, 4, 5]), 3)
 
 
+def test_values_of_suppressed_people_do_not_show_either():
+    numbers = Column.from_numbers("x", np.array([1.0, 2, 4, 5, 3, 9]))
+    margin = margin_of(numbers, np.arange(1, 7), 4, numeric=True, rows=np.arange(4))
+    assert set(margin.stock) == {6}
+
+
+def test_a_top_code_is_spelled_out():
+    frame = confounded(600)[["nodes", "y", "a"]]
+    release = reticent.anonymize(frame, quasi=list(frame), top_code="a=90", cells="values")
+    assert (release.table["a"] == "90+").sum() == (frame["a"] >= 90).sum()
+    assert not release.audit().findings.broken
+
+
 def test_sensitive_values_stay_and_keep_their_relations():
     frame = confounded(3000)[["nodes", "y", "a", "treated"]]
     release = reticent.anonymize(frame, quasi="nodes,y,a", sensitive="treated", cells="values")

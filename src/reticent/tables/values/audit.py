@@ -42,7 +42,11 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     attack: Attack = fresh.linkage
     target = request.target and release.find_one(request.target, "``target``")
     sections, utility = compare(
-        original, release.select(names), request.randomness.generator(), target=target
+        original,
+        release.select(names),
+        request.randomness.generator(),
+        target=target,
+        labels=manifest.labels,
     )
     facts |= {"breaches": breaches, "utility": utility, "false_findings": utility["false_findings"]}
     facts["attacks"] = [

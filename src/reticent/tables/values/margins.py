@@ -50,11 +50,23 @@ class Margin:
 
 
 def margin_of(
-    column: Column, owners: Ints, k: int, *, numeric: bool, postcode: bool = False
+    column: Column,
+    owners: Ints,
+    k: int,
+    *,
+    numeric: bool,
+    postcode: bool = False,
+    rows: Ints | None = None,
 ) -> Margin:
-    """``owners`` holds each row's person. ``numeric`` says to read numbers among any words."""
+    """``owners`` holds each row's person. ``numeric`` says to read numbers among any words.
+
+    Only these ``rows`` are released, but the rare values of the others must not show either.
+    """
     of_value, dates = _numbers(column) if numeric else (np.full(len(column.values), np.nan), False)
+    true = np.unique(of_value[np.isfinite(of_value)])
     numbers = of_value[column.codes]
+    if rows is not None:
+        column, owners, numbers = column.take(rows), owners[rows], numbers[rows]
     if len(np.setdiff1d(owners[np.isfinite(numbers)], NOBODY)) < k:
         numbers = np.full(len(column), np.nan)
     counted = np.isfinite(numbers)
@@ -68,7 +80,9 @@ def margin_of(
         words = _pooled(words, whose, k, lambda _: commonest)
     states = np.full(len(column), len(words.values))
     states[~counted] = words.codes
-    stock = _stock(numbers[counted], owners[counted], k, dates) if counted.any() else np.zeros(0)
+    stock = (
+        _stock(numbers[counted], owners[counted], k, true, dates) if counted.any() else np.zeros(0)
+    )
     return Margin(column, words.values, states, numbers, stock, dates)
 
 
@@ -94,8 +108,11 @@ def _numbers(column: Column) -> tuple[Floats, bool]:
     return numbers, among.kind == "date"
 
 
-def _stock(numbers: Floats, owners: Ints, k: int, dates: bool) -> Floats:
-    """The numbers in order, with each run of rare neighbours replaced by its mean."""
+def _stock(numbers: Floats, owners: Ints, k: int, true: Floats, dates: bool) -> Floats:
+    """The numbers in order, with each run of rare neighbours replaced by its mean.
+
+    ``true`` has every different number of the source, in order.
+    """
     order = np.argsort(numbers)
     numbers, owners = numbers[order], owners[order]
     values, starts, codes = np.unique(numbers, return_index=True, return_inverse=True)
@@ -103,12 +120,12 @@ def _stock(numbers: Floats, owners: Ints, k: int, dates: bool) -> Floats:
     run = _runs(np.split(owners, starts[1:]), common, k)
     in_run = run[codes] >= 0
     means = np.bincount(run[codes][in_run], numbers[in_run]) / np.bincount(run[codes][in_run])
-    shown = values.copy()
-    shown[run >= 0] = _unlike(means, values, common, dates)[run[run >= 0]]
+    shown, allowed = values.copy(), np.isin(true, values[common])
+    shown[run >= 0] = _unlike(means, true, allowed, dates)[run[run >= 0]]
     # The few between two common values, or at an end, take the nearest number that is shown.
     placed = np.flatnonzero(common | (run >= 0))
     if not len(placed):
-        return np.full(len(numbers), _unlike(np.array([numbers.mean()]), values, common, dates)[0])
+        return np.full(len(numbers), _unlike(np.array([numbers.mean()]), true, allowed, dates)[0])
     nearest = np.rint(np.interp(values, values[placed], np.arange(len(placed)))).astype(int)
     return np.sort(shown[placed[nearest]][codes])
 

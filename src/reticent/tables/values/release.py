@@ -10,7 +10,7 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import Attack, Findings, Grid, Note, Section, counted, listed, percent
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.randomness import Randomness
-from reticent.io.table import Column, Table, group_codes
+from reticent.io.table import Table, group_codes
 from reticent.privacy.conclusions import check_conclusions
 from reticent.privacy.linkage import link_nearest
 from reticent.release.fitness import with_fitness
@@ -36,6 +36,7 @@ def check_values_job(job: Job, history: History) -> None:
         "takes one table. Join the tables first": job.source.stack,
         "draws rows anew, so ``drop`` what links a person's rows": job.treatment.linked,
         "draws each row apart, so ``drop`` the household": job.survey.household,
+        "shows no levels, so it takes no ``least_level``. Use ``bands``": job.treatment.floors,
         "keeps every correlation, so it takes no ``target``": job.treatment.target,
         "shows no groups to compare with ``previous``": history.previous,
     }
@@ -65,7 +66,7 @@ class ValuesRelease(TableRelease):
         if job.people:
             everyone = np.where(job.people.is_blank, NOBODY, job.people.of_row + 1)
         original, owners = job.table.select(analyzed).take(rows), everyone[rows]
-        margins = [_margin(job, original[name], owners) for name in quasi]
+        margins = [_margin(job, name, everyone, rows) for name in quasi]
         others = [c for c in original.columns if c.name not in quasi]
         staying = [
             margin_of(c, owners, 1, numeric=c.kind != "text")
@@ -81,20 +82,24 @@ class ValuesRelease(TableRelease):
         #: For an audit: whose each of the source's rows is, and the attack on the true pairs.
         self.owners, self.linkage = everyone, attack
         findings = _summary(findings, margins, data, attack)
+        for name in job.recodings.keys() & drawn.keys():
+            data = data.derived([name], job.recodings[name].spelled_out)
+        manifest = _manifest(manifest, job)
         # The correlations are matched in the whole table, and not in a sample of it.
-        found = check_conclusions(job.unchanged, data.select(analyzed), {})
-        findings, manifest = with_fitness(findings, _manifest(manifest, job), found, _ADVICE)
+        found = check_conclusions(job.unchanged, data.select(analyzed), manifest.labels)
+        findings, manifest = with_fitness(findings, manifest, found, _ADVICE)
         return findings, data, manifest
 
     def extra_sections(self) -> list[Section]:
         return []
 
 
-def _margin(job: Job, column: Column, owners: Ints) -> Margin:
-    postcode = job.source.roles[column.name].type == "postcode"
-    ordered = job.treatment.schemes[column.name]["kind"] in ("numbers", "dates")
+def _margin(job: Job, name: str, owners: Ints, rows: Ints) -> Margin:
+    column = job.table[name]
+    postcode = job.source.roles[name].type == "postcode"
+    ordered = job.treatment.schemes[name]["kind"] in ("numbers", "dates")
     numeric = (column.kind != "text" or ordered) and not postcode
-    return margin_of(column, owners, job.terms.k, numeric=numeric, postcode=postcode)
+    return margin_of(column, owners, job.terms.k, numeric=numeric, postcode=postcode, rows=rows)
 
 
 def _summary(findings: Findings, margins: list[Margin], data: Table, attack: Attack) -> Findings:
@@ -151,4 +156,7 @@ def _manifest(grouped: Manifest, job: Job) -> Manifest:
         grouped.guarantee.terms,
     )
     parameters = {name: value for name, value in grouped.parameters.items() if name != "shares"}
-    return Manifest(grouped.command, grouped.method, guarantee, {**parameters, "cells": "values"})
+    labels = {name: codes for name, each in job.recodings.items() if (codes := each.meanings())}
+    return Manifest(
+        grouped.command, grouped.method, guarantee, {**parameters, "cells": "values"}, labels
+    )

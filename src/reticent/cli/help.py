@@ -11,7 +11,9 @@ _FIRST_COMMANDS = ("ui", "inspect", "anonymize", "audit")
 #: A name means the same in every command, and so has one heading. Other options come before these.
 HEADINGS = {
     "identifiers and free text": "pseudonymize shift_dates max_shift redact safe_harbor",
-    "stronger guarantees": "l entropy_l recursive_l t distance beta own_k own_level",
+    "stronger guarantees": (
+        "l entropy_l recursive_l t distance beta own_k own_level k_map delta_presence"
+    ),
     "how values are generalized": (
         "hierarchies top_code bottom_code bands least_level search metric time_limit"
     ),

@@ -45,6 +45,8 @@ class Model:
     needs_all_values: ClassVar[bool] = False
     #: It can be met in the parts of a table, one at a time.
     holds_by_parts: ClassVar[bool] = True
+    #: It is checked against a table of the population, which no release holds.
+    needs_population: ClassVar[bool] = False
 
     @property
     def protected(self) -> str | None:
@@ -386,6 +388,28 @@ class OwnGuard(Hierarchical):
         )
 
 
+@dataclass(frozen=True)
+class KMap(Model):
+    name = "k-map"
+    needs_population = True
+    k: int
+
+    def statement(self) -> str:
+        return f"fits at least {self.k} people of the population"
+
+
+@dataclass(frozen=True)
+class DeltaPresence(Model):
+    """The upper bound only: it limits how sure anyone can be that a person is in the table."""
+
+    name = "delta-presence"
+    needs_population = True
+    delta: float
+
+    def statement(self) -> str:
+        return f"holds at most {100 * self.delta:g}% of the people of the population whom it fits"
+
+
 COLUMN_MODELS: list[type[ColumnModel]] = [
     DistinctDiversity,
     EntropyDiversity,
@@ -395,7 +419,7 @@ COLUMN_MODELS: list[type[ColumnModel]] = [
     BetaLikeness,
     OwnGuard,
 ]
-_MODELS: list[type[Model]] = [KAnonymity, OwnK, *COLUMN_MODELS]
+_MODELS: list[type[Model]] = [KAnonymity, OwnK, KMap, DeltaPresence, *COLUMN_MODELS]
 
 
 def least_people(models: Sequence[Model]) -> int:

@@ -24,6 +24,7 @@ _OPENINGS = {
     (False, "warning"): "Release with care.",
     (False, "bad"): "Not safe to release.",
 }
+_POPULATION = "the population is not released"
 _CHOICES = "people's own choices are not released"
 _SEVERAL_ROWS = "some people have several rows, and no released column tells whose"
 _WHOSE_ROWS = "it depends on whose each row is, which even the original leaves open"
@@ -51,6 +52,8 @@ class Claims:
         for model in models:
             if model.wishes:
                 self.unchecked.setdefault(_CHOICES, []).append(model.name)
+            elif model.needs_population:
+                self.unchecked.setdefault(_POPULATION, []).append(model.name)
             elif found := breaches.get(model):
                 self.broken += found
             elif model in case.undecided:
@@ -74,7 +77,7 @@ class Claims:
 
 def checkable(models: Sequence[Model]) -> list[Model]:
     """The models whose columns a release holds."""
-    return [model for model in models if not model.wishes]
+    return [model for model in models if not (model.wishes or model.needs_population)]
 
 
 def verdict(case: Case, claims: Claims, record: Record) -> tuple[Note, list[Note]]:

@@ -23,6 +23,8 @@ from reticent.release.command import (
 from reticent.release.safeguards import bound_randomness
 from reticent.tables.actions import Action
 from reticent.tables.generalize.job import plan_job, read_weights
+from reticent.tables.generalize.population import Population
+from reticent.tables.generalize.presence import check_population_job
 from reticent.tables.generalize.recoding_options import AskedCodes, read_levels
 from reticent.tables.generalize.requirements import (
     DEFAULT_K,
@@ -52,7 +54,10 @@ def anonymize(
     *tables: TableInput,
     k: Annotated[int, Option("The fewest people in a group.", least=1, most=1e9)] = DEFAULT_K,
     method: Annotated[
-        AnyMethod | None, Option("How to generalize. Default: local, or mondrian with ``target``.")
+        AnyMethod | None,
+        Option(
+            "How to generalize. Default: local, or mondrian with ``target`` or ``delta_presence``."
+        ),
     ] = None,
     cells: Annotated[
         Literal["ranges", "values"],
@@ -130,6 +135,19 @@ def anonymize(
         float | None,
         Option("Beta-likeness: a value's share may rise by this many times itself.", least=0),
     ] = None,
+    population: Annotated[
+        Data | None,
+        Option("Everybody whom the table was drawn from, one a row.", takes="table", reads=True),
+    ] = None,
+    k_map: Annotated[
+        int | None, Option("The fewest people of ``population`` whom a group fits.", least=1)
+    ] = None,
+    delta_presence: Annotated[
+        float | None,
+        Option(
+            "The most that a group may hold of the ``population`` that it fits.", above=0, most=1
+        ),
+    ] = None,
     own_k: Annotated[
         str | None, Option("A column with each person's own k.", takes="column")
     ] = None,
@@ -201,7 +219,7 @@ def anonymize(
     >>> release.save("study.csv")
     >>> release.save_recipe("recipe.toml")
     """
-    method = method or ("local" if target is None else "mondrian")
+    method = method or ("local" if target is None and delta_presence is None else "mondrian")
     _check_method(
         method, target, metric, weighted=bool(weights), steered=bool(time_limit or search)
     )
@@ -262,6 +280,10 @@ def anonymize(
 
     if cells == "values":
         check_values_job(job, history)
+
+    if everybody := Population.read(population, k_map, delta_presence, encoding, read):
+        check_population_job(job, everybody, plain_values=cells == "values")
+        job = replace(job, population=everybody)
 
     share = _share_to_suppress(suppress, method)
     limit, secret = math.floor(share.of(len(job.table))), read_key(key)

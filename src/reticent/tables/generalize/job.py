@@ -22,6 +22,7 @@ from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
 from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells
 from reticent.tables.events import event_decisions, extract_weights, for_many_values
+from reticent.tables.generalize.population import Population
 from reticent.tables.generalize.recoding import Recoding
 from reticent.tables.generalize.recoding_options import AskedCodes
 from reticent.tables.generalize.requirements import fit_models
@@ -70,6 +71,7 @@ class Job:
     survey: Survey = field(default_factory=Survey)
     recodings: Mapping[str, Recoding] = field(default_factory=dict)
     perturbed: Mapping[str, Perturbed] = field(default_factory=dict)
+    population: Population | None = None
 
     def having(self, *actions: Action) -> list[str]:
         return with_action(self.decisions, *actions)

@@ -17,6 +17,7 @@ from reticent.io.table import Column, Table
 from reticent.release.safeguards import require_verified
 from reticent.tables.generalize.households import household_breaches
 from reticent.tables.generalize.job import Job
+from reticent.tables.generalize.presence import generalize_within, shortfall
 from reticent.tables.generalize.protected import Census, Protected
 from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.targeted.verify import join_breaches, projection_terms
@@ -91,7 +92,14 @@ class Protection:
 
     def generalize(self, table: Table) -> tuple[Table, Generalized]:
         """The rows that are kept, with cells in place of their quasi-identifiers."""
-        found = self.history.generalize(self.job, self.suppress, self.key, self.randomness)
+        job = self.job
+        search = partial(
+            self.history.generalize,
+            suppress=self.suppress,
+            key=self.key,
+            randomness=self.randomness,
+        )
+        found = generalize_within(job, job.population, search) if job.population else search(job)
         every = np.arange(len(found.rows))
         cells = {name: labelled.column(name, every) for name, labelled in found.columns.items()}
         columns = [cells[c.name] if c.name in cells else c.take(found.rows) for c in table.columns]
@@ -100,6 +108,10 @@ class Protection:
     def verify(self, table: Table, generalized: Generalized) -> Protected:
         progress("Verifying")
         job, rows, notes = self.job, generalized.rows, self.history.notes
+        if job.population:
+            labels = {name: cells.meanings for name, cells in generalized.columns.items()}
+            if shortfall(table, job.having("quasi"), labels, job.population).fails.any():
+                self.breaches.append("Some group fits too few people of the population.")
         if job.treatment.method != "decompose":
             return Protected(job, generalized, table, self._check(job.terms, table, rows), notes)
         target, counted = str(job.treatment.target), []

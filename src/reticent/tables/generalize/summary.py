@@ -223,7 +223,8 @@ def _loss_blocks(job: Job, losses: list[ColumnLoss], facts: dict[str, Any]) -> I
 
 def manifest_of(protected: Protected) -> Manifest:
     job, table = protected.job, protected.table
-    terms = replace(job.terms, models=[_public(model, protected) for model in job.terms.models])
+    models = [_public(model, protected) for model in job.terms.models]
+    terms = replace(job.terms, models=[*models, *(job.population.models if job.population else ())])
     clauses = ", and ".join(model.statement() for model in terms.models)
     known = (
         f"a person's {', '.join(terms.quasi)}" if terms.quasi else "no released cell of a person"
@@ -304,5 +305,8 @@ def _gaps(job: Job) -> Iterator[str]:
             f"Guessing {target}. The cells are chosen to predict it, and where a cut falls can "
             "hint at the values of the people next to it."
         )
-    yield "Whether a person is in the data at all."
+    if job.population:
+        yield "Anyone who knows more of who is in the table than that they are in the population."
+    if not (job.population and job.population.delta):
+        yield "Whether a person is in the data at all."
     yield "Comparing this release with another about the same people."

@@ -80,7 +80,7 @@ class History:
                 key=key,
                 randomness=randomness,
             )
-            self.notes += notes
+            self.notes[:] = notes
         else:
             result = generalize_job(job, suppress, randomness)
         columns = {name: discreet(job, name, cells) for name, cells in result.columns.items()}

@@ -35,11 +35,21 @@ def page(browser, workbench):
     # A first run compiles its kernels.
     page.set_default_timeout(240_000)
     page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
+    # A test that expects a question takes it from here. Each is answered with no.
+    page.asked = []
+
+    def answer(dialog):
+        if dialog.type == "beforeunload":
+            dialog.accept()
+        else:
+            page.asked.append(dialog.message)
+            dialog.dismiss()
+
+    page.on("dialog", answer)
     page.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))
     page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
     page.goto(workbench.link)
     page.wait_for_selector(".drop")
     yield page
     page.close()
-    assert not faults
+    assert not faults + page.asked

@@ -38,7 +38,7 @@ def test_a_review_rejects_marks_and_exports_exactly_that(page, cli, tmp_path):
     words = page.get_by_label("Words")
     words.fill("nowhere")
     words.press("Enter")
-    assert "does not hold" in page.inner_text(".tools .error")
+    page.wait_for_selector(".tools .error:has-text('does not hold')")
     words.fill("birdie")
     words.press("Enter")
     page.evaluate(SELECT, "zebra")

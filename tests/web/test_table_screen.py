@@ -165,9 +165,10 @@ def test_an_edited_hierarchy_and_a_key_reach_the_release_and_the_command(
     assert {row[0] for row in release(page, tmp_path / "out")[1:]} == {"care", "food"}
 
     page.get_by_label("age", exact=True).select_option("Pseudonymize")
+    page.get_by_text("Make a new key").click()
     page.get_by_label("Group size k, exactly").fill("2")
     rows = release(page, tmp_path / "out")
-    for name in ("hierarchies.zip", "reticent.key"):
+    for name in ("hierarchies.zip", ".key"):
         saved(
             page, page.get_by_role("region", name="Keep private").get_by_text(name).click, tmp_path
         )

@@ -1,5 +1,6 @@
 """Key files: 256 secret bits that only their owner can read."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -16,6 +17,12 @@ def create_key(path: PathLike) -> None:
     secret = os.urandom(KEY_BYTES).hex()
     output = Output(Path(path), lambda draft: KEY.write(draft, {"secret": secret}), private=True)
     publish([output], force=False)
+
+
+def fingerprint(path: PathLike) -> str:
+    """Tells keys apart, and shows nothing of them."""
+    digest = hashlib.sha256(b"reticent key fingerprint" + (read_key(path) or b"")).hexdigest()
+    return f"{digest[:4]}-{digest[4:8]}"
 
 
 def read_key(path: PathLike | None) -> bytes | None:

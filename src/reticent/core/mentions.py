@@ -42,9 +42,13 @@ def as_keyword(name: str, value: str = "") -> str:
     return f"`{name}={value if _NEEDS_NO_QUOTES.fullmatch(value) else repr(value)}`"
 
 
+def mentions_in(message: str) -> list[tuple[str, str]]:
+    """Each option that a message names, in its order, with its value or else an empty one."""
+    return list(dict.fromkeys(_MENTION.findall(message)))
+
+
 def mentioned(message: str) -> tuple[str, ...]:
-    """The options that a message names, in its order."""
-    return tuple(dict.fromkeys(name for name, _ in _MENTION.findall(message)))
+    return tuple(dict.fromkeys(name for name, _ in mentions_in(message)))
 
 
 def spelled(content: Value, spelling: Spelling) -> Value:

@@ -3,11 +3,14 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 from reticent.core.errors import UsageError
+from reticent.core.findings import Findings, Note, Section
+from reticent.core.keys import fingerprint
 from reticent.core.options import Data, Option, Parameter, Settings, as_list, parameters
 from reticent.io.databases.postgres import Address, one_snapshot
 from reticent.release.describing import (
@@ -98,6 +101,8 @@ def command(function: Callable[Arguments, Returned]) -> Command[Arguments, Retur
             if not parameter.option.reads
         }
         settings["codebook"] = description.codebook.columns
+        key = given.get("key")
+        key_is_new = key is not None and not Path(key).exists()
         with one_snapshot() as relations, running(function.__name__, settings):
             result = function(*bound.args, **bound.kwargs)
         description.refuse_unknown_columns()
@@ -106,11 +111,24 @@ def command(function: Callable[Arguments, Returned]) -> Command[Arguments, Retur
         result.inputs = (*result.inputs, *input_paths(run, given))
         if isinstance(result, Release) and result.options is None:
             result.options = _options(run, given)
+            if key is not None and Path(key).exists():
+                result.findings = _with_key_section(result.findings, key, key_is_new)
         return result
 
     run.__signature__ = signature  # type: ignore[attr-defined]
     document(run)
     return cast(Command[Arguments, Returned], run)
+
+
+def _with_key_section(findings: Findings, key: Any, is_new: bool) -> Findings:
+    """A mistyped path makes a new key, which would otherwise pass for last month's."""
+    note = Note(f"Its fingerprint is {fingerprint(key)}.")
+    if is_new:
+        note = Note(
+            f"The key is new, so nothing matches an earlier release. {note.text}", "warning"
+        )
+    *sections, guarantee = findings.sections
+    return replace(findings, sections=[*sections, Section("Key", [note]), guarantee])
 
 
 def _with_addresses(parameter: Parameter, value: Any) -> Any:

@@ -199,6 +199,11 @@ class TextRelease(Release):
         documents = open_corpus(self._job.source, self._job.selection).documents
         return [text for document in documents for text in document.texts.values()]
 
+    @property
+    def left_out(self) -> list[tuple[str, str]]:
+        """Each file of a folder that could not be read, and why."""
+        return list(self._job.corpus.left_out)
+
     def _need_memory(self, what: str) -> None:
         if self._large:
             self._large.require_memory(what)

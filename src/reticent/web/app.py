@@ -18,7 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from reticent.core.errors import ReticentError, UsageError
 from reticent.release.report.html import stylesheet
-from reticent.web.store import KEY_FILE, MOST_BYTES, MOST_FILES, Store, contents
+from reticent.web.store import MOST_BYTES, MOST_FILES, Store, contents
 from reticent.web.worker import Message, Worker
 
 STATIC = Path(__file__).parent / "static"
@@ -62,7 +62,7 @@ class Workbench:
         return JSONResponse({}, background=BackgroundTask(self.stop))
 
     def new_key(self, _: Request) -> Response:
-        return JSONResponse({"folder": self.store.new_key(), "names": [KEY_FILE]})
+        return JSONResponse(self.store.new_key())
 
     def new_upload(self, _: Request) -> Response:
         return JSONResponse({"folder": self.store.new_upload()})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import ReticentError
+from reticent.core.keys import fingerprint
 from reticent.core.progress import progress
 from reticent.io.table import Table
 from reticent.io.tables import read_table
@@ -45,6 +46,10 @@ def list_columns(job: Job, upload: str) -> Iterator[Message]:
         plain = not others and path.suffix.lower() not in _SELDOM_TABLES
         if plain and path.stat().st_size <= _MOST_BYTES_FOR_NAMES:
             yield {"columns": read_table(path).names}
+
+
+def describe_key(job: Job, upload: str) -> Iterator[Message]:
+    yield {"fingerprint": fingerprint(job.link_upload(upload, "key")[0])}
 
 
 def run_command(

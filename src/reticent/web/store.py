@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import InputError, UsageError
-from reticent.core.keys import create_key
+from reticent.core.keys import create_key, fingerprint
 from reticent.core.manifest import manifest_path
 from reticent.io.files import check_size
 
@@ -23,7 +23,6 @@ MOST_FILES = 10_000
 #: What the page, the server and a worker say to each other.
 Message = dict[str, Any]
 
-KEY_FILE = "reticent.key"
 #: The part of a job's folder where it runs, among links to its inputs.
 SCRATCH = "scratch"
 
@@ -73,10 +72,12 @@ class Store:
         self._used[name] = 0, 0
         return name
 
-    def new_key(self) -> str:
+    def new_key(self) -> Message:
         name = self.new_folder()
-        create_key(self.root / name / KEY_FILE)
-        return name
+        create_key(path := self.root / name / "new.key")
+        # Two months' keys in one folder of downloads must not share a name.
+        path.rename(path.with_name(f"reticent-{fingerprint(path)}.key"))
+        return {"folder": name, "names": contents(path.parent)}
 
     def adopt(self, file: Path) -> dict[str, object]:
         """Take in the file that the command line named, as if the page had sent it."""

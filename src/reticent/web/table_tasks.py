@@ -13,6 +13,7 @@ from reticent.core.errors import InputError, ReticentError
 from reticent.core.findings import Note
 from reticent.core.mentions import spelled
 from reticent.core.progress import progress
+from reticent.io.formats.excel import sheet_names
 from reticent.io.table import Table
 from reticent.io.tables import read_rows, read_table
 from reticent.release.command_line import command_line
@@ -23,7 +24,7 @@ from reticent.tables.commands.inspect import inspect
 from reticent.web.form_tasks import blaming_fields, shown_rows
 from reticent.web.forms import arguments_for
 from reticent.web.job import Job
-from reticent.web.labels import as_label
+from reticent.web.labels import on_table_screen
 from reticent.web.store import Message, file_name
 
 #: Where a release took longer than this, the next one is previewed on a sample first.
@@ -69,10 +70,14 @@ def _prepare(job: Job, values: Values) -> tuple[_Held, dict[str, Any], dict[str,
 
 
 def open_table(job: Job, values: Values) -> Iterator[Message]:
+    """A workbook's sheets come first, so that the page can offer them if reading fails."""
+    upload = job.store.folder(values.get("tables"))
+    if len(sheets := sheet_names(upload / job.names_in(values["tables"])[0])) > 1:
+        yield {"sheets": sheets}
     table = _prepare(job, values)[0].table
     progress("Suggesting roles")
     found = {**inspect(table).findings.facts, "notes": list(table.notes)}
-    yield {**spelled(found, as_label), "sample": shown_rows(table)}
+    yield {**spelled(found, on_table_screen), "sample": shown_rows(table)}
 
 
 def make_release(job: Job, values: Values, edited: list[str], output: str) -> Iterator[Message]:
@@ -99,13 +104,13 @@ def make_release(job: Job, values: Values, edited: list[str], output: str) -> It
     yield {
         **answer,
         **_outcome(release),
-        "guarantee": asdict(spelled(release.manifest.guarantee, as_label)),
+        "guarantee": asdict(spelled(release.manifest.guarantee, on_table_screen)),
         "downloads": downloads,
     }
 
 
 def _outcome(release: Release) -> Message:
-    findings = release.findings.spelled(as_label)
+    findings = release.findings.spelled(on_table_screen)
     notes = [block for part in findings.sections for block in part.blocks if type(block) is Note]
     return {
         "facts": {name: release.facts[name] for name in _FIGURES},

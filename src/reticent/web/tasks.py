@@ -10,7 +10,7 @@ from reticent.core.mentions import spelled
 from reticent.web import form_tasks, table_tasks, text_tasks
 from reticent.web.forms import FieldError
 from reticent.web.job import Job
-from reticent.web.labels import as_label
+from reticent.web.labels import as_label, offers, on_table_screen, on_text_screen
 from reticent.web.store import SCRATCH, Message, Store
 
 TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
@@ -18,13 +18,21 @@ TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
     "form": form_tasks.show_form,
     "columns": form_tasks.list_columns,
     "run": form_tasks.run_command,
+    "key": form_tasks.describe_key,
     "open": table_tasks.open_table,
     "release": table_tasks.make_release,
     "chart": table_tasks.compare_settings,
     "hierarchy": table_tasks.show_hierarchy,
     "edit": table_tasks.edit_hierarchy,
     "find": text_tasks.find_identifiers,
+    "mark": text_tasks.find_words,
     "export": text_tasks.export_review,
+}
+_SPELLINGS = {
+    "open": on_table_screen,
+    "release": on_table_screen,
+    "find": on_text_screen,
+    "export": on_text_screen,
 }
 
 
@@ -38,5 +46,9 @@ def perform(root: Path, task: str, folder: str, request: Mapping[str, Any]) -> I
                 yield {"answer": answer}
     except Exception as failure:
         error = safe_to_show(failure)
-        field = error.field if isinstance(error, FieldError) else None
-        yield {"error": spelled(error.message, as_label), "field": field}
+        yield {
+            "error": spelled(error.message, _SPELLINGS.get(task, as_label)),
+            "field": error.field if isinstance(error, FieldError) else None,
+            "options": error.options,
+            "offers": offers(error),
+        }

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import InputError
+from reticent.core.mentions import spelled
 from reticent.release.command_line import command_line
 from reticent.release.report.html import to_unstyled
 from reticent.release.results import Result
 from reticent.tables.commands.explore import output_name
 from reticent.text.commands.redact import text_redact
 from reticent.text.finding import KINDS
+from reticent.text.terms import Term, Terms
 from reticent.web.forms import arguments_for
 from reticent.web.job import Job
-from reticent.web.labels import as_label
+from reticent.web.labels import on_text_screen
 from reticent.web.store import Message
 
 #: About 150 pages, which is more than anybody reviews at one sitting.
@@ -29,7 +31,18 @@ def find_identifiers(job: Job, values: Mapping[str, Any]) -> Iterator[Message]:
             f"A review is limited to {MOST_CHARACTERS:,} characters. Split the text, or use "
             "Text redact under More methods."
         )
-    yield {"texts": found.originals, "lines": found.spans, "kinds": list(KINDS)}
+    yield {
+        "texts": found.originals,
+        "lines": found.spans,
+        "kinds": list(KINDS),
+        "left_out": spelled(found.left_out, on_text_screen),
+    }
+
+
+def find_words(_: Job, texts: list[str], words: str) -> Iterator[Message]:
+    """Where each text has these words, in any spelling that a list of terms to deny would find."""
+    terms = Terms([Term(words)], "marked")
+    yield {"places": [[(found.start, found.end) for found in terms.find(text)] for text in texts]}
 
 
 def export_review(job: Job, values: Mapping[str, Any], lines: list[Any]) -> Iterator[Message]:
@@ -44,8 +57,11 @@ def export_review(job: Job, values: Mapping[str, Any], lines: list[Any]) -> Iter
         *job.save_reports(Result(release.report_findings())),
     ]
     yield {
-        "texts": release.texts,
+        "texts": [
+            each if isinstance(each, str) else "\n".join(each.values()) for each in release.texts
+        ],
+        "names": [(line["id"], line.get("released_as")) for line in release.spans],
         "command": command_line("text redact", {**arguments, "reviewed": _REVIEW}, output),
-        "summary": to_unstyled(release.findings.spelled(as_label)),
+        "summary": to_unstyled(release.findings.spelled(on_text_screen)),
         "downloads": downloads,
     }

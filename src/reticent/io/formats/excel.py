@@ -1,6 +1,7 @@
 """Workbooks: one sheet in, one sheet out."""
 
 import io
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,17 @@ def read(path: Path, settings: Settings, *, verbatim: bool) -> Sheet:
             marked &= arrow.to_numpy(texts.is_null())
         Tidier(settings).tidy(sheet, sheet.lines[: heading.extra], keep_blank_rows=marked.any())
     return sheet
+
+
+def sheet_names(path: Path) -> list[str]:
+    """None, unless it is a workbook that opens."""
+    import fastexcel
+
+    with suppress(InputError, fastexcel.FastExcelError):
+        if path.suffix.lower().startswith(".xls"):
+            Workbook(data := read_bytes(path), path)
+            return fastexcel.read_excel(data).sheet_names
+    return []
 
 
 def _choose_sheet(reader: Any, wanted: str | None, path: Path) -> tuple[int, Any, list[str]]:

@@ -27,7 +27,7 @@ export class Activity {
     return this.#attempt(stage, async (signal) => {
       for await (const message of server.job(path, request, signal)) {
         signal.throwIfAborted();
-        if (message.error) throw Object.assign(new Error(message.error), { field: message.field });
+        if (message.error) throw Object.assign(new Error(message.error), { field: message.field, options: message.options, offers: message.offers });
         if (message.folder) this.#folder = message.folder;
         if (message.stage) this.#show(message.stage, message.done);
         if (message.answer) onAnswer(message.answer);

@@ -2,10 +2,11 @@
 
 import { Activity } from "./activity.js";
 import { TradeOff } from "./chart.js";
-import { Columns, inPageWords } from "./columns.js";
+import { Columns } from "./columns.js";
 import { button, card, count, grid, h, percent, put, report } from "./dom.js";
 import { commandLine, downloadButton, downloads } from "./files.js";
 import { editHierarchy } from "./hierarchy.js";
+import { offerButtons } from "./offers.js";
 import { Protection } from "./protection.js";
 import { discard } from "./server.js";
 
@@ -13,8 +14,6 @@ import { discard } from "./server.js";
 const SETTLE = 80;
 
 export class Bench {
-  /** The folder of each column's edited hierarchy. */
-  edited = new Map();
   making = new Activity((error) => this.blame(error));
   auditing = new Activity();
   verdict = h("div", { "aria-live": "polite" });
@@ -26,10 +25,15 @@ export class Bench {
   guarantee = h("div");
   columnsError = h("p.error", { role: "alert" });
 
-  constructor(source, found) {
-    this.source = source;
-    this.columns = new Columns(found.columns, { onChange: () => this.changed(), onHierarchy: (name) => this.edit(name) });
-    this.protection = new Protection(this.columns, () => this.changed());
+  /** The `screen` keeps the key and the choices from one file to the next, and settles the reading. */
+  constructor(source, found, screen) {
+    Object.assign(this, { source, screen });
+    /** The folder of each column's edited hierarchy. */
+    this.edited = new Map(screen.choices.edited);
+    this.columns = new Columns(found.columns, screen.choices.columns, { onChange: () => this.changed(), onHierarchy: (name) => this.edit(name) });
+    this.protection = new Protection(this.columns, screen.key, () => this.changed());
+    this.protection.restore(screen.choices.protection);
+    this.columns.draw(this.edited);
     this.chart = new TradeOff(({ k, method }) => {
       this.protection.k.set(k);
       this.protection.method.value = method;
@@ -60,13 +64,14 @@ export class Bench {
   /** From here until the new release is verified, there is nothing to download. */
   changed() {
     this.stop();
+    this.screen.keep({ columns: [...this.columns.picked], protection: this.protection.state, edited: [...this.edited] });
     this.element.dataset.state = "stale";
     this.protection.draw();
     this.auditButton.disabled = true;
     put(this.files, h("p.hint", {}, "They appear once the release is verified."));
     for (const stale of [this.verdict, this.audit, this.guarantee, this.columnsError]) put(stale);
     if (this.protection.blank) this.protection.blank.fail("Enter a number.");
-    else if (this.protection.keyed && !this.protection.key.upload) this.protection.key.makeKey();
+    else if (this.protection.keyed && !this.protection.key.upload) this.askForKey();
     else this.timer = setTimeout(() => this.make(), SETTLE);
   }
 
@@ -75,13 +80,33 @@ export class Bench {
     this.making.run("table/release", request, (answer) => this.show(answer), "Anonymizing");
   }
 
-  blame({ field, message }) {
+  askForKey() {
+    this.protection.fields.key.fail("Choose last time's key, so that the codes match, or make a new one.");
+    put(this.verdict, h("p.notice.warning", {}, "Nothing is released until there is a key."));
+  }
+
+  /** A question stands where the verdict would, with its answers. Other errors go to their setting. */
+  blame(error) {
+    const { field, message } = error;
+    const isSetting = ({ option }) => option in this.screen.lists || option in this.protection.state;
+    const answers = offerButtons(error, isSetting, (offer) => this.answer(offer));
     const beside = this.protection.fields[field];
-    if (beside && !beside.element.hidden) beside.fail(inPageWords(message));
-    else if (field in this.columns.values || field === "drop") put(this.columnsError, inPageWords(message)).scrollIntoView({ block: "nearest" });
-    else return false;
-    put(this.verdict, h("p.notice.bad", {}, "Nothing is released. The cause is marked beside its setting."));
+    const marked = h("p.notice.bad", {}, "Nothing is released. The cause is marked beside its setting.");
+    if (field === "person" && answers) put(this.verdict, h("p.notice.warning", {}, message), answers);
+    else if (beside && !beside.element.hidden) {
+      beside.fail(message);
+      put(this.verdict, marked, answers);
+    } else if (field in this.columns.values || field === "drop") {
+      put(this.columnsError, message).scrollIntoView({ block: "nearest" });
+      put(this.verdict, marked, answers);
+    } else put(this.verdict, h("p.notice.bad", {}, message), answers);
     return true;
+  }
+
+  answer({ option, value }) {
+    if (option in this.screen.lists) return this.screen.settle({ option, value });
+    this.protection.restore({ [option]: value });
+    this.changed();
   }
 
   show(answer) {
@@ -100,7 +125,7 @@ export class Bench {
     this.command = answer.command;
     put(this.verdict,
       h(`div.notice.row.${verdict.tone}`, {}, h("span", {}, `${verdict.text} ${verdict.counted}`), downloadButton(this.release, "Download release", "primary")),
-      warnings.map((warning) => h("p.notice.warning", {}, inPageWords(warning))));
+      warnings.map((warning) => h("p.notice.warning", {}, warning)));
     this.showFiles([]);
     this.auditButton.disabled = false;
     this.showGuarantee(answer.guarantee);
@@ -162,6 +187,5 @@ export class Bench {
   close() {
     this.stop();
     this.chart.activity.reset();
-    for (const folder of [...this.edited.values(), this.protection.key.upload?.folder]) discard(folder);
   }
 }

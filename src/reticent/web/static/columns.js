@@ -14,18 +14,17 @@ const ACTIONS = [
 ];
 const ONLY_FOR = { shift_dates: ["date"], redact: ["text", "category"] };
 
-/** A message with each action's flag replaced by its name on this page. */
-export const inPageWords = (message) =>
-  ACTIONS.reduce((text, [action, label]) => text.replaceAll(`--${action.replace("_", "-")}`, `“${label}”`), message);
-
 export class Columns {
-  constructor(columns, { onChange, onHierarchy }) {
+  constructor(columns, earlier = [], { onChange, onHierarchy }) {
     this.onChange = onChange;
+    /** What the steward chose, by column, also for an earlier file. */
+    this.picked = new Map(earlier);
     this.rows = columns.map((column) => {
       const actions = ACTIONS.filter(([action]) => (ONLY_FOR[action] ?? [column.type]).includes(column.type));
       const [id, why] = [newId(), newId()];
-      const first = column.role === "quasi-identifier" ? "quasi" : "drop";
-      const choice = select(actions, first, { id, "aria-describedby": why, onchange: () => this.changed() });
+      const suggested = column.role === "quasi-identifier" ? "quasi" : "drop";
+      const first = actions.find(([action]) => action === this.picked.get(column.name))?.[0] ?? suggested;
+      const choice = select(actions, first, { id, "aria-describedby": why, onchange: () => this.set(column.name, choice.value) });
       const edit = button("Hierarchy", () => onHierarchy(column.name), "link", { "aria-label": `Hierarchy of ${column.name}` });
       const loss = h("span.hint.loss");
       const element = h("li", {},
@@ -60,6 +59,7 @@ export class Columns {
 
   set(name, action) {
     this.rows.find((row) => row.name === name).choice.value = action;
+    this.picked.set(name, action);
     this.changed();
   }
 

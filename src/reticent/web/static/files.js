@@ -25,42 +25,37 @@ export function dropZone(kind, words, onFiles, attributes = {}) {
 /** A form's file control. Its `upload` is absent, or has the `folder` and the `names` in it. */
 export class FileBox {
   upload;
-  #activity = new Activity();
+  activity = new Activity();
   #words = h("span");
-  #clear = button("Remove", () => this.set(), "small");
 
-  constructor(onChange, { key = false } = {}) {
-    this.onChange = onChange;
-    const send = (files) => this.#activity.upload(files, (upload) => this.set(upload));
-    const make = key && button("Make a new key", () => this.makeKey(), "small");
-    const zone = dropZone("slim", this.#words, send, { multiple: !key });
-    this.element = h("div", {}, h("div.row", {}, zone, this.#clear, make), this.#activity.element);
-    this.#draw();
-  }
-
-  async makeKey() {
-    await server.newKey().then((key) => this.set({ ...key, made: true }), (error) => this.#activity.fail(error));
-  }
-
-  /** A key made here exists nowhere else, so it is offered with the results. */
-  get downloads() {
-    const about = "Needed to repeat this release, and can undo part of it.";
-    return this.upload?.made ? [{ folder: this.upload.folder, name: this.upload.names[0], label: "Key", about }] : [];
+  /** `mayReplace` is asked before the file that it holds is given up. */
+  constructor(onChange, { multiple = true, words = "Choose or drop a file", mayReplace = () => true, beside } = {}) {
+    Object.assign(this, { onChange, words });
+    // The last file goes first, so that it cannot stand in for one that fails to arrive.
+    const send = (files) => {
+      if (!mayReplace()) return;
+      if (this.upload) this.set();
+      this.activity.upload(files, (upload) => this.set(upload));
+    };
+    this.clear = button("Remove", () => mayReplace() && this.set(), "small");
+    const zone = dropZone("slim", this.#words, send, { multiple });
+    this.element = h("div", {}, h("div.row", {}, zone, this.clear, beside), this.activity.element);
+    this.restore();
   }
 
   set(upload) {
     const old = this.upload;
-    this.upload = upload;
-    this.#draw();
+    this.restore(upload);
     this.onChange();
     server.discard(old?.folder);
   }
 
-  #draw() {
-    const names = this.upload?.names ?? [];
+  restore(upload) {
+    this.upload = upload;
+    const names = upload?.names ?? [];
     const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
-    put(this.#words, this.upload ? h("b", {}, names.slice(0, 3).join(", ") + more) : "Choose or drop a file");
-    this.#clear.hidden = !this.upload;
+    put(this.#words, upload ? h("b", {}, names.slice(0, 3).join(", ") + more) : this.words);
+    this.clear.hidden = !upload;
   }
 }
 
@@ -75,11 +70,11 @@ export function downloads(items) {
   const entry = (item) => h("li", {},
     h("div", {}, h("b", {}, item.label), h("p.hint", {}, item.about)),
     downloadButton(item, item.name, "small.file", { "aria-label": `Download ${item.label}: ${item.name}` }));
-  const shelf = (kind, title, chosen) =>
-    chosen.length > 0 && h(`section.shelf.${kind}`, { "aria-label": title }, h("h3", {}, title), h("ul", {}, chosen.map(entry)));
-  return h("div.shelves", {},
-    shelf("share", "To share", items.filter((item) => item.share)),
-    shelf("private", "Keep private", items.filter((item) => !item.share)));
+  const group = (kind, title, chosen) =>
+    chosen.length > 0 && h(`section.downloads-group.${kind}`, { "aria-label": title }, h("h3", {}, title), h("ul", {}, chosen.map(entry)));
+  return h("div.downloads", {},
+    group("share", "To share", items.filter((item) => item.share)),
+    group("private", "Keep private", items.filter((item) => !item.share)));
 }
 
 export function commandLine(line) {

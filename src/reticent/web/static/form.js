@@ -3,9 +3,13 @@
 import { Activity } from "./activity.js";
 import { button, capital, card, field, grid, h, put, report, select } from "./dom.js";
 import { commandLine, downloads, FileBox } from "./files.js";
+import { KeyBox } from "./keys.js";
+import { recall, remember } from "./memory.js";
+import { offerButtons, withSetting } from "./offers.js";
 import { job } from "./server.js";
 
 const SELDOM = new Set(["encoding", "read", "seed", "key", "memory"]);
+const NOT_KEPT = new Set(["seed"]);
 /** Past this many, the optional fields are folded away. */
 const MOST_SHOWN = 9;
 const OUTPUT = { name: "output", label: "Save as", kind: "text", help: "A file name, whose ending picks the format." };
@@ -22,6 +26,7 @@ class Form {
   results = h("div.stack");
   activity = new Activity((error) => {
     this.controls.get(error.field)?.fail(error.message);
+    put(this.results, offerButtons(error, ({ option }) => this.controls.get(option)?.take, (offer) => this.answer(offer)));
     return this.controls.has(error.field);
   });
 
@@ -39,6 +44,8 @@ class Form {
       h("details", {}, h("summary", {}, "More options"), area(all.filter((each) => !shown.includes(each)))),
       h("div.row.actions", {}, h("button.primary", {}, `Run ${command}`), this.activity.element));
     this.elements = [h("p.lead", {}, about), h("div.stack", {}, form, this.results)];
+    for (const [name, state] of recall(command) ?? []) this.controls.get(name)?.restore(state);
+    this.offerColumns();
   }
 
   /** Results that no longer match the form are taken away. */
@@ -47,10 +54,17 @@ class Form {
     put(this.results);
     for (const each of this.controls.values()) each.fail();
     if (name && name === this.data) this.offerColumns();
+    const kept = [...this.controls].filter(([each]) => !NOT_KEPT.has(each));
+    remember(this.command, kept.map(([each, { box, value }]) => [each, box ? box.upload : value()]));
+  }
+
+  answer({ option, value }) {
+    this.controls.get(option).take(value);
+    this.run();
   }
 
   async offerColumns() {
-    const upload = this.controls.get(this.data).value();
+    const upload = this.controls.get(this.data)?.value();
     const offer = (names) => this.controls.forEach((each) => each.offer?.(names));
     offer([]);
     if (!upload) return;
@@ -60,7 +74,7 @@ class Form {
   }
 
   run(event) {
-    event.preventDefault();
+    event?.preventDefault();
     this.changed();
     const entries = [...this.controls].map(([name, each]) => [name, each.value()]);
     const { output, ...values } = Object.fromEntries(entries);
@@ -92,14 +106,19 @@ function control(described, onChange) {
   return { ...made, ...field(words, made.element, help, aside) };
 }
 
-const typed = (element) => ({ element, value: () => element.value.trim() });
+/** A control has a `value`, can `restore` one, and may `take` what a message offers. */
+function typed(element) {
+  const restore = (value) => { element.value = value ?? ""; };
+  return { element, value: () => element.value.trim(), restore, take: restore };
+}
+
 const placeholder = (described) => described.default ?? (described.example?.match(/[=,%]/) ? described.example : null);
 const textInput = (described, more) =>
   h("input", { type: "text", autocomplete: "off", spellcheck: "false", placeholder: placeholder(described), ...more });
 
 function fileControl(described, onChange) {
-  const box = new FileBox(onChange, { key: described.kind === "key" });
-  return { element: box.element, box, value: () => box.upload?.folder };
+  const box = described.kind === "key" ? new KeyBox(onChange) : new FileBox(onChange);
+  return { element: box.element, box, value: () => box.upload?.folder, restore: (upload) => box.restore(upload) };
 }
 
 const CONTROLS = {
@@ -113,42 +132,53 @@ const CONTROLS = {
   },
   switch({ default: checked }) {
     const element = h("input", { type: "checkbox", checked });
-    return { element, value: () => element.checked };
+    return { element, value: () => element.checked, restore: (value) => { element.checked = value; } };
   },
   lines(described) {
     const example = `${described.example ?? "One"}, one a line`;
     const element = h("textarea", { rows: 2, spellcheck: "false", placeholder: example });
-    return { element, value: () => element.value.split("\n").map((line) => line.trim()).filter(Boolean) };
+    const value = () => element.value.split("\n").map((line) => line.trim()).filter(Boolean);
+    const restore = (lines) => { element.value = lines.join("\n"); };
+    return { element, value, restore, take: (line) => restore(withSetting(value(), line)) };
   },
   column: (described) => columnControl(described, false),
   columns: (described) => columnControl(described, true),
 };
 
-/** Names are typed until the table's own are known, and then picked. */
+/** Names are typed until the table's own are known, and then picked. A pick outlasts its file. */
 function columnControl(described, several) {
   const name = described.name.replaceAll("_", " ");
   const input = textInput(described, { "aria-label": `${name}, typed`, placeholder: several ? "Names, with commas" : "A column's name" });
-  const element = h("div.chips", { role: "group" }, input);
+  const element = h("div.chips", { role: "group" });
   let known = [];
-  const chips = () => known.map((column) => h("label.chip", {}, h("input", { type: "checkbox", value: column }), column));
-  const list = () => select([["", described.required ? "Choose one" : "Default"], ...known.map((column) => [column, column])], "", { "aria-label": name });
-  const type = () => {
-    input.value = [...element.querySelectorAll(":checked")].map((each) => each.value).join(",");
-    known = [];
-    put(element, input);
-    input.focus();
+  const picked = () => [...element.querySelectorAll(":checked")].map((each) => each.value).filter(Boolean);
+  const chosen = () => (element.contains(input) ? [input.value.trim()].filter(Boolean) : picked());
+  /** A name that this file lacks stays in view, so that the command can refuse it. */
+  const pick = (names) => {
+    const all = [...new Set([...known, ...names])];
+    const chip = (column) => h("label.chip", {}, h("input", { type: "checkbox", value: column, checked: names.includes(column) }), column);
+    const blank = ["", described.required ? "Choose one" : "Default"];
+    const list = several ? all.map(chip) : select([blank, ...all.map((column) => [column, column])], names[0] ?? "", { "aria-label": name });
+    put(element, list, button("Type instead", () => type(picked()).focus(), "link"));
   };
+  const type = (names) => {
+    input.value = names.join(",");
+    put(element, input);
+    return input;
+  };
+  const restore = (value) => (Array.isArray(value) && value.length ? pick(value) : type([value ?? []].flat()));
+  type([]);
   return {
     element,
+    restore,
+    take: (column) => (known.length ? pick(several ? [...chosen(), column] : [column]) : type([column])),
     offer(names) {
-      known = input.value ? [] : names;
-      if (known.length) put(element, several ? chips() : list(), button("Type instead", type, "link"));
-      else if (!input.isConnected) put(element, input);
+      const [earlier, isTyped] = [chosen(), element.contains(input)];
+      known = names;
+      if (isTyped && earlier.length) return;
+      if (known.length || earlier.length) pick(earlier);
+      else type([]);
     },
-    value() {
-      if (!known.length) return input.value.trim();
-      const chosen = [...element.querySelectorAll(":checked")].map((each) => each.value);
-      return several ? chosen : chosen[0];
-    },
+    value: () => (several && !element.contains(input) ? picked() : chosen()[0] ?? ""),
   };
 }

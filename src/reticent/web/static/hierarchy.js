@@ -30,7 +30,7 @@ class Editor {
   constructor(request, edited, onApply) {
     Object.assign(this, { request, onApply });
     const title = h("h2", { id: newId() }, `Hierarchy of ${request.column}`);
-    this.dialog = h("dialog", { "aria-labelledby": title.id, onclose: () => this.closed() },
+    this.dialog = h("dialog", { "aria-labelledby": title.id, oncancel: (event) => this.mayClose() || event.preventDefault(), onclose: () => this.closed() },
       title,
       h("p.hint", {}, "Each level is a wider group than the last. Give values the same label to group them. A range is written [20..29]."),
       h("div.row", {}, this.filter, h("label.check", {}, this.together, "Rename a whole group at once"), this.addLevel,
@@ -38,7 +38,7 @@ class Editor {
       this.table,
       h("div.row", {}, this.previous, this.next, this.position),
       this.activity.element,
-      h("div.row.actions", {}, this.apply, button("Close", () => this.dialog.close()),
+      h("div.row.actions", {}, this.apply, button("Close", () => this.mayClose() && this.dialog.close()),
         edited && button("Go back to the automatic one", () => this.done(), "link")));
     this.load({ edited });
   }
@@ -111,6 +111,10 @@ class Editor {
       this.activity.keep();
       this.done(edited);
     }, "Checking");
+  }
+
+  mayClose() {
+    return this.apply.disabled || confirm("Discard your changes to this hierarchy?");
   }
 
   done(folder) {

@@ -46,6 +46,7 @@ for (const name of ["dragover", "drop"]) {
 quit.addEventListener("click", async () => {
   if (!confirm("Quit the workbench? Whatever you have not downloaded is deleted.")) return;
   await server.quit().catch(() => {});
+  sessionStorage.clear();
   end("The workbench has stopped", "Its copies of your files, and its results, are deleted. You can close this tab.");
 });
 

@@ -1,7 +1,6 @@
 // The sliders for k, l and t, and the rarer settings.
 
 import { button, field, h, put, select } from "./dom.js";
-import { FileBox } from "./files.js";
 
 export const METHODS = [["local", "Local"], ["global", "Global"], ["mondrian", "Mondrian"], ["suppress", "Blank cells"]];
 const FORMATS = [["csv", "CSV"], ["xlsx", "Excel"], ["parquet", "Parquet"]];
@@ -36,7 +35,7 @@ function slider(label, range, explain, onChange) {
 }
 
 export class Protection {
-  constructor(columns, onChange) {
+  constructor(columns, key, onChange) {
     this.columns = columns;
     const slide = (label, range, explain) => slider(label, range, explain, onChange);
     this.k = slide("Group size k", { min: 2, max: 50, step: 1, value: 5 },
@@ -47,9 +46,9 @@ export class Protection {
       (t) => (t < 1 ? `Every group's mix is within ${t} of the whole table's.` : "No value's share of a group is over 50 points above the table's."));
     this.method = select(METHODS, "local", { onchange: onChange });
     this.suppress = h("input", { type: "text", placeholder: "Default", onchange: onChange });
-    this.person = select([["", "Detected"], ["none", "A different person's each"], ...columns.rows.map(({ name }) => [name, name])], "", { onchange: onChange });
+    this.person = select([["", "Find out from the data"], ["none", "Each row is a different person"], ...columns.rows.map(({ name }) => [name, name])], "", { onchange: onChange });
     this.format = select(FORMATS, "csv", { onchange: onChange });
-    this.key = new FileBox(onChange, { key: true });
+    this.key = key;
     this.fields = {
       k: this.k,
       l: this.l,
@@ -63,8 +62,22 @@ export class Protection {
     const area = (kind, ...names) => h(`div.${kind}`, {}, names.map((name) => this.fields[name].element));
     this.offer = h("p.hint.offer");
     this.summary = h("summary");
-    this.element = h("div", {}, area("sliders", "k", "l", "t"), this.offer, this.fields.key.element,
-      h("details", {}, this.summary, area("fields", "method", "suppress", "person", "output")));
+    this.element = h("div", {}, area("sliders", "k", "l", "t"), this.offer, area("fields", "person"), this.fields.key.element,
+      h("details", {}, this.summary, area("fields", "method", "suppress", "output")));
+  }
+
+  get state() {
+    const typed = ["method", "suppress", "person", "format"].map((name) => [name, this[name].value]);
+    return Object.fromEntries([...typed, ...["k", "l", "t"].map((name) => [name, this[name].value()])]);
+  }
+
+  /** A choice that this file does not offer, such as a column that it lacks, is passed over. */
+  restore(state = {}) {
+    for (const [name, value] of Object.entries(state)) {
+      const control = this[name];
+      if (control.set) control.set(value);
+      else if (!control.options || [...control.options].some((each) => each.value === value)) control.value = value;
+    }
   }
 
   get sensitive() {

@@ -1,6 +1,7 @@
 // The findings, highlighted in their text, with the tools to accept, reject and add to them.
 
 import { button, capital, counted, field, h, percent, put, select } from "./dom.js";
+import { job } from "./server.js";
 import { Spans } from "./spans.js";
 
 const label = (kind) => (kind.length > 3 || kind === "AGE" ? capital(kind.toLowerCase()) : kind);
@@ -13,16 +14,22 @@ export class Review {
   toggle = button("Reject", () => this.decide([this.current]), "small");
   toggleAll = button("", () => this.decide(this.alike), "small");
   words = h("input", { type: "text", autocomplete: "off", spellcheck: "false" });
+  here = button("Only here", () => this.markSelection(), "", { disabled: true });
+  undoButton = button("Undo", () => this.undo(), "small", { disabled: true });
+  /** The review as it was before each change. */
+  history = [];
   /** Each span's element. */
   marks = new Map();
 
-  constructor({ texts, lines, kinds }, onChange) {
+  constructor({ texts, lines, kinds }, earlier, onChange) {
     this.onChange = onChange;
     this.documents = texts.map((text, place) => new Spans(text, lines[place]));
+    earlier?.forEach((state, place) => this.documents[place].restore(state));
     this.kind = select(kinds.map((kind) => [kind, label(kind)]), kinds[0], { "aria-label": "Kind" });
     this.wordsField = field("Words", this.words, "Select them in the text, or type them.");
     this.marker = h("form", { onsubmit: (event) => this.mark(event) },
-      this.wordsField.element, h("div.row", {}, this.kind, h("button", {}, "Mark everywhere")));
+      this.wordsField.element, h("div.row", {}, this.kind), h("div.row", {}, h("button", {}, "Mark everywhere"), this.here));
+    this.words.addEventListener("input", () => { this.here.disabled = true; });
     this.buttons = h("div", {},
       h("div.row", {}, this.toggle, this.toggleAll),
       h("div.row", {}, button("Previous", () => this.step(-1), "link"), button("Next", () => this.step(1), "link"),
@@ -38,6 +45,10 @@ export class Review {
 
   get lines() {
     return this.documents.map((each) => each.reviewed);
+  }
+
+  get state() {
+    return this.documents.map((each) => each.state);
   }
 
   get alike() {
@@ -83,7 +94,20 @@ export class Review {
     put(this.toggleAll, `${this.toggle.textContent} all ${this.alike.length} alike`).hidden = this.alike.length < 2;
   }
 
+  noteForUndo() {
+    this.history.push(this.state);
+    this.undoButton.disabled = false;
+  }
+
+  undo() {
+    this.history.pop().forEach((state, place) => this.documents[place].restore(state));
+    this.undoButton.disabled = !this.history.length;
+    this.draw();
+    this.onChange();
+  }
+
   decide(spans) {
+    this.noteForUndo();
     const rejected = !this.current.rejected;
     for (const span of spans) {
       span.rejected = rejected;
@@ -123,19 +147,50 @@ export class Review {
     const start = from + chosen.length - chosen.trimStart().length;
     this.words.value = chosen.trim().replace(/\s+/g, " ");
     this.selected = { place, at: [start, start + chosen.trim().length], words: this.words.value };
+    this.here.disabled = !this.words.value;
   }
 
-  /** The selection itself is marked too, even if it is part of a word or crosses a line. */
+  /** The server finds the words as its finders would. An export waits for `marking`. */
   mark(event) {
     event.preventDefault();
     const words = this.words.value.trim();
-    const added = words && this.documents.flatMap((each, place) => {
-      const own = this.selected?.words === words && this.selected.place === place ? [this.selected.at] : [];
-      return [...each.search(words), ...own].map((at) => each.add(at, this.kind.value));
-    });
-    if (!added.length) return this.wordsField.fail(words ? "The text does not hold these words." : "Select or type the words first.");
-    this.wordsField.fail();
+    if (!words) return this.wordsField.fail("Select or type the words first.");
+    const own = this.selected?.words === words ? [this.selected] : [];
+    const kind = this.kind.value;
     this.words.value = "";
+    this.marking = Promise.resolve(this.marking)
+      .then(() => this.search(words))
+      .then((found) => this.add(found, own, kind, words), ({ message }) => this.wordsField.fail(message));
+  }
+
+  async search(words) {
+    const request = { texts: this.documents.map((each) => each.text), words };
+    for await (const { answer, error } of job("detail/mark", request)) {
+      if (error) throw new Error(error);
+      if (answer) {
+        return answer.places.flatMap((found, place) =>
+          found.map((ends) => ({ place, at: ends.map((end) => this.documents[place].units[end]) })));
+      }
+    }
+    throw new Error("The words were not marked. Try again.");
+  }
+
+  markSelection() {
+    this.words.value = "";
+    this.add([], [this.selected], this.kind.value);
+  }
+
+  /** A rejected finding stays so, unless the words were selected in it. */
+  add(found, selected, kind, words) {
+    const open = found.filter(({ place, at }) => !this.documents[place].around(at)?.rejected);
+    const left = found.length - open.length;
+    const stay = left > 0 && `Not marked in ${counted(left, "finding")} that you rejected. Select the words there to mark them.`;
+    this.wordsField.fail(stay || (open.length + selected.length ? "" : `The text does not hold “${words}”.`));
+    if (!open.length && !selected.length) return;
+    this.noteForUndo();
+    const added = [...open, ...selected].map(({ place, at }) => this.documents[place].add(at, kind));
+    this.selected = undefined;
+    this.here.disabled = true;
     this.draw(added.at(-1));
     this.onChange();
   }

@@ -13,6 +13,8 @@ export async function connect() {
   history.replaceState(null, "", `/${location.hash}`);
   const response = await send("GET", "session", { headers: { authorization: authorization(linked) } });
   const { token, ...rest } = await response.json();
+  // What the screens remember belongs to one run of the workbench.
+  if (sessionStorage.getItem("token") !== token) sessionStorage.clear();
   sessionStorage.setItem("token", token);
   Object.assign(session, rest);
 }
@@ -88,10 +90,13 @@ function sendFile(folder, file, signal, onProgress) {
   });
 }
 
+export const wasDownloaded = (folder) => sessionStorage.getItem(`downloaded:${folder}`) !== null;
+
 export async function download({ folder, name }) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await (await send("GET", `folders/${folder}`)).blob());
   link.download = name;
   link.click();
+  sessionStorage.setItem(`downloaded:${folder}`, "yes");
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

@@ -3,11 +3,10 @@
 
 export class Spans {
   constructor(text, line) {
-    Object.assign(this, { text, line });
-    const units = [0];
-    for (const character of text) units.push(units.at(-1) + character.length);
-    this.characters = new Map(units.map((unit, character) => [unit, character]));
-    this.all = line.spans.map((span) => ({ ...span, start: units[span.start], end: units[span.end] }));
+    Object.assign(this, { text, line, units: [0] });
+    for (const character of text) this.units.push(this.units.at(-1) + character.length);
+    this.characters = new Map(this.units.map((unit, character) => [unit, character]));
+    this.restore(line.spans.map((span) => ({ ...span, start: this.units[span.start], end: this.units[span.end] })));
   }
 
   get reviewed() {
@@ -16,20 +15,29 @@ export class Spans {
     return { id: this.line.id, column: this.line.column, version: this.line.version, spans };
   }
 
-  /** Where the words stand whole, in any letter case. */
-  search(words) {
-    const literal = words.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-    const whole = new RegExp(`(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`, "giu");
-    return [...this.text.matchAll(whole)].map((found) => [found.index, found.index + found[0].length]);
+  /** The review so far, without the words themselves. */
+  get state() {
+    return this.all.map(({ text, ...span }) => span);
+  }
+
+  restore(state) {
+    this.all = state.map((span) => ({ ...span, text: this.text.slice(span.start, span.end) }));
+  }
+
+  /** The span that a place lies inside of, and that is more than that place. */
+  around([start, end]) {
+    return this.all.find((span) => span.start <= start && end <= span.end && span.end - span.start > end - start);
   }
 
   /** A new span swallows the accepted ones that it touches, so that nothing is half replaced. */
   add([start, end], kind) {
+    const outer = this.around([start, end]);
+    if (outer && !outer.rejected) return outer;
     const touched = this.all.filter((span) => span.start < end && start < span.end);
-    for (const span of touched.filter((each) => !each.rejected)) {
-      [start, end] = [Math.min(start, span.start), Math.max(end, span.end)];
-    }
-    const span = { start, end, kind, text: this.text.slice(start, end), reason: "you marked it" };
+    const accepted = touched.filter((each) => !each.rejected);
+    const longer = accepted.find((span) => span.end - span.start > end - start);
+    for (const span of accepted) [start, end] = [Math.min(start, span.start), Math.max(end, span.end)];
+    const span = { start, end, kind: longer?.kind ?? kind, text: this.text.slice(start, end), reason: "you marked it" };
     this.all = [...this.all.filter((each) => !touched.includes(each)), span].sort((a, b) => a.start - b.start);
     return span;
   }

@@ -2,31 +2,47 @@
 
 import { Activity } from "./activity.js";
 import { Bench } from "./bench.js";
-import { button, counted, field, h, put } from "./dom.js";
+import { button, counted, field, h, put, select } from "./dom.js";
 import { dropZone } from "./files.js";
+import { KeyBox } from "./keys.js";
+import { recall, remember } from "./memory.js";
+import { offerButtons, withSetting } from "./offers.js";
 import * as server from "./server.js";
 
-/** The ways of reading that a message offers, such as "dates=day-first". */
-const OFFERED = /\b(?:separator|decimal|dates|years|header|cells)=[a-z\d-]+\b/g;
+/** The options that say how the file is read, each a list of NAME=VALUE. */
+const LISTS = {
+  read: ["Settings", "Such as header=3, decimal=comma or dates=day-first."],
+  type: ["Types", "Such as zip=category. A type is number, category, date or text."],
+  missing: ["Codes for no value", "Such as income=-9,999."],
+};
 
 export function tableScreen(opened) {
   const screen = new TableScreen();
-  if (opened) screen.take(opened);
+  const earlier = recall("table");
+  if (earlier) screen.resume(earlier);
+  else if (opened) screen.take(opened);
   return screen.element;
 }
 
+const oneALine = (box) => box.value.split("\n").map((line) => line.trim()).filter(Boolean);
+
 class TableScreen {
   activity = new Activity((error) => this.offerFixes(error));
-  fixes = h("div.row");
+  fixes = h("div");
+  sheets = h("div.sheets");
   encoding = h("input", { type: "text", placeholder: "Detected" });
-  read = h("input", { type: "text", placeholder: "NAME=VALUE, NAME=VALUE" });
+  lists = Object.fromEntries(Object.keys(LISTS).map((name) =>
+    [name, h("textarea", { rows: 2, spellcheck: "false", placeholder: "NAME=VALUE, one a line" })]));
   reading = h("details.reading", { hidden: true },
     h("summary", {}, "How the file is read"),
     h("form", { onsubmit: (event) => { event.preventDefault(); this.open(); } },
       h("div.fields", {},
-        field("Settings", this.read, "Such as sheet=2, header=3, decimal=comma or dates=day-first.", h("code", {}, "--read")).element,
+        Object.entries(LISTS).map(([name, [label, help]]) => field(label, this.lists[name], help, h("code", {}, `--${name}`)).element),
         field("Encoding", this.encoding, "Such as windows-1252, if accents look wrong.", h("code", {}, "--encoding")).element),
       h("button", {}, "Read again")));
+  /** The key and the steward's choices outlast a file, since next month's has the same columns. */
+  key = new KeyBox(() => this.bench?.changed());
+  choices = {};
   element = h("div");
 
   constructor() {
@@ -45,45 +61,80 @@ class TableScreen {
       this.chooser("large", [
         h("b", {}, "Drop a table here"), h("span.as-button", {}, "Choose a file"),
         h("span.hint", {}, `Excel, CSV, Parquet, JSON Lines, SPSS, Stata or SAS, up to ${server.limit()}`)]),
-      this.activity.element, this.fixes, this.reading,
+      this.activity.element, this.fixes, this.sheets, this.reading,
       h("ol.steps", {},
         step("Check the columns", "Names and notes are left out. Whatever others could know is blurred."),
         step("Choose the protection", "Watch the risk fall, and see what it costs in detail."),
         step("Download the release", "It is verified before you can download it."))));
   }
 
+  /** Another file starts with nothing settled, since answers such as skip=42 fit one file only. */
   take(upload) {
-    if (this.upload !== server.session.opened) server.discard(this.upload?.folder);
+    if (this.upload?.folder !== server.session.opened?.folder) server.discard(this.upload?.folder);
     this.upload = upload;
-    this.encoding.value = this.read.value = "";
+    this.setReading({});
     this.reading.open = false;
     this.open();
+  }
+
+  resume({ upload, reading, choices, key }) {
+    Object.assign(this, { upload, choices });
+    this.key.restore(key);
+    this.setReading(reading);
+    this.open();
+  }
+
+  setReading({ encoding = "", ...lists }) {
+    this.encoding.value = encoding;
+    for (const [name, box] of Object.entries(this.lists)) box.value = (lists[name] ?? []).join("\n");
+  }
+
+  keep(choices = this.choices) {
+    this.choices = choices;
+    const { tables, ...reading } = this.source;
+    remember("table", { upload: this.upload, reading, choices, key: this.key.upload });
   }
 
   open() {
     if (this.bench) this.welcome();
     this.bench = this.bench?.close();
     put(this.fixes);
+    put(this.sheets);
     this.reading.hidden = true;
-    const read = this.read.value.split(/,\s*(?=\w+=)/).map((setting) => setting.trim()).filter(Boolean);
-    const source = { tables: this.upload.folder, encoding: this.encoding.value.trim(), read };
-    this.activity.run("table/open", { values: source }, (found) => this.show(source, found), "Reading");
+    const lists = Object.entries(this.lists).map(([name, box]) => [name, oneALine(box)]);
+    const source = { tables: this.upload.folder, encoding: this.encoding.value.trim(), ...Object.fromEntries(lists) };
+    this.source = source;
+    this.keep();
+    this.activity.run("table/open", { values: source },
+      (found) => (found.sheets ? this.offerSheets(found.sheets) : this.show(source, found)), "Reading");
+  }
+
+  /** One answer replaces an earlier one to the same question. */
+  settle({ option, value }) {
+    const box = this.lists[option];
+    box.value = withSetting(oneALine(box), value).join("\n");
+    this.open();
+  }
+
+  offerSheets(names) {
+    const chosen = this.source.read.find((setting) => setting.startsWith("sheet="))?.slice("sheet=".length) ?? "";
+    const list = select([...(chosen ? [] : [["", "Choose one"]]), ...names.map((name) => [name, name])], chosen,
+      { onchange: () => this.settle({ option: "read", value: `sheet=${list.value}` }) });
+    put(this.sheets, field("Sheet", list).element);
   }
 
   /** An ambiguous file is settled with one click, just under the message. */
-  offerFixes({ message }) {
+  offerFixes(error) {
     this.reading.hidden = !this.upload;
-    const offered = [...new Set(message.match(OFFERED))];
-    this.reading.open = /--(read|encoding)/.test(message) && !offered.length;
-    put(this.fixes, offered.map((setting) => button(`Read with ${setting}`, () => {
-      this.read.value = [this.read.value, setting].filter(Boolean).join(", ");
-      this.open();
-    })));
+    const buttons = offerButtons(error, ({ option }) => option in LISTS, (offer) => this.settle(offer));
+    const isAboutReading = error.options?.some((option) => option in LISTS || option === "encoding");
+    this.reading.open = Boolean(isAboutReading) && !buttons && !this.sheets.children.length;
+    put(this.fixes, buttons);
     return false;
   }
 
   show(source, found) {
-    this.bench = new Bench(source, found);
+    this.bench = new Bench(source, found, this);
     this.reading.hidden = false;
     const people = found.people < found.rows ? ` of ${counted(found.people, "person", "people")}` : "";
     const title = h("h1", { tabindex: -1 }, this.upload.names[0]);
@@ -92,7 +143,7 @@ class TableScreen {
         h("span.hint", {}, `${counted(found.rows, "row")}${people}, ${counted(found.columns.length, "column")}`),
         this.chooser("bare", "Choose another file")),
       this.activity.element,
-      h("div.notes", {}, found.notes.map((note) => h("p.hint", {}, note)), this.reading),
+      h("div.notes", {}, found.notes.map((note) => h("p.hint", {}, note)), this.sheets, this.reading),
       this.bench.element);
     title.focus();
   }

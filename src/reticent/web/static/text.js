@@ -3,6 +3,8 @@
 import { Activity } from "./activity.js";
 import { button, card, field, h, put, report, select } from "./dom.js";
 import { commandLine, downloads, dropZone } from "./files.js";
+import { recall, remember } from "./memory.js";
+import { offerButtons, withSetting } from "./offers.js";
 import { Review } from "./review.js";
 import * as server from "./server.js";
 
@@ -10,26 +12,30 @@ const STYLES = [["tag", "Tags, such as [PERSON]"], ["mask", "Masks"], ["surrogat
 
 export function textScreen(opened) {
   const screen = new TextScreen();
-  if (opened) screen.find(opened);
+  const earlier = recall("text");
+  if (earlier) screen.resume(earlier);
+  else if (opened) screen.take(opened);
   return screen.element;
 }
 
 class TextScreen {
-  finding = new Activity();
+  finding = new Activity((error) => this.offerFixes(error));
+  fixes = h("div");
   exporting = new Activity();
   results = h("div.stack.exported");
   style = select(STYLES, "tag", { onchange: () => this.changed() });
+  keepNames = h("input", { type: "checkbox", onchange: () => this.changed() });
   pasted = h("textarea", { rows: 6, spellcheck: "false", autocomplete: "off" });
   element = h("div");
 
   constructor() {
-    // A review is the steward's own work, and lives only in this page.
+    // A review is the steward's own work, and lasts only as long as this tab.
     addEventListener("beforeunload", (event) => this.unexported && event.preventDefault());
     this.welcome();
   }
 
   welcome() {
-    const send = (files) => this.finding.upload(files, (upload) => this.find(upload));
+    const send = (files) => this.finding.upload(files, (upload) => this.take(upload));
     const box = field("Or paste it", this.pasted);
     const paste = () => {
       box.fail(this.pasted.value.trim() ? "" : "Paste a text first, or choose a file.");
@@ -42,38 +48,76 @@ class TextScreen {
         h("b", {}, "Drop a text here"), h("span.as-button", {}, "Choose a file"),
         h("span.hint", {}, "Plain text, Word or JSON Lines")], send, { multiple: true }),
       box.element,
-      h("div.row", {}, button("Find identifiers", paste),
-        h("span.hint", {}, "For a table's column, use ", h("a", { href: "#run/text%20redact" }, "Text redact"), ".")),
-      this.finding.element));
+      h("div.row", {}, button("Find identifiers", paste)),
+      this.finding.element, this.fixes));
   }
 
-  find(upload) {
-    if (this.upload !== server.session.opened) server.discard(this.upload?.folder);
+  take(upload) {
+    if (this.upload?.folder !== server.session.opened?.folder) server.discard(this.upload?.folder);
     this.upload = upload;
-    this.finding.run("other/find", { values: { source: upload.folder } }, (found) => this.show(found), "Finding");
+    this.find({});
   }
 
-  show(found) {
-    this.review = new Review(found, () => {
+  resume({ upload, reading, review, style, keepNames, unexported }) {
+    Object.assign(this, { upload, unexported });
+    this.style.value = style;
+    this.keepNames.checked = keepNames;
+    this.find(reading, review);
+  }
+
+  keep() {
+    const { upload, reading, unexported } = this;
+    const choices = { style: this.style.value, keepNames: this.keepNames.checked };
+    remember("text", this.review && { upload, reading, unexported, review: this.review.state, ...choices });
+  }
+
+  /** `reading` has the options that say where the text is, such as a table's column. */
+  find(reading, earlier) {
+    this.reading = reading;
+    put(this.fixes);
+    const values = { source: this.upload.folder, ...reading };
+    this.finding.run("other/find", { values }, (found) => this.show(found, earlier), "Finding");
+  }
+
+  offerFixes(error) {
+    const settle = ({ value }) => this.find({ ...this.reading, read: withSetting(this.reading.read ?? [], value) });
+    put(this.fixes, offerButtons(error, ({ option }) => option === "read", settle));
+    if (error.options?.includes("column")) this.offerColumns();
+    return false;
+  }
+
+  async offerColumns() {
+    for await (const { answer } of server.job("detail/columns", { upload: this.upload.folder })) {
+      const choose = (name) => button(name, () => this.find({ ...this.reading, column: [name] }));
+      if (answer) put(this.fixes, h("div.row.offers", { role: "group", "aria-label": "Column" }, h("b", {}, "Column"), answer.columns.map(choose)));
+    }
+  }
+
+  show(found, earlier) {
+    this.review = new Review(found, earlier, () => {
       this.unexported = true;
       this.changed();
     });
+    this.keep();
     const title = h("h1", { tabindex: -1 }, this.upload.names.length > 1 ? `${this.upload.names.length} files` : this.upload.names[0]);
     const again = () => {
       if (this.unexported && !confirm("Discard your changes to this review?")) return;
-      this.unexported = false;
+      this.unexported = this.keepNames.checked = false;
+      this.review = undefined;
       this.changed();
       this.welcome();
       this.element.querySelector("h1").focus();
     };
     put(this.element,
-      h("div.title", {}, title, this.review.tally, button("Choose another text", again, "link")),
+      h("div.title", {}, title, this.review.tally, this.review.undoButton, button("Choose another text", again, "link")),
+      found.left_out.map(([name, why]) => h("p.notice.warning", {}, h("b", {}, name), ` is left out. ${why}`)),
       h("div.review", {},
         h("section.card", {}, h("h2.unseen", {}, "The text"), this.review.legend, this.review.paper),
         h("div.stack.tools", {},
           card("Finding", this.review.detail),
           card("Mark what was missed", this.review.marker),
           card("Export", field("Replace by", this.style).element,
+            this.upload.names.length > 1 && h("label.check", {}, this.keepNames, "Keep the files' names"),
             h("div.row.actions", {}, button("Export", () => this.export(), "primary"), this.exporting.element))),
         this.results));
     title.focus();
@@ -83,18 +127,24 @@ class TextScreen {
   changed() {
     this.exporting.reset();
     put(this.results);
+    this.keep();
   }
 
-  export() {
+  async export() {
+    await this.review.marking;
     this.changed();
-    const request = { values: { source: this.upload.folder, replace: this.style.value }, lines: this.review.lines };
+    const keep = this.keepNames.checked ? ["names"] : [];
+    const values = { source: this.upload.folder, ...this.reading, replace: this.style.value, keep };
+    const request = { values, lines: this.review.lines };
     this.exporting.run("other/export", request, (answer) => {
       this.unexported = false;
+      this.keep();
+      const named = ([before, after]) => after && h("h3", {}, `${before} is now ${after}`);
       const heading = h("h2", { tabindex: -1 }, "The result");
       put(this.results,
         h("section.card", {}, heading,
           h("p.notice.warning", {}, "There is no guarantee. Read it before you share it."),
-          h("div.paper.result", { tabindex: 0, role: "region", "aria-label": "The exported text" }, answer.texts.map((text) => h("p", {}, text)))),
+          h("div.paper.result", { tabindex: 0, role: "region", "aria-label": "The exported text" }, answer.texts.map((text, place) => [named(answer.names[place]), h("p", {}, text)]))),
         card("Downloads", downloads(answer.downloads), commandLine(answer.command)),
         h("section.card", {}, report(answer.summary)));
       heading.focus({ preventScroll: true });

@@ -4,12 +4,12 @@ import json
 import math
 
 import numpy as np
+from reticent.gateway.sql.private import Limits, Plan
 
 from reticent.core.errors import ReticentError
 from reticent.gateway.fields import Field
 from reticent.gateway.rows import Rows
 from reticent.gateway.sql.parsing import FUNCTIONS
-from reticent.gateway.sql.private import Limits, Plan
 from reticent.gateway.sql.results import arrange
 from reticent.gateway.sql.statement import understand
 from reticent.gateway.values import from_list

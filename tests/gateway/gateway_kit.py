@@ -52,16 +52,17 @@ def write_policy(folder, source, columns=COLUMNS, *, epsilon=math.inf, data=(), 
         source = "t.csv"
     budget = {} if "exact" in more else {"epsilon": epsilon, "delta": math.inf}
     analyst = {"recipient": "ours", "purposes": ["develop", "contact"], **budget}
+    data = {
+        "source": str(source),
+        "table": "t",
+        "person": "id",
+        "rows_per_person": 50,
+        **dict(data),
+    }
     content = {
         "format": "reticent-policy",
         "version": 1,
-        "data": {
-            "source": str(source),
-            "table": "t",
-            "person": "id",
-            "rows_per_person": 50,
-            **dict(data),
-        },
+        "data": {key: value for key, value in data.items() if value is not None},
         "budget": budget,
         "analysts": {"ann": analyst, "bob": analyst},
         "columns": {name: {"purposes": ["develop"], **own} for name, own in columns.items()},
@@ -78,7 +79,7 @@ def asker(path):
 
     def ask(sql, epsilon=None, who="ann", purpose="develop", **options):
         session = gateway.session(who, purpose)
-        if epsilon is None and not session.policy.exact:
+        if epsilon is None and not session.policy.exact and "rho" not in options:
             epsilon = math.inf
         return tasks.run(session, "ask", {"sql": sql, "epsilon": epsilon, **options})
 

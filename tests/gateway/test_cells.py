@@ -4,14 +4,16 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reticent.core.errors import InputError
-from reticent.gateway.casts import from_file
+from reticent.gateway.casts import from_array, from_column
 from reticent.gateway.fields import Field
 from reticent.gateway.values import to_list
+from reticent.io import frames
 from reticent.io.column import Column
 from reticent.io.settings import Settings
 from reticent.io.tables import read_table, write_table
@@ -36,14 +38,30 @@ RULES = [Settings(), Settings(decimal="comma", dates="day-first"), Settings(year
 @given(st.lists(st.sampled_from(CELLS)), st.sampled_from(FIELDS), st.sampled_from(RULES))
 def test_each_cell_is_read_as_it_would_be_alone(cells, field, rules):
     def read(texts):
-        return to_list(from_file(Column.from_texts("x", texts), field, rules))
+        return to_list(from_column(Column.from_texts("x", texts), field, rules))
 
     assert read(cells) == [read([cell])[0] for cell in cells]
 
 
+@pytest.mark.parametrize(
+    ("cells", "kind", "field"),
+    [
+        ([1, None, -(2**60)], pa.int64(), Field("x", "number")),
+        ([0.1, math.inf, None, 1e22, 1.0], pa.float64(), Field("x", "number")),
+        ([0.0, 1.0, 2.0, None], pa.float64(), Field("x", "boolean")),
+        ([-700_000, 19_000, None], pa.date32(), Field("x", "date")),
+        ([-1, 10**15 + 7, None], pa.timestamp("us", "UTC"), Field("x", "date")),
+    ],
+)
+def test_a_databases_typed_cells_are_read_as_their_texts_would_be(cells, kind, field):
+    array = pa.array(cells, kind)
+    spelled = from_column(frames.from_array("x", array), field, RULES[0])
+    assert to_list(from_array(array, field, field.kind, RULES[0])) == to_list(spelled)
+
+
 def test_two_spellings_of_an_id_are_one_person():
     ids = Column.from_texts("x", ["7", "7.0", "\uff17", "8"])
-    assert len(np.unique(from_file(ids, FIELDS[3], RULES[0]).codes)) == 2
+    assert len(np.unique(from_column(ids, FIELDS[3], RULES[0]).codes)) == 2
 
 
 FORMS = {

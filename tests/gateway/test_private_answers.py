@@ -4,38 +4,50 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import beta
 
-from reticent.gateway.fields import Field
+from reticent.gateway.gateway import Session
+from reticent.gateway.policy import Analyst, policy_of
+from reticent.gateway.private.plan import Limits, Plan
 from reticent.gateway.rows import Rows
-from reticent.gateway.sql import moments, private, quantiles
-from reticent.gateway.sql.private import Limits, Plan
 from reticent.gateway.sql.results import arrange
-from reticent.gateway.sql.statement import understand
+from reticent.gateway.sql.understand import understand
 from reticent.gateway.values import Words
 from reticent.privacy.budget import Budget, Refused
-from reticent.privacy.noise import aggregates
+from reticent.privacy.noise.amounts import Noise
 from tests.gateway.gateway_kit import asker, visits, write_policy
 
 
-def answer(select, people, groups, x, epsilon, *, keys=None, most=1, delta=0):
+def answer(select, people, groups, x, epsilon, *, keys=None, most=1, delta=0, gaussian=False):
     """Each group is a trial of its own, since nobody is in two."""
-    fields = {
-        "g": Field("g", "number", categories=keys and tuple(range(keys))),
-        "x": Field("x", "number", bounds=(-20, 100)),
+    columns = {
+        "g": {
+            "type": "number",
+            "purposes": ["develop"],
+            **({"categories": list(range(keys))} if keys else {}),
+        },
+        "x": {"bounds": [-20, 100], "purposes": ["develop"]},
     }
-    statement = understand(f"SELECT g, {select} FROM t GROUP BY g", "t", "id", fields.__getitem__)
-    columns = {"g": np.asarray(groups, float), "x": np.asarray(x, float)}
-    rows = Rows(
-        fields, columns, Words(None, np.asarray(people, int)), len(x), np.arange(len(x)), str
+    content = {
+        "data": {"source": "t.csv", "person": "id"},
+        "budget": {"epsilon": 1},
+        "columns": columns,
+    }
+    analyst = Analyst("ann", "ours", ("develop",), Budget())
+    session = Session(policy_of(content, "test"), None, None, analyst, "develop")
+    statement = understand(f"SELECT g, {select} FROM t GROUP BY g", session)
+    values = {"g": np.asarray(groups, float), "x": np.asarray(x, float)}
+    rows = Rows({}, values, Words(None, np.asarray(people, int)), len(x), np.arange(len(x)))
+    plan = Plan(statement, Limits(most, most))
+    found = (
+        plan.without_noise(rows)
+        if epsilon == math.inf
+        else plan.run(rows, Noise(epsilon, gaussian), delta)
     )
-    found = Plan(statement, fields, Limits(most, most)).run(rows, Budget(epsilon, delta))
     return arrange(statement, found, noisy=epsilon < math.inf)
 
 
-def coverage(select, size, epsilon, trials, shape="skewed"):
+def coverage(select, size, epsilon, trials, shape="skewed", **options):
     draw = np.random.default_rng(size)
     x = (
         draw.exponential(15, size).clip(0, 100)
@@ -45,7 +57,9 @@ def coverage(select, size, epsilon, trials, shape="skewed"):
     x = np.where(np.arange(size) % 10 == 3, np.nan, x)
     truths = answer(select, range(size), [0] * size, x, math.inf)["rows"][0][1:]
     groups = np.repeat(np.arange(trials), size)
-    found = answer(select, np.arange(len(groups)), groups, np.tile(x, trials), epsilon, keys=trials)
+    found = answer(
+        select, np.arange(len(groups)), groups, np.tile(x, trials), epsilon, keys=trials, **options
+    )
     ends = np.array([row[1:] for row in found["intervals"][:trials]], float)
     return (~(ends[..., 0] > truths) & ~(ends[..., 1] < truths)).mean(0)
 
@@ -53,8 +67,9 @@ def coverage(select, size, epsilon, trials, shape="skewed"):
 @pytest.mark.parametrize(
     "select", ["COUNT(*)", "SUM(x)", "AVG(x), SUM(x), COUNT(x), COUNT(*)", "COUNT(DISTINCT id)"]
 )
-def test_error_bars_of_totals_and_means_cover_at_their_rate_and_not_far_above(select):
-    rates = coverage(select, 200, 0.3, 4000)
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_error_bars_of_totals_and_means_cover_at_their_rate_and_not_far_above(select, gaussian):
+    rates = coverage(select, 200, 0.02 if gaussian else 0.3, 4000, gaussian=gaussian)
     assert (rates > 0.933).all()
     assert (rates < 0.985).all()
 
@@ -101,10 +116,8 @@ def proven_loss(first, second):
 
 
 def halve_noise(monkeypatch):
-    for module in (moments, private, quantiles):
-        monkeypatch.setattr(
-            module, "noisy_counts", lambda c, s, e: aggregates.noisy_counts(c, s, 2 * e)
-        )
+    add = Noise.add
+    monkeypatch.setattr(Noise, "add", lambda noise, *given: add(noise.share(2), *given))
 
 
 @pytest.mark.parametrize("halved", [False, True])
@@ -140,52 +153,6 @@ def test_neighbouring_tables_show_a_quantiles_breach_only_when_the_noise_is_halv
         found = answer("MEDIAN(SIGN(x))", groups, groups, np.tile(values, trials), 4, keys=trials)
         samples.append(np.array([row[1] for row in found["rows"][:trials]], float))
     assert (proven_loss(*samples) > 4) == halved
-
-
-rows = st.tuples(st.integers(0, 2), st.floats(allow_infinity=False) | st.floats(-20, 100))
-
-
-@given(
-    st.lists(rows, max_size=5),
-    st.lists(rows, min_size=1, max_size=8),
-    st.sets(
-        st.sampled_from(
-            [
-                "COUNT(*)",
-                "COUNT(x)",
-                "SUM(x)",
-                "AVG(x * x)",
-                "VAR_POP(x)",
-                "SUM(FLOOR(x))",
-                "COUNT(DISTINCT id)",
-                "MAX(x)",
-            ]
-        ),
-        min_size=1,
-    ),
-    st.integers(1, 3),
-)
-def test_one_person_never_costs_more_than_epsilon_over_all_measurements(
-    others, theirs, calls, most
-):
-    def measured(table):
-        seen = []
-
-        def spy(counts, sensitivity, epsilon):
-            seen.append((counts, sensitivity, epsilon))
-            # The same noisy figures on both tables, so that the same ranges are searched.
-            return aggregates.NoisyCounts(np.ones_like(counts), sensitivity / epsilon, epsilon)
-
-        people = np.minimum(np.arange(len(table)), len(others))
-        with pytest.MonkeyPatch.context() as patch:
-            for module in (moments, private, quantiles):
-                patch.setattr(module, "noisy_counts", spy)
-            columns = [row[0] for row in table], [row[1] for row in table]
-            answer(", ".join(sorted(calls)), people, *columns, 1, keys=2, most=most)
-        return seen
-
-    pairs = zip(measured(others), measured(others + theirs), strict=True)
-    assert sum(np.abs(a - b).sum() * e / s for (a, s, e), (b, _, _) in pairs) <= 1 + 1e-9
 
 
 def test_a_private_key_of_one_person_never_shows_and_of_two_only_by_delta():

@@ -19,8 +19,8 @@ from reticent import Client
 from reticent.core.errors import InputError, UsageError
 from reticent.gateway import listening as sockets
 from reticent.gateway.gateway import Gateway
+from reticent.gateway.private.plan import Plan
 from reticent.gateway.server import Limits
-from reticent.gateway.sql.private import Plan
 from reticent.privacy.budget import Refused
 from reticent.privacy.ledger import Ledger
 from tests.gateway.gateway_kit import visits, write_policy

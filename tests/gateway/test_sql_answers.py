@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reticent.core.errors import ReticentError
-from reticent.gateway.rows import Store
+from reticent.gateway.store import Store
 from tests.gateway.gateway_kit import COLUMNS, SQL_COLUMNS, asker, visits, write_policy
 
 STANDARD = [
@@ -51,6 +51,21 @@ STANDARD = [
     "SELECT DATE_TRUNC('week', seen)::date w, DATE_TRUNC('quarter', seen)::date p, "
     "MAX((seen + INTERVAL '1 month')::date), MIN(DATE(seen - INTERVAL '2 weeks')) FROM t WHERE "
     "seen < CURRENT_DATE - INTERVAL '1 year' GROUP BY 1, 2 ORDER BY 1, 2",
+    "SELECT sex, COUNT(DISTINCT city), CORR(age, pay), COUNT(DISTINCT id) FILTER (WHERE smokes), "
+    "COUNT(DISTINCT CASE WHEN age > 50 THEN id END) FROM t GROUP BY 1 ORDER BY 1",
+    "SELECT sex, smokes, COUNT(*) n, MAX(age) "
+    "FROM t GROUP BY ROLLUP (sex, smokes) ORDER BY 1, 2, 3",
+    "SELECT sex, smokes, SUM(pay) FROM t GROUP BY CUBE (sex, smokes) ORDER BY 3",
+    "SELECT sex, city, SUM(pay) FROM t GROUP BY GROUPING SETS ((sex), (city), ()) ORDER BY 3",
+    "SELECT city, sex, SUM(pay) / SUM(SUM(pay)) OVER (PARTITION BY city) a, RANK() OVER (ORDER BY "
+    "COUNT(*) DESC) b, DENSE_RANK() OVER (PARTITION BY sex ORDER BY COUNT(*)) c, "
+    "SUM(COUNT(*)) OVER "
+    "(ORDER BY city) d, LAG(SUM(pay)) OVER (PARTITION BY sex ORDER BY city) e, AVG(SUM(pay)) OVER "
+    "(ORDER BY city, sex ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING) f, ROW_NUMBER() OVER (ORDER BY "
+    "SUM(pay)) g, COUNT(*) OVER () h FROM t GROUP BY 1, 2 HAVING COUNT(*) > 9 ORDER BY 1, 2",
+    "SELECT EXTRACT(WEEK FROM seen) w, MAX(EXTRACT(DOY FROM seen)), SUM(EXTRACT(ISODOW "
+    "FROM seen)), "
+    "MIN(EXTRACT(HOUR FROM seen + INTERVAL '29 hours')) FROM t GROUP BY 1 ORDER BY 1",
 ]
 #: Databases differ on these, and the answer is that of the policy's own.
 DIVISION = [
@@ -201,9 +216,9 @@ def test_random_expressions_equal_duckdbs_so_derived_bounds_never_bind(duck, num
         ("SELECT COUNT(*) FROM 't.csv'", "FROM t"),
         ("SELECT COUNT(*)", "FROM t"),
         ("SELECT COUNT(*) FROM read_csv('t.csv')", "READ_CSV"),
-        ("SELECT COUNT(*) FROM t, t u", "JOINS"),
-        ("SELECT COUNT(*) FROM t JOIN t u ON true", "one table"),
-        ("SELECT COUNT(*) FROM t WHERE age IN (SELECT 1)", "subquery"),
+        ("SELECT COUNT(*) FROM t, t u", "Join on keys"),
+        ("SELECT COUNT(*) FROM t JOIN t u ON true", "mix two people"),
+        ("SELECT COUNT(*) FROM t WHERE age IN (SELECT 1)", "FROM t"),
         ("SELECT COUNT(*) FROM t WHERE age IN t", "cannot"),
         ("SELECT COUNT(*) FROM t; DROP TABLE t", "cannot hold ;"),
         ("DELETE FROM t", "one SELECT"),
@@ -212,9 +227,11 @@ def test_random_expressions_equal_duckdbs_so_derived_bounds_never_bind(duck, num
         ("SELECT DISTINCT COUNT(*) FROM t", "DISTINCT"),
         ("SELECT COUNT(*) FROM t TABLESAMPLE 1 ROWS", "SAMPLE"),
         ("SELECT COUNT(*) FROM t LIMIT 5%", "cannot"),
-        ("SELECT SUM(pay) OVER () FROM t", "OVER"),
+        ("SELECT SUM(pay) OVER () FROM t", "Rows never leave"),
         ("SELECT SUM(DISTINCT pay) FROM t", "DISTINCT"),
-        ("SELECT COUNT(DISTINCT city) FROM t", "person column"),
+        ("SELECT COUNT(DISTINCT city, sex) FROM t", "cannot"),
+        ("SELECT COUNT(*) FROM t GROUP BY CUBE (age, sex, pay, city, seen)", "16 grouping sets"),
+        ("SELECT COUNT(*) FROM t HAVING RANK() OVER (ORDER BY COUNT(*)) = 1", "window"),
         ("SELECT SUM(SUM(pay)) FROM t", "another"),
         ("SELECT COUNT(*) FROM t WHERE SUM(pay) > 1", "HAVING"),
         ("SELECT COUNT(*) FROM t WHERE CAST(city AS INT) = 1", "is a text"),
@@ -222,7 +239,7 @@ def test_random_expressions_equal_duckdbs_so_derived_bounds_never_bind(duck, num
         ("SELECT COUNT(*) FROM t WHERE seen = 'soon'", "not a date"),
         ("SELECT COUNT(*) FROM t WHERE city LIKE sex", "plain text"),
         ("SELECT COUNT(*) FROM t WHERE id = 1", "opens no column 'id'"),
-        ("SELECT SUM(1 / pay) FROM t", "no bounds"),
+        ("SELECT MAX(seen + 1 / pay) FROM t", "no bounds"),
         ("SELECT SUM(pay * 1e999) FROM t", "at most"),
         ("SELECT QUANTILE(pay) FROM t", "cannot"),
         ("SELECT DATE(DATE(), 1) FROM t", "not valid"),

@@ -5,11 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from fractions import Fraction
 
+import opendp.prelude as dp
 import pytest
 
 from reticent.core.errors import InputError, ReticentError
 from reticent.privacy.budget import Budget, Caps, Exhausted, Refused
 from reticent.privacy.ledger import Ledger, Request
+from reticent.privacy.noise.amounts import Noise
 
 CAPS = Caps(Budget(1, 1e-6, 3), Budget(1.5, 1e-6, math.inf))
 
@@ -114,6 +116,38 @@ def test_a_deleted_copied_or_replaced_ledger_gives_no_new_budget(ledger, tmp_pat
 
 def test_a_later_version_is_refused(ledger):
     with closing(sqlite3.connect(ledger.path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="Upgrade"):
         Ledger(ledger.path)
+
+
+def test_rho_converts_as_opendp_does_and_fits_fifty_counts_with_less_noise(ledger):
+    caps = Caps(*[Budget(3, 1e-5, math.inf)] * 2)
+    rho = ledger.left("a", caps).rho
+    dp.enable_features("contrib")
+    gaussian = dp.m.make_gaussian(
+        dp.atom_domain(T=int), dp.absolute_distance(T=int), (2 * rho) ** -0.5
+    )
+    assert 2.999 < dp.c.make_zCDP_to_approxDP(gaussian).map(1).epsilon(9e-6) <= 3
+    assert Noise(float(rho) / 50, gaussian=True).deviation == pytest.approx(10.6, abs=0.05)
+    for _ in range(50):
+        ask(ledger, "a", None, Budget(rho=rho / 50), caps=caps)
+    for cost in (Budget(rho=1e-9), Budget(1e-9), Budget(delta=2e-6)):
+        with pytest.raises(Exhausted):
+            ask(ledger, "b", None, cost, caps=caps)
+
+
+def test_epsilon_and_rho_come_out_of_one_budget(ledger):
+    caps = Caps(*[Budget(3, 1e-5, math.inf)] * 2)
+    whole = ledger.left("a", caps).rho
+    left = ask(ledger, "a", None, Budget(1, 1e-7), caps=caps).left
+    assert (left.epsilon, 0 < left.rho < whole * 2 / 3) == (2, True)
+    left = ask(ledger, "a", None, Budget(rho=left.rho / 2), caps=caps).left
+    assert ask(ledger, "a", None, Budget(left.epsilon), caps=caps).left.rho == 0
+
+
+@pytest.mark.parametrize("spent", [Budget(0, 2e-6), Budget(2.5), Budget(math.inf)])
+def test_rho_needs_the_delta_and_epsilon_that_convert_it(spent):
+    for cap in (Budget(3, 1e-5), Budget(3, 0)):
+        with pytest.raises(Exhausted, match="rho"):
+            cap.check(spent, Budget(rho=1e-6), "your")

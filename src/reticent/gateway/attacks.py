@@ -15,12 +15,12 @@ import numpy as np
 
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
+from reticent.gateway.ask import ask
 from reticent.gateway.fields import Field
 from reticent.gateway.gateway import LEAST_EPSILON, MOST_EPSILON, Session
 from reticent.gateway.rows import Rows
-from reticent.gateway.sources import quote
-from reticent.gateway.sql.ask import ask
 from reticent.gateway.values import is_null, ranks, to_list
+from reticent.io.databases.table import quoted
 from reticent.io.table import group_codes
 from reticent.privacy.budget import Budget, Refused
 from reticent.privacy.ledger import Ledger
@@ -71,7 +71,7 @@ def attack(
     if not len(alone := np.flatnonzero(shared == 0)):
         return None
     victims = randomness.generator().permutation(alone)[:VICTIMS]
-    select, secrets = _secrets(target, rows, quote(session.policy.source.table))
+    select, secrets = _secrets(target, rows, quoted(session.policy.schema.main.name))
     truths = np.bincount(combination, secrets)[victims]
     field, order = min(zip(known, orders, strict=True), key=lambda pair: _imbalance(pair[1]))
     cut = _middle(order)
@@ -98,7 +98,7 @@ def attack(
 def _secrets(target: Field, rows: Rows, table: str) -> tuple[str, Any]:
     """A query's start, and what each row adds: its number, or whether it has the usual value."""
     if target.kind == "number":
-        return f"SELECT SUM({quote(target.name)}) FROM {table} WHERE", rows.numbers(target.name)
+        return f"SELECT SUM({quoted(target.name)}) FROM {table} WHERE", rows.numbers(target.name)
     order = ranks(rows.values(target.name))
     holds = order == np.bincount(order).argmax()
     test = _test(target, "=", rows, int(holds.argmax()))
@@ -129,7 +129,7 @@ def _imbalance(order: Any) -> float:
 
 
 def _test(field: Field, sign: str, rows: Rows, row: int) -> str:
-    name, (value,) = quote(field.name), to_list(rows.take(np.array([row])).values(field.name))
+    name, (value,) = quoted(field.name), to_list(rows.take(np.array([row])).values(field.name))
     if value is None:
         return f"{name} IS NULL"
     literal = {

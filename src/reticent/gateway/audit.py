@@ -12,7 +12,7 @@ from reticent.gateway.fields import Field
 from reticent.gateway.fit import misfits
 from reticent.gateway.gateway import Session
 from reticent.gateway.policy import Policy, read_policy
-from reticent.gateway.rows import Store
+from reticent.gateway.store import Store
 from reticent.privacy.ledger import Ledger
 from reticent.release.subject import AuditRequest, Subject
 
@@ -26,7 +26,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     request.allow("quasi", "sensitive", on="a policy")
     policy = read_policy(Path(subject.data))
     with attacks.scratch_ledger() as ledger:
-        wanted = split_names(request.sensitive, policy.fields)
+        wanted = split_names(request.sensitive, policy.schema.main.fields)
         return _audit(_widest_session(policy, ledger, wanted), request)
 
 
@@ -72,7 +72,7 @@ def _audit(session: Session, request: AuditRequest) -> Findings:
         summary.promise(policy),
         Section("Assumed", [Grid(assumed)]),
     ]
-    if notes := misfits(policy.source, [*policy.open_fields, policy.collected_field]):
+    if notes := misfits(policy):
         sections.append(Section("Cells", notes))
     broken = verdict.tone == "bad"
     return Findings("Audit", verdict, sections, {"attacks": results, "broken": broken}, broken)
@@ -102,7 +102,7 @@ def _targets(session: Session, request: AuditRequest) -> list[Field]:
         return [session.field(name) for name in split_names(request.sensitive, session.fields)]
     exact = session.policy.exact
     known = split_names(request.quasi, session.fields) or (exact.known if exact else ())
-    folded = {name.casefold() for name in [*known, session.policy.person or ""]}
+    folded = {name.casefold() for name in [*known, session.policy.schema.main.person or ""]}
     secret = [field for field in session.fields.values() if field.name.casefold() not in folded]
     numbers = [field for field in secret if field.kind == "number" and (exact or field.bounds)]
     if found := numbers or [field for field in secret if field.kind != "number"]:

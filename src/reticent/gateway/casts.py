@@ -1,7 +1,7 @@
 """A source's cells in the type that the policy declares.
 
-Each cell is read on its own, by rules that the policy fixes, and one that does not fit is NULL. So
-no row can change how another is read, or stop an answer.
+Each cell is read on its own, by the common reader and by rules that the policy fixes. One that does
+not fit is NULL. So no row can change how another is read, or stop an answer.
 """
 
 from dataclasses import replace
@@ -13,116 +13,114 @@ import pyarrow.compute as pc
 
 from reticent.core.arrays import Floats
 from reticent.gateway.fields import Field
-from reticent.gateway.values import CALENDAR, Values, Words, codes_of, days_of, find
+from reticent.gateway.values import CALENDAR, Values, Words, codes_of, find
 from reticent.io import arrow, frames
 from reticent.io.arrow import Texts
-from reticent.io.codebook import Entry
+from reticent.io.codebook import ColumnType, Entry
 from reticent.io.column import Column
-from reticent.io.parsing import parse_dates
+from reticent.io.parsing import parse_each
 from reticent.io.settings import Settings
-from reticent.io.spelling import cells, codes, dates
-from reticent.io.spelling.cells import usual_letters
+from reticent.io.spelling import cells, codes, numerals
 from reticent.privacy.domains import Categories
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-#: What Arrow and Python read alike, so that the quick way for many gives what each would get.
-_PLAIN_DATE = r"\d{4}-\d\d-\d\d(?:[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?)?"
 YES = ["1", "true", "t", "yes", "y", "opt-in"]
 NO = ["0", "false", "f", "no", "n", "opt-out"]
 
-_NAN = arrow.from_numpy(np.array([np.nan]))[0]
+_TYPES: dict[str, ColumnType] = {"number": "number", "date": "date"}
+_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def from_file(column: Column, field: Field, settings: Settings) -> Values:
-    """``column`` holds the cells as the file spells them."""
-    declared = Entry(
-        unit=field.unit, decimal=field.decimal, dates=field.dates, missing=field.missing
+def from_column(column: Column, field: Field, settings: Settings) -> Values:
+    """``column`` holds the cells as the source spells them."""
+    is_measure = field.kind in _TYPES
+    entry = Entry(
+        type=_TYPES.get(field.kind, "category"),
+        respell="text" if settings.cells or not is_measure else None,
+        unit=field.unit,
+        decimal=field.decimal,
+        dates=field.dates,
+        missing=field.missing,
+        categories=field.categories,
+        not_missing=("NA",) if codes.lists_countries(field.categories or ()) else None,
+        # A text keeps its 7.0, unless it only seems to be one. A midnight keeps its zone.
+        keep_zeros=field.kind == "date" or (field.kind == "text" and _is_written(column, field)),
     )
-    entry = declared.over(settings.entry).over(column.entry)
+    column = cells.read_cells(column, entry.over(settings.entry).over(column.entry))
     if field.kind == "text":
-        return _words(cells.without_codes(column.described(entry)), field, settings)
-    kind = "text" if settings.cells or field.kind == "boolean" else field.kind
-    labels = entry.labels if field.kind == "boolean" else None
-    column = cells.read_cells(column, replace(entry, respell=kind, labels=labels))
-    numbers, present = np.full(len(column.stock), np.nan), ~column.stock_blank
-    numbers[present] = _parse(arrow.select(column.stock, present), field.kind)
+        words = Words(column.dictionary, np.where(column.blank[column.codes], -1, column.codes))
+        return _as_listed(words, field) if field.categories and not settings.cells else words
+    numbers = (
+        _truths(column.stock) if field.kind == "boolean" else parse_each(column.stock, field.kind)
+    )
     return _tidy(column.for_rows(numbers), field)
 
 
-def _words(column: Column, field: Field, settings: Settings) -> Words:
-    listed = field.categories or ()
-    # A typed file drops its midnights only where every time is one.
-    column = column.respelled(dates.each_without_midnight)
-    if column.entry.labels:
-        column = cells.labelled(column, column.entry.labels, listed)
-    if codes.lists_countries(listed):
-        column = column.described(replace(column.entry, not_missing=("NA",)))
-    words = Words(column.dictionary, np.where(column.blank[column.codes], -1, column.codes))
-    return words if settings.cells else _respelled(words, field)
+def _is_written(column: Column, field: Field) -> bool:
+    return not (field.is_id or cells.is_typed(column))
 
 
-def from_database(array: Any, field: Field) -> Values:
-    """Only NULL is a missing text. What is no finite number, or no date, is NULL."""
+def from_array(array: Any, field: Field, kind: str, settings: Settings) -> Values:
+    """A database's column, which holds this ``kind``. Its texts are kept exactly as they are."""
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    if field.kind != "text" and (pa.types.is_integer(array.type) or array.type == pa.float64()):
-        numbers = array.cast(pa.float64(), safe=False).fill_null(_NAN)
-        if field.kind != "date":
-            return _tidy(arrow.to_numpy(numbers), field)
+    if not field.missing and (numbers := _unspelled(array, field)) is not None:
+        return _tidy(numbers, field)
     coded = array.dictionary_encode()
-    words = Words(frames.from_array(field.name, coded.dictionary).cells(), codes_of(coded.indices))
-    if field.kind == "text":
-        return words
-    return _tidy(words.spread(_parse(words.texts, field.kind), np.nan), field)
+    column, rows = frames.from_array(field.name, coded.dictionary), codes_of(coded.indices)
+    is_number = kind in ("integer", "number")
+    if field.kind != "text":
+        column.origin = (
+            frames.NUMBERS if is_number and not (field.unit or field.decimal) else column.origin
+        )
+        read: Any = from_column(column, field, settings)
+        return np.append(read, np.nan)[rows]
+    if field.missing:
+        column = cells.without_codes(column.described(Entry(missing=field.missing)))
+        rows = np.where(np.append(arrow.lengths(column.cells()) == 0, True)[rows], -1, rows)
+    words = Words(column.cells(), rows)
+    if field.is_id and is_number and not pa.types.is_integer(array.type):
+        # The database holds 3.00 and 3 equal.
+        texts = pc.replace_substring_regex(
+            words.texts, r"^(-?\d+)(?:\.0*|(\.\d*[1-9])0*)$", r"\1\2"
+        )
+        return Words(texts, rows).in_order()
+    return words.in_order() if pa.types.is_floating(array.type) else words
 
 
-def _parse(texts: Texts, kind: str) -> Floats:
-    if kind == "boolean":
-        found = find(_folded(texts), arrow.from_list(NO + YES))
-        return np.where(found < 0, np.nan, found >= len(NO))
-    if kind == "date":
-        return _days(texts)
-    numbers, valid = np.full(len(texts), np.nan), arrow.matches(texts, _NUMBER)
-    numbers[valid] = arrow.to_numpy(arrow.select(texts, valid).cast(pa.float64()))
-    return numbers
+def _unspelled(array: Any, field: Field) -> Floats | None:
+    """What reading each cell's text would give, where the type shows that far more quickly."""
+    kind = array.type
+    if field.kind in ("number", "boolean") and (pa.types.is_integer(kind) or kind == pa.float64()):
+        return _floats(array)
+    if field.kind == "date" and pa.types.is_date32(kind):
+        return _floats(array.cast(pa.int32()))
+    if field.kind == "date" and pa.types.is_timestamp(kind):
+        ticks, in_a_day = array.cast(pa.int64()), 86400 * _IN_A_SECOND[kind.unit]
+        days, rest = np.divmod(codes_of(ticks), in_a_day)
+        return np.where(arrow.to_numpy(ticks.is_null()), np.nan, days + rest / in_a_day)
+    return None
 
 
-def _days(texts: Texts) -> Floats:
-    texts = pc.replace_substring_regex(texts, r"(:\d\d(?:\.\d+)?)(?:Z|\+00(?::00)?)$", r"\1")
-    days, plain = np.full(len(texts), np.nan), arrow.matches(texts, _PLAIN_DATE)
-    if (parsed := parse_dates(arrow.select(texts, plain))) is not None:
-        days[plain] = parsed
-    left = np.isnan(days)
-    days[left] = list(map(days_of, arrow.select(texts, left).to_pylist()))
-    return days
+def _floats(array: Any) -> Floats:
+    nan = arrow.from_numpy(np.array([np.nan]))[0]
+    return arrow.to_numpy(array.cast(pa.float64(), safe=False).fill_null(nan))
+
+
+def _truths(texts: Texts) -> Floats:
+    folded = numerals.without_point_zero(pc.utf8_rtrim(pc.utf8_lower(texts), "."))
+    found = find(folded, arrow.from_list(NO + YES))
+    return np.where(found < 0, np.nan, found >= len(NO))
 
 
 def _tidy(numbers: Floats, field: Field) -> Floats:
     if field.kind == "date":
-        return np.where((numbers >= CALENDAR[0]) & (numbers <= CALENDAR[1]), numbers, np.nan)
+        return np.where((numbers >= CALENDAR[0]) & (numbers < CALENDAR[1] + 1), numbers, np.nan)
     if field.kind == "boolean":
         return np.where((numbers == 0) | (numbers == 1), numbers, np.nan)
     return np.where(np.isfinite(numbers), np.rint(numbers) if field.whole else numbers, np.nan)
 
 
-def _respelled(words: Words, field: Field) -> Words:
-    texts = usual_letters(words.texts)
-    if field.is_id:
-        texts = _without_point_zero(texts)
-    if field.categories:
-        # The policy's spelling: one person's rows could tip which is the commonest.
-        listed = Categories(field.categories)
-        spelled = (listed.texts[listed.read_one(text)] or text for text in texts.to_pylist())
-        texts = arrow.from_list(list(spelled))
-    # Codes tell people apart, so two spellings of one id must come to share theirs.
-    return words if texts.equals(words.texts) else Words(texts, words.codes).in_order()
-
-
-def _folded(texts: Texts) -> Texts:
-    return _without_point_zero(pc.utf8_rtrim(pc.utf8_lower(texts), "."))
-
-
-def _without_point_zero(texts: Texts) -> Texts:
-    """Pandas gives it to all of a column's whole numbers once one is missing."""
-    if not arrow.holds_any(texts, "."):
-        return texts
-    return pc.replace_substring_regex(texts, r"^(-?\d+)\.0$", r"\1")
+def _as_listed(words: Words, field: Field) -> Words:
+    """In the policy's spelling: one person's rows could tip which is the commonest."""
+    listed = Categories(field.categories or ())
+    spelled = [listed.texts[listed.read_one(text)] or text for text in words.texts.to_pylist()]
+    return replace(words, texts=arrow.from_list(spelled)).in_order()

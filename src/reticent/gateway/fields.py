@@ -40,6 +40,7 @@ SPELLINGS = {
 KEYS = (
     "type",
     "bounds",
+    "per_person",
     "categories",
     "missing",
     *SPELLINGS,
@@ -72,6 +73,8 @@ class Field:
     #: A table file's codes for no value.
     missing: tuple[str, ...] | None = None
     is_id: bool = False
+    #: The most that one person's values add up to, in size.
+    per_person: float | None = None
 
     def allows(self, purpose: str, recipient: str) -> bool:
         kept = self.retention != "no-retention"
@@ -116,9 +119,18 @@ def read_field(name: str, entries: Entries, purposes: Collection[str]) -> Field:
         tuple(entries.names("recipients", RECIPIENTS, ["ours"])),
         retention,
         entries.whole("days", None),
+        per_person=_per_person(entries, kind),
         missing=missing_codes(entries.get("missing")) if "missing" in entries else None,
         **_spellings(entries, kind),
     )
+
+
+def _per_person(entries: Entries, kind: str) -> float | None:
+    if "per_person" not in entries:
+        return None
+    if kind != "number" or not 0 < entries.amount("per_person") <= LARGEST:
+        entries.fail("'per_person' is for a number, and takes one above 0.")
+    return float(entries.amount("per_person"))
 
 
 def _spellings(entries: Entries, kind: str) -> dict[str, Any]:

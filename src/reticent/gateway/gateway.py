@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import ReticentError, UsageError, suggest
-from reticent.core.findings import Note
 from reticent.gateway.fields import Field
-from reticent.gateway.fit import misfits
 from reticent.gateway.policy import Analyst, Policy, read_policy
-from reticent.gateway.rows import Rows, Store
+from reticent.gateway.rows import Rows
+from reticent.gateway.schema import Table
+from reticent.gateway.store import Store
 from reticent.privacy.budget import Amount, Budget, Caps, Refused
 from reticent.privacy.ledger import Ledger, Receipt, Request, Vet
 
@@ -33,12 +33,6 @@ class Gateway:
         return policy, Ledger(
             policy.accounts.ledger, f"run: reticent query budget {self.path} --start"
         )
-
-    def check_sources(self, policy: Policy) -> list[Note]:
-        """Read all that the policy names, so that the steward is the first to meet its faults."""
-        for purpose in {p for analyst in policy.analysts.values() for p in analyst.purposes}:
-            self.store.rows(policy, purpose, [field.name for field in policy.open_fields])
-        return misfits(policy.source, [*policy.open_fields, policy.collected_field])
 
     def session(self, analyst: str, purpose: str) -> "Session":
         policy, ledger = self.open()
@@ -73,8 +67,12 @@ class Session:
 
     @cached_property
     def fields(self) -> Mapping[str, Field]:
-        allowed = self.policy.fields.items()
-        return {n: f for n, f in allowed if f.allows(self.purpose, self.analyst.recipient)}
+        """Of the policy's first table."""
+        return self.fields_of(self.policy.schema.main)
+
+    def fields_of(self, table: Table) -> Mapping[str, Field]:
+        fields = self.store.public_fields(self.policy, table) if table.public else table.open_fields
+        return {f.name: f for f in fields if f.allows(self.purpose, self.analyst.recipient)}
 
     @property
     def caps(self) -> Caps:
@@ -91,9 +89,11 @@ class Session:
         )
 
     def rows_per_person(self, asked: int | None) -> int:
-        if asked and not self.policy.person:
+        """For mining, which counts one where nobody says more."""
+        if asked and not self.policy.schema.people:
             raise UsageError("In this policy each row is a person. Leave out ``rows_per_person``.")
-        return asked or self.policy.rows_per_person
+        given = self.policy.schema.main.rows_per_person
+        return asked or (int(given) if given < math.inf else 1)
 
     def cost(self, epsilon: Any, delta: Amount = 0) -> Budget:
         """Of a differentially private answer."""
@@ -102,34 +102,51 @@ class Session:
         how = "Say how much of the budget to spend, such as ``epsilon 0.5``."
         return Budget(epsilon_of(epsilon, how), delta, 1)
 
+    def rows(
+        self, names: Sequence[str], table: Table | None = None, keys: Sequence[str] = ()
+    ) -> Rows:
+        table = table or self.policy.schema.main
+        if not (allowed := self.fields_of(table)) or not allowed.keys() >= set(names):
+            raise Refused(f"The policy opens no column to you for the purpose {self.purpose}.")
+        return self.store.rows(self.policy, self.purpose, names, table, keys)
+
     def answer(
         self,
         shape: str,
         question: Any,
-        columns: Sequence[str],
+        inputs: Sequence[Rows],
         cost: Budget,
-        compute: Callable[[Rows], Any],
+        compute: Callable[[], Any],
         vet: Vet | None = None,
     ) -> Receipt:
         """``shape`` is logged, so it holds no literal. ``question`` is JSON, and holds them all."""
-        if not self.fields:
-            raise Refused(f"The policy opens no column to you for the purpose {self.purpose}.")
-        fields = [self.field(name) for name in sorted(set(columns))]
-        rows = self.store.rows(self.policy, self.purpose, [field.name for field in fields])
-        terms = [(f.name, f.kind, f.whole, f.bounds, f.categories, f.spelling) for f in fields]
+        fields = [field for rows in inputs for field in rows.fields.values()]
+        terms: list[Any] = [
+            (f.name, f.kind, f.whole, f.bounds, f.categories, f.spelling) for f in fields
+        ]
+        terms += [(f.name, f.per_person) for f in fields if f.per_person]
         controls = self.policy.exact and asdict(self.policy.exact)
-        key = [shape, question, self.purpose, terms, self.policy.terms, controls, self._reuse(rows)]
+        key = [
+            shape,
+            question,
+            self.purpose,
+            terms,
+            self.policy.terms,
+            controls,
+            self._reuse(inputs),
+        ]
         request = Request(self.analyst.name, shape, json.dumps(key), self.purpose)
         self._logged = True
-        return self.ledger.answer(request, cost, self.caps, lambda: compute(rows), vet)
+        return self.ledger.answer(request, cost, self.caps, compute, vet)
 
-    def _reuse(self, rows: Rows) -> str | None:
+    def _reuse(self, inputs: Sequence[Rows]) -> str | None:
         """What else a stored answer must share with a question."""
         if self.caps.unlimited:
-            return rows.version()
+            return " ".join(rows.version() for rows in inputs)
         # Not the rows: the charge would show that they had changed, or that one had just expired.
         # So an answer that may count someone who has since withdrawn reaches no new analyst.
-        return self.analyst.name if self.policy.consent or self.policy.collected else None
+        expires = any(table.collected for table in self.policy.schema.tables.values())
+        return self.analyst.name if self.policy.consent or expires else None
 
     @contextmanager
     def logging(self, task: str) -> Iterator[None]:
@@ -144,11 +161,19 @@ class Session:
     def record(self, task: str, outcome: str) -> None:
         self.ledger.record(Request(self.analyst.name, f"({task})", purpose=self.purpose), outcome)
 
+    def quote(self, cost: Budget) -> dict[str, Any]:
+        """What ``facts`` would say of a new answer. Refused if the budget does not cover it."""
+        left = self.ledger.left_after(self.analyst.name, cost, self.caps)
+        self.record("a dry run", "answered")
+        return self.facts(Receipt(None, cost, Budget(), left)) | {"dry_run": True}
+
     def facts(self, receipt: Receipt) -> dict[str, Any]:
         """What every answer says of its cost. Null is no limit, or an answer without noise."""
+        alone = self.caps.total.alone(receipt.cost)
         return {
-            "epsilon": receipt.cost.facts()["epsilon"],
-            "delta": float(receipt.cost.delta),
+            "epsilon": alone.facts()["epsilon"],
+            "delta": float(alone.delta),
+            "rho": float(receipt.cost.rho),
             "private": receipt.cost.epsilon < math.inf,
             "charged": receipt.charged.facts(),
             "left": receipt.left.facts(),

@@ -13,7 +13,7 @@ Epsilon = Annotated[
 Delta = Annotated[
     float | None,
     Option(
-        "Spent where the keys of GROUP BY are not public. Default: 1e-07, or 1% of your cap.",
+        "The most delta to spend, on keys that are not public or on Gaussian noise.",
         least=1e-30,
         most=1e-3,
     ),
@@ -33,4 +33,15 @@ GroupsPerPerson = Annotated[
         least=1,
         most=MOST_ROWS_PER_PERSON,
     ),
+]
+Rho = Annotated[
+    float | None,
+    Option(
+        "Spend rho in place of epsilon: far less noise, over many questions. It needs a delta.",
+        least=1e-9,
+        most=1e15,
+    ),
+]
+DryRun = Annotated[
+    bool, Option("Show the charge and the error to expect. It is free, and reads no person's row.")
 ]

@@ -3,21 +3,25 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reticent.core.stored import StoredFormat
 from reticent.gateway import fields
+from reticent.gateway.consent import Consent
 from reticent.gateway.fields import Field
 from reticent.gateway.options import MOST_ROWS_PER_PERSON
+from reticent.gateway.schema import Schema, Table, split_name
 from reticent.gateway.sources import SOURCE_KEYS, Source, read_source
 from reticent.privacy.budget import Budget
 from reticent.privacy.policy import Accounts, Entries, PolicyFile
 
-POLICY = StoredFormat("policy", 1, "toml")
+POLICY = StoredFormat("policy", 2, "toml")
 
-_TOP = ("other_purposes", "data", "consent", "exact", "columns")
-_DATA = (*SOURCE_KEYS, "person", "rows_per_person", "groups_per_person", "collected", "edition")
+_TOP = ("other_purposes", "data", "tables", "links", "consent", "exact", "columns")
+_OF_A_TABLE = ("source", "encoding", "read", "person", "rows_per_person", "collected")
+_DATA = (*_OF_A_TABLE, "table", "groups_per_person", "people", "edition")
+_TABLE = (*_OF_A_TABLE, "public")
 _CONSENT = (*SOURCE_KEYS, "person", "purpose", "granted", "not_needed_for")
 _EXACT = ("min_people", "max_overlap", "auditing", "known")
 _BUDGET = ("epsilon", "delta", "questions")
@@ -29,17 +33,6 @@ class Analyst:
     recipient: str
     purposes: tuple[str, ...]
     cap: Budget
-
-
-@dataclass(frozen=True)
-class Consent:
-    source: Source
-    person: str
-    #: The column that names a row's purpose. Without one, each purpose has a column of its own.
-    purpose: str | None
-    #: The column that says yes or no; True where the steward says that every row is an opt-in.
-    granted: str | bool
-    not_needed_for: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -57,14 +50,10 @@ class Controls:
 class Policy:
     path: Path
     accounts: Accounts
-    source: Source
-    #: None where each row is a different person.
-    person: str | None
-    rows_per_person: int
-    groups_per_person: int
-    #: The column with the date from which retention runs.
-    collected: str | None
-    fields: Mapping[str, Field]
+    schema: Schema
+    #: Each is infinite where the policy gives none.
+    groups_per_person: float
+    people: float
     analysts: Mapping[str, Analyst]
     consent: Consent | None
     #: None under differential privacy.
@@ -73,65 +62,95 @@ class Policy:
     terms: str
 
     @property
-    def collected_field(self) -> Field | None:
-        """It is read as ``[columns]`` says that it is written, if it is listed there."""
-        if self.collected is None:
-            return None
-        alike = (
-            f for name, f in self.fields.items() if name.casefold() == self.collected.casefold()
-        )
-        return Field(self.collected, "date", dates=next((field.dates for field in alike), None))
-
-    @property
-    def open_fields(self) -> list[Field]:
-        return [field for field in self.fields.values() if field.purposes]
+    def sources(self) -> list[Source]:
+        sources = [table.source for table in self.schema.tables.values()]
+        return [*sources, self.consent.source] if self.consent else sources
 
     @property
     def files(self) -> tuple[Path, ...]:
-        places = [self.source.place, self.consent and self.consent.source.place]
-        return (
-            self.path,
-            self.accounts.ledger,
-            *(place for place in places if isinstance(place, Path)),
-        )
+        places = (source.place for source in self.sources)
+        return self.path, self.accounts.ledger, *(p for p in places if isinstance(p, Path))
 
 
 def read_policy(path: Path) -> Policy:
-    top = PolicyFile(POLICY, path, _TOP)
+    return _policy(PolicyFile.read(POLICY, path, _TOP))
+
+
+def policy_of(content: Mapping[str, object], name: str) -> Policy:
+    """A policy that is in no file yet. Errors call it by this name."""
+    return _policy(PolicyFile(content, Path(name), _TOP))
+
+
+def _policy(top: PolicyFile) -> Policy:
+    path = top.path
     purposes = [*fields.PURPOSES, *top.names("other_purposes", None)]
     data = top.table("data", _DATA)
-    source, person = read_source(data, path.parent), _person(data)
-    listed = top.tables("columns", fields.KEYS)
-    columns = {name: fields.read_field(name, entries, purposes) for name, entries in listed}
-    if source.engine != "file" and any(any(field.spelling) for field in columns.values()):
-        top.fail("'unit', 'decimal' and 'dates' are for table files. Take them out.")
-    collected = data.text("collected", None)
-    days = {name: field.days for name, field in columns.items() if field.days}
-    if collected is None and days:
-        data.fail("retention in days needs 'collected': the column with each row's date.")
-    rows = data.whole("rows_per_person", 1, most=MOST_ROWS_PER_PERSON if person else 1)
-    if person and "exact" not in top and "rows_per_person" not in data:
-        data.fail("'rows_per_person' is missing. Add the most rows that count for one person.")
-    exact = _controls(top.table("exact", _EXACT), columns) if "exact" in top else None
+    schema = _schema(top, data, purposes)
+    exact = _controls(top.table("exact", _EXACT), schema.main.fields) if "exact" in top else None
+    if exact and len(schema.tables) > 1:
+        top.fail("[exact] answers come from one table. Take out [tables], or [exact].")
     accounts = top.accounts(lambda own: _cap(own, exact), _BUDGET, ("recipient", "purposes"))
-    analysts = top.tables("analysts", None)
+    analysts = {
+        name: _analyst(name, entries, purposes, accounts.analysts[name])
+        for name, entries in top.tables("analysts", None)
+    }
+    days = {
+        name if table is schema.main else f"{table.name}.{name}": field.days
+        for table in schema.tables.values()
+        for name, field in table.fields.items()
+        if field.days
+    }
+    terms = [top.get("data"), top.get("consent", None), days]
+    terms += [top.get(key) for key in ("tables", "links") if key in top]
     return Policy(
         path,
         accounts,
-        source,
-        person,
-        rows,
-        data.whole("groups_per_person", rows, most=MOST_ROWS_PER_PERSON),
-        collected,
-        columns,
-        {
-            name: _analyst(name, entries, purposes, accounts.analysts[name])
-            for name, entries in analysts
-        },
-        _consent(top, path, person, purposes) if "consent" in top else None,
+        schema,
+        data.whole("groups_per_person", math.inf, most=MOST_ROWS_PER_PERSON),
+        data.whole("people", math.inf, most=10**12),
+        analysts,
+        _consent(top, path, schema.main.person, purposes) if "consent" in top else None,
         exact,
-        json.dumps([top.get("data"), top.get("consent", None), days], default=str, sort_keys=True),
+        json.dumps(terms, default=str, sort_keys=True),
     )
+
+
+def _schema(top: PolicyFile, data: Entries, purposes: list[str]) -> Schema:
+    folder = top.path.parent
+    main = _table(data, read_source(data, folder), _person(data))
+    if not main.person:
+        main = replace(main, rows_per_person=data.whole("rows_per_person", 1, most=1))
+    tables = [main]
+    for name, own in top.tables("tables", _TABLE):
+        if "source" not in own and main.source.engine == "file":
+            own.fail("'source' is missing. Add the table's file.")
+        source = read_source(own, folder, name) if "source" in own else main.source.beside(name)
+        tables.append(_table(own, source, own.text("person", None)))
+    if not main.person and any(table.person for table in tables):
+        data.fail("other tables name a 'person', so this one must too.")
+    names = [table.name for table in tables]
+    columns: dict[str, dict[str, Field]] = {name: {} for name in names}
+    for name, own in top.tables("columns", fields.KEYS):
+        table, column = split_name(name, names) if len(names) > 1 else (None, name)
+        columns[table or main.name][column] = fields.read_field(column, own, purposes)
+    tables = [replace(table, fields=columns[table.name]) for table in tables]
+    links = top.table("links", None)
+    schema = Schema(tables, {key: links.text(key) for key in top.get("links", {})}, top.fail)
+    for own_table in schema.tables.values():
+        if any(f.days for f in own_table.fields.values()) and not schema.is_dated(own_table):
+            data.fail(
+                f"retention in days needs 'collected' for {own_table.name}: the column with each "
+                "row's date."
+            )
+    return schema
+
+
+def _table(entries: Entries, source: Source, person: str | None) -> Table:
+    public = entries.flag("public", False)
+    if public and any(key in entries for key in ("person", "rows_per_person", "collected")):
+        entries.fail("a public table has no 'person', 'rows_per_person' or 'collected'.")
+    rows = entries.whole("rows_per_person", math.inf, most=MOST_ROWS_PER_PERSON)
+    return Table(source, public, person, rows, entries.text("collected", None))
 
 
 def _person(data: Entries) -> str | None:
@@ -175,7 +194,7 @@ def _consent(top: Entries, path: Path, person: str | None, purposes: list[str]) 
     if granted and "purpose" not in entries:
         entries.fail("'granted' goes with 'purpose', the column that names each row's purpose.")
     return Consent(
-        read_source(entries, path.parent),
+        replace(read_source(entries, path.parent), whole=True),
         entries.text("person", person),
         entries.text("purpose", None),
         granted,

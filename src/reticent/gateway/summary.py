@@ -1,15 +1,15 @@
-"""Answers and budgets in words. They are made from JSON, so a server's answers read the same."""
+"""Policies and budgets in words. They are made from JSON, so a server's answers read the same."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reticent.core.findings import Findings, Grid, Note, Section, counted
 from reticent.gateway.policy import Policy
-from reticent.io.table import Column, Table
 from reticent.privacy.budget import Budget
 from reticent.privacy.ledger import Ledger
 
-_MOST_SHOWN = 200
+#: Of a column's categories. JSON has them all.
+_MOST_SHOWN = 50
 
 
 def amounts(budget: Mapping[str, float | None]) -> str:
@@ -21,8 +21,13 @@ def amounts(budget: Mapping[str, float | None]) -> str:
     return ", ".join(parts) or "no limit"
 
 
+def _left(budget: Mapping[str, float | None]) -> str:
+    rho = budget.get("rho")
+    return amounts(budget) + (f" (or rho {rho:.4g})" if rho else "")
+
+
 def spending(facts: Mapping[str, Any]) -> Section:
-    rows = [("Charged", _used(facts["charged"])), ("Left", amounts(facts["left"]))]
+    rows = [("Charged", _used(facts["charged"])), ("Left", _left(facts["left"]))]
     blocks: list[Grid | Note] = [Grid(rows, shareable=True)]
     if facts["stored_at"]:
         words = f"This is the stored answer, on the data as it was at {facts['stored_at']}."
@@ -31,67 +36,33 @@ def spending(facts: Mapping[str, Any]) -> Section:
     return Section("Budget", blocks)
 
 
-def answer_findings(facts: Mapping[str, Any]) -> Findings:
-    shown = zip(facts["rows"][:_MOST_SHOWN], facts["intervals"], strict=False)
-    cells = [list(map(_cell, row, intervals)) for row, intervals in shown]
-    blocks: list[Grid | Note] = [Grid(cells, facts["columns"], shareable=True)]
-    if len(facts["rows"]) > _MOST_SHOWN:
-        blocks.append(
-            Note(f"These are the first {_MOST_SHOWN} rows. ``output`` and ``json`` give all.")
-        )
-    blocks += [Note(note, shareable=True) for note in facts["notes"]]
-    rows = counted(len(facts["rows"]), "row")
-    if facts["private"]:
-        cost = amounts({**facts, "count": None})
-        verdict = Note(
-            f"{rows}, differentially private for each person at {cost}. Each range in brackets "
-            "holds the value without noise at least 95% of the time.",
-            "good",
-            shareable=True,
-        )
-    else:
-        verdict = Note(f"{rows}, exact: no differential privacy.", "warning", shareable=True)
-    return Findings("Answer", verdict, [Section("Answer", blocks), spending(facts)], facts)
-
-
-def answer_table(facts: Mapping[str, Any]) -> Table:
-    columns: dict[str, list[Any]] = {}
-    for n, name in enumerate(facts["columns"]):
-        columns[name] = [row[n] for row in facts["rows"]]
-        if any(intervals := [row[n] for row in facts["intervals"]]):
-            for end, suffix in enumerate(["_low", "_high"]):
-                while name + suffix in facts["columns"]:
-                    suffix += "_"
-                columns[name + suffix] = [interval[end] for interval in intervals]
-    return Table(
-        [Column.from_texts(name, list(map(_text, cells))) for name, cells in columns.items()]
-    )
-
-
 def description(facts: Mapping[str, Any]) -> Findings:
     rows = [
         (
             name,
             column["type"],
-            ", ".join(map(str, column["categories"] or ()))
+            ", ".join(map(str, (column["categories"] or ())[:_MOST_SHOWN]))
             or " to ".join(map(str, column["bounds"] or ())),
         )
         for name, column in facts["columns"].items()
     ]
     answers = "differentially private" if facts["private"] else "exact"
-    verdict = Note(f"Answers from {facts['table']} are {answers}. Left: {amounts(facts['left'])}.")
+    verdict = Note(f"Answers from {facts['table']} are {answers}. Left: {_left(facts['left'])}.")
     grid = Grid(rows, ("Column", "Type", "Public values"))
-    return Findings("Policy", verdict, [Section("Columns", [grid])], facts)
+    sections = [Section("Columns", [grid])]
+    if links := facts.get("links"):
+        sections.append(Section("Joins", [Grid(list(links.items()), ("Foreign key", "Key"))]))
+    return Findings("Policy", verdict, sections, facts)
 
 
 def accounts(policy: Policy, ledger: Ledger, last: int, misfits: Sequence[Note] = ()) -> Findings:
     def account(cap: Budget, spent: Budget) -> dict[str, Any]:
-        return {"spent": spent.facts(), "left": cap.less(spent).facts()}
+        return {"spent": spent.facts(), "left": cap.left(spent).facts()}
 
     total = account(policy.accounts.total, ledger.spent())
     analysts = {name: account(a.cap, ledger.spent(name)) for name, a in policy.analysts.items()}
     log: Any = [entry._asdict() | {"cost": entry.cost.facts()} for entry in ledger.entries(last)]
-    rows = [(name, _used(each["spent"]), amounts(each["left"])) for name, each in analysts.items()]
+    rows = [(name, _used(each["spent"]), _left(each["left"])) for name, each in analysts.items()]
     sections = [Section("Analysts", [Grid(rows, ("Analyst", "Spent", "Left of their own"))])]
     if misfits:
         sections.append(Section("Cells", misfits))
@@ -100,7 +71,7 @@ def accounts(policy: Policy, ledger: Ledger, last: int, misfits: Sequence[Note] 
         sections.append(
             Section("Log", [Grid(lines, ("When", "Who", "Purpose", "Outcome", "Request"))])
         )
-    verdict = Note(f"Spent in all: {_used(total['spent'])}. Left: {amounts(total['left'])}.")
+    verdict = Note(f"Spent in all: {_used(total['spent'])}. Left: {_left(total['left'])}.")
     return Findings("Budget", verdict, sections, {**total, "analysts": analysts, "log": log})
 
 
@@ -120,21 +91,7 @@ def promise(policy: Policy) -> Section:
 
 
 def _used(budget: Mapping[str, float | None]) -> str:
+    if rho := budget.get("rho"):
+        rest = amounts(budget if budget["epsilon"] else {**budget, "epsilon": None})
+        return f"rho {rho:g}, {rest}"
     return amounts(budget) if budget["count"] else "nothing"
-
-
-def _text(value: Any) -> str:
-    return "" if value is None else str(value).lower() if type(value) is bool else str(value)
-
-
-def _cell(value: Any, interval: Any) -> str:
-    if interval is None:
-        return "NULL" if value is None else f"{value:.12g}" if type(value) is float else str(value)
-    low, high = ("?" if end is None else _short(end) for end in interval)
-    return f"{'NULL' if value is None else _short(value)} [{low}, {high}]"
-
-
-def _short(value: Any) -> str:
-    if type(value) is not float:
-        return str(value)
-    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"

@@ -1,6 +1,7 @@
 """What an analyst may ask for, by name. Each task takes a session and JSON, and returns JSON."""
 
 import importlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from reticent.core.options import parameters
 from reticent.gateway.gateway import Session
 
 TASKS = {
-    "ask": "sql.ask",
+    "ask": "ask",
     "describe": "tasks",
     "learn": "mining.tasks",
     "itemsets": "mining.tasks",
@@ -37,13 +38,22 @@ def run(session: Session, task: str, options: Mapping[str, Any]) -> dict[str, An
 
 def describe(session: Session) -> dict[str, Any]:
     """What the policy opens to this analyst. It reads no row, and so is free."""
-    policy = session.policy
+    schema = session.policy.schema
     session.record("describe", "answered")
+    opened = {t.name: fields for t in schema.tables.values() if (fields := session.fields_of(t))}
+    prefixes = {name: f"{name}." if len(schema.tables) > 1 else "" for name in opened}
+    rows = schema.main.rows_per_person
     return {
-        "table": policy.source.table,
-        "person": policy.person,
-        "rows_per_person": policy.rows_per_person,
-        "private": policy.exact is None,
-        "columns": {name: field.facts() for name, field in session.fields.items()},
+        "table": schema.main.name,
+        "person": schema.main.person,
+        "rows_per_person": rows if rows < math.inf else None,
+        "private": session.policy.exact is None,
+        "columns": {
+            prefixes[table] + name: field.facts()
+            for table, fields in opened.items()
+            for name, field in fields.items()
+        },
+        "links": {str(link.foreign): str(link.target) for link in schema.links},
+        "public": [name for name in opened if schema.tables[name].public],
         "left": session.ledger.left(session.analyst.name, session.caps).facts(),
     }

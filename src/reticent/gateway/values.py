@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from reticent.core.arrays import Array, Bools, Floats, Ints
@@ -41,6 +42,22 @@ class Words:
     def spread(self, of_texts: Array, null: Any) -> Array:
         """Give each row what is known of its text."""
         return np.append(of_texts, null)[self.codes]
+
+    def among(self, other: "Words") -> Ints:
+        """Each row's code in the other's texts, which are distinct; or -1."""
+        if self.texts is other.texts:
+            return self.codes.astype(np.int64)
+        return self.spread(find(self.texts, other.texts), -1)
+
+    def joined(self, other: "Words") -> tuple[Texts, Ints, Ints]:
+        """One list of texts, and both sides' codes in it."""
+        shifted = np.where(other.codes < 0, -1, other.codes + len(self.texts))
+        return pa.concat_arrays([self.texts, other.texts]), self.codes, shifted
+
+    @classmethod
+    def either(cls, chosen: Bools, then: "Words", otherwise: "Words") -> "Words":
+        texts, first, second = then.joined(otherwise)
+        return cls(texts, np.where(chosen, first, second))
 
     def in_order(self) -> "Words":
         """The same rows, with distinct texts in the order of their code points."""

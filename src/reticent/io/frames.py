@@ -1,8 +1,10 @@
 """Typed columns in and out: pandas, Polars and Arrow frames, and with them Parquet."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import singledispatch
 from typing import Any
 
@@ -22,6 +24,7 @@ from reticent.io.table import Table
 
 #: A field's note of how many decimals its numbers were padded to, as in 80.0 or 12.50.
 _PADDING = b"reticent.decimals"
+_NO_TEXT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffd]")
 _TEXT_TYPES = [pa.string(), pa.large_string(), pa.string_view()]
 _PLAIN_TYPES = [pa.int64(), pa.float64(), pa.date32(), pa.timestamp("us"), pa.bool_()]
 
@@ -158,6 +161,10 @@ def _spell(name: str, array: Any) -> Texts:
         return durations.spell(array)
     if pa.types.is_nested(array.type):
         return arrow.from_list(["" if v is None else as_json(v, str) for v in array.to_pylist()])
+    if pa.types.is_decimal(array.type):
+        return _without_exponents(array.cast(arrow.TEXT).fill_null(blank))
+    if _is_binary(array.type):
+        return arrow.from_list(list(map(_spell_bytes, array.to_pylist())))
     if isinstance(array.type, pa.UuidType):
         return arrow.from_list([str(value or "") for value in array.to_pylist()])
     if (texts := arrow.try_cast(array, arrow.TEXT)) is None:
@@ -167,8 +174,31 @@ def _spell(name: str, array: Any) -> Texts:
         )
     texts = texts.fill_null(blank)
     if pa.types.is_timestamp(array.type) or pa.types.is_time(array.type):
-        return without_midnight(pc.replace_substring_regex(texts, r"\.0+($|[-+Z])", r"\1"))
+        texts = pc.replace_substring_regex(texts, r"\.0+($|[-+Z])", r"\1")
+        # A zone's midnight is not UTC's, so other rows must not decide whether it is a day.
+        return texts if getattr(array.type, "tz", None) else without_midnight(texts)
     return texts
+
+
+def _without_exponents(texts: Texts) -> Texts:
+    """Arrow writes a decimal's zero as 0E-10."""
+    small = arrow.to_numpy(pc.match_substring(texts, "E"))
+    plain = [f"{Decimal(text):f}" for text in arrow.select(texts, small).to_pylist()]
+    return arrow.put(texts, small, arrow.from_list(plain))
+
+
+def _is_binary(kind: Any) -> bool:
+    return kind in (
+        pa.binary(),
+        pa.large_binary(),
+        pa.binary_view(),
+    ) or pa.types.is_fixed_size_binary(kind)
+
+
+def _spell_bytes(cell: bytes | None) -> str:
+    """Older files hold their texts as bytes. What is no text is written as PostgreSQL would."""
+    text = (cell or b"").decode(errors="replace")
+    return f"\\x{(cell or b'').hex()}" if _NO_TEXT.search(text) else text
 
 
 def as_json(value: Any, plain: Callable[[Any], Any]) -> str:
@@ -220,7 +250,10 @@ def typings(column: Column) -> Iterator[tuple[Any, int]]:
         if values is None or (kind is not origin and values.null_count == len(values)):
             continue
         spelled = _spell(column.name, values)
-        if spelled.equals(column.stock):
+        is_zoned = getattr(kind, "tz", None)
+        if spelled.equals(column.stock) or (
+            is_zoned and without_midnight(spelled).equals(column.stock)
+        ):
             yield values, 0
         elif kind == pa.float64():
             padding = _least_decimals(column.stock)
@@ -241,6 +274,9 @@ def typed_field(name: str, kind: Any, padding: int) -> Any:
 def cast_texts(texts: Texts, kind: Any) -> Any | None:
     if pa.types.is_duration(kind):
         return durations.parse(texts, kind)
+    if getattr(kind, "tz", None) and (days := arrow.try_cast(texts, pa.date32())) is not None:
+        midnights = days.cast(pa.timestamp(kind.unit))
+        return pc.assume_timezone(midnights, kind.tz, ambiguous="earliest", nonexistent="latest")
     return arrow.try_cast(texts, kind)
 
 

@@ -20,7 +20,7 @@ _CHOICES = {
 
 
 _NAMES = (
-    *("sheet", "separator", "header", "skip", "fill"),
+    *("table", "sheet", "separator", "header", "skip", "fill"),
     *("decimal", "dates", "years", "days", "missing", "cells"),
 )
 #: A source that has no use for the first has none for the others.
@@ -41,6 +41,8 @@ class CellByCell:
 @dataclass(frozen=True)
 class Settings:
     encoding: str | None = None
+    #: In a SQLite or DuckDB file.
+    table: str | None = None
     sheet: str | None = None
     separator: str | None = None
     #: The header's line, from 1; 0 where there is none.
@@ -155,7 +157,7 @@ def _checked(name: str, given: Any) -> Any:
     if name in ("missing", "fill"):
         return missing_codes(given)
     value = ",".join(map(str, as_list(given)))
-    if name == "sheet":
+    if name in ("table", "sheet"):
         return value
     word = value.lower()
     if name == "separator":

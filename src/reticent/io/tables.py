@@ -15,6 +15,7 @@ import pyarrow as pa
 from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.manifest import checksum, read_manifest
 from reticent.io import frames, layout, respelling
+from reticent.io.databases import files as database_files
 from reticent.io.databases import postgres_tables
 from reticent.io.databases.postgres import Address
 from reticent.io.files import extension, open_output, read_text
@@ -99,7 +100,7 @@ def is_parquet(path: Path) -> bool:
 
 
 def is_delimited(path: Path) -> bool:
-    return extension(path) not in (
+    return not database_files.engine_of(path) and extension(path) not in (
         *_WORKBOOKS,
         *_JSON_LINES,
         ".json",
@@ -116,6 +117,14 @@ def read_sheets(
         for file in list_files(path):
             for sheet in read_sheets(file, settings, verbatim, block_bytes):
                 yield folders.with_keys(sheet, folders.keys_of(file, path))
+    elif database_files.engine_of(path):
+        settings.refuse(["encoding", "sheet", "separator", "header"], "a database")
+        with database_files.opened(path, settings.table) as table:
+            sheet = table.sheet(f"{path}#{settings.table}" if settings.table else str(path))
+        layout.trim(sheet)
+        yield sheet
+    elif settings.table:
+        settings.refuse(["table"], "this file, which is no SQLite or DuckDB file")
     elif is_delimited(path):
         settings.refuse(["sheet"], "a text file")
         yield from delimited.read(path, settings, verbatim=verbatim, block_bytes=block_bytes)

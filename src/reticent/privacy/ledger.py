@@ -21,11 +21,13 @@ from reticent.core.errors import InputError
 from reticent.core.publish import Output, publish
 from reticent.privacy.budget import Budget, Caps, Refused
 
-VERSION = 1
+#: Version 2 has the same tables, and a cost there may hold a rho.
+VERSION = 2
 _APPLICATION = int.from_bytes(b"RetL")
 _WAIT_SECONDS = 60
 #: The row of ``balances`` that holds the whole data set's spending.
 _EVERYONE = ""
+_NOTHING = Budget()
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {VERSION};
@@ -175,6 +177,12 @@ class Ledger:
         with self._transaction("DEFERRED") as db:
             return _left(db, analyst, caps)
 
+    def left_after(self, analyst: str, cost: Budget, caps: Caps) -> Budget:
+        """What a charge would leave, or its refusal. Nothing is charged."""
+        with self._transaction("DEFERRED") as db:
+            _check(db, analyst, cost, caps)
+            return _left(db, analyst, caps, cost)
+
     def entries(self, last: int = -1) -> list[Entry]:
         """The log, oldest first."""
         with self._transaction("DEFERRED") as db:
@@ -256,7 +264,7 @@ def _repeat(
         "SELECT 1 FROM receipts WHERE key = ? AND analyst = ?", [key, request.analyst]
     )
     due = Budget() if paid.fetchone() else cost
-    caps.analyst.less(_spent(db, request.analyst)).check(due, "your")
+    caps.analyst.check(_spent(db, request.analyst), due, "your")
     _charge(db, request, key, due, "repeated")
     return Receipt(json.loads(stored[1]), cost, due, _left(db, request.analyst, caps), stored[0])
 
@@ -264,8 +272,8 @@ def _repeat(
 def _check(db: sqlite3.Connection, analyst: str, cost: Budget, caps: Caps) -> None:
     if analyst == _EVERYONE:
         raise Refused("Name who is asking.")
-    caps.analyst.less(_spent(db, analyst)).check(cost, "your")
-    caps.total.less(_spent(db, _EVERYONE)).check(cost, "the data set's")
+    caps.analyst.check(_spent(db, analyst), cost, "your")
+    caps.total.check(_spent(db, _EVERYONE), cost, "the data set's")
 
 
 def _charge(
@@ -282,8 +290,9 @@ def _spent(db: sqlite3.Connection, analyst: str) -> Budget:
     return Budget.parse(row[0]) if row else Budget()
 
 
-def _left(db: sqlite3.Connection, analyst: str, caps: Caps) -> Budget:
-    own, shared = caps.analyst.less(_spent(db, analyst)), caps.total.less(_spent(db, _EVERYONE))
+def _left(db: sqlite3.Connection, analyst: str, caps: Caps, more: Budget = _NOTHING) -> Budget:
+    own = caps.analyst.left(_spent(db, analyst) + more)
+    shared = caps.total.left(_spent(db, _EVERYONE) + more)
     return Budget(*map(min, own.parts, shared.parts))
 
 
@@ -292,6 +301,8 @@ def _add(db: sqlite3.Connection, analyst: str, cost: Budget) -> None:
 
 
 def _set(db: sqlite3.Connection, analyst: str, spent: Budget) -> None:
+    if spent.rho:
+        db.execute(f"PRAGMA user_version = {VERSION}")
     db.execute("REPLACE INTO balances VALUES (?, ?)", [analyst, str(spent)])
 
 

@@ -126,10 +126,14 @@ class Accounts:
 
 
 class PolicyFile(Entries):
-    def __init__(self, kind: StoredFormat, path: Path, keys: Collection[str]) -> None:
+    def __init__(self, content: Any, path: Path, keys: Collection[str]) -> None:
+        super().__init__(content, str(path), "", ("ledger", "budget", "analysts", *keys))
         self.path = path
+
+    @classmethod
+    def read(cls, kind: StoredFormat, path: Path, keys: Collection[str]) -> "PolicyFile":
         with kind.open(path) as content:
-            super().__init__(content, str(path), "", ("ledger", "budget", "analysts", *keys))
+            return cls(content, path, keys)
 
     def accounts(
         self, cap: Callable[[Entries], Budget], amounts: Collection[str], more: Collection[str] = ()

@@ -1,7 +1,7 @@
 """``query ask`` and ``describe``: answer analysts under a policy, here or through a server."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,11 +9,11 @@ from typing import Annotated, Any
 from reticent.core.errors import UsageError
 from reticent.core.options import Option
 from reticent.core.publish import PathLike
-from reticent.gateway import summary, tasks
+from reticent.gateway import answers, summary, tasks
 from reticent.gateway.gateway import Gateway
-from reticent.gateway.options import Delta, Epsilon, GroupsPerPerson, RowsPerPerson
+from reticent.gateway.options import Delta, DryRun, Epsilon, GroupsPerPerson, Rho, RowsPerPerson
 from reticent.gateway.policy import read_policy
-from reticent.io.tables import check_writable
+from reticent.io.tables import check_writable, read_text
 from reticent.release.command import command
 from reticent.release.results import Product, Result
 
@@ -73,14 +73,28 @@ class Answer(Product):
 @command
 def query_ask(
     policy: PolicyInput,
-    sql: Annotated[str, Option("One SELECT of aggregates.", metavar="SQL")],
+    sql: Annotated[
+        str | Sequence[str] | None,
+        Option("One SELECT of aggregates; in Python also a list of them.", metavar="SQL"),
+    ] = None,
     *,
+    file: Annotated[
+        PathLike | None,
+        Option(
+            "Questions, each ended by a semicolon, to share one charge.",
+            metavar="FILE.sql",
+            takes="file",
+            reads=True,
+        ),
+    ] = None,
     analyst: Analyst = None,
     purpose: Purpose,
     epsilon: Epsilon = None,
     delta: Delta = None,
+    rho: Rho = None,
     rows_per_person: RowsPerPerson = None,
     groups_per_person: GroupsPerPerson = None,
+    dry_run: DryRun = False,
 ) -> Answer:
     """Answer an SQL aggregate under a policy, and charge it to the analyst's budget.
 
@@ -92,11 +106,17 @@ def query_ask(
     >>> rows = reticent.query_ask("policy.toml", sql, analyst="ann", purpose="research", epsilon=1)
     >>> rows.save("counts.csv")
     """
-    limits = {"rows_per_person": rows_per_person, "groups_per_person": groups_per_person}
-    facts = run_task(
-        policy, analyst, "ask", purpose, sql=sql, epsilon=epsilon, delta=delta, **limits
-    )
-    answer = Answer(summary.answer_findings(facts), summary.answer_table(facts))
+    if (sql is None) == (file is None):
+        raise UsageError("Give one question in quotes, or a ``file`` of them.")
+    if file:
+        from reticent.gateway.sql.parsing import split_questions
+
+        sql = split_questions(read_text(Path(file), None))
+    options = {"epsilon": epsilon, "delta": delta, "rho": rho, "dry_run": dry_run or None}
+    options |= {"rows_per_person": rows_per_person, "groups_per_person": groups_per_person}
+    given = {name: value for name, value in options.items() if value is not None}
+    facts = run_task(policy, analyst, "ask", purpose, sql=sql, **given)
+    answer = Answer(answers.findings(facts), answers.table(facts))
     answer.inputs = policy_files(policy)
     return answer
 

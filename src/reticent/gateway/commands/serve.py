@@ -12,6 +12,7 @@ from reticent.core.options import Option
 from reticent.core.publish import PathLike
 from reticent.gateway import summary
 from reticent.gateway.commands.steward import PolicyFile
+from reticent.gateway.fit import misfits
 from reticent.gateway.gateway import Gateway
 from reticent.release.command import command
 from reticent.release.report.terminal import printable
@@ -58,7 +59,7 @@ def query_serve(
         raise UsageError("``certificate_key`` goes with ``certificate``.")
     gateway = Gateway(policy)
     terms, ledger = gateway.open()
-    for note in gateway.check_sources(terms):
+    for note in misfits(terms):
         print("Warning:", printable(spelled(note.text, as_flag)), file=sys.stderr)
     files = [Path(file) if file else None for file in (certificate, certificate_key)]
     server = listening(gateway, host, port, Limits(time_limit, rate), *files)

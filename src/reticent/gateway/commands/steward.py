@@ -7,15 +7,16 @@ from typing import Annotated, Any
 
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section
-from reticent.core.options import Data, Names, Option, Settings, split_names
+from reticent.core.options import Data, Names, Option, Settings, split_names, split_settings
 from reticent.core.publish import Output, PathLike
-from reticent.gateway import summary
-from reticent.gateway.draft import Draft, Wishes
+from reticent.gateway import fit, summary
+from reticent.gateway.draft import Choices, Draft
 from reticent.gateway.gateway import Gateway, epsilon_of
 from reticent.gateway.policy import read_policy
 from reticent.gateway.sources import read_source
+from reticent.io.databases.files import engine_of
 from reticent.io.databases.postgres import Address
-from reticent.io.settings import as_typed
+from reticent.io.settings import as_typed, codebook_of
 from reticent.privacy.ledger import Ledger
 from reticent.privacy.policy import Entries
 from reticent.release.command import Encoding, Reading, command
@@ -55,11 +56,29 @@ def query_init(
         Option("The table in a database; the name after FROM.", metavar="NAME", takes="words"),
     ] = None,
     person: Annotated[
-        str | None, Option("The column that tells whose a row is.", takes="column")
+        str | None,
+        Option("The column that tells whose a row is: COL, or TABLE.COL,...", takes="column"),
+    ] = None,
+    link: Annotated[
+        Settings | None,
+        Option(
+            "From a foreign key to its key.",
+            metavar="TABLE.COL=TABLE.COL",
+            takes="words",
+            repeat=True,
+        ),
+    ] = None,
+    public: Annotated[
+        Names | None,
+        Option("Open a table that is about nobody.", metavar="TABLE", takes="words", repeat=True),
     ] = None,
     one_row_each: Annotated[bool, Option("Nobody has two rows.")] = False,
     rows_per_person: Annotated[
-        int | None, Option("The most rows of one person that count. Default: 1.", least=1)
+        int | None,
+        Option(
+            "The most rows of one person that count. Default: each answer finds its own bound.",
+            least=1,
+        ),
     ] = None,
     columns: Annotated[
         Names | None, Option("Columns to open to analysts.", takes="columns", repeat=True)
@@ -103,31 +122,47 @@ def query_init(
     ... )
     >>> policy.save("policy.toml")
     """
+    if person == "none":
+        person, one_row_each = None, True
     if (person and one_row_each) or (rows_per_person and not person):
         raise UsageError("Pass ``one_row_each``, or else ``person`` with ``rows_per_person``.")
     if not isinstance(source, Address | str | os.PathLike):
         raise UsageError("A policy's source is a file or a database. Save the frame first.")
     place = f"{source.server}#{source.target}" if isinstance(source, Address) else os.fspath(source)
+    codebook = codebook_of(read)
+    choices = Choices(
+        people=[] if one_row_each else split_names(person),
+        one_row_each=one_row_each,
+        rows_per_person=rows_per_person,
+        links={**codebook.links, **split_settings(link, "``link``")},
+        public=split_names(public),
+        columns=columns,
+        bounds=split_settings(bounds, "``bounds``"),
+        categories=split_settings(categories, "``categories``"),
+        purposes=split_names(purpose),
+        analysts=split_names(analyst),
+        budget=epsilon_of(budget, "Give the budget as an epsilon, such as ``budget 3``."),
+        codebook=codebook,
+    )
+    tables = (
+        []
+        if isinstance(source, str | os.PathLike) and not engine_of(Path(source))
+        else choices.tables
+    )
+    if (link or public) and not tables:
+        raise UsageError(
+            "``link`` and ``public`` name tables of one database, as in TABLE.COL=TABLE.COL."
+        )
     given = {
         "source": place,
-        "table": table,
+        "table": table or next(iter(tables), None),
         "encoding": encoding,
         "read": as_typed(read),
     }
     entries = Entries({key: value for key, value in given.items() if value}, "query init", "", None)
-    purposes, analysts = split_names(purpose), split_names(analyst)
-    wishes = Wishes(
-        person,
-        one_row_each,
-        rows_per_person,
-        columns,
-        bounds,
-        categories,
-        purposes,
-        analysts,
-        epsilon_of(budget, "Give the budget as an epsilon, such as ``budget 3``."),
-    )
-    draft = Draft(read_source(entries, Path()), wishes)
+    main = read_source(entries, Path())
+    others = [main.beside(name) for name in tables if name.casefold() != main.table.casefold()]
+    draft = Draft([main, *others], choices)
     return DraftedPolicy(draft.findings(), draft)
 
 
@@ -179,7 +214,7 @@ def query_budget(
     >>> reticent.query_budget("policy.toml").to_html("budget.html")
     """
     gateway, terms = Gateway(policy), read_policy(Path(policy))
-    misfits = gateway.check_sources(terms) if start else []
+    misfits = fit.misfits(terms) if start else []
     ledger = terms.accounts.start() if start else gateway.open()[1]
     result = Result(summary.accounts(terms, ledger, log, misfits))
     result.inputs = terms.files

@@ -53,12 +53,9 @@ def _answer(
     compute: Callable[[Rows, Allowance], Json],
 ) -> Json:
     cost, names = session.cost(epsilon), [field.name for field in fields]
+    rows, allowance = session.rows(names), Allowance(float(cost.epsilon))
     receipt = session.answer(
-        shape,
-        [question, names],
-        names,
-        cost,
-        lambda rows: compute(rows, Allowance(float(cost.epsilon))),
+        shape, [question, names], [rows], cost, lambda: compute(rows, allowance)
     )
     return {**receipt.answer, **session.facts(receipt)}
 
@@ -134,7 +131,7 @@ def itemsets(
     fields = _fields(session, columns) if item is None else [session.field(str(item))]
     if not fields or (columns is not None and (item, basket) != (None, None)):
         raise UsageError("Pass ``item``, perhaps with ``basket``; or else ``columns``.")
-    if item is not None and not session.policy.person:
+    if item is not None and not session.policy.schema.main.person:
         raise UsageError("``item`` joins a person's rows, and this policy has one row a person.")
     by_person = item is not None and basket is None
     if by_person and rows_per_person:
@@ -189,10 +186,10 @@ def places(
         raise UsageError("Pass ``place``; or else ``lat`` and ``lon``, perhaps with ``grid``.")
     fields = [session.field(str(name)) for name in ([lat, lon] if place is None else [place])]
     clock = None if time is None else session.field(str(time))
-    if clock and (clock.kind not in ("number", "date") or not session.policy.person):
+    if clock and (clock.kind not in ("number", "date") or not session.policy.schema.main.person):
         raise UsageError("``time`` takes dates or numbers, and a policy that names the person.")
     names, locate = _listed(fields[0]) if place is not None else _gridded(fields, grid or _GRID)
-    most = places_per_person if session.policy.person else 1
+    most = places_per_person if session.policy.schema.main.person else 1
 
     def compute(rows: Rows, allowance: Allowance) -> Json:
         traces = Traces(rows.people, locate(rows), rows.numbers(clock.name) if clock else None)

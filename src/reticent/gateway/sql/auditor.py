@@ -101,7 +101,7 @@ class Auditor:
 
     def _memberships(self, people: Ints) -> Bools:
         """For each of these people, which sets hold them."""
-        return (self._sets[:, people >> 3] >> (7 - people % 8) & 1).T == 1
+        return np.asarray((self._sets[:, people >> 3] >> (7 - people % 8) & 1).T, bool)
 
     def _weights(self, members: Bools) -> Ints:
         """The mix of earlier sets that agrees with this one on the pivots."""

@@ -12,6 +12,7 @@ from reticent.gateway.sql.exact import aggregate
 from reticent.gateway.sql.groups import observed_groups, selected
 from reticent.gateway.sql.history import Figure, History
 from reticent.gateway.sql.nodes import Node
+from reticent.gateway.sql.relations import Scan
 from reticent.gateway.sql.statement import Statement
 from reticent.gateway.values import digest, is_null, to_list
 from reticent.privacy.budget import Refused
@@ -22,7 +23,11 @@ MOST_GROUPS = 500
 
 def check(statement: Statement, controls: Controls) -> None:
     """The refusals that need no row."""
+    if type(statement.relation) is not Scan or len(statement.sets) > 1:
+        raise Refused("For exact answers, a query has one table, with no subquery or subtotals.")
     for call in statement.aggregates:
+        if call.op == "corr" or call.op.startswith("distinct"):
+            raise Refused("Exact answers have no CORR, and COUNT(DISTINCT) only of the person.")
         if any(arg.op != "column" for arg in call.args):
             raise Refused("For exact answers, an aggregate takes a plain column. Filter in WHERE.")
         secret = call.columns - set(controls.known)
@@ -45,7 +50,9 @@ class Controlled:
         self._audited = summed - set(controls.known) if controls.auditing else set()
 
     def compute(self, rows: Rows) -> dict[str, Any]:
-        self._groups = groups = observed_groups(self._statement, selected(self._statement, rows))
+        self._groups = groups = observed_groups(
+            self._statement.keys, selected(self._statement.where, rows)
+        )
         self._owner, self._size, people = _numbered(rows)
         self._versions = {"": people} | {name: self._digest(rows, name) for name in self._audited}
         calls = self._statement.aggregates

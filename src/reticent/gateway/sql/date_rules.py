@@ -10,14 +10,27 @@ from reticent.core.errors import UsageError
 from reticent.gateway.sql.nodes import Node, number
 from reticent.gateway.sql.scope import Rules, Scope, only, refuse
 
-_PARTS = ("year", "quarter", "month", "day", "dow")
-_STARTS = ("year", "quarter", "month", "week", "day")
-_IN_DAYS = {"day": 1, "week": 7}
+_PARTS = (
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "dow",
+    "isodow",
+    "doy",
+    "hour",
+    "minute",
+    "second",
+)
+_STARTS = ("year", "quarter", "month", "week", "day", "hour")
+_ALIASES = {"dayofweek": "dow", "dayofweekiso": "isodow", "dayofyear": "doy", "weekofyear": "week"}
+_IN_DAYS = {"hour": 1 / 24, "day": 1, "week": 7}
 _IN_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
 def _unit(word: str, known: tuple[str, ...]) -> str:
-    if (unit := word.lower().removesuffix("s")) not in known:
+    if (unit := _ALIASES.get(word.lower(), word.lower().removesuffix("s"))) not in known:
         raise UsageError(f"The parts of a date here are: {', '.join(known).upper()}.")
     return unit
 
@@ -28,7 +41,11 @@ def part(scope: Scope, tree: Any, unit: str) -> Node:
 
 def _start(scope: Scope, tree: Any) -> Node:
     unit = _unit(tree.text("unit"), _STARTS)
-    return Node(f"start_of_{unit}", "date", (scope.typed(tree.this, "date"),))
+    return Node(
+        "to_hour" if unit == "hour" else f"start_of_{unit}",
+        "date",
+        (scope.typed(tree.this, "date"),),
+    )
 
 
 def day_of(scope: Scope, tree: Any) -> Node:
@@ -45,7 +62,7 @@ def _moved(op: str, date: Node, interval: Any) -> Node:
     count = int(interval.name)
     if unit in _IN_DAYS:
         return Node(op, "date", (date, number(count * _IN_DAYS[unit])))
-    return Node("add_months", "date", (date,), count * _IN_MONTHS[unit] * (1 if op == "+" else -1))
+    return Node("add_months", "date", (date,), (count if op == "+" else -count) * _IN_MONTHS[unit])
 
 
 def _shift(op: str, scope: Scope, tree: Any) -> Node:
@@ -70,7 +87,20 @@ DATE_RULES: Rules = {
     exp.Add: (lambda s, t: _shift("+", s, t), "expression"),
     exp.Sub: (lambda s, t: _shift("-", s, t), "expression"),
     **dict.fromkeys(
-        [exp.Year, exp.Quarter, exp.Month, exp.Day], (lambda s, t: part(s, t.this, t.key), "")
+        [
+            exp.Year,
+            exp.Quarter,
+            exp.Month,
+            exp.Week,
+            exp.WeekOfYear,
+            exp.Day,
+            exp.DayOfYear,
+            exp.DayOfWeekIso,
+            exp.Hour,
+            exp.Minute,
+            exp.Second,
+        ],
+        (lambda s, t: part(s, t.this, t.key), ""),
     ),
     exp.DayOfWeek: (lambda s, t: part(s, t.this, "dow"), "zero_based"),
     exp.Extract: (lambda s, t: part(s, t.expression, t.this.name), "expression"),

@@ -1,15 +1,14 @@
 """Expressions over whole columns. No value can make one fail: what has no result is NULL."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from reticent.core.arrays import Floats
-from reticent.gateway.sql.nodes import Node
-from reticent.gateway.values import CALENDAR, Values, Words, from_list, is_null, places
+from reticent.core.arrays import Floats, Ints
+from reticent.gateway.sql.nodes import Node, Ordering
+from reticent.gateway.values import CALENDAR, Values, Words, from_list, is_null, places, ranks
 from reticent.io import arrow
 
 Known = Mapping[Node, Values]
@@ -45,24 +44,24 @@ def apply(node: Node, *args: Any) -> Any:
     return _OTHERS[node.op](*args)
 
 
-def _joined(left: Words, right: Words) -> tuple[Any, Any, Any]:
-    """One list of texts, and both sides' codes in it."""
-    shifted = np.where(right.codes < 0, -1, right.codes + len(left.texts))
-    return pa.concat_arrays([left.texts, right.texts]), left.codes, shifted
+def in_order(order: Sequence[Ordering], known: Known, count: int) -> Ints:
+    """The rows, sorted. Ties stay as they are."""
+    keys = [np.arange(count)]
+    for node, descending, nulls_first in reversed(order):
+        values = evaluate(node, known, count)
+        keys += [-ranks(values) if descending else ranks(values), is_null(values) != nulls_first]
+    return np.lexsort(keys)
 
 
 def _pick(chosen: Any, then: Any, otherwise: Any) -> Any:
-    if not isinstance(then, Words):
-        return np.where(chosen, then, otherwise)
-    texts, *codes = _joined(then, otherwise)
-    return Words(texts, np.where(chosen, *codes))
+    return (Words.either if isinstance(then, Words) else np.where)(chosen, then, otherwise)
 
 
 def _comparison(test: Any) -> Callable[[Any, Any], Floats]:
     def compare(left: Any, right: Any) -> Floats:
         null = is_null(left) | is_null(right)
         if isinstance(left, Words):
-            texts, *codes = _joined(left, right)
+            texts, *codes = left.joined(right)
             ranks = np.append(Words(texts, np.arange(len(texts))).in_order().codes, -1)
             left, right = (ranks[side] for side in codes)
         return np.where(null, np.nan, test(left, right))
@@ -109,6 +108,17 @@ def _add_months(days: Floats, months: int) -> Floats:
         return np.minimum(start + (dates - month.astype("M8[D]")), end - 1)
 
     return _calendar(moved)(days) + days % 1
+
+
+def _clock(seconds: int, in_next: int) -> Callable[[Floats], Floats]:
+    """A part of the time of day. Days are floats, so they are first rounded to milliseconds."""
+    return lambda days: np.rint(days % 1 * 86_400_000) // (1000 * seconds) % in_next
+
+
+def _week(dates: Any) -> Any:
+    """As ISO 8601 counts them: a week belongs to the year of its Thursday."""
+    thursdays = dates - (dates.astype(np.int64) + 3) % 7 + 3
+    return (thursdays - thursdays.astype("M8[Y]")).astype(np.int64) // 7 + 1
 
 
 def _months(dates: Any) -> Any:
@@ -171,4 +181,11 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     ),
     "start_of_month": _calendar(lambda dates: dates.astype("M8[M]").astype("M8[D]")),
     "start_of_day": np.floor,
+    "to_hour": lambda days: np.floor(days) + _clock(3600, 25)(days) / 24,
+    "isodow": lambda days: (np.floor(days) + 3) % 7 + 1,
+    "doy": _calendar(lambda dates: dates - dates.astype("M8[Y]") + 1),
+    "week": _calendar(_week),
+    "hour": _clock(3600, 24),
+    "minute": _clock(60, 60),
+    "second": _clock(1, 60),
 }

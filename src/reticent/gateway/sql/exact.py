@@ -1,29 +1,46 @@
 """Aggregates without noise, as a database would give them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from reticent.core.arrays import Array, Floats, Ints
 from reticent.gateway.sql.groups import Groups
 from reticent.gateway.sql.nodes import PEOPLE, Node
 
+_ANY = -np.inf, np.inf
 
-def aggregate(call: Node, groups: Groups, bounds: tuple[float, float] | None = None) -> Array:
+
+def aggregate(
+    call: Node, groups: Groups, bounds: Mapping[Node, tuple[float, float]] | None = None
+) -> Array:
+    """Values are clamped to the ``bounds`` of their subject."""
     if not call.args:
         counted = groups.members()[1] if call == PEOPLE else groups.of_row
-        return np.bincount(counted, minlength=len(groups)) * 1.0
-    values = groups.subject(call.args[0])
-    present = ~np.isnan(values)
-    values, of_value = values[present].clip(*bounds or (-np.inf, np.inf)), groups.of_row[present]
+        return np.bincount(counted, minlength=len(groups)).astype(np.float64)
+    if call.op.startswith("distinct"):
+        return groups.distinct_counts(call.args[0]).astype(np.float64)
+    columns = [groups.subject(arg).clip(*(bounds or {}).get(arg, _ANY)) for arg in call.args]
+    present = ~np.isnan(columns).any(0)
+    values, of_value = columns[0][present], groups.of_row[present]
     counts = np.bincount(of_value, minlength=len(groups))
     if call.op == "count":
-        return counts * 1.0
+        return counts.astype(np.float64)
     if call.op.startswith("quantile"):
         return _quantile(call, values[np.lexsort((values, of_value))], counts)
     with np.errstate(all="ignore"):
         sums = np.where(counts, np.bincount(of_value, values, len(groups)), np.nan)
         if call.op in ("sum", "avg"):
             return sums if call.op == "sum" else sums / counts
-        squares = np.bincount(of_value, (values - (sums / counts)[of_value]) ** 2, len(groups))
+        apart = values - (sums / counts)[of_value]
+        squares = np.bincount(of_value, apart**2, len(groups))
+        if call.op == "corr":
+            others = columns[1][present]
+            others = others - (np.bincount(of_value, others, len(groups)) / counts)[of_value]
+            both, theirs = (
+                np.bincount(of_value, others * own, len(groups)) for own in (apart, others)
+            )
+            return np.asarray(both / np.sqrt(squares * theirs))
         freedom = counts - (call.op == "var_samp")
         return np.where(freedom > 0, squares / freedom, np.nan)
 

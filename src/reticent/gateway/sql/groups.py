@@ -1,5 +1,6 @@
 """The rows that a statement selects, each in its group."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -8,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
+from reticent.core.randomness import Randomness
 from reticent.gateway.rows import Rows
 from reticent.gateway.sql.evaluate import evaluate
 from reticent.gateway.sql.nodes import Node
-from reticent.gateway.sql.statement import Statement
 from reticent.gateway.values import is_null, places, ranks, to_list
 from reticent.io.table import group_codes
+from reticent.privacy.noise.aggregates import cap_rows
 
 
 def values_of(node: Node, rows: Rows) -> Any:
@@ -44,29 +46,49 @@ class Groups:
         values = values_of(node, self.rows)
         return np.where(is_null(values), np.nan, 0) if node.kind == "text" else values
 
+    def capped(self, most: float) -> "Groups":
+        """A random ``most`` of each person's rows."""
+        if most == math.inf:
+            return self
+        return self.take(cap_rows(self.rows.people, int(most), Randomness()))
+
+    def distinct(self, *subjects: Node) -> "Groups":
+        """One row for each person, group and value other than NULL."""
+        return self._firsts([self.rows.people], subjects)
+
+    def distinct_counts(self, subject: Node) -> Ints:
+        return np.bincount(self._firsts([], [subject]).of_row, minlength=len(self))
+
+    def _firsts(self, parts: list[Ints], subjects: Sequence[Node]) -> "Groups":
+        columns = [values_of(subject, self.rows) for subject in subjects]
+        first = group_codes([self.of_row, *parts, *map(ranks, columns)], len(self.of_row))[1]
+        for column in columns:
+            first = first[~is_null(column[first])]
+        return self.take(first)
+
     def members(self) -> tuple[Ints, Ints]:
         """Each person once for each of their groups: the people, and the groups."""
         pairs = np.sort(self.rows.people.astype(np.int64) * len(self) + self.of_row)
         return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(len(self), 1))
 
 
-def selected(statement: Statement, rows: Rows) -> Rows:
-    return rows.take(values_of(statement.where, rows) == 1) if statement.where else rows
+def selected(where: Node | None, rows: Rows) -> Rows:
+    return rows.take(values_of(where, rows) == 1) if where else rows
 
 
-def observed_groups(statement: Statement, rows: Rows) -> Groups:
+def observed_groups(keys: Sequence[Node], rows: Rows) -> Groups:
     """By the keys that the rows hold, which are themselves private."""
-    if not statement.keys:
+    if not keys:
         return Groups(rows, np.zeros(len(rows), np.int64), [()])
-    columns = [values_of(key, rows) for key in statement.keys]
+    columns = [values_of(key, rows) for key in keys]
     of_row, first = group_codes([ranks(column) for column in columns], len(rows))
     return Groups(rows, of_row, list(zip(*(to_list(c[first]) for c in columns), strict=True)))
 
 
-def listed_groups(statement: Statement, rows: Rows, lists: Sequence[list[Any]]) -> Groups:
+def listed_groups(keys: Sequence[Node], rows: Rows, lists: Sequence[list[Any]]) -> Groups:
     """By every mix of public keys. NULL also stands for any value that is not listed."""
     of_row = np.zeros(len(rows), np.int64)
-    for key, listed in zip(statement.keys, lists, strict=True):
+    for key, listed in zip(keys, lists, strict=True):
         of_row = of_row * (len(listed) + 1) + places(values_of(key, rows), listed) % (
             len(listed) + 1
         )

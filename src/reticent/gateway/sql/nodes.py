@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from reticent.core.errors import UsageError
 from reticent.gateway.values import shown
@@ -14,7 +14,9 @@ TOO_LARGE = (
     "Simplify it: IN (...) stands for many ORs."
 )
 
-AGGREGATES = ("count", "people", "sum", "avg", "var_pop", "var_samp", "quantile", "quantile_disc")
+#: "distinct_keys" counts values that each belong to one person, such as the keys of orders.
+COUNTS = ("count", "people", "distinct", "distinct_keys")
+AGGREGATES = (*COUNTS, "sum", "avg", "var_pop", "var_samp", "corr", "quantile", "quantile_disc")
 _INFIX = ("+", "-", "*", "/", "%", "=", "<", "and", "or")
 
 
@@ -57,18 +59,33 @@ class Node:
     def aggregates(self) -> list["Node"]:
         return list(dict.fromkeys(node for node in self.walk() if node.op in AGGREGATES))
 
+    @property
+    def windows(self) -> list["Node"]:
+        return [node for node in self.walk() if node.op == "window"]
+
     def sql(self, literals: bool = True) -> str:
         if self.op == "column":
             name = self.value
-            return str(name) if name.isidentifier() else '"' + name.replace('"', '""') + '"'
+            return (
+                str(name)
+                if name.replace(".", "_").isidentifier() or "(" in name
+                else '"' + name.replace('"', '""') + '"'
+            )
         fixed = repr(shown(self.value, self.kind) if self.op == "const" else self.value)
         if self.op == "const":
             return "NULL" if self.value is None else fixed if literals else "?"
         args = [arg.sql(literals) for arg in self.args]
         if self.op in _INFIX:
             return f"({args[0]} {self.op.upper()} {args[1]})"
-        args += [fixed if literals else "?"] * (self.value is not None)
+        if self.value is not None:
+            args.append(fixed if literals else "?")
         return f"{self.op.upper()}({', '.join(args) or '*'})"
+
+
+class Ordering(NamedTuple):
+    node: Node
+    descending: bool
+    nulls_first: bool
 
 
 NULL = Node("const", "null")

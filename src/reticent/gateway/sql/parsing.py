@@ -1,7 +1,7 @@
 """The analyst's text as one SELECT's syntax tree, after checks that bound the parser's work."""
 
 import re
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import sqlglot
@@ -15,7 +15,9 @@ _MOST_BRACKETS = 24
 _MOST_PARSED = 50_000
 
 FUNCTIONS = (
-    *("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "MEDIAN"),
+    *("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "MEDIAN", "CORR"),
+    *("ROW_NUMBER", "RANK", "DENSE_RANK", "LAG", "LEAD"),
+    *("WEEK", "DAYOFYEAR", "ISODOW", "HOUR", "MINUTE", "SECOND"),
     *("VARIANCE", "VAR_SAMP", "VAR_POP", "STDDEV", "STDDEV_SAMP", "STDDEV_POP"),
     *("QUANTILE", "QUANTILE_CONT", "QUANTILE_DISC", "PERCENTILE_CONT", "PERCENTILE_DISC"),
     *("ABS", "SIGN", "FLOOR", "CEIL", "CEILING", "TRUNC", "ROUND", "MOD", "LEAST", "GREATEST"),
@@ -28,12 +30,14 @@ _BEFORE_BRACKET = (
     *("MEAN", "COUNTIF", "POW", "DATEDIFF", "DAYOFWEEK", "CHAR_LENGTH", "DECIMAL", "NUMERIC"),
     *("SELECT", "FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "GROUP", "FILTER", "DISTINCT"),
     *("AND", "OR", "NOT", "IN", "BETWEEN", "CASE", "WHEN", "THEN", "ELSE"),
+    *("AS", "JOIN", "ON", "USING", "EXISTS", "OVER", "PARTITION BY", "MATERIALIZED"),
+    *("ROLLUP", "CUBE", "GROUPING SETS", "WEEKOFYEAR"),
 )
 _MARKS = (*"(),.*+-/%^=<>", "//", "**", "==", "<>", "!=", "<=", ">=", "::")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER, TokenType.NUMBER)
 #: How sqlglot fails on what is not quite SQL.
 _MALFORMED = (SqlglotError, ValueError, TypeError, AttributeError, LookupError)
-_ONE_TABLE = "A query is one SELECT of aggregates from one table, with no subquery, join or UNION."
+_ONE_SELECT = "A query is one SELECT of aggregates, with no UNION."
 
 
 def parse(sql: object, *, nulls_are_large: bool) -> exp.Select:
@@ -65,8 +69,19 @@ def parse(sql: object, *, nulls_are_large: bool) -> exp.Select:
             f"The query is not valid SQL{place}. Check its quotes and brackets."
         ) from None
     if not isinstance(tree, exp.Select):
-        raise UsageError(_ONE_TABLE)
+        raise UsageError(_ONE_SELECT)
     return tree
+
+
+def split_questions(text: str) -> list[str]:
+    """The statements of a file, each ended by a semicolon."""
+    try:
+        tokens = sqlglot.tokenize(text, "duckdb")
+    except _MALFORMED:
+        raise UsageError("The questions are not valid SQL. Check their quotes.") from None
+    runs = groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON)
+    statements = (list(run) for is_end, run in runs if not is_end)
+    return [text[own[0].start : own[-1].end + 1] for own in statements]
 
 
 def spelled(tree: Any) -> str:
@@ -77,14 +92,12 @@ def spelled(tree: Any) -> str:
 
 
 def _check(tokens: list[Any]) -> None:
-    if [n for n, token in enumerate(tokens) if token.token_type == TokenType.SELECT] != [0]:
-        raise UsageError(_ONE_TABLE)
+    if not tokens or tokens[0].token_type not in (TokenType.SELECT, TokenType.WITH):
+        raise UsageError(_ONE_SELECT)
     depth = 0
     for before, token in pairwise(tokens):
         if token.token_type in _QUOTED:
             continue
-        if token.token_type == TokenType.JOIN:
-            raise UsageError(_ONE_TABLE)
         if token.text not in _MARKS and not re.fullmatch(r"\w[\w$ ]*", token.text):
             raise UsageError(f"A query cannot hold {token.text[:40]}")
         depth += (token.text == "(") - (token.text == ")")

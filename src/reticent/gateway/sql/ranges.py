@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from reticent.core.errors import UsageError
 from reticent.gateway.fields import Field
 from reticent.gateway.sql.evaluate import apply, evaluate
-from reticent.gateway.sql.nodes import Node
+from reticent.gateway.sql.nodes import COUNTS, Node
 from reticent.gateway.values import from_list, to_list
 from reticent.privacy.domains import LARGEST
 
@@ -26,8 +25,21 @@ _TO_WHOLE = (
     *("floor", "ceil", "trunc", "rint", "sign", "year"),
     *(f"start_of_{unit}" for unit in ("year", "quarter", "month", "week", "day")),
 )
-_RISING = (*_TO_WHOLE, "round", "double", "ln", "exp", "add_months")
-_FIXED = {"quarter": (1, 4), "month": (1, 12), "day": (1, 31), "dow": (0, 6), "length": (0, np.inf)}
+_RISING = (*_TO_WHOLE, "round", "double", "ln", "exp", "add_months", "to_hour")
+_FRACTIONAL = ("/", "sqrt", "ln", "exp", "avg", "var_pop", "var_samp", "corr", "quantile")
+_FIXED = {
+    "quarter": (1, 4),
+    "month": (1, 12),
+    "week": (1, 53),
+    "day": (1, 31),
+    "doy": (1, 366),
+    "dow": (0, 6),
+    "isodow": (1, 7),
+    "hour": (0, 23),
+    "minute": (0, 59),
+    "second": (0, 59),
+    **dict.fromkeys(["length", *COUNTS], (0, np.inf)),
+}
 
 
 def span(node: Node, known: Mapping[Node, Span]) -> Span:
@@ -47,6 +59,12 @@ def span(node: Node, known: Mapping[Node, Span]) -> Span:
 
 def _combine(node: Node, args: list[Any]) -> Span:
     (a, b), (c, d) = args[0], args[-1]
+    if node.op == "avg" or node.op.startswith("quantile"):
+        return a, b
+    if node.op == "sum":
+        return np.where(a < 0, -np.inf, 0), np.where(b > 0, np.inf, 0)
+    if node.op in ("corr", "var_pop", "var_samp"):
+        return (-1, 1) if node.op == "corr" else (0, np.inf)
     if node.op in _RISING:
         ends = zip((a, b), _UNKNOWN, strict=True)
         return tuple(
@@ -90,12 +108,19 @@ def _span_of(node: Node, fields: Mapping[str, Field]) -> tuple[float, float]:
 def bounds(node: Node, fields: Mapping[str, Field]) -> tuple[float, float]:
     """Values are clamped to these, so the guarantee does not rest on the arithmetic above."""
     low, high = _span_of(node, fields)
-    if not -LARGEST <= low <= high <= LARGEST:
-        raise UsageError(
-            f"The policy gives no bounds for {node.sql()}. Ask the steward to add them, or give "
-            "your own, as in LEAST(GREATEST(x, 0), 100)."
-        )
-    return low, high
+    if math.isnan(low) or math.isnan(high):
+        return 0, 0
+    return (low if abs(low) <= LARGEST else -math.inf), (high if abs(high) <= LARGEST else math.inf)
+
+
+def field_of(name: str, node: Node, fields: Mapping[str, Field]) -> Field:
+    """What is public of a subquery's result."""
+    kind: Any = node.kind
+    listed = None if node.aggregates else public_keys(node, None, fields)
+    if kind == "text":
+        return Field(name, kind, categories=tuple(listed or ()) or None)
+    whole = kind == "number" and is_whole(node, fields)
+    return Field(name, kind, whole, bounds(node, fields), tuple(listed or ()) or None)
 
 
 def is_whole(node: Node, fields: Mapping[str, Field]) -> bool:
@@ -107,9 +132,7 @@ def is_whole(node: Node, fields: Mapping[str, Field]) -> bool:
         return node.kind != "text" and not (node.value or 0) % 1
     if node.op == "round" and node.value <= 0:
         return True
-    return node.op not in ("/", "sqrt", "ln", "exp") and all(
-        is_whole(arg, fields) for arg in node.args
-    )
+    return node.op not in _FRACTIONAL and all(is_whole(arg, fields) for arg in node.args)
 
 
 def public_keys(node: Node, where: Node | None, fields: Mapping[str, Field]) -> list[Any] | None:

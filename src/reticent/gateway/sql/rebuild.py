@@ -12,9 +12,10 @@ from sqlglot import exp
 from reticent.core.errors import UsageError
 from reticent.gateway.sql.aggregate_rules import AGGREGATE_RULES
 from reticent.gateway.sql.date_rules import DATE_RULES, day_of, part
-from reticent.gateway.sql.nodes import NULL, Node, number
+from reticent.gateway.sql.nodes import COUNTS, NULL, Node, number
 from reticent.gateway.sql.parsing import spelled
 from reticent.gateway.sql.scope import Rules, Scope, alike, as_kind, choose, compare, refuse, truth
+from reticent.gateway.sql.windows import WINDOW_RULES
 from reticent.privacy.domains import LARGEST
 
 MOST_PATTERN = 200
@@ -27,11 +28,9 @@ _KEEP_INTEGERS = (
 def _column(scope: Scope, tree: Any) -> Node:
     if type(tree.this) is not exp.Identifier:
         refuse(tree)
-    if tree.table and tree.table.casefold() not in scope.tables:
-        raise UsageError(f"The query has no table '{tree.table}'.")
     if not tree.table and tree.name.casefold() in scope.aliases:
         return scope.aliases[tree.name.casefold()]
-    found = scope.find(tree.name)
+    found = scope.names.field(tree)
     return Node("column", found.kind, value=found.name, integer=found.whole)
 
 
@@ -57,14 +56,21 @@ def _negative(scope: Scope, tree: Any) -> Node:
 def _is(scope: Scope, tree: Any) -> Node:
     subject, wanted = tree.this, tree.expression
     if type(wanted) is exp.Null:
-        return truth("is_null", *alike(scope(subject)))
+        key = scope.names.key(subject)
+        return truth("is_null", *alike(key.node if key else scope(subject)))
     if type(wanted) is not exp.Boolean:
         refuse(tree)
     same = compare("=", scope.typed(subject, "boolean"), scope(wanted))
     return truth("coalesce", same, Node("const", "boolean", value=0.0))
 
 
+def _membership(scope: Scope, tree: Any) -> Node:
+    return scope.membership(tree) if scope.membership else refuse(tree)
+
+
 def _in(scope: Scope, tree: Any) -> Node:
+    if tree.args.get("query"):
+        return _membership(scope, tree)
     subject, *items = alike(scope(tree.this), *map(scope, tree.expressions))
     if not items or any(item.op != "const" for item in items):
         raise UsageError("IN takes a list of plain values.")
@@ -142,8 +148,10 @@ def _divide(scope: Scope, tree: Any) -> Node:
 
 def _is_integer(node: Node) -> bool:
     """Whether a database would give it an integer type."""
-    if node.kind != "number" or node.op in ("count", "people", "length", "rint"):
+    if node.kind != "number" or node.op in (*COUNTS, "length", "rint"):
         return True
+    if node.op == "window":
+        return node.value.function != "avg" and _is_integer(node.args[0])
     if node.op == "trunc":
         return node.args[0].op == "/" and all(map(_is_integer, node.args[0].args))
     if node.args:
@@ -214,7 +222,8 @@ RULES: Rules = {
     exp.LTE: (lambda s, t: compare("<", s(t.expression), s(t.this), True), _TWO),
     exp.Is: (_negatable(_is), "expression negate"),
     **dict.fromkeys([exp.NullSafeEQ, exp.NullSafeNEQ], (_same, _TWO)),
-    exp.In: (_in, "expressions"),
+    exp.In: (_in, "expressions query"),
+    exp.Exists: (_membership, ""),
     exp.Between: (_between, "low high"),
     **dict.fromkeys([exp.Like, exp.ILike], (_negatable(_like), "expression negate")),
     exp.Case: (_case, "ifs default"),
@@ -238,4 +247,5 @@ RULES: Rules = {
         "start length",
     ),
     **AGGREGATE_RULES,
+    **WINDOW_RULES,
 }

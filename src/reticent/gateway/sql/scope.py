@@ -2,16 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
-from sqlglot import exp
-
 from reticent.core.errors import UsageError
 from reticent.gateway.casts import NO, YES
-from reticent.gateway.fields import Field
-from reticent.gateway.sql.nodes import NULL, Node, number
+from reticent.gateway.sql.names import Names
+from reticent.gateway.sql.nodes import NULL, Node, Ordering, number
 from reticent.gateway.sql.parsing import spelled
 from reticent.gateway.values import days_of, shown
 
@@ -24,12 +22,11 @@ class Scope:
     """Rebuilds an expression by the rules, with the names that it may use."""
 
     rules: "Rules"
-    find: Callable[[str], Field]
-    #: The names that may qualify a column, folded.
-    tables: Collection[str]
-    person: str | None
+    names: Names
     #: The source's. Where its SQL differs from DuckDB's, a query means what it would there.
     engine: str
+    #: Rebuilds IN or EXISTS with a subquery, where one may stand.
+    membership: Callable[[Any], Node] | None
     #: Aliases that stand for an expression here, folded.
     aliases: Mapping[str, Node] = field(default_factory=dict)
 
@@ -56,10 +53,6 @@ class Scope:
             raise UsageError(f"{_quoted(tree)} must be a whole number from {least} to {most:,}.")
         return int(value)
 
-    def is_person(self, tree: Any) -> bool:
-        tree = tree.unnest() if type(tree) is exp.Paren else tree
-        return type(tree) is exp.Column and tree.name.casefold() == (self.person or "\0").casefold()
-
 
 def refuse(tree: Any) -> NoReturn:
     raise UsageError(f"A query cannot hold {_quoted(tree)}.")
@@ -71,6 +64,15 @@ def only(tree: Any, *parts: str) -> None:
             raise UsageError(
                 f"A query cannot use {part.strip('_').upper()} as {_quoted(tree)} does."
             )
+
+
+def orderings(clause: Any, resolve: Callable[[Any], Iterable[Node]]) -> tuple[Ordering, ...]:
+    found = []
+    for item in clause.expressions if clause else ():
+        only(item, "this", "desc", "nulls_first")
+        flags = [bool(item.args.get(flag)) for flag in ("desc", "nulls_first")]
+        found += [Ordering(node, *flags) for node in resolve(item.this)]
+    return tuple(found)
 
 
 def _quoted(tree: Any) -> str:

@@ -69,7 +69,7 @@ def graph_query(
         raise UsageError(
             "``degree`` and ``statistic`` need ``epsilon``, and ``neighbours`` takes none."
         )
-    top = PolicyFile(POLICY, Path(policy), ("neighbours_shown", "data"))
+    top = PolicyFile.read(POLICY, Path(policy), ("neighbours_shown", "data"))
     if "budget" not in top:
         top.fail("[budget] is missing. Add the most that all analysts together may spend.")
     accounts = top.accounts(_cap, ("lookups", "epsilon"))

@@ -180,6 +180,15 @@ class Connection:
         columns = ([column.to_pylist() for column in batch] for batch in self.batches(sql))
         return [row for batch in columns for row in zip(*batch, strict=True)]
 
+    def value_or_none(self, sql: str) -> Any:
+        """A SELECT's one value. If it fails, the transaction goes on."""
+        self.execute("SAVEPOINT tried")
+        try:
+            return self.rows(sql)[0][0]
+        except InputError:
+            self.execute("ROLLBACK TO tried")
+            return None
+
     def schema(self, sql: str) -> Any:
         """The Arrow schema of a SELECT, which is not run."""
         with self._cursor() as cursor:

@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from reticent.core.errors import InputError, ReticentError, UsageError
 from reticent.core.manifest import Manifest, manifest_path, read_manifest
 from reticent.io import arrow, frames, layout
+from reticent.io.databases.keys import Equality
 from reticent.io.databases.postgres import (
     Address,
     Connection,
@@ -28,12 +29,14 @@ from reticent.io.databases.postgres import (
     quote,
     snapshot,
 )
+from reticent.io.databases.table import DatabaseTable, spelled_alike
 from reticent.io.layout import Sheet
 from reticent.io.parsing import parse_dates
 
-_NUMBER_TYPES = (b"int2", b"int4", b"int8", b"float4", b"float8", b"numeric")
-_TEXT_TYPES = (b"text", b"varchar", b"bpchar")
-_CAST_TYPES = (*_NUMBER_TYPES, b"text", b"varchar", b"date", b"timestamp", b"timestamptz")
+_EXACT_TYPES = ("int2", "int4", "int8", "float8")
+_NUMBER_TYPES = (*_EXACT_TYPES, "float4", "numeric", "money")
+_TEXT_TYPES = ("text", "varchar", "bpchar")
+_CAST_TYPES = (*_NUMBER_TYPES, "text", "varchar", "date", "timestamp", "timestamptz")
 #: The types that an output's column may get, and the texts that each gives back unchanged.
 _SPELLINGS = {
     "bigint": r"0|-?[1-9]\d{0,17}",
@@ -43,17 +46,20 @@ _SPELLINGS = {
 #: The same through any address of a database, and on its standbys.
 _IDENTITY = """concat_ws(' ', current_database(),
     (SELECT oid FROM pg_database WHERE datname = current_database()), {})"""
+#: Whether any column here can hold two different texts equal.
+_HAS_LOOSE_TEXTS = """SELECT EXISTS (SELECT FROM pg_type WHERE typname = 'citext')
+    OR EXISTS (SELECT FROM pg_collation WHERE NOT collisdeterministic)"""
 _MANIFEST_MARK = '"format": "reticent-release"'
 
 
-class Reader:
+class Reader(DatabaseTable):
     """A table or query, with each cell as the text that a CSV export would hold."""
 
     def __init__(self, connection: Connection, address: Address) -> None:
         self._connection, self._address = connection, address
         fields = connection.schema(f"SELECT * FROM {address.relation} AS source")
         self.names: list[str] = fields.names
-        self._types = [(field.metadata or {}).get(b"POSTGRESQL:type", b"") for field in fields]
+        self.types = [(f.metadata or {}).get(b"POSTGRESQL:type", b"").decode() for f in fields]
         if not self.names:
             raise InputError(f"There are no columns in {address}.")
         self._note_touched()
@@ -88,14 +94,42 @@ class Reader:
     def close(self) -> None:
         self._rest.close()
 
+    @cached_property
+    def _relation(self) -> str:
+        """With its columns named c0, c1 and so on."""
+        columns = ", ".join(f"c{n}" for n in range(len(self.names)))
+        return f"{self._address.relation} AS source ({columns})"
+
+    @cached_property
+    def _has_loose_texts(self) -> bool:
+        return bool(self._connection.rows(_HAS_LOOSE_TEXTS)[0][0])
+
+    def equality(self, name: str) -> Equality:
+        if self.kind(name) != "text" or not self._has_loose_texts:
+            return Equality()
+        # A type that takes no such text, such as uuid, has only one spelling of each value.
+        column, count = f"c{self.names.index(name)}", self._connection.value_or_none
+        return Equality.probe(self._relation, column, count)
+
+    def fetch(self, names: Sequence[str]) -> list[Any]:
+        cells = []
+        for n in map(self.names.index, names):
+            # A cast to a number could fail on one person's row. A cast to text cannot.
+            cell = _in_units(f"c{n}", self.types[n])
+            cells.append(f"{cell}{'' if self.types[n] in _EXACT_TYPES else '::text'} AS c{n}")
+        sql = f"SELECT {', '.join(cells)} FROM {self._relation}"
+        schema = self._connection.schema(sql)
+        return list(pa.Table.from_batches(self._connection.batches(sql), schema).columns)
+
     def _stream(self) -> Generator[Any, None, None]:
         """NULL is blank. concat spells any value as COPY does; a cast is quicker, for some."""
-        columns = [f"c{n}" for n in range(len(self.names))]
-        texts = ", ".join(
-            f"coalesce({column}::text, '')" if kind in _CAST_TYPES else f"concat({column})"
-            for column, kind in zip(columns, self._types, strict=True)
-        )
-        sql = f"SELECT {texts} FROM {self._address.relation} AS source ({', '.join(columns)})"
+        texts = []
+        for n, (name, kind) in enumerate(zip(self.names, self.types, strict=False)):
+            cell = spelled_alike(f"c{n}") if any(self.equality(name)) else _in_units(f"c{n}", kind)
+            texts.append(
+                f"coalesce({cell}::text, '')" if kind in _CAST_TYPES else f"concat({cell})"
+            )
+        sql = f"SELECT {', '.join(texts)} FROM {self._relation}"
         for batch in self._connection.batches(sql):
             yield pa.record_batch([cells.cast(arrow.TEXT) for cells in batch], names=self.names)
         self._note_touched()
@@ -105,7 +139,7 @@ class Reader:
         """So that a typed number is never read as 1.234 thousand, and a typed text stays one."""
         known = dict.fromkeys(_NUMBER_TYPES, frames.NUMBERS)
         known |= dict.fromkeys(_TEXT_TYPES, frames.Origin(pa.string()))
-        return list(map(known.get, self._types))
+        return list(map(known.get, self.types))
 
     @cached_property
     def manifest(self) -> Manifest | None:
@@ -146,9 +180,17 @@ class Reader:
         return Sheet(self.source, columns, np.arange(1, rows + 1))
 
 
+def _in_units(cell: str, kind: str) -> str:
+    """Money is spelled with a sign and separators, and travels as cents."""
+    return f"{cell}::numeric" if kind == "money" else cell
+
+
 @contextmanager
-def reading(address: Address) -> Iterator[Reader]:
+def reading(address: Address, *, whole: bool = False) -> Iterator[Reader]:
+    """With ``whole``, a read that row security could cut short fails, whatever the address says."""
     with snapshot(address) as connection:
+        if whole:
+            connection.execute("SET LOCAL row_security = off")
         reader = Reader(connection, address)
         with closing(reader):
             yield reader

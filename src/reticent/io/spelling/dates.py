@@ -37,6 +37,8 @@ ORDERS = ("day-first", "month-first")
 #: A draft takes each date apart, and reading does again. A century has so many days.
 _REMEMBERED = 40_000
 _MIDNIGHT = r"[ T]00:00(?::00(?:\.0+)?)?"
+#: A midnight in Berlin is that day, though in UTC it is the day before.
+_OFFSET = r"(?:[-+]\d\d:?\d\d)?"
 #: A quick first look: what is ISO 8601 already, and what could be any other date.
 _ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:[\d:.]+(?:Z|[-+][\d:]+)?)?"
 _DATE_LIKE = r".{0,24}[-/. ].{0,16}[-/. ]\d.{0,30}|\d\d\pL{3}\d{4}.{0,30}"
@@ -82,7 +84,9 @@ def _respell_one(text: str, order: str | None, years: int | None) -> str | None:
 
 
 def at_midnight(texts: Texts) -> Bools:
-    return arrow.matches(texts, r"\d{4}-\d\d-\d\d" + _MIDNIGHT, arrow.ends_with(texts, "0"))
+    return arrow.matches(
+        texts, r"\d{4}-\d\d-\d\d" + _MIDNIGHT + _OFFSET, arrow.ends_with(texts, "05")
+    )
 
 
 def each_without_midnight(texts: Texts) -> Texts:

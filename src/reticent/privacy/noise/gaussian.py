@@ -80,7 +80,15 @@ def epsilon_for(rho: float, delta: float) -> float:
 
 def rho_for(epsilon: float, delta: float) -> float:
     """The most rho that stays within an epsilon and a delta."""
-    return max(0.0, float(((epsilon - _conversion_cost(delta)) / (_ORDERS + 1)).max())) / _MARGIN
+    order, overhead = best_order(epsilon, delta)
+    return max(0.0, (epsilon - overhead) / order) / _MARGIN
+
+
+def best_order(epsilon: float, delta: float) -> tuple[float, float]:
+    """The order at which most rho fits, and the epsilon that converting from it costs."""
+    costs = _conversion_cost(delta)
+    best = ((epsilon - costs) / (_ORDERS + 1)).argmax()
+    return float(_ORDERS[best] + 1), float(costs[best])
 
 
 def _conversion_cost(delta: float) -> Floats:

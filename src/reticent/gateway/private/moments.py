@@ -7,57 +7,78 @@ so that no floating-point rounding can raise the sensitivity.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from reticent.core.arrays import Array, Bools, Floats, Ints
-from reticent.privacy.noise.aggregates import noisy_counts
+from reticent.core.arrays import Floats, Ints
+from reticent.gateway.private.estimates import Domain, Estimate, Measured, Noisy, finest_grid
+from reticent.gateway.private.measurement import Forecast, Measurement
+from reticent.gateway.sql.groups import Groups
+from reticent.gateway.sql.nodes import COUNT, Node
+from reticent.privacy.noise.amounts import Noise
 
-#: With rows below 2^31, totals stay well within 64 bits.
-_FINEST = 2**30
-
-
-class Estimate(NamedTuple):
-    value: Floats
-    low: Floats
-    high: Floats
-
-    def within(self, low: float, high: float) -> "Estimate":
-        return Estimate(*(part.clip(low, high) for part in self))
-
-    def rounded(self) -> "Estimate":
-        return Estimate(*map(np.rint, self))
+DEGREES = {"count": 0, "sum": 1, "avg": 1, "var_pop": 2, "var_samp": 2}
 
 
-@dataclass(frozen=True)
-class Noisy:
-    """Totals with a sum of Laplace noises, and the standard deviation of that."""
+class FewRows(Measurement):
+    """The aggregates of one subject, where the policy gives each person only a few rows."""
 
-    value: Array
-    deviation: float
+    def __init__(
+        self, misses: Mapping[Node, float], domain: Domain | None, rows: int, *, counts_rows: bool
+    ) -> None:
+        self._misses, self._rows, self._counts_rows = misses, rows, counts_rows
+        self._subjects, self._domain = next(iter(misses)).args, domain or Domain(0, 0, True)
+        self._degree = max(DEGREES[call.op] for call in misses)
+        self._is_lone_sum = [call.op for call in misses] == ["sum"] and not counts_rows
 
-    def estimate(self, miss: float) -> Estimate:
-        margin = reach(miss) * self.deviation
-        return Estimate(self.value, self.value - margin, self.value + margin)
+    def forecast(self, noise: Noise) -> list[Forecast]:
+        domain, steps = self._domain, np.linspace(0, 1, self._degree + 1)
+        width = domain.high - domain.low
+        weights = {
+            "count": np.ones(len(steps)),
+            "sum": [domain.extent] if self._is_lone_sum else domain.low + width * steps,
+            # At the worst, for a mean at either bound.
+            "avg": width * steps,
+        }
+        found = []
+        for call in self._misses:
+            name = (
+                f"{call.sql()}, times its rows" if call.op not in ("count", "sum") else call.sql()
+            )
+            size = math.hypot(*weights.get(call.op, [width**2]))
+            found.append(Forecast.of(name, noise, self._rows * size))
+        if self._counts_rows and self._subjects:
+            found.append(Forecast.of(COUNT.sql(), noise, self._rows * math.sqrt(len(steps) + 1)))
+        return found
 
-    def stands_out(self, chance: float) -> Bools:
-        return np.abs(self.value) > reach(chance) * self.deviation
-
-
-@dataclass(frozen=True)
-class Domain:
-    low: float
-    high: float
-    whole: bool
+    def run(self, groups: Groups, noise: Noise, measured: Measured) -> None:
+        where = groups.of_row, len(groups), Spend(noise, self._rows)
+        subjects = [groups.subject(subject) for subject in self._subjects]
+        values = subjects[0] if subjects else np.zeros(len(groups.of_row))
+        if self._is_lone_sum:
+            measured.add_total(next(iter(self._misses)), lone_sum(values, self._domain, *where))
+            return
+        with_nulls = self._counts_rows and bool(subjects)
+        moments = Moments(values, self._domain, self._degree, *where, with_nulls=with_nulls)
+        measured.evidence.append(moments.rows)
+        if with_nulls:
+            measured.add_total(COUNT, moments.rows)
+        for call, miss in self._misses.items():
+            if call.op in ("count", "sum"):
+                measured.add_total(call, moments.count if call.op == "count" else moments.sum)
+            elif call.op == "avg":
+                measured.estimates[call] = moments.mean(miss)
+            else:
+                measured.estimates[call] = moments.variance(miss, of_sample=call.op == "var_samp")
 
 
 @dataclass(frozen=True)
 class Spend:
     """One measurement's share of the budget, and the rows that one person may have in it."""
 
-    epsilon: float
+    noise: Noise
     rows: int
 
     def totals(
@@ -67,26 +88,20 @@ class Spend:
         exact = np.zeros((len(parts), count), np.int64)
         for total, part in zip(exact, parts, strict=True):
             np.add.at(total, groups, part)
-        noisy = noisy_counts(exact, self.rows * grid, self.epsilon)
-        return noisy.values / grid, math.sqrt(2) * noisy.scale / grid
+        return self.noise.add(exact, self.rows * grid) / grid, self.rows * self.noise.deviation
 
     def grid(self, extent: float, whole: bool) -> int:
-        finest = max(1, int(min(_FINEST, 2**48 * self.epsilon / self.rows)))
+        finest = finest_grid(self.noise, self.rows)
         return int(extent) if whole and extent % 1 == 0 and 1 <= extent <= finest else finest
-
-
-def reach(miss: float) -> float:
-    """The deviations that Laplace noise exceeds by this chance. Up to 5%, sums of it do so less."""
-    return math.log(1 / miss) / math.sqrt(2)
 
 
 def lone_sum(values: Floats, domain: Domain, groups: Ints, count: int, spend: Spend) -> Noisy:
     """Where no count is wanted, a sum does better on its own."""
-    extent = max(-domain.low, domain.high) or 1
+    extent = domain.extent or 1
     grid = spend.grid(extent, domain.whole)
     shares = np.nan_to_num(values.clip(domain.low, domain.high) / extent)
     totals, deviation = spend.totals([_on_grid(shares, -grid, grid)], grid, groups, count)
-    return Noisy(totals[0] * extent, deviation * extent)
+    return Noisy(totals[0] * extent, deviation * extent, spend.noise)
 
 
 def _on_grid(shares: Floats, least: int, grid: int) -> Ints:
@@ -106,29 +121,30 @@ class Moments:
         with_nulls: bool,
     ) -> None:
         self.domain, self.width = domain, domain.high - domain.low
+        self._noise = spend.noise
         degree = degree if self.width else 0
         grid = spend.grid(self.width, domain.whole and degree == 1) if degree else 1
         present = ~np.isnan(values)
-        parts = [present * grid]
+        parts = [np.where(present, grid, 0)]
         if degree:
             shares = (values.clip(domain.low, domain.high) - domain.low) / self.width
             upper = _on_grid(np.nan_to_num(shares), 0, grid)
             lower = parts[0] - upper
             if degree == 2:
                 upper, lower = upper * upper // grid, lower * lower // grid
-            parts = [lower, *[parts[0] - lower - upper] * (degree - 1), upper]
-        totals, self.deviation = spend.totals(
-            parts + [~present * grid] * with_nulls, grid, groups, count
-        )
+            parts = [lower, parts[0] - lower - upper, upper] if degree == 2 else [lower, upper]
+        if with_nulls:
+            parts.append(np.where(present, 0, grid))
+        totals, self.deviation = spend.totals(parts, grid, groups, count)
         self.totals = totals[: degree + 1]
         #: What each part adds to the sum of t.
         self.steps = np.linspace(0, 1, degree + 1)
         self.count = self._mix(np.ones(degree + 1))
-        self.rows = Noisy(totals.sum(0), self.deviation * math.sqrt(len(totals)))
+        self.rows = Noisy(totals.sum(0), self.deviation * math.sqrt(len(totals)), spend.noise)
         self.sum = self._mix(domain.low + self.width * self.steps)
 
     def _mix(self, weights: Floats) -> Noisy:
-        return Noisy(weights @ self.totals, self.deviation * math.hypot(*weights))
+        return Noisy(weights @ self.totals, self.deviation * math.hypot(*weights), self._noise)
 
     def mean(self, miss: float) -> Estimate:
         return Estimate(*(self.domain.low + self.width * end for end in self._mean_share(miss)))
@@ -136,7 +152,7 @@ class Moments:
     def _mean_share(self, miss: float) -> Estimate:
         """Fieller's interval: the means m for which the total of (t - m) could be noise alone."""
         count, total = self.count.value, self.steps @ self.totals
-        noise = (reach(miss) * self.deviation) ** 2
+        noise = (self._noise.reach(miss) * self.deviation) ** 2
         a = count**2 - noise * len(self.steps)
         b = count * total - noise * self.steps.sum()
         c = total**2 - noise * (self.steps @ self.steps)
@@ -154,7 +170,9 @@ class Moments:
             square = (self.totals[-1] / count.value).clip(0, 1) if self.width else mean.value**2
             steps = self.steps[:, None]
             slopes = ((steps == 1) - square) - 2 * mean.value * (steps - mean.value)
-            margin = reach(miss) * self.deviation * np.sqrt((slopes**2).sum(0)) / count.low
+            margin = (
+                self._noise.reach(miss) * self.deviation * np.sqrt((slopes**2).sum(0)) / count.low
+            )
             margin = np.where(count.low > 1.5, margin + ((mean.high - mean.low) / 2) ** 2, np.inf)
             value = square - mean.value**2
             found = Estimate(value, np.fmax(value - margin, 0), np.fmin(value + margin, 1))

@@ -39,6 +39,7 @@ nav:
       - Networks: graphs.md
   - Answers without rows:
       - The query gateway: queries.md
+      - Questions over several tables: query-tables.md
       - Mining on a budget: query-mining.md
       - Tabulations: tabulate.md
       - Tabulations, reference: tabulate-reference.md

@@ -267,7 +267,7 @@ def test_a_draft_of_several_tables_answers_and_a_link_must_end_at_a_key(cli, tmp
     words = "query init shop.duckdb -o p.toml --purpose develop --analyst ann --budget inf "
     words += "--person t.id --link orders.who=t.id --columns band --bounds lines.price=0:999 "
     words += "--link lines.ord=orders.ord --link lines.item=items.item --public items"
-    assert "no key" in cli(*words.split(), "--link", "orders.shop=lines.price").err
+    assert "no key" in cli(*words.split(), "--link", "orders.shop=lines.item").err
     assert cli(*words.split()).code == 0
     found = asker("p.toml")(
         "SELECT kind, COUNT(*) FROM lines JOIN items USING (item) GROUP BY 1", 9

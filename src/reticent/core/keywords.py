@@ -30,6 +30,13 @@ class AuditOptions(TypedDict, total=False):
     graph: bool | None
     overlap: ShareLike | None
     known: int | None
+    sum: str | float | Sequence[str | float] | None
+    counts: str | float | Sequence[str | float] | None
+    largest: str | float | Sequence[str | float] | None
+    min_count: int | None
+    p: ShareLike | None
+    dominance: str | float | Sequence[str | float] | None
+    protection: ShareLike | None
     memory: str | float | Sequence[str | float] | None
     spark: str | float | Sequence[str | float] | None
     encoding: str | float | Sequence[str | float] | None
@@ -43,6 +50,7 @@ class AuditOptions(TypedDict, total=False):
 class TaskOptions(TypedDict, total=False):
     on: Settings | None
     normalize: Settings | None
+    match: str | None
     min_count: int | None
     own_rows: bool | None
     where: Settings | None
@@ -75,6 +83,10 @@ class TaskOptions(TypedDict, total=False):
     cost: float | None
     family: str | None
     ridge: float | None
+    coefficients_only: bool | None
+    time: str | float | Sequence[str | float] | None
+    event: str | float | Sequence[str | float] | None
+    times: Settings | None
     start: Settings | None
     covariance: str | None
     model: Data | None

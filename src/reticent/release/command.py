@@ -40,7 +40,8 @@ TableInput = Annotated[
 Reading = Annotated[
     Settings | None,
     Option(
-        "Settles what a file leaves open: sheet=NAME, separator=;, decimal=comma|point, "
+        "Settles what a file leaves open: sheet=NAME, table=NAME, separator=;, "
+        "decimal=comma|point, "
         "dates=day-first|month-first|text, years=1930, days=excel|sas|unix, missing=-9, "
         "header=LINE|none, skip=LINES|none, fill=COLS|none, cells=as-is.",
         metavar="NAME=VALUE",

@@ -80,7 +80,7 @@ class Accountant:
         while True:
             ranking = gumbel_ranking(steps[places], sensitivity, rho, _RANKED_AT_ONCE)
             if (place := next(filter(allowed, places[ranking].tolist()), None)) is not None:
-                return place
+                return int(place)
             places = np.delete(places, ranking)
 
     def _charge(self, rho: float, purpose: str) -> None:

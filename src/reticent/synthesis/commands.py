@@ -10,12 +10,12 @@ from reticent.catalog import load
 from reticent.core.errors import UsageError
 from reticent.core.findings import Findings
 from reticent.core.manifest import Manifest
-from reticent.core.options import Data, Names, Option, as_list
+from reticent.core.options import Data, Names, Option, as_list, split_settings
 from reticent.core.publish import Output, PathLike, check_targets, publish
 from reticent.core.randomness import Randomness
 from reticent.io.settings import cell_by_cell
 from reticent.io.tables import check_writable, to_frame
-from reticent.privacy.domains import ByColumn, parse_domains
+from reticent.privacy.domains import ByColumn, Domain, parse_categories, parse_domains
 from reticent.release.command import Encoding, Reading, command
 from reticent.release.describing import Person
 from reticent.release.results import Release
@@ -142,7 +142,7 @@ def synthesize(
         raise UsageError("Pass ``epsilon``, such as 1: the lower, the more private and less exact.")
 
     parts = open_tables(tables, encoding, cell_by_cell(read))
-    request = Request(parts, parse_domains(bounds, categories), drop, target, person, max_rows)
+    request = Request(parts, _domains(bounds, categories), drop, target, person, max_rows)
     rules = [str(text) for text in as_list(never)]
     sources = request.sources([Rule.parse(text) for text in rules])
     if policy is not None:
@@ -152,6 +152,13 @@ def synthesize(
     declared = all(column.entry.type for part in parts.values() for column in part.table.columns)
     fitted = Synthesizer(training.models(), epsilon, delta, dict(training.spent), rules, declared)
     return _release(fitted, rows, randomness, save_model, request, training.too_rare)
+
+
+def _domains(bounds: ByColumn, categories: ByColumn) -> dict[str, Domain]:
+    """A listed spelling of "no value" stays, so that the output spells it as the user does."""
+    listed = split_settings(categories, "``categories``")
+    spelled = {name: parse_categories(name, values) for name, values in listed.items()}
+    return parse_domains(bounds, categories) | spelled
 
 
 def _is_json(source: Data) -> bool:

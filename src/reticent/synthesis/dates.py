@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from reticent.core.arrays import Ints
 from reticent.io.table import Column
 from reticent.synthesis.accountant import Accountant
 
@@ -66,7 +67,7 @@ def find_orders(
     return orders
 
 
-def _compare(first: Column, second: Column) -> np.ndarray:
+def _compare(first: Column, second: Column) -> Ints:
     has_first, has_second = ~np.isnan(first.numbers), ~np.isnan(second.numbers)
     days = np.floor(second.numbers) - np.floor(first.numbers)
     cells = np.select(

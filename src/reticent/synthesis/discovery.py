@@ -16,7 +16,7 @@ MOST_DECIMALS = 6
 #: Up to so many steps between public bounds are each a cell.
 _FEW_STEPS = 100
 _MOST_RANGES = 100
-_MOST_LABELS = 2000
+MOST_LABELS = 2000
 #: Each round of counting takes this share of what is left, and only the last one's counts stay.
 _ROUNDS = (0.15, 0.3, 1)
 #: A cell that may well be empty must clear so many standard deviations to stay.
@@ -84,7 +84,7 @@ def _labels(column: Column, accountant: Accountant, rho: float) -> Found | None:
     counts = np.bincount(codes, minlength=len(texts))
     shown, noisy = accountant.discover(counts, np.arange(len(texts)) == 0, 0.9 * rho, PURPOSE)
     kept = (shown > 0) | (noisy.counts > _CLEAR * noisy.sigma)
-    kept[np.argsort(-noisy.counts)[_MOST_LABELS:]] = False
+    kept[np.argsort(-noisy.counts)[MOST_LABELS:]] = False
     if not (shown[kept] > 0).any():
         return None
     labels, totals = [texts[place] for place in shown[kept]], noisy.counts[kept]
@@ -149,7 +149,9 @@ def _ranges(
 
 def _grid(column: Column, bounds: Bounds | None, decimals: int) -> Ints:
     """Edges that no row had a say in."""
-    grid = _DATE_GRID if column.kind == "date" else _NUMBER_GRID
+    # Most dates end today, so the future is a range of its own.
+    tomorrow = np.datetime64("today", "D").astype(np.int64) + 1
+    grid = np.union1d(_DATE_GRID, tomorrow) if column.kind == "date" else _NUMBER_GRID
     if bounds is None:
         return grid
     ends = np.rint(np.array([bounds.low, bounds.high]) * 10**decimals)
@@ -186,8 +188,10 @@ class _Histogram:
             return self
         first, last = clear[0], clear[-1]
         merged = np.clip(np.arange(len(self.noisy)), first, last) - first
-        sums = (np.bincount(merged, part) for part in (self.noisy, self.variance))
-        return _Histogram(self.edges[first : last + 2], *sums)
+        noisy, variance = (
+            np.bincount(merged, part).astype(np.float64) for part in (self.noisy, self.variance)
+        )
+        return _Histogram(self.edges[first : last + 2], noisy, variance)
 
     def tapered(self) -> list[int]:
         """The edges, with each end range narrowed: a tail's rows lie near the range beside it."""
@@ -197,7 +201,7 @@ class _Histogram:
                 reach = _THINNEST_TAIL * widths[beside] * self.noisy[end] / self.noisy[beside]
                 width = max(round(reach), widths[beside])
                 edges[end] = int(edges[beside] + outwards * min(width, widths[end]))
-        return edges
+        return list(edges)
 
 
 def _refined(
@@ -213,18 +217,22 @@ def _refined(
         shown = np.union1d(shown, _locate(spikes, grid))
         if not len(shown):
             return None
-        # One more range on each side, for tails too thin for the threshold.
-        edges = np.unique([*grid[max(shown[0] - 1, 0) : shown[-1] + 3], *spikes, *(spikes + 1)])
+        # More ranges on each side, and down to zero, for tails too thin for the threshold.
+        first = max(shown[0] - 1, 0)
+        if grid is _NUMBER_GRID and grid[shown[0]] >= 0:
+            first = np.searchsorted(grid, 0)
+        edges = np.unique([*grid[first : shown[-1] + 3], *spikes, *(spikes + 1)])
     for share in _ROUNDS:
         counts = np.bincount(_locate(steps, edges), minlength=len(edges) - 1)
         noisy = accountant.measure(counts, share * rho * 0.999, PURPOSE)
         rho *= 1 - share
         found = _Histogram(edges, noisy.counts, np.full(len(counts), noisy.sigma**2))
         if share < 1:
-            edges = _cut(found.trimmed(), noisy.sigma)
+            edges = _cut(found, noisy.sigma)
     # Where the spikes are all there is, as with codes, no number between them is made up.
     between = ~np.isin(edges[:-1], spikes)
-    if len(spikes) and found.noisy[between].sum() < 2 * np.sqrt(found.variance[between].sum()):
+    unclear = min(2 * np.sqrt(found.variance[between].sum()), 0.1 * found.noisy.sum())
+    if len(spikes) and found.noisy[between].sum() < unclear:
         found.noisy[between], found.variance[between] = 0, _SURE
     return found
 

@@ -140,7 +140,7 @@ def _reconcile(shares: Sequence[_Share], rows: float) -> None:
         agreed = np.array([rows])
     else:
         pooled = sum(share.firmness * own for share, own in zip(shares, asked, strict=True))
-        agreed = pooled / sum(share.firmness for share in shares)
+        agreed = np.divide(pooled, sum(share.firmness for share in shares))
     for share, own in zip(shares, asked, strict=True):
         share.factor.weights += ((own - agreed) * share.firmness)[share.index]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reticent.core.arrays import Bools, Floats, Ints
+from reticent.core.arrays import Array, Bools, Floats, Ints
 from reticent.core.kernels import kernel, lean
 from reticent.synthesis.grid import Grid, Marginal
 
@@ -177,7 +177,8 @@ class JunctionTree:
                         if coarser >= variable:
                             coded[coarser] = grid.coarsening(variable, coarser)[groups]
         finest = [grid.variables(column)[0] for column in range(len(grid.levels))]
-        return coded[finest][:, generator.permutation(count)]
+        cells: Array = coded[finest][:, generator.permutation(count)]
+        return cells
 
 
 @kernel

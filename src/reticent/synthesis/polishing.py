@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reticent.core.arrays import Floats, Ints
+from reticent.core.arrays import Array, Ints
 from reticent.core.kernels import inline, lean
 from reticent.synthesis.grid import count
 from reticent.synthesis.junction import JunctionTree
@@ -63,7 +63,7 @@ def polished_sample(tree: JunctionTree, rows: int, generator: np.random.Generato
 
 
 @inline
-def _price(state: Floats, cell: int) -> None:
+def _price(state: Array, cell: int) -> None:
     """Like the slope of the absolute error against a count that strays by chance."""
     excess, blur = state[cell, _EXCESS], state[cell, _BLUR]
     state[cell, _COMING] = (0.5 + excess) / (abs(0.5 + excess) + blur)
@@ -71,7 +71,7 @@ def _price(state: Floats, cell: int) -> None:
 
 
 @lean
-def _price_all(state: Floats) -> None:
+def _price_all(state: Array) -> None:
     for cell in range(len(state)):
         _price(state, cell)
 
@@ -83,7 +83,7 @@ def _move(
     offers: Ints,
     taken: Ints,
     tables: _Tables,
-    state: Floats,
+    state: Array,
     places: Ints,
 ) -> None:
     """Each row takes the offer that lowers the error most, if any does."""

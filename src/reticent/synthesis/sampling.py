@@ -49,7 +49,7 @@ def sample(model: Synthesizer, rows: int, generator: np.random.Generator) -> dic
 
 def _keyed(model: TableModel, table: Table, people: Ints) -> Table:
     if model.key:
-        table = table.with_columns([*table.columns, Column.from_numbers(model.key, people + 1)])
+        table = table.with_columns([*table.columns, Column.from_numbers(model.key, people + 1.0)])
     return table.select(model.names)
 
 

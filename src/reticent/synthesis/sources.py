@@ -13,7 +13,7 @@ from reticent.core.options import Names, split_names
 from reticent.io import arrow
 from reticent.io.table import Column, Table
 from reticent.privacy.codebook import domain_of
-from reticent.privacy.domains import Bounds, Domain
+from reticent.privacy.domains import Bounds, Categories, Domain
 from reticent.privacy.people import (
     find_people,
     identity,
@@ -21,12 +21,14 @@ from reticent.privacy.people import (
     person_key,
     who_was_counted,
 )
-from reticent.privacy.roles import suggest_roles
+from reticent.privacy.roles import Suggestion, suggest_roles
+from reticent.synthesis.discovery import MOST_LABELS
 from reticent.synthesis.rules import Rule
 from reticent.synthesis.training import Source
 from reticent.tables.release import Part
 
 MOST_COLUMNS = 150
+_WORDS_AMONG_NUMBERS, _MANY_NUMBERS = 3, 50
 
 
 @dataclass
@@ -90,9 +92,7 @@ class Request:
 
         names = [name for name in table.names if name not in reasons]
         columns = [
-            _typed(table[name], domains.get(name), roles[name].type)
-            for name in names
-            if name != key
+            _typed(table[name], domains.get(name), roles[name]) for name in names if name != key
         ]
         if not 1 <= len(columns) <= MOST_COLUMNS:
             raise InputError(
@@ -145,11 +145,20 @@ class Request:
         if stem == first:
             return table.take(firsts), None
         people = arrow.to_numpy(pc.index_in(own.cells(), ids.take(firsts).cells()).fill_null(-1))
-        return table.take(people >= 0), people[people >= 0]
+        return table.take(np.flatnonzero(people >= 0)), people[people >= 0]
 
 
-def _typed(column: Column, domain: Domain | None, role_type: str) -> Column:
+def _typed(column: Column, domain: Domain | None, role: Suggestion) -> Column:
     """Codes are labels: a number between two of them would mean nothing."""
+    if isinstance(domain, Categories) and len(domain.values) > MOST_LABELS:
+        raise UsageError(f"{column.name} may have {MOST_LABELS:,} ``categories``. Group them.")
     if isinstance(domain, Bounds):
         return column.read_as(domain.kind)
-    return column.read_as("text") if domain or role_type in ("postcode", "category") else column
+    coded = role.type == "postcode" or (role.type == "category" and role.topic == "clinical")
+    if domain or coded or column.entry.type in ("category", "text"):
+        return column.read_as("text")
+    # Many numbers beside a word or two, such as N for "does not apply", are still numbers.
+    measured = column.as_measurement()
+    if measured.strays.sum() <= _WORDS_AMONG_NUMBERS and (~measured.missing).sum() > _MANY_NUMBERS:
+        return measured
+    return column.read_as("text") if role.type == "category" else column

@@ -111,7 +111,8 @@ def summarize(
         },
         "left_out": [*(request.left_out if request else ()), *too_rare],
     }
-    tone: Tone = "warning" if too_rare else "good"
+    lumped = any(OTHER in cells.labels for table in model.tables for cells in table.cells)
+    tone: Tone = "warning" if too_rare or lumped else "good"
     return Findings(
         "Synthesis",
         Note(verdict, tone, shareable=True),
@@ -146,10 +147,11 @@ def _columns(model: TableModel, table: Table) -> list[Block]:
     blocks: list[Block] = [Grid(rows, ("Column", "Holds", "Measured with"), shareable=True)]
     notes = [f"{order.later} is never before {order.earlier}." for order in model.orders]
     if lumped:
-        notes.append(
+        text = (
             f"{OTHER} stands for the values too rare to be shown, in {listed(lumped)}. Public "
             "``categories`` would keep them."
         )
+        blocks.append(Note(text, "warning", shareable=True))
     if model.max_rows > 1:
         notes.append(
             f"At most {model.max_rows} rows of each person were used (``max_rows``), so totals may "

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from reticent.core.arrays import Ints
+from reticent.core.arrays import Floats, Ints
 from reticent.core.errors import GuaranteeError
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
@@ -86,7 +86,9 @@ class Training:
             assert source.people is not None
             each = np.bincount(source.people[rows], minlength=len(first.table))
             listed = Categories(tuple(map(str, range(budget.max_rows + 1))))
-            counts.append((Column.from_numbers(count_name(source.file), each), listed))
+            counts.append(
+                (Column.from_numbers(count_name(source.file), each.astype(float)), listed)
+            )
         people = first.table.take(kept[0])
         model, cells = self._fit(first, people, budgets[0], counts, [])
         models = [model]
@@ -231,9 +233,9 @@ def _without_lost_gaps(model: TableModel, orders: Sequence[Order]) -> TableModel
     return replace(model, names=[name for name in model.names if name not in lost], orders=kept)
 
 
-def _filled(found: Found, noisy: np.ndarray, generator: np.random.Generator) -> Ints:
+def _filled(found: Found, noisy: Floats, generator: np.random.Generator) -> Ints:
     """A row whose value has no cell gets one at random, whatever the other rows hold."""
-    cells, chances = found.of_rows.astype(np.uint16), np.maximum(noisy, 1e-9)
+    cells, chances = found.of_rows.astype(np.int32), np.maximum(noisy, 1e-9)
     lacking = found.of_rows < 0
     cells[lacking] = generator.choice(len(noisy), lacking.sum(), p=chances / chances.sum())
     return cells

@@ -113,7 +113,7 @@ def test_a_table_with_no_rows_keeps_its_header(tmp_path, extension):
     assert cells(read_table(tmp_path / f"o.{extension}")) == {"a": [], "b": []}
 
 
-@pytest.mark.parametrize("name", ["out", "out.sav", "out.xls", "out.parquet.gz", "out.gz"])
+@pytest.mark.parametrize("name", ["out", "out.xpt", "out.xls", "out.parquet.gz", "out.gz"])
 def test_unknown_extensions_are_refused(tmp_path, name):
     with pytest.raises(UsageError, match=r"\.csv"):
         check_writable(tmp_path / name)

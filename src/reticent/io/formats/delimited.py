@@ -106,7 +106,8 @@ class _Reader:
             self.line += done
         named = [column.renamed(name) for name, column in zip(self.header, columns, strict=True)]
         sheet = Sheet(str(path), named, lines, "line", notes, self.separator)
-        layout.restore(sheet)
+        if b"'" in data or any("'" in name for name in self.header):
+            layout.restore(sheet)
         if not self.verbatim:
             self._tidy(sheet, data, extra, first, last)
         # Only a footnote, which is gone by now, may lack cells.

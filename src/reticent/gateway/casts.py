@@ -20,7 +20,7 @@ from reticent.io.codebook import ColumnType, Entry
 from reticent.io.column import Column
 from reticent.io.parsing import parse_each
 from reticent.io.settings import Settings
-from reticent.io.spelling import cells, codes, numerals
+from reticent.io.spelling import cells, codes, dates, numerals
 from reticent.privacy.domains import Categories
 
 YES = ["1", "true", "t", "yes", "y", "opt-in"]
@@ -47,6 +47,8 @@ def from_column(column: Column, field: Field, settings: Settings) -> Values:
     )
     column = cells.read_cells(column, entry.over(settings.entry).over(column.entry))
     if field.kind == "text":
+        # A workbook spells its times as days only where every one is a midnight.
+        column = column.respelled(dates.each_without_midnight)
         words = Words(column.dictionary, np.where(column.blank[column.codes], -1, column.codes))
         return _as_listed(words, field) if field.categories and not settings.cells else words
     numbers = (

@@ -32,9 +32,7 @@ class Gram(MatchingTask):
         ]
 
     def prepare(self, own):
-        keys = self.keys_of(own) if self.on else None
-        if keys:
-            ByColumns.check_distinct(keys)
+        keys = self.keys_of(own, distinct=True) if self.on else None
         return keys, {name: own.steps(name)[0][:, None] for name in NAMES if own.has(name)}
 
     def run(self, run, prepared):

@@ -16,6 +16,7 @@ from reticent.core.arrays import Ints, Words
 from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import split_names
+from reticent.io.settings import as_typed
 from reticent.io.table import Column, Table
 from reticent.joint.engine.ordering import one_hot
 from reticent.joint.engine.rings import unpack
@@ -91,7 +92,7 @@ class Tally(Task):
         return ring_for(2 * span * agreement.max_rows + noise)
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Ballots:
-        if encoding or read:
+        if encoding or as_typed(read):
             raise UsageError(
                 "``encoding`` and ``read`` apply to tables, and a tally reads ballots."
             )

@@ -11,7 +11,6 @@ from typing import Annotated, Any, ClassVar, Self
 
 from reticent.core.findings import Section
 from reticent.core.options import Names, Option
-from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table
 from reticent.io.tables import read_table
 from reticent.joint.tasks.holding import Holding
@@ -115,11 +114,11 @@ class Task(ABC):
         return int(getattr(self, "min_count", 0))
 
     def read(self, source: Any, encoding: str | None, read: Any) -> Any:
-        return read_table(source, encoding, cell_by_cell(read))
+        return read_table(source, encoding, read)
 
     def read_rehearsed(self, source: Any, encoding: str | None, read: Any) -> Any:
         """For a rehearsal: one of its files."""
-        return read_table(source, encoding, cell_by_cell(read))
+        return read_table(source, encoding, read)
 
     def rehearsed(self, outcomes: Sequence[TaskResult]) -> TaskResult:
         """For a rehearsal: the result to show, from all learners' results."""

@@ -13,6 +13,7 @@ from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import GuaranteeError, UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Names, Option, split_names
+from reticent.io.spelling.codes import ask_about_codes
 from reticent.io.table import Column, Table
 from reticent.joint.engine.shared import Flags
 from reticent.joint.sets.keys import Keys
@@ -171,6 +172,8 @@ class TableTask(SplitTask):
             usable &= (needed := self.required(name, column, numeric))
             if gaps := int(np.size(needed) - np.sum(needed)):
                 own.notes.append(f"Left out {counted(gaps, 'row')} with no {name}.")
+            if numeric:
+                ask_about_codes(column, least_rows=2)
             if described:
                 checked = np.flatnonzero(filled(column) | (name not in self.targets))
                 (described.steps if numeric else described.codes)(only(column, checked))

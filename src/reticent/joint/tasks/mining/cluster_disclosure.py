@@ -50,7 +50,8 @@ def open_clusters(
     rows, width = opened[0][opened[1][:, 0]], len(features)
     spread = None if covariances is None else rows[:, 1 + width :].reshape(len(rows), width, width)
     rounded = [columns[n] for n in np.flatnonzero(coarse)]
-    return Clusters(rows[:, 0], rows[:, 1 : 1 + width], spread), rounded
+    # Rounding can carry a centre past its column's bounds.
+    return Clusters(rows[:, 0], rows[:, 1 : 1 + width].clip(-1, 1), spread), rounded
 
 
 def _marks(

@@ -8,6 +8,7 @@ from reticent.core.errors import GuaranteeError
 from reticent.joint.engine.ordering import sort_rows
 from reticent.joint.engine.secret import concatenate
 from reticent.joint.engine.shared import Shared
+from reticent.joint.tasks.events import TimeToEvent
 from reticent.joint.tasks.mining.arithmetic import SharedArithmetic
 from reticent.joint.tasks.mining.base import Own
 from reticent.joint.tasks.mining.encoding import attribute_of
@@ -15,7 +16,6 @@ from reticent.joint.tasks.mining.estimates import Precision, linear_result
 from reticent.joint.tasks.mining.fitted import FEATURE_PLACES, SETTLED, Fitted, open_errors
 from reticent.joint.tasks.mining.people import PLENTY, ROWS, People
 from reticent.joint.tasks.run import Opening
-from reticent.joint.tasks.survival import TimeToEvent
 from reticent.joint.tasks.task import Needs, TaskResult
 from reticent.joint.terms.agreement import Agreement
 from reticent.mining.linear import cox

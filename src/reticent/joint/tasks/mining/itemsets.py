@@ -11,7 +11,6 @@ from reticent.core.errors import UsageError
 from reticent.core.findings import counted
 from reticent.core.options import Option, split_names
 from reticent.core.shares import Share, ShareLike, parse_share
-from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table
 from reticent.io.tables import read_table
 from reticent.joint.engine.ordering import maximum
@@ -117,7 +116,7 @@ class Itemsets(SplitTask):
         from reticent.io.baskets.files import BasketSource
 
         if self.on:
-            return read_table(source, encoding, cell_by_cell(read))
+            return read_table(source, encoding, read)
         return BasketSource(self.basket, self.item, self.columns, encoding, read).open(source)
 
     def read_rehearsed(self, source: Any, encoding: str | None, read: Any) -> Any:

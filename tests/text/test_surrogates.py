@@ -133,3 +133,13 @@ def test_a_redactor_travels_and_treats_a_text_alike_in_any_batch():
     assert [treated(sent, [document])[0] for document in documents] == whole
     assert "2020-01-05" not in whole[0] and "[" not in whole[0] and "qwyrt" not in whole[1]
     assert "hidden" not in repr(redactor)
+
+
+def test_only_a_sure_finding_gets_a_surrogate():
+    text = "Mr Colin Okafor, MRN 48213, peaked at 73519. We gave him Zorvexa. Okafor agreed."
+    out = reticent.text_redact(text=text, replace="surrogate", seed=1).text
+    shape = (
+        r"Mr \w+ (\w+), MRN \d{5}, peaked at \[ID\]\. We gave him (Zorvexa|\[\w+\])\. \1 agreed\."
+    )
+    assert re.fullmatch(shape, out)
+    assert not re.search("Okafor|48213", out)

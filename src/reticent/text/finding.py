@@ -27,6 +27,10 @@ KINDS = (
     PERSON, LOCATION, ORGANIZATION, DATE, AGE, PHONE, EMAIL, URL, IP, ID, AMOUNT, DEMOGRAPHIC, OTHER
 )  # fmt: skip
 
+#: From this score up a finding is sure: it has an identifier's own shape, or a cue or a list
+#: bears it out. A model's word alone stays below.
+SURE = 0.8
+
 
 class Finding(NamedTuple):
     """``text[start:end]`` identifies somebody. The reason never quotes the text."""

@@ -12,7 +12,7 @@ from reticent.core.arrays import Words
 from reticent.privacy.keyed import day_shift, keyed
 from reticent.text import finding as kinds
 from reticent.text.dates import cased_like, order_shown, read_date, readings
-from reticent.text.finding import Finding
+from reticent.text.finding import SURE, Finding
 from reticent.text.io.edits import Edit
 from reticent.text.terms import WORD, fold, folded_words
 from reticent.text.zones import outside, zone_edits
@@ -86,14 +86,30 @@ class Surrogates:
         self.open_dates = 0
 
     def edits(self, text: str, findings: Sequence[Finding], person: str) -> list[Edit]:
-        """What has no surrogate, such as a length of time, gets its tag."""
+        """What has no surrogate, such as a length of time, gets its tag.
+
+        So does a finding that is not sure. If it is a lab value or a drug after all, a tag shows
+        the loss, where a surrogate would state a false fact.
+        """
         days = day_shift(self._key, person, self._max_shift)
         edits = zone_edits(text)
         findings = list(outside(findings, edits))
         dates = (text[f.start : f.end] for f in findings if f.kind == kinds.DATE)
         order = self._order or order_shown(dates)
-        for start, end, kind, *_ in findings:
+        sure = {
+            (f.kind, word)
+            for f in findings
+            if f.score >= SURE
+            for word in folded_words(text[f.start : f.end])
+        }
+        for start, end, kind, score, _ in findings:
             old = text[start:end]
+            # "Lee" is as sure as the "Ann Lee" before it.
+            if score < SURE and (
+                kind == kinds.DATE or not sure.issuperset((kind, w) for w in folded_words(old))
+            ):
+                edits.append((start, end, f"[{kind}]"))
+                continue
             new = self._date(old, days, order) if kind == kinds.DATE else self._of(kind, old)
             edits.append((start, end, new or f"[{kind}]"))
         return sorted(edits)

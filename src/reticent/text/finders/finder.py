@@ -83,7 +83,8 @@ class Finder:
         found = self._rules.find(tokens)
         patterned = tokens.within(finding[:2] for finding in found)
         for reason, opinion in self._opinions(tokens).items():
-            found += tagging.findings(tokens, opinion, patterned, barred, reason)
+            marked = tagging.findings(tokens, opinion, patterned, barred, reason)
+            found += tagging.weighed(tokens, marked)
         found = [finding for finding in found if finding.kind in self._kinds]
         barred = barred | tokens.within(finding[:2] for finding in found)
         known = tagging.findings(tokens, listed.opinion(tokens), patterned, barred, "a listed name")

@@ -16,7 +16,8 @@ def cover(tokens: Tokens) -> Flags:
     titled = tokens.in_role("title", "rank")
     # "Mr Parkinson's disease" and "Ann Gasparin" name people.
     personal = np.roll(given | titled, 1) | np.roll(titled, 2)
-    covered: Flags = contraction | _doses(tokens) | (drug | _eponyms(tokens)) & ~personal
+    label = tokens.among("mrn", "ssn", "dob")
+    covered: Flags = contraction | label | _doses(tokens) | (drug | _eponyms(tokens)) & ~personal
     return covered
 
 

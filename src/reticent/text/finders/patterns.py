@@ -163,7 +163,7 @@ DATES = (
         DATE, 0.75, "a month or a span of years in figures", _YEAR,
         rf"{_YEAR}{_DASH}(?:{_YEAR}|0\d|1[012]){_END}{_NO_UNIT}",
     ),
-    Rule(DATE, 0.6, "a day of the week", any_of(words.WEEKDAYS), "[a-z]++"),
+    Rule(DATE, 0.8, "a day of the week", any_of(words.WEEKDAYS), "[a-z]++"),
 )  # fmt: skip
 
 _TENS = {word: 10 * n for n, word in enumerate(words.NUMBERS.split()[19:28], 2)}

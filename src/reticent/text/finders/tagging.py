@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reticent.privacy.lexicon import COUNTRY, FAMILY, GIVEN, REGION, TOWN
 from reticent.text.finders.crf import Chances
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import GRAMMAR
@@ -15,6 +16,8 @@ _LOWER = {LOCATION: 0.3, ORGANIZATION: 0.2, DATE: 0.2, AMOUNT: 0.2}
 THRESHOLDS = np.array([_LOWER.get(kind, 0.4) for kind in KINDS])
 
 _PHRASES = [KINDS.index(kind) for kind in (PERSON, LOCATION, ORGANIZATION)]
+#: What a model's score is worth when nothing bears it out. It stays below ``SURE``.
+_UNSUPPORTED = 0.75
 
 
 class Opinion(NamedTuple):
@@ -60,6 +63,32 @@ def findings(
     return [
         Finding(start, end, KINDS[n], score, reason)
         for start, end, n, score in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def weighed(tokens: Tokens, found: list[Finding]) -> list[Finding]:
+    """A model is as sure of an unknown drug as of a name, so it needs a second sign."""
+    lists = np.where(tokens.is_capital | tokens.is_proper, tokens.trait("lists"), 0)
+    given = lists & GIVEN > 0
+    surname = (lists & FAMILY > 0) & np.roll(tokens.is_capital, 1)
+    full_name = given & np.roll(tokens.is_capital | tokens.is_proper, -1) | surname
+    sort = tokens.in_role("street", "foreign street", "area", "clinic", "body", "court", "company")
+    place = sort | (lists & (TOWN | REGION | COUNTRY) > 0) & np.roll(
+        tokens.in_role("in", "from"), 1
+    )
+    year = tokens.each(len(word) == 4 and "1900" <= word < "2100" for word in tokens.folded)
+    signs = {
+        PERSON: full_name | tokens.in_role("title", "rank"),
+        LOCATION: place,
+        ORGANIZATION: place,
+        DATE: year & np.roll(tokens.is_alphabetic, 1) | tokens.in_role("month", "may"),
+    }
+    bounds = zip(found, *tokens.touched(finding[:2] for finding in found), strict=True)
+    return [
+        finding
+        if finding.kind in signs and signs[finding.kind][first:after].any()
+        else finding._replace(score=round(_UNSUPPORTED * finding.score, 2))
+        for finding, first, after in bounds
     ]
 
 

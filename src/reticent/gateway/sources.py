@@ -61,7 +61,7 @@ class Source:
     def stamp(self) -> object:
         """Something cheap that changes whenever the rows may have."""
         if isinstance(self.place, Address):
-            with postgres.connect(self.place) as connection:
+            with postgres.snapshot(self.place) as connection:
                 moment = connection.rows("SELECT pg_current_snapshot()::text")
             return moment, time.monotonic() // _TRUST_SECONDS
         states = []

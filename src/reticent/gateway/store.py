@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from reticent.gateway.schema import Link, Place, Table
 from reticent.gateway.sources import Source, opened
 from reticent.gateway.values import Values, Words, digest, ranks, to_list
 from reticent.io.databases.keys import Equality
+from reticent.io.databases.postgres import one_snapshot
 
 Found = TypeVar("Found")
 
@@ -56,8 +58,7 @@ class Store:
     ) -> Rows:
         table = table or policy.schema.main
         fields = {name: table.fields[name] for name in sorted(names)}
-        with self._lock:
-            self._refresh(policy)
+        with self._current(policy):
             loaded = self._load(policy, table, [*map(_as_key, keys), *fields.values()])
             values = {name: loaded[field].values for name, field in fields.items()}
             values |= {key_name(key): self._key(policy, Place(table.name, key)) for key in keys}
@@ -81,33 +82,36 @@ class Store:
 
     def public_fields(self, policy: Policy, table: Table) -> list[Field]:
         """A public table's columns, with its own values as their bounds and categories."""
-        with self._lock:
-            self._refresh(policy)
+        with self._current(policy):
             loaded = self._load(policy, table, table.open_fields)
             return self._derive(
                 (table.name,), lambda: [_described(f, loaded[f].values) for f in table.open_fields]
             )
 
     def keys(self, policy: Policy, place: Place) -> Words:
-        with self._lock:
-            self._refresh(policy)
+        with self._current(policy):
             return self._key(policy, place)
 
     def owners(self, policy: Policy, table: Table) -> Words | None:
         """Whose each row is. None where each is a person, or nobody's."""
-        with self._lock:
-            self._refresh(policy)
+        with self._current(policy):
             self._load(policy, table, [])
             return self._owners(policy, table)
 
     def unmatched_consent(self, policy: Policy, purpose: str) -> tuple[int, int]:
         """For the steward: the rows of the consent table that match nobody, and the noes there."""
-        with self._lock:
-            self._refresh(policy)
+        with self._current(policy):
             people, yes = self._answers(policy, purpose)
             known = [people.among(self._key(policy, place)) >= 0 for place in policy.schema.people]
         unmatched = ~np.any(known, 0)
         return int(unmatched.sum()), int((unmatched & ~yes).sum())
+
+    @contextmanager
+    def _current(self, policy: Policy) -> Iterator[None]:
+        """Within this, what is held is up to date, and each database is read as of one moment."""
+        with self._lock, one_snapshot():
+            self._refresh(policy)
+            yield
 
     def _refresh(self, policy: Policy) -> None:
         tables = policy.schema.tables.values()

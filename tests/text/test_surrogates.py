@@ -138,8 +138,6 @@ def test_a_redactor_travels_and_treats_a_text_alike_in_any_batch():
 def test_only_a_sure_finding_gets_a_surrogate():
     text = "Mr Colin Okafor, MRN 48213, peaked at 73519. We gave him Zorvexa. Okafor agreed."
     out = reticent.text_redact(text=text, replace="surrogate", seed=1).text
-    shape = (
-        r"Mr \w+ (\w+), MRN \d{5}, peaked at \[ID\]\. We gave him (Zorvexa|\[\w+\])\. \1 agreed\."
-    )
+    shape = r"Mr \w+ (\w+), MRN \d{5}, peaked at \[ID\]\. We gave him \[\w+\]\. \1 agreed\."
     assert re.fullmatch(shape, out)
     assert not re.search("Okafor|48213", out)

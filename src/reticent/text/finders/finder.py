@@ -11,6 +11,7 @@ import numpy as np
 
 from reticent.core.errors import UsageError, suggest
 from reticent.text.finders import crf, harmless, listed, patterns, spreading, tagging
+from reticent.text.finders.medicine import Medicine
 from reticent.text.finders.neural import Transformer
 from reticent.text.finders.tagging import Opinion
 from reticent.text.finders.tokens import EDGE, Flags, Tokens, split_words
@@ -19,6 +20,7 @@ from reticent.text.terms import Term, Terms
 
 #: Characters read at once, and those read on either side of them for context.
 WINDOW, MARGIN = 200_000, 1_000
+_OWN_MODEL = "your model"
 
 
 class Finder:
@@ -80,22 +82,27 @@ class Finder:
         return [_moved(finding, shift) for finding in found], mentions
 
     def _find(self, tokens: Tokens, barred: Flags) -> list[Finding]:
-        found = self._rules.find(tokens)
+        medicine = Medicine(tokens)
+        found = medicine.without_shapes(self._rules.find(tokens))
         patterned = tokens.within(finding[:2] for finding in found)
         for reason, opinion in self._opinions(tokens).items():
             marked = tagging.findings(tokens, opinion, patterned, barred, reason)
+            # The user's own model knows better what identifies in the user's text.
+            marked = marked if reason == _OWN_MODEL else medicine.without_terms(marked)
             found += tagging.weighed(tokens, marked)
         found = [finding for finding in found if finding.kind in self._kinds]
         barred = barred | tokens.within(finding[:2] for finding in found)
         known = tagging.findings(tokens, listed.opinion(tokens), patterned, barred, "a listed name")
-        return found + [finding for finding in known if finding.kind in self._kinds]
+        return found + [
+            finding for finding in medicine.without_terms(known) if finding.kind in self._kinds
+        ]
 
     def _opinions(self, tokens: Tokens) -> dict[str, Opinion]:
         """Each model's opinion, by the reason that its findings give."""
         shipped = crf.shipped().chances(tokens)
         if isinstance(self._model, crf.Crf):
             own = self._model.chances(tokens)
-            return {"the statistical model": Opinion.of(shipped), "your model": Opinion.of(own)}
+            return {"the statistical model": Opinion.of(shipped), _OWN_MODEL: Opinion.of(own)}
         if self._model:
             both = self._model.vote(tokens, shipped)
             return {"the statistical model and the transformer": Opinion.of(both)}

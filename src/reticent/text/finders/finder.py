@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from reticent.core.errors import UsageError, suggest
-from reticent.text.finders import crf, harmless, listed, patterns, spreading, tagging
+from reticent.text.finders import crf, harmless, listed, patterns, spreading, structure, tagging
 from reticent.text.finders.medicine import Medicine
 from reticent.text.finders.neural import Transformer
 from reticent.text.finders.tagging import Opinion
@@ -93,9 +93,8 @@ class Finder:
         found = [finding for finding in found if finding.kind in self._kinds]
         barred = barred | tokens.within(finding[:2] for finding in found)
         known = tagging.findings(tokens, listed.opinion(tokens), patterned, barred, "a listed name")
-        return found + [
-            finding for finding in medicine.without_terms(known) if finding.kind in self._kinds
-        ]
+        found = structure.with_labels(tokens.text, found + medicine.without_terms(known))
+        return [finding for finding in found if finding.kind in self._kinds]
 
     def _opinions(self, tokens: Tokens) -> dict[str, Opinion]:
         """Each model's opinion, by the reason that its findings give."""

@@ -80,7 +80,8 @@ class WordFile:
         return pack(self._parts)
 
 
-def _pieces(parent: Element) -> Iterator[tuple[Element | None, str]]:
+def _pieces(parent: Element, last_gap: str = "\n") -> Iterator[tuple[Element | None, str]]:
+    """A row reads as one line with tabs between its cells, as a table in plain text does."""
     for element in parent:
         if element.tag == "w:t":
             yield element, element.text or ""
@@ -88,9 +89,10 @@ def _pieces(parent: Element) -> Iterator[tuple[Element | None, str]]:
             if parent.tag == "w:r":
                 yield None, _GAPS[element.tag]
         else:
-            yield from _pieces(element)
+            is_last = element is parent[-1]
+            yield from _pieces(element, "\t" if element.tag == "w:tc" and not is_last else "\n")
             if element.tag == "w:p":
-                yield None, "\n"
+                yield None, last_gap if is_last else "\n"
 
 
 def _use_todays_layout(settings: Element) -> None:

@@ -129,9 +129,9 @@ def first_read(monkeypatch):
         )
         return values
 
-    cast = casts.from_file
+    cast = casts.from_column
     monkeypatch.setattr(respelling, "respell", watch)
-    monkeypatch.setattr(casts, "from_file", watch_cast)
+    monkeypatch.setattr(casts, "from_column", watch_cast)
     return seen
 
 

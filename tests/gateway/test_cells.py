@@ -1,9 +1,11 @@
 """A table file is read by the policy's rules, so that no row bears on another."""
 
 import math
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -124,3 +126,22 @@ def test_a_stray_cell_stops_no_answer_and_only_the_steward_hears_of_it(cli, tmp_
     )
     write_policy(tmp_path, table | {"age": ["30", "40", ""]}, {"age": COLUMNS["age"]})
     assert asker(path)(sql, math.inf) == with_stray
+
+
+def test_a_draft_stops_at_a_row_of_totals(cli):
+    Path("t.csv").write_text("id,pay\n1,10\n2,20\n3,35\nTotal,65\n")
+    words = "query init t.csv -o p.toml --person id --bounds pay=0:99 --purpose develop"
+    words += " --analyst ann --budget inf"
+    assert "1 row about nobody" in cli(*words.split()).err
+    assert cli(*words.split(), "--read", "skip=5").code == 0
+    assert asker("p.toml")("SELECT SUM(pay) FROM t")["rows"] == [[65]]
+
+
+def test_one_time_of_day_does_not_change_how_a_workbooks_days_read_as_text(tmp_path):
+    for n, hour in enumerate([0, 9]):
+        book = openpyxl.Workbook()
+        for row in [("id", "x"), (1, datetime(2020, 1, 2)), (2, datetime(2020, 1, 3, hour))]:
+            book.active.append(row)
+        book.save(tmp_path / f"{n}.xlsx")
+        ask = asker(write_policy(tmp_path, f"{n}.xlsx", {"x": {"type": "text"}}))
+        assert ask("SELECT COUNT(*) FROM t WHERE x = '2020-01-02'")["rows"] == [[1]]

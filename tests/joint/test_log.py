@@ -8,6 +8,7 @@ import pytest
 from reticent.core.errors import GuaranteeError, InputError
 from reticent.joint.net.identity import read_identity
 from reticent.joint.session import Seat
+from reticent.privacy.budget import Budget
 from reticent.privacy.ledger import Ledger
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -25,7 +26,7 @@ def seat(folder, name):
 def test_a_stored_log_becomes_the_ledger_once(folder):
     for _ in range(2):
         left = seat(folder, "left")
-        assert left.log.usage(left.agreement).parts == left.log.usage().parts == (0.5, 0, 1)
+        assert left.log.usage(left.agreement) == left.log.usage() == Budget(0.5, 0, 1)
     assert [entry.outcome for entry in Ledger(left.log.path).entries()] == ["started", "finished"]
     assert left.identity.signing_secret == read_identity(SAMPLES / "left.key").signing_secret
 
@@ -49,7 +50,7 @@ def test_only_a_run_that_opened_something_counts(folder):
     once.runs = 1
     with pytest.raises(OSError, match="cut"), right.log.running(once, "a", 0.5, lambda: False):
         raise OSError("cut")
-    assert right.log.usage().parts == (0, 0, 0)
+    assert right.log.usage() == Budget()
     with right.log.running(once, "b", 0.5, lambda: True):
         assert right.log.usage(once).count == 1
     with pytest.raises(GuaranteeError, match="allows 1 run"), right.log.running(once, "c", 0, bool):

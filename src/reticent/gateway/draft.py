@@ -24,6 +24,7 @@ from reticent.io.databases.postgres import Address
 from reticent.io.databases.table import DatabaseTable
 from reticent.io.files import detect_encoding, read_bytes
 from reticent.io.settings import as_mapping
+from reticent.io.table import Table
 from reticent.io.tables import is_delimited, read_table
 from reticent.privacy.domains import parse_bounds, parse_categories
 
@@ -204,15 +205,28 @@ def _described(source: Source, codebook: Codebook) -> dict[str, Keys]:
     """Each column's type, and the keys by which each cell is read as its whole column is."""
     if source.engine == "file":
         read = as_mapping(source.read) | {"codebook": codebook}
-        columns = read_table(source.place, source.encoding, read).columns
+        table = read_table(source.place, source.encoding, read)
+        _refuse_extra_rows(source, table)
         return {
             c.name: _keys(c.name, _kind(c), c.entry, codebook.entry(c.name, source.table))
-            for c in columns
+            for c in table.columns
         }
     with opened(source) as reader:
         assert isinstance(reader.table, DatabaseTable)
         entries = {name: codebook.entry(name, source.table) for name in reader.names}
         return {name: _keys(name, reader.table.kind(name), e, e) for name, e in entries.items()}
+
+
+def _refuse_extra_rows(source: Source, table: Table) -> None:
+    """Answers guess at no row, so one of totals or units would count as a person's."""
+    with opened(source) as reader:
+        assert isinstance(reader.table, Table)
+        if extra := len(reader.table) - len(table):
+            skipped = " ".join(note for note in table.notes if note.startswith("Skipped"))
+            raise InputError(
+                f"{source.place} has {counted(extra, 'row')} about nobody, which answers would "
+                f"count. Delete them, or pass ``read skip=LINES``. Elsewhere: {skipped}"
+            )
 
 
 def _kind(column: Column) -> str:

@@ -116,6 +116,8 @@ class Schema:
         for foreign, target in self.links:
             if self.tables[foreign.table].public and not self.tables[target.table].public:
                 fail(f"{foreign} refers to a private table, so {foreign.table} cannot be public.")
+            if not (self.people or self.tables[target.table].public):
+                fail(f"{foreign} refers to a private table, so [data] must name the 'person'.")
         for place in self.people:
             if self.tables[place.table].public:
                 fail(f"{place} holds people's ids, so {place.table} cannot be public.")

@@ -2,6 +2,7 @@
 
 import re
 
+from reticent.privacy.lexicon import look_up
 from reticent.text.finders.words import UNITS, any_of
 from reticent.text.finding import PHONE, Finding
 
@@ -92,6 +93,12 @@ def has_digits(found: Finding, value: str) -> Finding | None:
     """What follows a word such as "account" is its number if it has a few digits."""
     digits = sum(map(str.isdigit, value))
     return found if digits >= 3 or (digits and len(value) >= 5) else None
+
+
+def no_word(found: Finding, value: str) -> Finding | None:
+    """What follows "login" is one if it is no word that people use, as "failed" is."""
+    word = value.lower().strip("()!?:'\"")
+    return None if look_up([word])["frequency"][0] > 2 else found
 
 
 def ip_address(found: Finding, value: str) -> Finding | None:

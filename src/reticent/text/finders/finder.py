@@ -10,12 +10,21 @@ from pathlib import Path
 import numpy as np
 
 from reticent.core.errors import UsageError, suggest
-from reticent.text.finders import crf, harmless, listed, patterns, spreading, structure, tagging
+from reticent.text.finders import (
+    crf,
+    harmless,
+    listed,
+    names,
+    patterns,
+    spreading,
+    structure,
+    tagging,
+)
 from reticent.text.finders.medicine import Medicine
 from reticent.text.finders.neural import Transformer
 from reticent.text.finders.tagging import Opinion
 from reticent.text.finders.tokens import EDGE, Flags, Tokens, split_words
-from reticent.text.finding import KINDS, Finding, merge
+from reticent.text.finding import DATE, KINDS, PERSON, SURE, Finding, merge
 from reticent.text.terms import Term, Terms
 
 #: Characters read at once, and those read on either side of them for context.
@@ -84,7 +93,8 @@ class Finder:
     def _find(self, tokens: Tokens, barred: Flags) -> list[Finding]:
         medicine = Medicine(tokens)
         found = medicine.without_shapes(self._rules.find(tokens))
-        patterned = tokens.within(finding[:2] for finding in found)
+        # An unsure date gets no surrogate, so a model may widen it.
+        patterned = tokens.within(f[:2] for f in found if f.kind != DATE or f.score >= SURE)
         for reason, opinion in self._opinions(tokens).items():
             marked = tagging.findings(tokens, opinion, patterned, barred, reason)
             # The user's own model knows better what identifies in the user's text.
@@ -93,7 +103,9 @@ class Finder:
         found = [finding for finding in found if finding.kind in self._kinds]
         barred = barred | tokens.within(finding[:2] for finding in found)
         known = tagging.findings(tokens, listed.opinion(tokens), patterned, barred, "a listed name")
-        found = structure.with_labels(tokens.text, found + medicine.without_terms(known))
+        found += medicine.without_terms(known)
+        found = [names.whole(tokens.text, f) if f.kind == PERSON else f for f in found]
+        found = structure.with_labels(tokens.text, found)
         return [finding for finding in found if finding.kind in self._kinds]
 
     def _opinions(self, tokens: Tokens) -> dict[str, Opinion]:

@@ -27,6 +27,11 @@ def before(tokens: Tokens, heads: Flags) -> Flags:
     return np.roll(heads, -1) | possessive & (np.roll(heads, -2) | np.roll(heads, -3))
 
 
+def takes_object(tokens: Tokens) -> Flags:
+    """Where a word is a verb, as "sign" is in "have Lee sign the form"."""
+    return np.roll(tokens.in_role("article", "pronoun", "possessive"), -1)
+
+
 def _eponyms(tokens: Tokens) -> Flags:
     """The name in "Parkinson's disease" or "Foley catheter"."""
     ailments = tokens.among(*AILMENTS.split())

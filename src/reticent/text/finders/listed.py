@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from reticent.privacy.lexicon import COUNTRY, FAMILY, GIVEN, REGION, SENSES, TOWN, look_up
-from reticent.text.finders.harmless import before
+from reticent.text.finders.harmless import before, takes_object
 from reticent.text.finders.tagging import Opinion
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import AILMENTS, GRAMMAR, ROLES
@@ -21,7 +21,7 @@ def opinion(tokens: Tokens) -> Opinion:
     lists, sense, capitals = map(tokens.trait, ("lists", "sense", "capitals"))
     sureness = tokens.trait("sureness")
     is_given, is_family, is_place = (sense == SENSES.index(s) for s in ("given", "family", "place"))
-    personal = ~before(tokens, tokens.among(*AILMENTS.split()))
+    personal = ~before(tokens, tokens.among(*AILMENTS.split()) & ~takes_object(tokens))
     free = personal & tokens.each(len(word) > 2 and word not in ROLES for word in tokens.folded)
     proper = free & np.isin(capitals, (5, 6))
     name = proper & (is_given | is_family) & (sureness == 2) & (lists & (GIVEN | FAMILY) > 0)

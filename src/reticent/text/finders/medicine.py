@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from reticent.privacy.lexicon import FAMILY, GIVEN, SENSES
+from reticent.text.finders.harmless import takes_object
 from reticent.text.finders.rules import Rule, Rules
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import COMMON_EPONYMS, GRAMMAR, any_of
@@ -119,7 +120,7 @@ class Medicine:
         self._clinical = _nearby(tokens, technical) >= _CLINICAL_WORDS
         x_ray = tokens.among("ray", "rays") & np.roll(tokens.among("x"), 2)
         # "Labor" and "private" are in diagnoses too, but are medicine only among medicine.
-        term = technical | term & self._clinical | x_ray | tokens.among("denies", "endorses")
+        term = technical | (term | x_ray) & self._clinical | tokens.among("denies", "endorses")
         cue = tokens.in_role("title", "rank", "name", "greeting", "kin")
         given = (lists & GIVEN > 0) & (tokens.is_capital | tokens.is_proper)
         # Whatever else it may be, the word after "Dr." or "Ann" is a name.
@@ -175,8 +176,7 @@ class Medicine:
         tokens = self._tokens
         name = tokens.is_alphabetic & (tokens.is_capital | tokens.is_proper)
         name &= ~tokens.in_role("title", "rank")
-        # In "have Lee sign the form", the head is a verb.
-        has_object = np.roll(tokens.in_role("article", "pronoun", "possessive"), -1)
+        has_object = takes_object(tokens)
         head = tokens.among(*_TESTS.split()) & ~has_object
         opens = tokens.opens_sentence | np.roll(
             tokens.is_break | tokens.among(".", ",", ":", "a"), 1

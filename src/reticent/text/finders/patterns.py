@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from reticent.text.finders import checks, words
+from reticent.text.finders import checks, names, words
 from reticent.text.finders.rules import Rule, Rules
 from reticent.text.finders.tokens import MARKS
 from reticent.text.finders.words import any_of
@@ -57,6 +57,14 @@ NETWORK = (
     Rule(
         ID, 0.8, "a user's folder", "home|users",
         r"(?<=[/\\])[a-z]++[/\\](?P<it>\w[\w.-]*+)(?=[/\\])",
+    ),
+    Rule(
+        ID, 0.9, "a password or a log-in", "password|passcode|passwd|pwd|login|username|userid",
+        r"[a-z]++(?: is| was)?(?: ?[:=] {0,3}(?P<it>[^\s\0]{2,80}[^\s\0.,;]))",
+    ),
+    Rule(
+        ID, 0.7, "a password or a log-in", "password|passcode|login|username|userid",
+        r"[a-z]++(?: is| was)? (?P<it>[^\s\0]{3,80}[^\s\0.,;])", check=checks.no_word,
     ),
     Rule(URL, 1.0, "a web address", "https?|s?ftp|www", rf"(?:[a-z]{{3,5}}://|www\.)\w{_PATH}"),
     Rule(
@@ -125,6 +133,13 @@ _YEAR = r"(?:1[89]|20)\d\d"
 _THEN_YEAR = rf"(?:,?{_S}(?:of )?|[,/-]?)(?:{_YEAR}|['\u2019]\d\d){_END}{_NO_DOSE}"
 _TIME = r"(?:(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[-+]\d\d:?\d\d| ?[ap]m\b)?)?"
 _DATE_CUES = "in on since until till by from of last next this early late mid during before after"
+_EVENTS = any_of(
+    "admitted admission discharged discharge seen started stopped due born died date s"
+)
+_DAY_AND_MONTH = (
+    r"(?:(?:0?[1-9]|1[012])/(?:[12]\d|3[01]|0?[1-9])|(?:[12]\d|3[01])/(?:0?[1-9]|1[012]))"
+    rf"(?![\w/]){_NO_UNIT}(?! (?:tab|str|pain|of|dose))"
+)
 
 DATES = (
     Rule(
@@ -150,6 +165,19 @@ DATES = (
     Rule(
         DATE, 0.8, "a day and a month in figures", "on|dated|dob|since|until",
         rf"[a-z]++:? (?P<it>[0-3]?\d/[0-3]?\d)(?![\w/]){_NO_UNIT}(?! (?:tab|str|pain|of))",
+    ),
+    Rule(
+        DATE, 0.7, "a day and a month in figures", _EVENTS,
+        rf"(?:s/p(?: [a-z]{{2,20}}){{1,3}}|[a-z]++:?) (?P<it>{_DAY_AND_MONTH})",
+    ),
+    Rule(
+        DATE, 0.7, "a month and a day in figures", r"0?[1-9]|1[012]",
+        # As a score or a dose, a figure is seldom out of one of these.
+        rf"(?<![\d/.,-])(?=\d\d?/(?:0\d|1[346-9]|2[1-36-9]|31)){_DAY_AND_MONTH}",
+    ),
+    Rule(
+        DATE, 0.7, "a date with scanning errors", r"[\dol]{1,2}",
+        r"(?-i:[\dOl]{1,2}([/.-])[\dOl]{1,2}\1[12l][\dOl]{3})\b",
     ),
     Rule(
         DATE, 0.9, "a year of birth or death", "born|dob|yob|birth|died",
@@ -183,15 +211,19 @@ def _ages(least: int) -> tuple[Rule, ...]:
 
     anchor = rf"\d{{1,3}}[a-z]{{0,5}}|{any_of(*_TENS, *_ONES)}"
     cued = rf"[a-z]++(?: of|:| is)? {{0,3}}(?P<it>{_COUNT})\b{_NO_UNIT}(?! ?(?:week|month|day))"
-    stated = rf"(?:s?he is|s?he was|s?he's|i am|i'm|who is) (?P<it>{_COUNT})(?=[.,;]\s| and| now)"
+    subject = "(?:s?he|pt|patient|who) (?:is|was)|s?he's|i am|i'm"
+    stated = rf"(?:{subject}) (?P<it>{_COUNT})(?=[.,;]?\0|[.,;]\s| and| now)"
+    opening = r"(?:(?<=[\0\n])|(?<=\. )|(?=\d+(?-i:M) [a-z]))(?<![$€£])(?P<it>\d++)(?-i:[MF])\b"
     late = (
         r"(?:died at|in (?:his|her|their|my)(?: early| mid| late)?) (?P<it>\d{2,3})s?\b(?![:.]\d)"
     )
     return (
         Rule(AGE, 0.95, "an age", anchor, rf"(?P<it>{_COUNT}){_OLD}", check=check),
+        # A temperature does not open a sentence, and is never in M.
+        Rule(AGE, 0.7, "an age", r"\d{2,3}[mf]", opening, check=check),
         Rule(AGE, 0.9, "an age", "aged?|turn(?:ed|s|ing)", cued, check=check),
         Rule(AGE, 0.8, "an age", "died|in", late, check=check),
-        Rule(AGE, 0.7, "an age", "s?he|i|who", stated, check=check),
+        Rule(AGE, 0.7, "an age", "s?he|i|who|pt|patient", stated, check=check),
     )
 
 
@@ -257,4 +289,4 @@ OTHERS = (
 
 @cache
 def rules(ages_from: int) -> Rules:
-    return Rules((*NETWORK, *NUMBERS, *DATES, *_ages(ages_from), *PLACES, *OTHERS))
+    return Rules((*NETWORK, *NUMBERS, *DATES, *_ages(ages_from), *PLACES, *OTHERS, *names.RULES))

@@ -16,7 +16,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"[<>]?=? ?\d{1,6}(?:[.,]\d{1,3})?(?: ?[-\u2013/] ?\d{1,6}(?:[.,]\d{1,3})?)?")
 _LONGEST_CELL = 60
 
-_READING = "reading"
+_READING, _TEST = "reading", "test"
 _LABELS = {
     PERSON: r"(?:(?:patient|pt|client|full|first|last|given|family|middle)(?:'s)? ?)?name|surname"
     r"|forename|patient|doctor|physician|consultant|nurse|next of kin|author",
@@ -24,6 +24,7 @@ _LABELS = {
     DATE: r"dob|date of birth|birth ?date|born|date|admitted|discharged",
     PHONE: r"(?:tele)?phone|tel|mobile|fax",
     LOCATION: r"address|street|city|town|post ?code|zip(?: code)?",
+    _TEST: r"test|analyte|parameter|investigation|drug|medication",
     _READING: r"results?|value|(?:(?:normal|reference|ref\.?) )?(?:range|interval)|reference|dose",
 }
 _LABEL = re.compile("|".join(f"(?P<{k}>{v})" for k, v in _LABELS.items()), re.IGNORECASE)
@@ -53,7 +54,7 @@ def with_labels(text: str, found: list[Finding]) -> list[Finding]:
         return found
     added, readings = [], set[int]()
     for cell, kind in (pair for table in _tables(text) for pair in _labelled(table)):
-        if kind == _READING:
+        if kind in (_READING, _TEST):
             readings.update(range(cell.start, cell.end))
         elif _could_be(kind, cell.text):
             added.append(Finding(cell.start, cell.end, kind, 0.9, "under a label such as 'Name'"))
@@ -89,17 +90,15 @@ def _labelled(rows: Sequence[Sequence[Cell]]) -> Iterator[tuple[Cell, str]]:
     """Each cell that has a label, above it or else to its left, with what the label says."""
     heads = [_label(cell) for cell in rows[0]]
     headed = len(rows) > 1 and all(map(_is_heading, rows[0]))
-    if headed and _READING in heads:
-        # Beside results, a bare "Name" is a test's.
-        heads = ["" if c.text.lower() == "name" else h for c, h in zip(rows[0], heads, strict=True)]
     for row in rows[1:] if headed else rows:
         labels = [_label(cell) for cell in row]
         for n, cell in enumerate(row):
             kind = heads[n] if headed else labels[n - 1] if n else ""
+            # Beside "Test" in a form may stand who ordered it.
+            kind = "" if kind == _TEST and not headed else kind
             if not kind or labels[n] or not 0 < len(cell.text) <= _LONGEST_CELL:
                 continue
-            is_test = n == 0 and headed and _READING in heads
-            if kind != _READING or (_NUMBER.fullmatch(cell.text) and not is_test):
+            if kind != _READING or _NUMBER.fullmatch(cell.text):
                 yield cell, kind
 
 

@@ -60,6 +60,9 @@ def _audit(session: Session, request: AuditRequest) -> Findings:
             "Nobody stands out by the columns that the attacker knows, so there is nobody to "
             "attack. Name others with ``quasi`` and ``sensitive``."
         )
+    tables = policy.schema.tables.values()
+    if others := [t.name for t in tables if not t.public and t is not policy.schema.main]:
+        blocks.append(Note(f"Not attacked: the tables {', '.join(others)}.", "warning"))
     verdict = _verdict(policy, results)
     budget = summary.amounts(attacks.pooled_budget(session).facts())
     assumed = [

@@ -231,7 +231,7 @@ def _stands_out(texts: Any) -> Bools:
     """So that a stray word is noted, and a code such as -9 is asked about."""
     words = ~arrow.starts_with(texts, "0123456789-.")
     few_words = words.sum() <= max(len(texts) // 1000, 1)
-    return is_missing(texts) | may_be_code(texts) | (words & few_words)
+    return np.asarray(is_missing(texts) | may_be_code(texts) | (words & few_words))
 
 
 def _finder(field: Any, values: Column, source: str) -> Callable[[Batch, int], Ints]:

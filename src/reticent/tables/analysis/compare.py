@@ -8,7 +8,17 @@ import numpy as np
 
 from reticent.core.arrays import Floats
 from reticent.core.errors import InputError, UsageError
-from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, listed, percent
+from reticent.core.findings import (
+    Block,
+    Findings,
+    Grid,
+    Note,
+    Section,
+    Tone,
+    counted,
+    listed,
+    percent,
+)
 from reticent.core.options import as_list
 from reticent.core.progress import progress
 from reticent.io.table import Table
@@ -88,7 +98,7 @@ def with_analyses(
     verdict = findings.verdict
     if false := sum(term["false_finding"] for found in facts for term in found["terms"]):
         added = f" In ``analysis``, the release gives {counted(false, 'false finding')}."
-        tone = "bad" if verdict.tone == "bad" else "warning"
+        tone: Tone = "bad" if verdict.tone == "bad" else "warning"
         verdict = replace(verdict, text=verdict.text + added, tone=tone)
     sections = [*findings.sections[:1], *sections, *findings.sections[1:]]
     return replace(
@@ -107,7 +117,8 @@ def compare(
             "``analysis`` cannot be fitted to the original: too few rows have all of its "
             "columns, or they do not vary."
         )
-    rows, terms, ratio = [], [], model != "linear"
+    rows, ratio = [], model != "linear"
+    terms: list[dict[str, Any]] = []
     for place, truth in before.items():
         found = after.get(place)
         false = bool(found and found.finding not in (0, truth.finding))

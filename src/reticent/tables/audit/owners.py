@@ -46,7 +46,7 @@ class _Fits:
     def any_for(self, rows: Ints, rng: np.random.Generator) -> Ints:
         """For each released row, a random original row that fits it."""
         kinds = self.kind_of_row[rows]
-        return self.original.take(rng.integers(*self.kind.searchsorted([kinds, kinds + 1])))
+        return np.asarray(self.original[rng.integers(*self.kind.searchsorted([kinds, kinds + 1]))])
 
     def hold(self, rows: Ints, originals: Ints) -> Bools:
         keys = self.kind_of_row[rows] * self.count + originals

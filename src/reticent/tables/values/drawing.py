@@ -187,7 +187,7 @@ def _standardized(lines: Floats) -> Floats:
 
 
 def _covariance(centred: Floats) -> Floats:
-    return centred @ centred.T / centred.shape[1]
+    return np.asarray(centred @ centred.T / centred.shape[1])
 
 
 def _power(matrix: Floats, exponent: float, floor: float = _FLOOR) -> Floats:

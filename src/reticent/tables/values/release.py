@@ -7,7 +7,17 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.errors import UsageError
-from reticent.core.findings import Attack, Findings, Grid, Note, Section, counted, listed, percent
+from reticent.core.findings import (
+    Attack,
+    Block,
+    Findings,
+    Grid,
+    Note,
+    Section,
+    counted,
+    listed,
+    percent,
+)
 from reticent.core.manifest import Guarantee, Manifest
 from reticent.core.randomness import Randomness
 from reticent.io.table import Table, group_codes
@@ -127,8 +137,13 @@ def _summary(findings: Findings, margins: list[Margin], data: Table, attack: Att
         "Each column keeps its distribution, and the table its correlations. A row is nobody's, "
         "and may break a rule between columns, such as that one date follows another."
     )
-    blocks = [lost, Grid(rows, ("Column", "Rare values", "Replaced by"))] if rows else [lost]
-    changed = {"Columns": [replace(actions, rows=drawn), *more], "What was lost": blocks}
+    blocks: list[Block] = (
+        [lost, Grid(rows, ("Column", "Rare values", "Replaced by"))] if rows else [lost]
+    )
+    changed: dict[str, list[Block]] = {
+        "Columns": [replace(actions, rows=drawn), *more],
+        "What was lost": blocks,
+    }
     sections = [Section(s.title, changed.get(s.title, s.blocks)) for s in findings.sections]
     return replace(
         findings,

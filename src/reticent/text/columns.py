@@ -11,6 +11,7 @@ from reticent.io.table import Column, Table
 from reticent.privacy.roles import Suggestion
 from reticent.tables.actions import Decision, with_action
 from reticent.text.finding import DATE, LOCATION, OTHER
+from reticent.text.following import Names, followed_in_memory
 from reticent.text.io.document import LONGEST_KNOWN, TEXT, Document, identifier_terms
 from reticent.text.io.edits import edited
 from reticent.text.replacing import tags
@@ -38,13 +39,23 @@ def redacted_columns(
         texts = table[name].texts()
         # One person's rows in a run share the work of indexing that person's values.
         rows = sorted((row for row, text in enumerate(texts) if text), key=owners.__getitem__)
-        documents = [Document(row, {TEXT: texts[row]}, known=own[owners[row]]) for row in rows]
-        for done, (document, (found,)) in enumerate(scan(documents, Identifiers(), pool=pool)):
-            if done % 1000 == 0:
-                progress("Redacting", done / len(rows))
+        documents = [
+            Document(row, {TEXT: texts[row]}, str(owners[row]), known=own[owners[row]])
+            for row in rows
+        ]
+        scanned = scan(_watched(documents), Identifiers(), pool=pool)
+        # Only within a person, so that the result does not depend on who shares a batch.
+        for document, (found,) in followed_in_memory(scanned, Names(across_people=False)):
             texts[document.id] = edited(document.texts[TEXT], tags(found))
         columns[name] = Column.from_texts(name, texts)
     return columns
+
+
+def _watched(documents: list[Document]) -> Iterator[Document]:
+    for done, document in enumerate(documents):
+        if done % 1000 == 0:
+            progress("Redacting", done / len(documents))
+        yield document
 
 
 def _own_values(

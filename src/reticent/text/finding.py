@@ -27,6 +27,9 @@ KINDS = (
     PERSON, LOCATION, ORGANIZATION, DATE, AGE, PHONE, EMAIL, URL, IP, ID, AMOUNT, DEMOGRAPHIC, OTHER
 )  # fmt: skip
 
+#: The kinds that point at one person by themselves.
+DIRECT = PERSON, PHONE, EMAIL, URL, IP, ID
+
 #: From this score up a finding is sure: it has an identifier's own shape, or a cue or a list
 #: bears it out. A model's word alone stays below.
 SURE = 0.8

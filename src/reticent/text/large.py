@@ -14,6 +14,7 @@ from reticent.engine.sources import size_note
 from reticent.engine.table import Arrays, LargeTable, unlisted
 from reticent.io.table import Column, Table
 from reticent.text.draft import Draft
+from reticent.text.following import Names, followed_in_memory
 from reticent.text.io.corpus import ID, open_corpus
 from reticent.text.io.document import TEXT
 from reticent.text.known import naming_columns
@@ -48,7 +49,8 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
         )
         part = TextJob(None, selection, own, randomness, secret, draft, Tally(), spans, None)
         with alone():
-            for document, found in scan(part.own_documents(naming), fresh.search, pool=pool):
+            scanned = scan(part.own_documents(naming), fresh.search, pool=pool)
+            for document, found in followed_in_memory(scanned, Names(fresh.search.allow)):
                 # A row's number in its batch would mislead whoever looks for the passage.
                 document.id = document.id if ids else ""
                 part.add(document, found, fresh.edits(document, found))

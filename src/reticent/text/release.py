@@ -21,11 +21,12 @@ from reticent.release.results import Release
 from reticent.release.safeguards import bound_randomness
 from reticent.text.draft import Draft, check_output
 from reticent.text.finding import Finding
+from reticent.text.following import Names, followed, followed_in_memory
 from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
 from reticent.text.io.document import TEXT, Document
 from reticent.text.io.edits import Edit
 from reticent.text.known import knowing, naming_columns
-from reticent.text.scan import Scanned
+from reticent.text.scan import Identifiers, Scanned, scan
 from reticent.text.spans import Spans
 from reticent.text.summary import Tally, input_section, left_out_section
 
@@ -90,6 +91,18 @@ class TextJob:
         if naming is None:
             naming = naming_columns(self.corpus, self.selection.person)
         return knowing(self.corpus, naming)
+
+    def scanned(self, search: Identifiers) -> Iterator[Scanned]:
+        """The documents with their findings, each name followed through the others."""
+        first = self.watched(scan(self.own_documents(), search))
+        piped = isinstance(self.source, str | os.PathLike) and Path(self.source).is_fifo()
+        if piped or self.corpus.form in ("text", "word"):
+            return followed_in_memory(first, Names(search.allow))
+        return followed(first, self.read_again(), Names(search.allow))
+
+    def read_again(self) -> Iterator[Document]:
+        source = self.source if self.corpus.table is None else self.corpus.table
+        yield from open_corpus(source, self.selection).documents
 
     def watched(self, scanned: Iterable[Scanned]) -> Iterator[Scanned]:
         """The same, with progress. An empty source is an error."""
@@ -196,8 +209,7 @@ class TextRelease(Release):
     def originals(self) -> list[str]:
         """For each of ``spans``, the text that its offsets count in. It is read again."""
         self._need_memory(".originals")
-        documents = open_corpus(self._job.source, self._job.selection).documents
-        return [text for document in documents for text in document.texts.values()]
+        return [text for document in self._job.read_again() for text in document.texts.values()]
 
     @property
     def left_out(self) -> list[tuple[str, str]]:

@@ -6,8 +6,8 @@ from heapq import nsmallest
 from typing import Any
 
 from reticent.core.findings import Attack, Block, Grid, Note, Section, counted, listed, percent
-from reticent.text.attacks import Value, search_attack, survivors, values_of
-from reticent.text.finding import Finding
+from reticent.text.attacks import Value, search_attack, survivors_in_each, values_of
+from reticent.text.finding import DIRECT, Finding
 from reticent.text.io.corpus import Corpus, as_cell
 from reticent.text.io.document import Document, whole_characters
 from reticent.text.io.edits import edited
@@ -36,7 +36,11 @@ class Tally:
         self.documents = self.characters = self.replaced = 0
         self.kinds: Counter[str] = Counter()
         self._values: set[Value] = set()
+        self._direct: set[Value] = set()
+        #: What is left of each document of the sample.
         self._remains: list[str] = []
+        #: The share of those in which a direct identifier still stands.
+        self._leaking = 0.0
         self._searched: tuple[set[Value], Attack] | None = None
         #: By what was found: its score, and a row for the report.
         self._least_certain: dict[str, tuple[float, tuple[str, ...]]] = {}
@@ -44,30 +48,42 @@ class Tally:
 
     def add(self, document: Document, found: Sequence[Sequence[Finding]]) -> None:
         self.documents += 1
+        remains = []
         for text, findings in zip(document.texts.values(), found, strict=True):
             if (room := SAMPLE - self.characters) > 0 and text:
                 early = [finding for finding in findings if finding.start < room]
                 self._values.update(values_of(text, early))
-                self._remains.append(edited(text[:room], [(f.start, f.end, "\0") for f in early]))
+                self._direct.update(values_of(text, (f for f in early if f.kind in DIRECT)))
+                remains.append(edited(text[:room], [(f.start, f.end, "\0") for f in early]))
             self.characters += len(text)
             for finding in findings:
                 self.kinds[finding.kind] += 1
                 self.replaced += finding.end - finding.start
                 if finding.score < self._score_to_beat:
                     self._keep_passage(document, text, finding)
+        if remains:
+            self._remains.append("\0".join(remains))
 
     def search(self) -> tuple[set[Value], Attack]:
         """The attack, and the values that it found. The sample is then forgotten."""
         if self._searched is None:
-            found = survivors(self._values, self._remains)
+            in_each = list(survivors_in_each(self._values, self._remains))
+            found = set[Value]().union(*in_each)
+            leaking = sum(not self._direct.isdisjoint(own) for own in in_each)
+            self._leaking = leaking / max(len(self._remains), 1)
             self._searched = found, search_attack(found, self._values)
-            self._values, self._remains = set(), []
+            self._values, self._direct, self._remains = set(), set(), []
         return self._searched
+
+    def leaks(self) -> dict[str, float]:
+        self.search()
+        return {"share_with_a_known_identifier": self._leaking}
 
     def absorb(self, other: "Tally") -> None:
         """Take in the tally of the documents that came next. The sample stays the first one."""
         if not self.characters:
             self._searched = other.search()
+            self._leaking = other._leaking
         self.documents += other.documents
         self.characters += other.characters
         self.replaced += other.replaced
@@ -103,7 +119,14 @@ class Tally:
     def attacked(self) -> tuple[Section, Section, float]:
         """The attack's section, the report's on what it found, and its success."""
         found, attack = self.search()
-        blocks: list[Block] = [attack]
+        blocks: list[Block] = [
+            attack,
+            Note(
+                f"In {percent(self._leaking)} of the documents stands a name, number or contact "
+                "that was found elsewhere. One that was found nowhere is not counted: text "
+                "evaluate measures those, on a labelled sample."
+            ),
+        ]
         if self.characters > SAMPLE:
             blocks.append(Note(f"That is on the first {SAMPLE:,} characters; audit searches all."))
         if found:

@@ -38,7 +38,6 @@ from reticent.text.io.corpus import Selection
 from reticent.text.io.document import Document
 from reticent.text.known import repeated_people
 from reticent.text.release import TextJob, TextRelease
-from reticent.text.scan import scan
 from reticent.text.terms import fold
 from reticent.text.verify import smallest_group
 
@@ -77,7 +76,7 @@ def text_generalize(
     apart = person is not None and person.casefold() == NO_PERSON
     selection = Selection(column, keep, pseudonymize, None if apart else person, encoding, read)
     job = TextJob.open(source, None, selection, spans=spans, key=key, seed=seed)
-    scanned = job.watched(scan(job.own_documents(), search))
+    scanned = job.scanned(search)
     corpus = [Mentions(item, job.corpus.dates, places) for item in scanned]
 
     person, names = _owners(job, [mentions.document for mentions in corpus], apart=apart)

@@ -130,7 +130,8 @@ def text_evaluate(
     verdict = (
         f"Found {percent(tally.recall)} of {counted(tally.labelled, 'labelled word')} (recall). "
         f"Of the words found, {percent(tally.precision)} are labelled (precision). A labelled word "
-        f"is left in {tally.leaking:,} of {counted(tally.documents, 'document')} with labels."
+        f"is left in {tally.leaking:,} of {counted(tally.documents, 'document')} with labels, "
+        f"and a word of a name, number or contact in {percent(_direct_share(tally))} of them."
     )
     rows = [
         (label, f"{count:,}", percent(tally.found_as[label] / count))
@@ -155,4 +156,9 @@ def _figures(tally: Tally) -> dict[str, Any]:
         "precision": tally.precision,
         "recall_by_kind": {k: tally.found_as[k] / n for k, n in sorted(tally.labelled_as.items())},
         "documents_with_a_miss": tally.leaking,
+        "share_with_a_direct_miss": _direct_share(tally),
     }
+
+
+def _direct_share(tally: Tally) -> float:
+    return tally.leaking_directly / max(tally.documents, 1)

@@ -28,7 +28,7 @@ from reticent.text.io.corpus import Selection, form_of
 from reticent.text.io.document import TEXT
 from reticent.text.release import TextJob, TextRelease
 from reticent.text.replacing import Redactor, Style
-from reticent.text.scan import Identifiers, scan
+from reticent.text.scan import Identifiers
 from reticent.text.spans import reviewed as read_review
 
 _NOUNS = {"tag": "tags", "mask": "masks", "surrogate": "surrogates"}
@@ -99,10 +99,9 @@ def text_redact(
     if is_large(source) and (spans is not None or reviewed is not None):
         source.require_memory("``reviewed``" if spans is None else "``spans``")
     job = TextJob.open(source, text, selection, spans=spans, key=key, seed=seed, keyed=shifts)
-    groups = job.corpus.form == "folder" and not job.corpus.keeps_names
-    if not shifts and (max_shift != DEFAULT_SHIFT or job.corpus.dates or (person and not groups)):
+    if not shifts and (max_shift != DEFAULT_SHIFT or job.corpus.dates):
         raise UsageError(
-            "``person``, ``max_shift`` and ``read dates=`` steer how dates shift. Add "
+            "``max_shift`` and ``read dates=`` steer how dates shift. Add "
             "``replace surrogate``, or drop them."
         )
     redactor = Redactor(job.secret, search, replace, max_shift, job.corpus.dates)
@@ -112,9 +111,12 @@ def text_redact(
 
         large = redact_large(job, redactor)
     else:
-        documents = job.own_documents()
-        scanned = scan(documents, search) if reviewed is None else read_review(documents, reviewed)
-        for document, found in job.watched(scanned):
+        scanned = (
+            job.scanned(search)
+            if reviewed is None
+            else job.watched(read_review(job.own_documents(), reviewed))
+        )
+        for document, found in scanned:
             job.add(document, found, redactor.edits(document, found))
 
     attacks, left, success = job.tally.attacked()
@@ -128,7 +130,10 @@ def text_redact(
     if shifts:
         sections.append(_surrogate_notes(redactor, keyed=key is not None, by_person=bool(person)))
     findings = Findings(
-        "Redacted text", Note(verdict, "warning"), sections, {"still_found": success}
+        "Redacted text",
+        Note(verdict, "warning"),
+        sections,
+        {"still_found": success, **job.tally.leaks()},
     )
     public = {"kinds": search.kinds, "ages_from": ages_from, "reviewed": reviewed is not None}
     manifest = job.manifest("text redact", replace, guarantee(redactor), **public)

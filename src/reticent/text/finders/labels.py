@@ -13,7 +13,7 @@ from reticent.core.errors import InputError
 from reticent.io.files import read_text
 from reticent.io.spelling.cells import usual_text
 from reticent.text import finding
-from reticent.text.finding import KINDS, OTHER, Finding
+from reticent.text.finding import DIRECT, KINDS, OTHER, Finding
 
 _OTHER_NAMES = {
     finding.PERSON: "PER NAME PATIENT DOCTOR STAFF HCW FIRSTNAME LASTNAME SURNAME GIVENNAME",
@@ -104,6 +104,8 @@ class Tally:
     #: Documents that have labels, and those of them in which a labelled word was missed.
     documents: int = 0
     leaking: int = 0
+    #: Those in which the missed word was of a name, a number or a contact.
+    leaking_directly: int = 0
 
     @property
     def recall(self) -> float:
@@ -126,6 +128,7 @@ class Tally:
         for start, end, *_ in findings:
             covered[start:end] = b"\1" * (end - start)
         labels = {n: span.label for span in document.spans for n in range(span.start, span.end)}
+        direct, leaks = {span.label for span in document.spans if span.kind in DIRECT}, False
         for word in _WORD.finditer(document.text):
             part = covered[word.start() : word.end()]
             self.flagged += any(part)
@@ -134,3 +137,5 @@ class Tally:
                 self.found += all(part)
                 self.labelled_as.update(names)
                 self.found_as.update(names if all(part) else ())
+                leaks = leaks or not (all(part) or direct.isdisjoint(names))
+        self.leaking_directly += leaks

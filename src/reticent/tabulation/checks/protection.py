@@ -129,7 +129,7 @@ class Protection:
         """The attacker knows which atoms are zero, unless a zero is hidden for its own sake."""
         records, truth = self._records, self._truth
         every = sparse.eye_array(len(records.atoms), dtype=np.int64, format="csr")
-        of_atoms = recount(every, self._measure, Rules(0))
+        of_atoms = recount(every, self._measure, None)
         in_zero = cells.T @ (truth.blank & (truth.distances > 0)).astype(np.int64) > 0
         held = of_atoms.people > 0
         real = np.flatnonzero(held & (in_zero | ~of_atoms.blank))

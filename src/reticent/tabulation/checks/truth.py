@@ -92,7 +92,8 @@ class Truth:
     estimable: Bools
 
 
-def recount(sets: Any, measure: Measure, rules: Rules) -> Truth:
+def recount(sets: Any, measure: Measure, rules: Rules | None) -> Truth:
+    """Without rules, nothing is sensitive."""
     count, alone = sets.shape[0], measure.heads == 1
     size = sets.shape[1], measure.people.max(initial=0) + 1
     places = measure.atoms[alone], measure.people[alone]
@@ -107,7 +108,6 @@ def recount(sets: Any, measure: Measure, rules: Rules) -> Truth:
     has_unnamed = sets @ np.bincount(unnamed, minlength=size[0]) > 0
     sole, estimable = np.full(count, SHARED), np.zeros(count, bool)
     largest, distances = np.zeros((2, count), np.int64)
-    n, k = rules.dominance or (0, 1)
     batches = np.cumsum(sets @ np.diff(rows.indptr)) // _BATCH
     for batch in np.split(np.arange(count), np.flatnonzero(np.diff(batches)) + 1):
         who, parts = sets[batch] @ rows, abs(sets[batch] @ amounts)
@@ -116,6 +116,9 @@ def recount(sets: Any, measure: Measure, rules: Rules) -> Truth:
         largest[batch] = parts.max(axis=1).toarray()
         one = np.flatnonzero(people[batch] == 1)
         sole[batch[one]] = who.indices[who.indptr[one]]
+        if rules is None:
+            continue
+        n, k = rules.dominance or (0, 1)
         # A set that is so many times its largest part passes every rule on shares.
         spread = gross[batch] > largest[batch] * (1 + max(2 + float(rules.p), n / float(k)))
         doubtful = (people[batch] > 0) & ((people[batch] <= rules.min_count) | ~spread)

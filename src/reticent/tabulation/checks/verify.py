@@ -91,7 +91,7 @@ def check_noise(
 ) -> Check:
     """That no cell shows a few people, and that each is moved no farther than is stated."""
     sets = atoms_in(records.shapes, records.axes, records.atoms)
-    truth = recount(sets, measure, Rules(0))
+    truth = recount(sets, measure, None)
     scale, (values, hidden) = 10.0**measure.decimals, joined(tables)
     true, faults = truth.values / scale, _faults(truth, records, rules)
     error, slack = np.abs(values - true), half_steps(tables) + 1e-15 * np.abs(true)
@@ -134,5 +134,5 @@ def _faults(truth: Truth, records: Records, rules: Rules, new: Bools | None = No
     people = truth.surely[totals]
     if len(records.measures) > 1:
         sets = atoms_in(records.shapes, records.axes, records.atoms)[totals]
-        people = recount(sets, Measure.together(records.measures), Rules(0)).surely
+        people = recount(sets, Measure.together(records.measures), None).surely
     return Counter({"labelled with too few people's value": int((people < rules.min_count).sum())})

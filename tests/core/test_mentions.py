@@ -15,9 +15,10 @@ from reticent.core.options import parameters
 from reticent.web.labels import as_label
 
 PACKAGE = Path(reticent.__file__).parent
-FLAG = re.compile(r"(?<![-\w])--([a-z]|$)")
-#: The front end that flags belong to, and the two files that write for it.
-SPELL_FLAGS = ("cli/", "core/mentions.py", "release/command_line.py")
+FLAG = re.compile(r"(?<![-\w])--[a-z]")
+#: The front end that flags belong to, and the files that write for it or into a stored file.
+SPELL_FLAGS = ("cli/", "core/mentions.py", "release/command_line.py", "tables/codebook_draft.py")
+FILLED_IN = "xxx"
 TEXTS_TO_SHOW = ("message", "placeholder", "help")
 OF_THE_COMMAND_LINE = {"output", "report", "save_recipe", "shareable", "force", "json"}
 
@@ -34,7 +35,7 @@ def nodes():
 
 @pytest.fixture(scope="module")
 def texts(nodes):
-    """Every string but the docstrings, with an x for what is filled in."""
+    """Every string but the docstrings, with a mark for what is filled in."""
     inner = {node.value for _, node in nodes if isinstance(node, ast.Expr)}
     inner |= {
         node.value
@@ -45,7 +46,9 @@ def texts(nodes):
     found = []
     for place, node in nodes:
         if isinstance(node, ast.JoinedStr):
-            parts = [part.value if isinstance(part, ast.Constant) else "x" for part in node.values]
+            parts = [
+                part.value if isinstance(part, ast.Constant) else FILLED_IN for part in node.values
+            ]
             found.append((place, "".join(parts)))
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in inner:
             found.append((place, node.value))
@@ -63,8 +66,11 @@ def test_no_message_spells_a_flag(texts):
 
 def test_every_option_that_a_message_names_exists(texts):
     known = {each.name for name in COMMANDS for each in parameters(load_command(name))}
-    known |= OF_THE_COMMAND_LINE | {"x", "xx"}
-    assert not [(place, n) for place, text in texts for n in mentioned(text) if n not in known]
+    known |= OF_THE_COMMAND_LINE
+    named = [(place, name) for place, text in texts for name in mentioned(text)]
+    assert not [
+        (place, name) for place, name in named if name not in known and FILLED_IN not in name
+    ]
 
 
 def test_only_the_help_reads_a_placeholder(nodes):
@@ -73,13 +79,14 @@ def test_only_the_help_reads_a_placeholder(nodes):
         for place, node in nodes
         if getattr(node, "attr", "") == "metavar" and not place.startswith("core/options.py")
     ]
-    shown_only = {"COL", "COLS", "SHARE"}
+    calls = [(place, node) for place, node in nodes if isinstance(node, ast.Call)]
+    given = [
+        (place, {k.arg: getattr(k.value, "value", None) for k in c.keywords}) for place, c in calls
+    ]
     assert not [
         place
-        for place, node in nodes
-        if isinstance(node, ast.keyword)
-        and node.arg == "metavar"
-        and getattr(node.value, "value", None) in shown_only
+        for place, keywords in given
+        if keywords.get("metavar") in ("COL", "COLS", "SHARE") and "takes" not in keywords
     ], "say takes=, which the workbench goes by"
 
 

@@ -142,6 +142,12 @@ def test_where_no_row_may_change_another_totals_are_never_guessed(read):
     assert len(read(rows, cell_by_cell(None, ask=False))) == 41
 
 
+def test_subtotals_are_found_far_down_a_long_file(tmp_path):
+    people = [[f"P{n}", "North", n % 7] for n in range(11_000)]
+    rows = [HEADER, *people, ["Subtotal", "", sum(row[2] for row in people)], *PEOPLE]
+    assert len(read_table(save(tmp_path / "t.csv", rows))) == 11_040
+
+
 def test_a_short_line_among_the_data_is_still_an_error(tmp_path):
     for rows in ([*PEOPLE[:5], ["P50", "North"], *PEOPLE[5:]], [*PEOPLE, ["P50", "North"]]):
         with pytest.raises(InputError, match="has 2 cells"):

@@ -156,6 +156,22 @@ def test_a_question_about_the_data_is_answered_beside_the_verdict(page, tmp_path
     answers.get_by_text("Each row is a different person").click()
     page.wait_for_selector(VERIFIED)
     assert "--person none" in page.inner_text(".command code")
+    page.get_by_label("Choose another file").set_input_files(path)
+    answers.get_by_text("persnum tells the person").wait_for()
+
+
+def test_types_and_missing_codes_reach_the_reader(page, tmp_path):
+    rows = [[-9 if n % 10 == 0 else 20 + n % 40, 19000 + n] for n in range(100)]
+    with (path := tmp_path / "t.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["age", "visit_date"], *rows])
+    page.set_input_files("input[type=file]", path)
+    page.get_by_text("Read with days=sas").wait_for()
+    page.get_by_text("How the file is read").click()
+    page.get_by_label("Types").fill("visit_date=number")
+    page.get_by_label("Codes for no value").fill("age=-9")
+    page.get_by_text("Read again").click()
+    assert not any("-9" in row["age"] for row in released(page, tmp_path / "out"))
+    assert "--missing age=-9" in page.inner_text(".command code")
 
 
 def test_sheets_are_listed_and_answers_add_up(page, tmp_path):

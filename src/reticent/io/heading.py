@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from reticent.core.findings import counted
 from reticent.io.layout import MOST_COLUMNS, VALUE
@@ -90,9 +89,9 @@ def _is_lower_tier(header: Row, below: Row, body: Sequence[Row]) -> bool:
 
 def _joined(upper: Row, lower: Row) -> list[str]:
     """An upper name stands over every column up to the next one."""
-    over = accumulate(upper, lambda last, name: name or last)
-    names = []
-    for top, own, name in zip(over, upper, lower, strict=True):
+    names, top = [], ""
+    for own, name in zip(upper, lower, strict=True):
+        top = own or top
         if not name or name == top or _SURVEY_MARK.fullmatch(name):
             names.append(own)
         else:

@@ -22,6 +22,7 @@ from reticent.io.parsing import MISSING, UNIT
 LAST_ROWS = 30
 #: A column is usually filled if it is so in this share of the sampled rows.
 _USUALLY, _SAMPLE = 0.9, 200
+_MANY_TEXTS = 10_000
 
 _TOTAL = (
     r"(?:grand |sub[- ]?|sous[- ])?tot(?:als?|ale|aal|aux|ales)|(?:ins)?gesamt(?:summe|ergebnis)?"
@@ -67,12 +68,25 @@ class Totals:
         """Among the rows before ``end``."""
         found = []
         for place, column in enumerate(self.sheet.columns):
-            # A pattern is slow on a million different texts, and labels stand on the left.
-            if place > 1 and column.picks is None and self.size > 10_000:
+            if not self._may_hold_labels(place):
                 continue
             if (rows := np.flatnonzero(_names_total(column)[:end])).size:
                 found += self._confirmed(rows, place, end)
         return np.unique(np.array(found or self._bare_subtotals(end), np.int64))
+
+    def _may_hold_labels(self, place: int) -> bool:
+        """A pattern is slow on a million different texts, so the likely rows are tried first."""
+        column = self.sheet.columns[place]
+        if len(column.stock) <= _MANY_TEXTS:
+            return True
+        # Labels stand on the left, and a subtotal comes early or leaves some cell blank.
+        if place > 1:
+            return False
+        likely = np.arange(self.size) < _MANY_TEXTS
+        for other in self.sheet.columns:
+            if (blank := arrow.lengths(other.stock) == 0).any():
+                likely |= other.for_rows(blank)
+        return bool(_names_total(column.take(likely)).any())
 
     def _row(self, at: int) -> list[str]:
         return [column.cells(slice(at, at + 1))[0].as_py() for column in self.sheet.columns]

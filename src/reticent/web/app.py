@@ -18,8 +18,8 @@ from starlette.types import Receive, Scope, Send
 
 from reticent.core.errors import ReticentError, UsageError
 from reticent.release.report.html import stylesheet
-from reticent.web.store import MOST_BYTES, MOST_FILES, Store, contents
-from reticent.web.worker import Message, Worker
+from reticent.web.store import MOST_BYTES, MOST_FILES, Message, Store, contents
+from reticent.web.worker import Worker
 
 STATIC = Path(__file__).parent / "static"
 MOST_REQUEST_BYTES = 64 << 20

@@ -1,5 +1,6 @@
 """The tasks behind the table screen. A worker keeps the last table that it read."""
 
+import json
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from reticent.io.formats.excel import sheet_names
 from reticent.io.table import Table
 from reticent.io.tables import read_rows, read_table
 from reticent.release.command_line import command_line
+from reticent.release.describing import Description
 from reticent.release.results import Release
 from reticent.tables.commands.anonymize import anonymize
 from reticent.tables.commands.explore import read_hierarchy, sample_rows, trade_off, write_hierarchy
@@ -51,9 +53,12 @@ class _Held:
 
 
 @lru_cache(maxsize=1)
-def _read(upload: str, name: str, encoding: str | None, read: tuple[str, ...]) -> _Held:
+def _read(upload: str, name: str, reading: str) -> _Held:
+    """``reading`` holds the options as JSON, which can be a cache's key."""
     progress("Reading")
-    table = read_table(name, encoding, list(read))
+    options = json.loads(reading)
+    Description(options, ["type", "missing"])
+    table = read_table(name, options["encoding"], options["read"])
     return _Held(table, len(table) / _ROWS_A_SECOND)
 
 
@@ -65,8 +70,10 @@ def _prepare(job: Job, values: Values) -> tuple[_Held, dict[str, Any], dict[str,
     name, *others = options.pop("tables")
     if others:
         raise InputError("Choose one table. For linked ones, use anonymize under More methods.")
-    reading = options.pop("encoding", None), tuple(options.pop("read", ()))
-    return _read(values["tables"], name, *reading), arguments, options
+    reading = {
+        option: options.pop(option, None) for option in ("encoding", "read", "type", "missing")
+    }
+    return _read(values["tables"], name, json.dumps(reading)), arguments, options
 
 
 def open_table(job: Job, values: Values) -> Iterator[Message]:

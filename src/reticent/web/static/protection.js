@@ -62,7 +62,7 @@ export class Protection {
     const area = (kind, ...names) => h(`div.${kind}`, {}, names.map((name) => this.fields[name].element));
     this.offer = h("p.hint.offer");
     this.summary = h("summary");
-    this.element = h("div", {}, area("sliders", "k", "l", "t"), this.offer, area("fields", "person"), this.fields.key.element,
+    this.element = h("div", {}, area("sliders", "k", "l", "t"), this.offer, area("whose", "person"), this.fields.key.element,
       h("details", {}, this.summary, area("fields", "method", "suppress", "output")));
   }
 

@@ -68,11 +68,12 @@ class TableScreen {
         step("Download the release", "It is verified before you can download it."))));
   }
 
-  /** Another file starts with nothing settled, since answers such as skip=42 fit one file only. */
+  /** Answers such as skip=42, or that each row is a different person, fit one file only. */
   take(upload) {
     if (this.upload?.folder !== server.session.opened?.folder) server.discard(this.upload?.folder);
     this.upload = upload;
     this.setReading({});
+    delete this.choices.protection?.person;
     this.reading.open = false;
     this.open();
   }

@@ -110,7 +110,7 @@ class TextScreen {
     };
     put(this.element,
       h("div.title", {}, title, this.review.tally, this.review.undoButton, button("Choose another text", again, "link")),
-      found.left_out.map(([name, why]) => h("p.notice.warning", {}, h("b", {}, name), ` is left out. ${why}`)),
+      found.left_out.map(([name, why]) => h("p.notice.warning", {}, h("b", {}, name), ` is left out: ${why}`)),
       h("div.review", {},
         h("section.card", {}, h("h2.unseen", {}, "The text"), this.review.legend, this.review.paper),
         h("div.stack.tools", {},

@@ -150,6 +150,7 @@ def test_evaluate_counts_words():
         "precision": 3 / 7,
         "recall_by_kind": {"CODE": 0, "EMAIL": 1},
         "documents_with_a_miss": 1,
+        "share_with_a_direct_miss": 1.0,
     }
 
 

@@ -70,3 +70,16 @@ def test_anonymize_redacts_a_column_by_each_persons_own_values(notes):
     small, large = (reticent.anonymize(notes, memory=m, **options) for m in (None, TINY))
     assert rows_of(large.table) == rows_of(small.table)
     assert "quell" not in "".join(rows_of(large.table)).lower()
+
+
+def test_rows_in_another_language_are_left_out(tmp_path, limits):  # noqa: F811
+    limits(batch_bytes=3000, part=50)
+    spanish = "La paciente vive con su hija en la ciudad."
+    notes = [spanish if n % 3 == 0 or n < 80 else f"Visit {n} went well." for n in range(200)]
+    table = pa.table({"note": notes, "ward": [f"w{n}" for n in range(200)]})
+    pyarrow.csv.write_csv(table, path := tmp_path / "t.csv")
+    small, large = (
+        reticent.text_redact(path, column="note", keep="ward", memory=m) for m in (None, TINY)
+    )
+    assert isinstance(large.data, LargeTable) and rows_of(large.table) == rows_of(small.table)
+    assert len(large.data) == 80 and large.facts["documents_in_other_languages"] == 120

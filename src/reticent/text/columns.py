@@ -69,7 +69,7 @@ def _own_values(
             continue
         terms = [
             {} if gone else _terms(value, role)
-            for value, gone in zip(column.values, column.missing.tolist(), strict=True)
+            for value, gone in zip(column.values, column.blank.tolist(), strict=True)
         ]
         for owner, code in zip(owners, column.codes.tolist(), strict=True):
             found[owner] |= terms[code]

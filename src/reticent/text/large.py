@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from reticent.core.arrays import Bools
+from reticent.core.errors import InputError
 from reticent.engine.draws import Draws, shuffled
 from reticent.engine.engine import alone
 from reticent.engine.pieces import Piece
@@ -18,17 +19,19 @@ from reticent.text.following import Names, followed_in_memory
 from reticent.text.io.corpus import ID, open_corpus
 from reticent.text.io.document import TEXT
 from reticent.text.known import naming_columns
-from reticent.text.release import TextJob
+from reticent.text.release import TextJob, reads_all
 from reticent.text.replacing import Redactor
 from reticent.text.scan import scan
 from reticent.text.spans import Spans
-from reticent.text.summary import Tally
+from reticent.text.summary import OTHER_LANGUAGES, Tally
 
 #: Holds each batch's tally, in its first row, so that it is kept with the rows that it counts.
 _TALLY = "\0tally"
+#: Blank in the rows that only fill the places of those left out for their language.
+_RELEASED = "\0released"
 
 
-def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
+def redact_large(job: TextJob, redactor: Redactor, language: str) -> LargeTable:
     """The released rows. ``job.tally`` is filled."""
     table, corpus, selection, secret = job.corpus.table, job.corpus, job.selection, job.secret
     assert isinstance(table, LargeTable)
@@ -39,6 +42,7 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
     ids = [name for name in table.names if name.casefold() == ID]
     needed = {*shown, *naming, *ids, *table.find(selection.person, "``person``")}
     draws, pool = Draws.of(job.randomness), table.engine.in_one_process
+    everything = reads_all(redactor.search, language)
 
     def treat(piece: Piece) -> Arrays:
         own, randomness = open_corpus(piece.table(), selection), draws(piece)
@@ -49,7 +53,8 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
         )
         part = TextJob(None, selection, own, randomness, secret, draft, Tally(), spans, None)
         with alone():
-            scanned = scan(part.own_documents(naming), fresh.search, pool=pool)
+            documents = part.readable(part.own_documents(naming), lambda _: everything)
+            scanned = scan(documents, fresh.search, pool=pool)
             for document, found in followed_in_memory(scanned, Names(fresh.search.allow)):
                 # A row's number in its batch would mislead whoever looks for the passage.
                 document.id = document.id if ids else ""
@@ -58,19 +63,30 @@ def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
         part.tally.search()
         tally = b64encode(pickle.dumps((part.tally, open_dates))).decode()
         first = Column.from_codes(_TALLY, [tally, ""], np.minimum(np.arange(len(piece)), 1))
-        return {column.name: column for column in [*draft.table().columns, first]}
+        filler = np.arange(len(piece)) >= len(draft)
+        columns = draft.table().columns
+        if part.foreign:
+            blanks = [""] * len(part.foreign)
+            columns = [Column.from_texts(c.name, [*c.texts(), *blanks]) for c in columns]
+        marks = Column.from_codes(_RELEASED, ["yes", ""], filler.astype(np.intp))
+        return {column.name: column for column in [*columns, first, marks]}
 
     table.engine.begin("Finding")
     changed = [
         unlisted(n, table[n].origin if corpus.treatments[n] == "keep" else None) for n in shown
     ]
     read = table.select(name for name in table.names if name in needed)
-    treated = read.rewritten(treat, [*changed, unlisted(_TALLY)], [*shown, _TALLY])
+    extra = [_TALLY, _RELEASED]
+    treated = read.rewritten(treat, [*changed, *map(unlisted, extra)], [*shown, *extra])
     tallies = treated.select([_TALLY]).where(lambda piece: ~_blank(piece.column(_TALLY)))
     job.tally, open_dates = tallies.whole(_summed)
     if open_dates:
         redactor.surrogates.open_dates += open_dates
     corpus.notes.append(size_note(table))
+    if job.tally.foreign:
+        if not job.tally.documents:
+            raise InputError(f"Nothing here is in English. {OTHER_LANGUAGES}")
+        treated = treated.where(lambda piece: ~_blank(piece.column(_RELEASED))).measured()
     released = treated.select(shown)
     # Under one seed and key, two releases would otherwise share their order.
     return shuffled(released, job.randomness.branch(released.digest()))

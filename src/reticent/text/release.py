@@ -1,8 +1,8 @@
 """What the commands that release text share: the job, and its result."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,13 +22,21 @@ from reticent.release.safeguards import bound_randomness
 from reticent.text.draft import Draft, check_output
 from reticent.text.finding import Finding
 from reticent.text.following import Names, followed, followed_in_memory
-from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, form_of, open_corpus
+from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, as_cell, form_of, open_corpus
 from reticent.text.io.document import TEXT, Document
 from reticent.text.io.edits import Edit
 from reticent.text.known import knowing, naming_columns
+from reticent.text.languages import is_foreign
 from reticent.text.scan import Identifiers, Scanned, scan
 from reticent.text.spans import Spans
-from reticent.text.summary import Tally, input_section, left_out_section
+from reticent.text.summary import OTHER_LANGUAGES, Tally, input_section, left_out_section
+
+_MOST_NAMED = 1000
+
+
+def reads_all(search: Identifiers, language: str) -> bool:
+    """Whoever gives a model, or names the language, answers for it."""
+    return search.model is not None or language != "detect"
 
 
 @dataclass
@@ -45,6 +53,8 @@ class TextJob:
     tally: Tally
     spans: Spans
     spans_path: Path | None
+    #: The places in the source of the documents that are left out for their language.
+    foreign: set[int] = field(default_factory=set)
 
     @classmethod
     def open(
@@ -92,9 +102,23 @@ class TextJob:
             naming = naming_columns(self.corpus, self.selection.person)
         return knowing(self.corpus, naming)
 
-    def scanned(self, search: Identifiers) -> Iterator[Scanned]:
+    def readable(
+        self, documents: Iterable[Document], wanted: Callable[[Document], bool]
+    ) -> Iterator[Document]:
+        """Less those in another language, unless they are ``wanted`` all the same."""
+        for place, document in enumerate(documents):
+            if wanted(document) or not any(map(is_foreign, document.texts.values())):
+                yield document
+            else:
+                self.foreign.add(place)
+                self.tally.foreign += 1
+                if len(self.foreign) <= _MOST_NAMED:
+                    self.tally.foreign_ids.append(as_cell(document.id))
+
+    def scanned(self, search: Identifiers, language: str) -> Iterator[Scanned]:
         """The documents with their findings, each name followed through the others."""
-        first = self.watched(scan(self.own_documents(), search))
+        documents = self.readable(self.own_documents(), lambda _: reads_all(search, language))
+        first = self.watched(scan(documents, search))
         piped = isinstance(self.source, str | os.PathLike) and Path(self.source).is_fifo()
         if piped or self.corpus.form in ("text", "word"):
             return followed_in_memory(first, Names(search.allow))
@@ -102,7 +126,8 @@ class TextJob:
 
     def read_again(self) -> Iterator[Document]:
         source = self.source if self.corpus.table is None else self.corpus.table
-        yield from open_corpus(source, self.selection).documents
+        documents = enumerate(open_corpus(source, self.selection).documents)
+        yield from (document for place, document in documents if place not in self.foreign)
 
     def watched(self, scanned: Iterable[Scanned]) -> Iterator[Scanned]:
         """The same, with progress. An empty source is an error."""
@@ -112,6 +137,8 @@ class TextJob:
             if count % 64 == 0:
                 progress("Finding", self.corpus.done)
             yield item
+        if not count and self.foreign:
+            raise InputError(f"Nothing here is in English. {OTHER_LANGUAGES}")
         if not count:
             hint = " Only .txt, .md and .docx files are read; a folder of tables needs ``column``."
             hint = hint if self.corpus.left_out else ""
@@ -153,6 +180,7 @@ class TextRelease(Release):
         """``large`` holds the rows where an engine does, and the job's draft is empty."""
         self._job, self._review, self._large = job, review, large
         corpus, sections = job.corpus, [*findings.sections, input_section(job.corpus)]
+        sections[-1:-1] = job.tally.language_sections()
         if job.spans_path:
             private = "The spans file quotes the original. Keep it as private as that."
             sections[-1] = Section("What leaves", [*sections[-1].blocks, Note(private, "warning")])
@@ -186,16 +214,20 @@ class TextRelease(Release):
     def texts(self) -> list[Any]:
         """The texts in the source's order, which is for you alone; saved, they are shuffled.
 
-        With several columns, each is a mapping of column to text.
+        With several columns, each is a mapping of column to text. A row or record that was left
+        out for its language is None, so that the others keep their places.
         """
         self._need_memory(".texts")
         texts = (document.texts for document in self._job.draft.documents())
-        return [dict(own) if len(own) > 1 else next(iter(own.values())) for own in texts]
+        released = (dict(own) if len(own) > 1 else next(iter(own.values())) for own in texts)
+        gaps = set() if self._job.corpus.form == "folder" else self._job.foreign
+        places = range(len(self._job.draft) + len(gaps))
+        return [None if place in gaps else next(released) for place in places]
 
     @property
     def text(self) -> Any:
         """The one text, where one went in."""
-        if len(self._job.draft) != 1:
+        if len(self.texts) != 1:
             raise UsageError("This release holds several texts, which are in .texts.")
         return self.texts[0]
 
@@ -213,8 +245,9 @@ class TextRelease(Release):
 
     @property
     def left_out(self) -> list[tuple[str, str]]:
-        """Each file of a folder that could not be read, and why."""
-        return list(self._job.corpus.left_out)
+        """Each file that could not be read, or document in another language, and why."""
+        foreign = [(name, "It is not in English.") for name in self._job.tally.foreign_ids]
+        return [*self._job.corpus.left_out, *foreign]
 
     def _need_memory(self, what: str) -> None:
         if self._large:
@@ -230,6 +263,6 @@ class TextRelease(Release):
     def report_findings(self) -> Findings:
         """The summary, and what only the report may quote."""
         *sections, guarantee = self.findings.sections
-        quoting = [*self._review, left_out_section(self._job.corpus)]
+        quoting = [*self._review, left_out_section(self.left_out)]
         sections += [section for section in quoting if section.blocks]
         return replace(self.findings, sections=[*sections, guarantee])

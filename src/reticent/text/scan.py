@@ -44,6 +44,8 @@ class Identifiers:
     model: str | None = None
     kinds: tuple[str, ...] | None = None
     ages_from: int = 90
+    patterns: tuple[str, ...] = ()
+    min_score: float = 0.0
 
     @property
     def uses_all_cores(self) -> bool:

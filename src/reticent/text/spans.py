@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +61,16 @@ class Spans:
         return [json.loads(entry) for entry in self.spool]
 
 
-def reviewed(documents: Iterable[Document], review: Any) -> Iterator[Scanned]:
-    """Each document with exactly the spans that the review gives it."""
+def reviewed(
+    readable: Callable[[Callable[[Document], bool]], Iterable[Document]], review: Any
+) -> Iterator[Scanned]:
+    """Each document with exactly the spans that the review gives it.
+
+    ``readable`` gives the documents, of those in another language only the ones that were reviewed.
+    """
     lines = _index(review)
-    for number, document in enumerate(documents, 1):
+    ids = {id_ for id_, _ in lines}
+    for number, document in enumerate(readable(lambda document: as_cell(document.id) in ids), 1):
         found = []
         for column, text in document.texts.items():
             key = as_cell(document.id), column if len(document.texts) > 1 else None

@@ -17,6 +17,10 @@ SAMPLE = 200_000
 MOST_PASSAGES = 40
 _CONTEXT = 60
 _MOST_FIELDS = 50
+OTHER_LANGUAGES = (
+    "In another language the finders miss names and take ordinary words. Pass a ``model`` for "
+    "the language, or ``language en`` to read everything as English."
+)
 _TREATMENTS = {
     "text": "Treated",
     "keep": "Unchanged",
@@ -34,6 +38,9 @@ class Tally:
 
     def __init__(self) -> None:
         self.documents = self.characters = self.replaced = 0
+        #: How many documents were left out for their language, and the first ones' ids.
+        self.foreign = 0
+        self.foreign_ids: list[str] = []
         self.kinds: Counter[str] = Counter()
         self._values: set[Value] = set()
         self._direct: set[Value] = set()
@@ -85,6 +92,7 @@ class Tally:
             self._searched = other.search()
             self._leaking = other._leaking
         self.documents += other.documents
+        self.foreign += other.foreign
         self.characters += other.characters
         self.replaced += other.replaced
         self.kinds += other.kinds
@@ -104,11 +112,19 @@ class Tally:
     def facts(self) -> dict[str, Any]:
         return {
             "documents": self.documents,
+            "documents_in_other_languages": self.foreign,
             "characters": self.characters,
             "findings": self.kinds.total(),
             "kinds": dict(self.kinds.most_common()),
             "replaced_share": self.replaced / max(self.characters, 1),
         }
+
+    def language_sections(self) -> list[Section]:
+        text = (
+            f"{counted(self.foreign, 'document is', 'documents are')} not in English, and so left "
+            f"out. {OTHER_LANGUAGES}"
+        )
+        return [Section("Other languages", [Note(text, "warning")])] if self.foreign else []
 
     def section(self) -> Section:
         rows = [(kind, f"{count:,}") for kind, count in self.kinds.most_common()]
@@ -182,6 +198,6 @@ def _input_blocks(corpus: Corpus) -> Iterator[Block]:
     yield from map(Note, corpus.notes)
 
 
-def left_out_section(corpus: Corpus) -> Section:
-    rows = [(whole_characters(name), why) for name, why in corpus.left_out[:1000]]
+def left_out_section(left_out: Sequence[tuple[str, str]]) -> Section:
+    rows = [(whole_characters(name), why) for name, why in left_out[:1000]]
     return Section("Files left out", [Grid(rows, ("File", "Why"))] if rows else [])

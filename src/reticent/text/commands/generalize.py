@@ -24,6 +24,7 @@ from reticent.text.commands.options import (
     Allowed,
     Denied,
     Kept,
+    Language,
     Model,
     Person,
     Pseudonymized,
@@ -58,6 +59,7 @@ def text_generalize(
     allow: Allowed = None,
     deny: Denied = None,
     model: Model = None,
+    language: Language = "detect",
     encoding: Encoding = None,
     read: Reading = None,
     key: Key = None,
@@ -76,7 +78,7 @@ def text_generalize(
     apart = person is not None and person.casefold() == NO_PERSON
     selection = Selection(column, keep, pseudonymize, None if apart else person, encoding, read)
     job = TextJob.open(source, None, selection, spans=spans, key=key, seed=seed)
-    scanned = job.scanned(search)
+    scanned = job.scanned(search, language)
     corpus = [Mentions(item, job.corpus.dates, places) for item in scanned]
 
     person, names = _owners(job, [mentions.document for mentions in corpus], apart=apart)

@@ -10,7 +10,7 @@ from reticent.core.options import Data, Names, Option, split_names
 from reticent.core.progress import progress
 from reticent.release.command import Encoding, command
 from reticent.release.results import Product, Result
-from reticent.text.commands.options import Allowed, Denied, Model, identifiers
+from reticent.text.commands.options import Allowed, Denied, MinScore, Model, Patterns, identifiers
 from reticent.text.finders import Finder, training
 from reticent.text.finders.crf import Crf
 from reticent.text.finders.labels import Labelled, Tally, read_labelled
@@ -112,6 +112,8 @@ def text_evaluate(
     ] = Identifiers.ages_from,
     allow: Allowed = None,
     deny: Denied = None,
+    patterns: Patterns = None,
+    min_score: MinScore = 0.0,
     model: Model = None,
     encoding: Encoding = None,
 ) -> Result:
@@ -124,7 +126,7 @@ def text_evaluate(
     >>> scores.facts["recall"]
     1.0
     """
-    search = identifiers(allow, deny, model, split_names(kinds), ages_from)
+    search = identifiers(allow, deny, model, split_names(kinds), ages_from, patterns, min_score)
     documents = read_labelled(labelled, encoding)
     tally = _score(Finder(**vars(search)), documents)
     verdict = (

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Data, Names, Option
+from reticent.text.finders.own import OwnPatterns
 from reticent.text.finding import KINDS
 from reticent.text.io.files import read_terms
 from reticent.text.scan import Identifiers
@@ -58,17 +59,43 @@ Model = Annotated[
         reads=True,
     ),
 ]
+Patterns = Annotated[
+    Data | None,
+    Option(
+        "Regular expressions to find too, one a line, as PATTERN or PATTERN -> KIND.",
+        metavar="FILE",
+        reads=True,
+    ),
+]
+MinScore = Annotated[
+    float, Option("Drop findings that score less. More identifiers are missed.", least=0, most=1)
+]
+Language = Annotated[
+    Literal["detect", "en"],
+    Option("With detect, documents that are not in English are left out. en reads all as English."),
+]
 
 
 def identifiers(
-    allow: Any, deny: Any, model: Any, kinds: Sequence[str] = (), ages_from: int | None = None
+    allow: Any,
+    deny: Any,
+    model: Any,
+    kinds: Sequence[str] = (),
+    ages_from: int | None = None,
+    patterns: Any = None,
+    min_score: float = 0.0,
 ) -> Identifiers:
     if unknown := [kind for kind in kinds if kind.upper() not in KINDS]:
         raise UsageError(f"``kinds`` takes {', '.join(KINDS)}; not '{unknown[0]}'.")
+    expressions = tuple(read_terms(patterns, "``patterns``"))
+    # Here a mistake is told before any document is read.
+    OwnPatterns(expressions)
     return Identifiers(
         tuple(read_terms(allow, "``allow``")),
         tuple(read_terms(deny, "``deny``")),
         None if model is None else os.fspath(model),
         tuple(kind.upper() for kind in kinds) or None,
         Identifiers.ages_from if ages_from is None else ages_from,
+        expressions,
+        min_score,
     )

@@ -1,6 +1,7 @@
 """``text redact``: find identifiers in free text, and replace them."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +17,10 @@ from reticent.text.commands.options import (
     Allowed,
     Denied,
     Kept,
+    Language,
+    MinScore,
     Model,
+    Patterns,
     Person,
     Pseudonymized,
     SpansFile,
@@ -67,7 +71,10 @@ def text_redact(
     ] = Identifiers.ages_from,
     allow: Allowed = None,
     deny: Denied = None,
+    patterns: Patterns = None,
+    min_score: MinScore = 0.0,
     model: Model = None,
+    language: Language = "detect",
     encoding: Encoding = None,
     read: Reading = None,
     memory: MemoryLimit = None,
@@ -87,11 +94,11 @@ def text_redact(
     ['Write to [EMAIL].']
     >>> reticent.text_redact("examples/notes.jsonl").save("redacted.jsonl")
     """
-    search = identifiers(allow, deny, model, split_names(kinds), ages_from)
+    search = identifiers(allow, deny, model, split_names(kinds), ages_from, patterns, min_score)
     if reviewed is not None and search != Identifiers():
         raise UsageError(
             "``reviewed`` replaces its own spans and runs no finder. Drop ``kinds``, "
-            "``ages_from``, ``allow``, ``deny`` and ``model``."
+            "``ages_from``, ``allow``, ``deny``, ``patterns``, ``min_score`` and ``model``."
         )
     selection = Selection(column, keep, pseudonymize, person, encoding, read)
     shifts = replace == "surrogate"
@@ -109,12 +116,12 @@ def text_redact(
     if is_large(source):
         from reticent.text.large import redact_large
 
-        large = redact_large(job, redactor)
+        large = redact_large(job, redactor, language)
     else:
         scanned = (
-            job.scanned(search)
+            job.scanned(search, language)
             if reviewed is None
-            else job.watched(read_review(job.own_documents(), reviewed))
+            else job.watched(read_review(partial(job.readable, job.own_documents()), reviewed))
         )
         for document, found in scanned:
             job.add(document, found, redactor.edits(document, found))
@@ -184,6 +191,8 @@ def guarantee(redactor: Redactor) -> Guarantee:
     ]
     if kinds := redactor.search.kinds:
         gaps.append(f"Anything but {', '.join(kinds)}: no other kind was looked for.")
+    if least := redactor.search.min_score:
+        gaps.append(f"Whatever was found with a score under {least:g}: it was left in.")
     if redactor.style == "mask":
         gaps.append("The length of what was masked.")
     if redactor.style == "surrogate":

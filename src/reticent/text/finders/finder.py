@@ -10,18 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from reticent.core.errors import UsageError, suggest
-from reticent.text.finders import (
-    crf,
-    harmless,
-    listed,
-    names,
-    patterns,
-    spreading,
-    structure,
-    tagging,
-)
+from reticent.text.finders import crf, harmless, listed, names, spreading, structure, tagging
 from reticent.text.finders.medicine import Medicine
 from reticent.text.finders.neural import Transformer
+from reticent.text.finders.own import OwnPatterns
+from reticent.text.finders.patterns import rules
 from reticent.text.finders.tagging import Opinion
 from reticent.text.finders.tokens import EDGE, Flags, Tokens, split_words
 from reticent.text.finding import DATE, KINDS, PERSON, SURE, Finding, merge
@@ -37,6 +30,8 @@ class Finder:
 
     ``deny`` terms are always found. A finding made up of ``allow`` terms alone is dropped.
     ``model`` adds a file from ``text train``, or a transformer by its folder or hub name.
+    ``patterns`` are regular expressions, each with `` -> KIND`` after it unless it finds an ID.
+    Findings that score less than ``min_score`` are dropped.
     """
 
     def __init__(
@@ -47,9 +42,13 @@ class Finder:
         model: str | os.PathLike[str] | crf.Crf | None = None,
         kinds: Iterable[str] | None = None,
         ages_from: int = 90,
+        patterns: Iterable[str] = (),
+        min_score: float = 0.0,
     ) -> None:
+        self._patterns = OwnPatterns(lines) if (lines := list(patterns)) else None
+        self._min_score = min_score
         self._kinds = _checked_kinds(kinds)
-        self._rules = patterns.rules(ages_from)
+        self._rules = rules(ages_from)
         self._allow = _Phrases(allow)
         self._deny = Terms(terms, "on the deny list") if (terms := [*map(Term, deny)]) else None
         self._model = _load(model) if isinstance(model, str | os.PathLike) else model
@@ -69,11 +68,12 @@ class Finder:
         found, mentions = zip(*windows, strict=True)
         repeated = spreading.spread(np.concatenate(mentions), starts)
         results: list[list[Finding]] = [[] for _ in texts]
-        for finding in merge(chain(*found, repeated)):
+        for finding in merge(f for f in chain(*found, repeated) if f.score >= self._min_score):
             number = bisect_right(starts, finding.start) - 1
             results[number].append(_moved(finding, -starts[number]))
-        if self._deny:
-            return [merge(f + self._deny.find(t)) for f, t in zip(results, texts, strict=True)]
+        for own in (self._deny, self._patterns):
+            if own:
+                results = [merge([*f, *own.find(t)]) for f, t in zip(results, texts, strict=True)]
         return results
 
     def _read(self, text: str, start: int) -> tuple[list[Finding], np.ndarray]:

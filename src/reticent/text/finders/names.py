@@ -20,7 +20,7 @@ _GIVEN_FIRST = re.compile(rf"(?P<it>({_WORD}) (?:[(\"\u201c])?)\Z")
 _GIVEN_LAST = re.compile(rf"{_SUFFIX}, ?({_WORD})(?: {_UPPER}\b\.?)?")
 _NICKNAME = re.compile(rf"(?: [(\"\u201c']{_WORD})?[)\"\u201d'] ({_WORD})")
 _BROKEN = re.compile(r"[-\xad]\r?\n *[^\W\d_]{2,30}")
-_NEXT = re.compile(rf"(?: | ?\r?\n|[_/^])({_WORD})(?!:)")
+_NEXT = re.compile(rf"(?: | ?\r?\n|[_/^])({_WORD})(?!:|['\u2019]s (?:disease|syndrome))")
 _MISREAD = str.maketrans("015", "ois"), str.maketrans("015", "ols")
 _NO_NAMES = GRAMMAR - {"modal"} | {"greeting", "human", "kin", "weekday", "title", "rank", "born"}
 

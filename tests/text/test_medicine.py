@@ -21,6 +21,7 @@ def test_medicine_stays(replace):
     [
         ("Dyspnea, edema and syncope. Please have Nakamura sign the consent.", "Nakamura"),
         ("Dyspnea, edema and syncope. Okafor's test was normal.", "Okafor"),
+        ("Dyspnea, edema and syncope. Kowalski test results are back.", "Kowalski"),
         ("Seen by Dr. Lasix for edema.", "Lasix"),
         ("Allergies: Bactrim, Jennifer.", "Jennifer"),
         ("Platelets low, MRN 45000.", "45000"),

@@ -20,6 +20,7 @@ KEPT = [
     "SON WILL CALL.",
     "The login failed and the password was reset.",
     "Temp 101F overnight.",
+    "It has 95M rows.",
 ]
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from reticent.privacy.lexicon import FAMILY, GIVEN, SENSES
+from reticent.privacy.lexicon import FAMILY, GIVEN, SENSES, is_ordinary, look_up
 from reticent.text.finders.harmless import takes_object
 from reticent.text.finders.rules import Rule, Rules
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import COMMON_EPONYMS, GRAMMAR, any_of
-from reticent.text.finding import AMOUNT, ID, LOCATION, OTHER, Finding
+from reticent.text.finding import AMOUNT, ID, LOCATION, OTHER, PERSON, Finding
 
 VOCABULARY = Path(__file__).with_name("data") / "medicine.txt.gz"
 
@@ -80,7 +80,7 @@ _CLINICAL_WORDS, _REACH = 3, 60
 #: Below this frequency in the lexicon, a word of the vocabulary is no everyday word.
 _RARE = 4
 _LONGEST_LIST = 8
-_TESTS = "test sign maneuver manoeuvre scale score classification criteria fracture catheter"
+_TESTS = "test sign maneuver manoeuvre scale classification criteria catheter"
 
 
 @cache
@@ -94,7 +94,7 @@ def is_term(word: str) -> bool:
     singular = word.removesuffix("s")
     if word in _vocabulary() or singular in _vocabulary() or singular.endswith(_ENDINGS):
         return True
-    if word.startswith("non") and len(word) > 8:
+    if word.startswith("non") and len(word) > 8 and is_ordinary(look_up([word[3:]]))[0]:
         return True
     stems = (word.removeprefix(prefix) for prefix in _PREFIXES)
     return any(len(stem) > 5 and stem in _vocabulary() for stem in stems)
@@ -143,12 +143,13 @@ class Medicine:
         plain |= tokens.in_role("unit", *GRAMMAR) & ~tokens.is_capital | tokens.among("no", "x")
         # Where names have their capitals, a word without one is at most a rare term.
         lower = ~tokens.is_capital & ~tokens.is_caseless & tokens.is_alphabetic
-        plain |= self._clinical & lower & ~sort
-        other = tokens.is_word & ~medicine & ~plain
+        maybe_name = tokens.is_word & ~medicine & ~plain
+        other = maybe_name & ~(self._clinical & lower & ~sort)
         kept = []
         for finding, first, after in zip(found, *tokens.touched(f[:2] for f in found), strict=True):
             span = slice(first, after)
-            if medicine[span].any() and not other[span].any():
+            rest = maybe_name if finding.kind == PERSON else other
+            if medicine[span].any() and not rest[span].any():
                 continue
             reading = self._clinical[first] and finding.kind in (AMOUNT, ID, LOCATION)
             reading = reading and small[span].any()
@@ -175,9 +176,10 @@ class Medicine:
         """The names of tests: "negative Tinel", "Braden scale", "Epworth sleepiness scale"."""
         tokens = self._tokens
         name = tokens.is_alphabetic & (tokens.is_capital | tokens.is_proper)
-        name &= ~tokens.in_role("title", "rank")
+        name &= ~tokens.in_role("title", "rank") & (tokens.trait("sense") != SENSES.index("given"))
         has_object = takes_object(tokens)
         head = tokens.among(*_TESTS.split()) & ~has_object
+        head &= ~np.roll(tokens.among("result", "results"), -1)
         opens = tokens.opens_sentence | np.roll(
             tokens.is_break | tokens.among(".", ",", ":", "a"), 1
         )

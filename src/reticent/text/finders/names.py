@@ -68,7 +68,9 @@ def whole(text: str, name: Finding) -> Finding:
             end = match.end()
     elif _is_given(words[-1]) and (match := _NEXT.match(text, end)) and _is_surname(match[1]):
         same_case = match[1].isupper() == words[-1].isupper()
-        if same_case and (_traits(match[1])[2] or (one_word and not match[1].isupper())):
+        # An ordinary word on the next line more likely opens a sentence.
+        beside = one_word and not match[1].isupper() and "\n" not in match[0]
+        if same_case and (_traits(match[1])[2] or beside):
             end = match.end()
     return name._replace(start=start, end=end)
 

@@ -213,13 +213,13 @@ def _ages(least: int) -> tuple[Rule, ...]:
     cued = rf"[a-z]++(?: of|:| is)? {{0,3}}(?P<it>{_COUNT})\b{_NO_UNIT}(?! ?(?:week|month|day))"
     subject = "(?:s?he|pt|patient|who) (?:is|was)|s?he's|i am|i'm"
     stated = rf"(?:{subject}) (?P<it>{_COUNT})(?=[.,;]?\0|[.,;]\s| and| now)"
-    opening = r"(?:(?<=[\0\n])|(?<=\. )|(?=\d+(?-i:M) [a-z]))(?<![$€£])(?P<it>\d++)(?-i:[MF])\b"
+    opening = r"(?:(?<=[\0\n])|(?<=\. )|(?=\w+ (?:c/o|s/p|p/w|who)))(?P<it>\d++)(?-i:[MF])\b"
     late = (
         r"(?:died at|in (?:his|her|their|my)(?: early| mid| late)?) (?P<it>\d{2,3})s?\b(?![:.]\d)"
     )
     return (
         Rule(AGE, 0.95, "an age", anchor, rf"(?P<it>{_COUNT}){_OLD}", check=check),
-        # A temperature does not open a sentence, and is never in M.
+        # A temperature or a sum seldom opens a sentence.
         Rule(AGE, 0.7, "an age", r"\d{2,3}[mf]", opening, check=check),
         Rule(AGE, 0.9, "an age", "aged?|turn(?:ed|s|ing)", cued, check=check),
         Rule(AGE, 0.8, "an age", "died|in", late, check=check),

@@ -61,7 +61,7 @@ def with_labels(text: str, found: list[Finding]) -> list[Finding]:
     return added + [
         f
         for f in within_cells(text, found)
-        if f.score >= SURE or not readings.issuperset((f.start, f.end - 1))
+        if f.score >= SURE or f.kind == PERSON or not readings.issuperset((f.start, f.end - 1))
     ]
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 #: Up to so many duties times cells, the solver is done before the search for boxes has loaded.
 SMALL = 200_000
 #: What the solver may spend, in pivots times cells. After that, only boxes are tried.
-EFFORT = 2_000_000_000
+EFFORT = 200_000_000
 
 
 class Move(NamedTuple):

@@ -58,7 +58,8 @@ class Figures:
             self.needs[zeros] = np.maximum(self.needs[zeros], contributions.zero_need())
 
         #: How far the cell could fall without contradicting what everyone knows.
-        self.room = self.tight_room = self.sizes
+        self.room: Ints = self.sizes
+        self.tight_room: Ints = self.sizes
         if tally.values.min() >= 0:
             self.room = tally.values - self._floors(held)
             self.tight_room = self.room.copy()

@@ -20,8 +20,6 @@ EXACT_CELLS = 600
 #: It ends after so many tests of a duty, or pivots, and sooner if only ties are left to settle.
 _TESTS, _PIVOTS, _PIVOTS_FOR_TIES = 6000, 30_000, 1000
 _MOST_ROUNDS = 100
-#: About what the solver takes to tell whether a cell that boxes need can be shown after all.
-_PIVOTS_A_CELL = 200
 _TIES, _SLACK = 0.5, 1e-5
 
 
@@ -108,9 +106,7 @@ def _complete(cover: Cover, prices: Floats) -> Bools:
     cover.thorough = len(cover.problem.layout.shapes) > 1
     _meet_duties(cover, prices)
     _show_needless(cover, prices)
-    secondary = int((cover.hidden & ~cover.problem.forced).sum())
-    in_reach = secondary * int(cover.hidden.sum()) * _PIVOTS_A_CELL < cover.effort_left
-    if not (cover.small or cover.thorough) and in_reach:
+    if not cover.small:
         cover.thorough = True
         _show_needless(cover, prices)
     return cover.hidden.copy()
@@ -127,6 +123,8 @@ def _show_needless(cover: Cover, prices: Floats) -> None:
     cover.hide(cover.hidden)
     for done, cell in enumerate(secondary[np.argsort(-prices[secondary], kind="stable")].tolist()):
         progress("Showing cells that need not be hidden", done / len(secondary))
+        if cover.thorough and not cover.small and cover.effort_left <= 0:
+            break
         cover.toggle(cell)
         if any(cover.breaker(duty) is not None for duty in list(cover.users[cell])):
             cover.toggle(cell)

@@ -154,14 +154,14 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
     job = protected.job
     rows = []
     for name, decision in job.decisions.items():
-        words = decision.words
+        words, reason = decision.words, decision.reason
         if name in job.harbor:
             words = f"{what_is_left(job.harbor[name])}, then {words}"
         if name in job.perturbed:
-            words = job.perturbed[name].words
+            words, reason = job.perturbed[name].words, "kept outside the groups"
         if name in job.recodings:
             words = _after(job.recodings[name].words, words)
-        rows.append((name, words, decision.reason))
+        rows.append((name, words, reason))
     yield Grid(rows, ("Column", "Action", "Why"))
     for name, recoding in job.recodings.items():
         for end in ("top", "bottom"):

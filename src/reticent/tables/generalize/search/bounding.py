@@ -89,7 +89,7 @@ def new_frontier(space: Space, best_levels: Ints, best_score: float) -> Frontier
 def _worth_a_source(sharing: Ints) -> Bools:
     """Given how many generalizations share each count of leading digits, where a source pays."""
     magnitude = np.log(sharing) // np.log(_SHARING_FACTOR)
-    return np.less(np.diff(magnitude, append=0), 0)
+    return np.asarray(np.diff(magnitude, append=0) < 0)
 
 
 @lean

@@ -110,10 +110,11 @@ def recount(sets: Any, measure: Measure, rules: Rules | None) -> Truth:
     largest, distances = np.zeros((2, count), np.int64)
     batches = np.cumsum(sets @ np.diff(rows.indptr)) // _BATCH
     for batch in np.split(np.arange(count), np.flatnonzero(np.diff(batches)) + 1):
-        who, parts = sets[batch] @ rows, abs(sets[batch] @ amounts)
+        who, parts = sets[batch] @ rows, sets[batch] @ amounts
+        parts.data = np.abs(parts.data)
         people[batch] += np.diff(who.indptr)
         gross[batch] += parts.sum(axis=1)
-        largest[batch] = parts.max(axis=1).toarray()
+        np.maximum.at(largest, np.repeat(batch, np.diff(parts.indptr)), parts.data)
         one = np.flatnonzero(people[batch] == 1)
         sole[batch[one]] = who.indices[who.indptr[one]]
         if rules is None:

@@ -60,7 +60,8 @@ class Contributions:
     def tally(self, sets: Any) -> Tally:
         """``sets`` is a matrix that marks the atoms of each."""
         count = sets.shape[0]
-        present, nets = sets.astype(bool) @ self._present, abs(sets @ self._amounts)
+        present, nets = sets.astype(bool) @ self._present, sets @ self._amounts
+        nets.data = np.abs(nets.data)  # abs() of the matrix would sort it first.
         people = np.diff(present.indptr) + sets @ self._crowd_people
         of_net = np.repeat(np.arange(count), np.diff(nets.indptr))
         largest = _largest(of_net, nets.data, self._ranks, count)[0]

@@ -6,18 +6,18 @@ from functools import lru_cache
 from reticent.privacy.lexicon import FAMILY, GIVEN, fold, is_ordinary, look_up
 from reticent.text.finders.medicine import is_term
 from reticent.text.finders.rules import Rule
+from reticent.text.finders.tokens import CAPITAL
 from reticent.text.finders.words import GRAMMAR, ROLES, any_of
 from reticent.text.finding import PERSON, Finding
 
-_UPPER = "(?-i:[{}])".format("".join(filter(str.isupper, map(chr, range(0x250)))))
-_WORD = rf"{_UPPER}[^\W\d_]{{1,30}}+(?:[-'\u2019]{_UPPER}[^\W\d_]{{1,30}}+)?(?!\w)"
+_WORD = rf"{CAPITAL}[^\W\d_]{{1,30}}+(?:[-'\u2019]{CAPITAL}[^\W\d_]{{1,30}}+)?(?!\w)"
 _SUFFIX = r"(?:,? (?:Jr|Sr|II|III)\b\.?)?"
-_INVERTED = rf"{_WORD}{_SUFFIX}, ?{_WORD}(?: {_UPPER}\b\.?)?"
+_INVERTED = rf"{_WORD}{_SUFFIX}, ?{_WORD}(?: {CAPITAL}\b\.?)?"
 _FARTHEST = 60
 
 _SURNAME_FIRST = re.compile(rf"(?:[\0\n:;\t|(\"]|\d[.)]) *(?P<it>({_WORD}){_SUFFIX}, ?)\Z")
 _GIVEN_FIRST = re.compile(rf"(?P<it>({_WORD}) (?:[(\"\u201c])?)\Z")
-_GIVEN_LAST = re.compile(rf"{_SUFFIX}, ?({_WORD})(?: {_UPPER}\b\.?)?")
+_GIVEN_LAST = re.compile(rf"{_SUFFIX}, ?({_WORD})(?: {CAPITAL}\b\.?)?")
 _NICKNAME = re.compile(rf"(?: [(\"\u201c']{_WORD})?[)\"\u201d'] ({_WORD})")
 _BROKEN = re.compile(r"[-\xad]\r?\n *[^\W\d_]{2,30}")
 _NEXT = re.compile(rf"(?: | ?\r?\n|[_/^])({_WORD})(?!:|['\u2019]s (?:disease|syndrome))")

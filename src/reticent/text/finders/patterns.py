@@ -5,7 +5,7 @@ from functools import cache
 
 from reticent.text.finders import checks, names, words
 from reticent.text.finders.rules import Rule, Rules
-from reticent.text.finders.tokens import MARKS
+from reticent.text.finders.tokens import CAPITAL, MARKS
 from reticent.text.finders.words import any_of
 from reticent.text.finding import (
     AGE,
@@ -33,8 +33,7 @@ _DOSE = rf"{_SP}?(?:%|{any_of('mg mcg ml iu unit units meq mmol kg')}\b(?!:))"
 _UNIT = rf"{_DOSE}|{_SP}?(?-i:{any_of(words.UNITS, 'U Hz cGy mmHg')})\b(?!:|\.\w)|[.,]\d{{1,3}}\b"
 _NO_UNIT, _NO_DOSE = f"(?!{_UNIT})", f"(?!{_DOSE})"
 _LETTER = rf"(?:[^\W\d_]|[{MARKS}])"
-_CAPITAL = "(?-i:[{}])".format("".join(filter(str.isupper, map(chr, range(0x530)))))
-_NAME = rf"{_CAPITAL}{_LETTER}{{1,40}}+(?:[-'\u2019]{_LETTER}{{2,40}}+){{0,3}}"
+_NAME = rf"{CAPITAL}{_LETTER}{{1,40}}+(?:[-'\u2019]{_LETTER}{{2,40}}+){{0,3}}"
 
 _LOCAL = rf"[\w{MARKS}.%+'\u2019-]"
 _LABEL = rf"[\w{MARKS}-]{{1,63}}+"
@@ -159,7 +158,7 @@ DATES = (
     Rule(
         DATE, 0.8, "a month", _MONTH_WORDS,
         rf"(?:{any_of(_DATE_CUES)}[ -])(?<!this (?=(?-i:ma)))(?P<it>{_MONTH_WORDS})\b"
-        rf"(?!,? \d| {_CAPITAL}{_LETTER})",
+        rf"(?!,? \d| {CAPITAL}{_LETTER})",
         back=r"[ -][a-z]{2,6}\b",
     ),
     Rule(
@@ -266,7 +265,7 @@ PLACES = (
 _FIGURE = r"\d{1,12}+(?:[,.]\d{1,3}+){0,6}+(?: ?(?:million|billion|bn|k|m)\b)?"
 _CODES = f"(?-i:{any_of(words.CURRENCY_CODES.upper())})"
 _SIGNS = "[$€£¥₹]"
-_INITIALS = rf"(?:{_CAPITAL}(?:\.-?{_SP}?|{_SP}(?={_NAME})))"
+_INITIALS = rf"(?:{CAPITAL}(?:\.-?{_SP}?|{_SP}(?={_NAME})))"
 _PARTICLES = rf"(?:{any_of(words.PARTICLES)}[ -]){{0,2}}"
 
 OTHERS = (

@@ -16,6 +16,9 @@ from reticent.text.finders.words import ROLES
 EDGE = "\0\0"
 #: Combining accents, the soft hyphen and the zero-width joiners, which do not end a word.
 MARKS = "\u0300-\u036f\u00ad\u200b-\u200d"
+#: A Latin, Greek or Cyrillic capital. Ranges compile far quicker than a list, at the price of
+#: taking in the rarer small letters, which alternate with their capitals.
+CAPITAL = "(?-i:[A-Z\xc0-\xd6\xd8-\xde\u0100-\u024f\u0386-\u03ab\u0400-\u042f\u0460-\u052f])"
 LONGEST_SENTENCE = 100
 
 _WORD = rf"[^\W_]++(?:[{MARKS}]++[^\W_]*+)*+"
@@ -52,7 +55,16 @@ class Tokens:
         return np.fromiter(flags, np.bool_, len(self.words))[self.codes]
 
     def among(self, *words: str) -> Flags:
-        return self.each(map(frozenset(words).__contains__, self.folded))
+        numbers, codes = self._numbered
+        chosen = np.zeros(len(numbers), bool)
+        chosen[[numbers[word] for word in words if word in numbers]] = True
+        return chosen[codes]
+
+    @cached_property
+    def _numbered(self) -> tuple[dict[str, int], Positions]:
+        """A number for each folded word, and each token's."""
+        numbers = {word: n for n, word in enumerate(dict.fromkeys(self.folded))}
+        return numbers, np.fromiter(map(numbers.__getitem__, self.folded), np.intp)[self.codes]
 
     def trait(self, name: str) -> NDArray[np.uint8]:
         """One of the lexicon's traits, for each token."""

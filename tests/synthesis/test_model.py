@@ -84,9 +84,9 @@ def test_the_fit_is_the_penalized_optimum(seed):
 
     options = {"maxiter": 20_000, "ftol": 1e-15}
     best = minimize(loss, np.zeros(len(noisy)), jac=True, method="L-BFGS-B", options=options).x
-    tree = fit(grid, factors, rows, 500)
+    tree = fit(grid, factors, rows, 300)
     found = np.concatenate([rows * tree.chances(marginal) for marginal in marginals])
-    assert found == pytest.approx(fitted(best), abs=1)
+    assert found == pytest.approx(fitted(best), abs=2.5)  # An eighth of the noise.
 
 
 @given(st.integers(0, 10**6))

@@ -6,6 +6,7 @@ import pandas
 import pytest
 
 import reticent
+from reticent.privacy.ledger import Ledger
 from reticent.synthesis import sampling
 
 STORED = Path(__file__).parent / "stored" / "synthesizer-1.json"
@@ -149,3 +150,18 @@ def test_audit_passes_our_rows_and_a_fresh_sample_and_catches_copies(release):
 def test_mistakes_are_explained(options, message):
     with pytest.raises(reticent.ReticentError, match=message):
         reticent.synthesize(people(2000)[["patient_id", "age", "married"]], **options)
+
+
+def test_a_policys_budget_is_charged_until_it_is_spent(cli):
+    people(2000)[["patient_id", "age", "married"]].to_csv("t.csv", index=False)
+    Path("policy.toml").write_text(
+        'format = "reticent-policy"\nversion = 1\n'
+        'data = { source = "t.csv", person = "patient_id", rows_per_person = 1 }\n'
+        "budget = { epsilon = 6, delta = 1e-8 }\n"
+        'columns.age = { bounds = [0, 90], purposes = ["develop"] }\n'
+    )
+    Ledger.create(Path("policy.ledger"))
+    job = ["synthesize", "t.csv", "--epsilon", 5, "--policy", "policy.toml", "-o"]
+    assert cli(*job, "first.csv").code == 0
+    refused = cli(*job, "second.csv")
+    assert (refused.code, "budget" in refused.err, Path("second.csv").exists()) == (2, True, False)

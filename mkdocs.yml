@@ -19,47 +19,47 @@ nav:
       - Guarantees: guarantees.md
       - Moving from other tools: moving.md
   - Tables:
-      - Anonymizing: anonymize.md
-      - A treatment for each column: treatments.md
-      - People and roles: people.md
-      - Identifiers and repeated releases: identifiers.md
+      - Anonymizing: reference/anonymize.md
+      - A treatment for each column: reference/treatments.md
+      - People and roles: reference/people.md
+      - Identifiers and repeated releases: reference/identifiers.md
       - Surveys: surveys.md
       - Health extracts: extracts.md
-      - Auditing: audit.md
+      - Auditing: reference/audit.md
       - Releases for analysts: analysts.md
-      - Releases for mining: mining-releases.md
-      - Synthetic rows: synthesis.md
-      - Masking: masking.md
-      - Randomization: randomization.md
-      - Learning: learning.md
+      - Releases for mining: reference/mining-releases.md
+      - Synthetic rows: reference/synthesis.md
+      - Masking: reference/masking.md
+      - Randomization: reference/randomization.md
+      - Learning: reference/learning.md
   - Other data:
-      - Baskets: baskets.md
-      - Free text: text.md
+      - Baskets: reference/baskets.md
+      - Free text: reference/text.md
       - Finding identifiers: finding.md
-      - Networks: graphs.md
+      - Networks: reference/graphs.md
   - Answers without rows:
-      - The query gateway: queries.md
-      - Questions over several tables: query-tables.md
-      - Mining on a budget: query-mining.md
+      - The query gateway: reference/queries.md
+      - Questions over several tables: reference/query-tables.md
+      - Mining on a budget: reference/query-mining.md
       - Tabulations: tabulate.md
-      - Tabulations, reference: tabulate-reference.md
+      - Tabulations, reference: reference/tabulate.md
   - Several parties:
-      - Joint computation: joint.md
-      - Joint mining: joint-mining.md
+      - Joint computation: reference/joint.md
+      - Joint mining: reference/joint-mining.md
       - A study across two hospitals: joint-study.md
-      - Linking without a common id: joint-linking.md
-      - Security: joint-security.md
-      - Your own programs: joint-engine.md
+      - Linking without a common id: reference/joint-linking.md
+      - Security: reference/joint-security.md
+      - Your own programs: reference/joint-engine.md
   - Large data:
-      - Larger than memory: scale.md
-      - PostgreSQL: databases.md
-      - Spark: spark.md
+      - Larger than memory: reference/scale.md
+      - PostgreSQL: reference/databases.md
+      - Spark: reference/spark.md
   - Reference:
-      - What every command shares: conventions.md
-      - Files and frames: files.md
-      - The codebook: codebook.md
-      - Commands and functions: api.md
-      - The literature's methods: methods.md
+      - What every command shares: reference/conventions.md
+      - Files and frames: reference/files.md
+      - The codebook: reference/codebook.md
+      - Commands and functions: reference/python.md
+      - The literature's methods: reference/methods.md
   - Measurements:
       - Speed and memory: performance.md
       - Anonymizing: performance/anonymize.md

@@ -47,5 +47,5 @@ def test_the_site_builds_strictly_and_lists_every_command(tmp_path):
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    reference = (tmp_path / "api" / "index.html").read_text("utf-8")
+    reference = (tmp_path / "reference" / "python" / "index.html").read_text("utf-8")
     assert all(f"usage: reticent {name} " in reference for name in COMMANDS)

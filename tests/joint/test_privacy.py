@@ -208,6 +208,6 @@ def test_tasks_open_only_through_their_declared_openings():
 def test_the_manual_lists_what_each_task_opens(task, options):
     opened = rehearse(task, *[INSURER] * 3, dealer=True, **options).facts["opened"]
     declared = registry.task_of(ThreadStage.agreement).opens(ThreadStage.agreement)
-    manual = (Path(__file__).parents[2] / "docs" / "joint.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/joint.md").read_text("utf-8")
     listed = re.findall(r"`(\w+)`", re.search(rf"^\| `{task}` \|(.*`\w+`: .*)$", manual, re.M)[1])
     assert set(opened) == {opening.label for opening in declared} == set(listed)

@@ -1,6 +1,7 @@
 """Compute with other parties without sharing data.
 
-These names are for programs of your own: see docs/joint-engine.md. Each is imported on first use.
+These names are for programs of your own: see docs/reference/joint-engine.md.
+Each is imported on first use.
 """
 
 import importlib

@@ -9,7 +9,7 @@ import pytest
 from reticent.joint.tasks.registry import task_of
 from tests.joint.joint_stage import ThreadStage, rehearse, table
 
-GUIDE = Path(__file__).parents[3] / "docs" / "joint-mining.md"
+GUIDE = Path(__file__).parents[3] / "docs/reference/joint-mining.md"
 SPLITS = pytest.mark.parametrize(
     "split, parties", [("rows", 2), ("rows", 3), ("columns", 2), ("columns", 3)]
 )

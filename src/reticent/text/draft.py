@@ -18,7 +18,8 @@ from reticent.privacy.keyed import pseudonym
 from reticent.text.io.corpus import JSON_LINES, Corpus, Form, as_cell
 from reticent.text.io.document import TEXT, Document
 from reticent.text.io.edits import Edit, edited
-from reticent.text.io.files import PLAIN, word_document
+from reticent.text.io.files import PLAIN, open_document
+from reticent.text.io.formats import Handling, format_named
 
 if TYPE_CHECKING:
     from reticent.io.table import Table
@@ -77,8 +78,8 @@ class Draft:
 
     def add(self, document: Document, edits: Sequence[Sequence[Edit]]) -> Any:
         """Takes the edits of each of its texts, and returns its new id or path, if it has one."""
-        if document.word:
-            entry = document.word.rewritten(edits[0])
+        if document.file:
+            entry = document.file.released(edits[0])
         else:
             pairs = zip(document.texts.items(), edits, strict=True)
             texts = {name: edited(text, own) for (name, text), own in pairs}
@@ -103,9 +104,10 @@ class Draft:
 
     def _file_name(self, document: Document) -> str:
         old = PurePosixPath(document.id)
-        suffix = ".docx" if document.word else ".md" if old.suffix == ".md" else ".txt"
+        file = document.file
+        suffix = file.suffix if file else ".md" if old.suffix == ".md" else ".txt"
         if self.corpus.keeps_names:
-            same = old.suffix.lower() in ((".docx",) if document.word else PLAIN)
+            same = old.suffix.lower() in ((suffix,) if file else PLAIN)
             return str(old) if same else f"{old}{suffix}"
         folder = f"{pseudonym(self._secret, document.person)}/" if document.person else ""
         # Names in another encoding than the system's must not all read as "?", and collide.
@@ -119,8 +121,8 @@ class Draft:
             if not self._names:
                 record = json.loads(entry)
                 yield Document(number, {n: record.pop(n, "") for n in columns}, fields=record)
-            elif (name := self._names[number]).lower().endswith(".docx"):
-                yield word_document(entry, name, "The result")
+            elif format_named(extension(Path(name := self._names[number]))):
+                yield open_document(entry, name, "The result", Handling())
             else:
                 yield Document(name, {TEXT: entry.decode()})
 
@@ -149,13 +151,14 @@ class Draft:
             with open_output(path) as file:
                 file.write("".join(next(self.documents()).texts.values()).encode())
             return
-        check_output(form, path)
+        written = extension(Path(self._names[0])) if form in ("text", "file") else None
+        check_output(form, path, written)
         if form == "folder":
             # In this order, the files' times say nothing either.
             for number in self._order:
                 (path / self._names[number]).parent.mkdir(parents=True, exist_ok=True)
                 (path / self._names[number]).write_bytes(self._spool[number])
-        elif form == "word":
+        elif written:
             self._spool.write(path)
         elif extension(path) in JSON_LINES:
             with open_output(path) as file:
@@ -170,17 +173,22 @@ def json_line(record: dict[str, Any]) -> bytes:
     return as_cell(record).encode() + b"\n"
 
 
-def check_output(form: Form, path: Path) -> None:
-    """Refuse an extension that would misname what is written."""
+def check_output(form: Form, path: Path, written: str | None = None) -> None:
+    """Refuse an extension that would misname what is written. ``written`` is one file's own."""
     suffix = extension(path)
-    if form == "folder" and suffix in (*JSON_LINES, ".txt", ".docx", ".csv", ".zip"):
+    if form == "folder" and (
+        suffix in (*JSON_LINES, ".txt", ".csv", ".zip") or format_named(suffix)
+    ):
         raise UsageError(
             "A folder of documents is written as a folder. Drop ``output``'s extension."
         )
-    if form == "text" and suffix not in PLAIN:
-        raise UsageError("Plain text is written as plain text. End ``output`` in .txt.")
-    if form == "word" and suffix not in PLAIN and path.suffix.lower() != ".docx":
-        raise UsageError("End ``output`` in .docx or, for the document's text alone, in .txt.")
+    if form in ("text", "file") and suffix not in PLAIN:
+        if not format_named(written or ""):
+            raise UsageError("Plain text is written as plain text. End ``output`` in .txt.")
+        if path.suffix.lower() != written:
+            raise UsageError(
+                f"End ``output`` in {written} or, for the document's text alone, in .txt."
+            )
     if form in ("records", "table") and suffix in PLAIN:
         raise UsageError("Several texts are written as a table. End ``output`` in .jsonl or .csv.")
     if form in ("records", "table") and suffix not in JSON_LINES:

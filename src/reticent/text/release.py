@@ -25,6 +25,7 @@ from reticent.text.following import Names, followed, followed_in_memory
 from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, as_cell, form_of, open_corpus
 from reticent.text.io.document import TEXT, Document
 from reticent.text.io.edits import Edit
+from reticent.text.io.formats import format_named
 from reticent.text.known import knowing, naming_columns
 from reticent.text.languages import is_foreign
 from reticent.text.scan import Identifiers, Scanned, scan
@@ -120,7 +121,7 @@ class TextJob:
         documents = self.readable(self.own_documents(), lambda _: reads_all(search, language))
         first = self.watched(scan(documents, search))
         piped = isinstance(self.source, str | os.PathLike) and Path(self.source).is_fifo()
-        if piped or self.corpus.form in ("text", "word"):
+        if piped or self.corpus.form in ("text", "file"):
             return followed_in_memory(first, Names(search.allow))
         return followed(first, self.read_again(), Names(search.allow))
 
@@ -140,7 +141,7 @@ class TextJob:
         if not count and self.foreign:
             raise InputError(f"Nothing here is in English. {OTHER_LANGUAGES}")
         if not count:
-            hint = " Only .txt, .md and .docx files are read; a folder of tables needs ``column``."
+            hint = " No file there could be read as one; a folder of tables needs ``column``."
             hint = hint if self.corpus.left_out else ""
             raise InputError(f"There is no document to release.{hint}")
 
@@ -198,7 +199,11 @@ class TextRelease(Release):
     @classmethod
     def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
         if (source := arguments.get("source")) is not None:
-            check_output(form_of(source, arguments.get("column")), path)
+            form = form_of(source, arguments.get("column"))
+            format_ = format_named(extension(Path(source))) if form == "file" else None
+            # What seems plain text may prove to be in a format, which is checked once it is read.
+            if not (form == "text" and format_named(extension(path))):
+                check_output(form, path, format_.writes if format_ else None)
             if spans := arguments.get("spans"):
                 check_targets(
                     [path, Path(spans)], force=arguments.get("force", True), inputs=[Path(source)]

@@ -79,7 +79,7 @@ def scan(documents: Iterable[Document], search: Search, *, pool: bool = True) ->
         for document in documents:
             known = tuple(Term(*term) for term in document.known)
             cuts = [_cuts(text) for text in document.texts.values()]
-            weight = _OVERHEAD + (document.word.elements if document.word else 0)
+            weight = _OVERHEAD + (document.file.weight if document.file else 0)
             waiting.append((document, cuts))
             for text, at in zip(document.texts.values(), cuts, strict=True):
                 for start, end in pairwise(at):

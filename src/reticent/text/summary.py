@@ -194,7 +194,7 @@ def _input_blocks(corpus: Corpus) -> Iterator[Block]:
         yield Note(f"{files} not read, and so left out. ``report`` says which and why.", "warning")
     if corpus.losses:
         lost = (counted(n, what, _PLURALS.get(what, "")) for what, n in corpus.losses.items())
-        yield Note(f"Left out of Word files, besides their properties: {', '.join(lost)}.")
+        yield Note(f"Left out of the files, besides their properties: {', '.join(lost)}.")
     yield from map(Note, corpus.notes)
 
 

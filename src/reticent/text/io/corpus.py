@@ -14,12 +14,13 @@ from reticent.io.databases.postgres import Address
 from reticent.io.files import extension
 from reticent.io.settings import Settings
 from reticent.text.io.document import TEXT, Document, identifier_terms, whole_characters
-from reticent.text.io.files import PLAIN, WORD, json_lines, list_folder, read_document
+from reticent.text.io.files import PLAIN, json_lines, list_folder, read_document
+from reticent.text.io.formats import Handling, format_named
 
 if TYPE_CHECKING:
     from reticent.io.table import Table
 
-Form = Literal["text", "word", "folder", "records", "table"]
+Form = Literal["text", "file", "folder", "records", "table"]
 
 ID = "id"
 JSON_LINES = ".jsonl", ".ndjson"
@@ -62,7 +63,7 @@ class Corpus:
     keeps_names: bool = False
     #: A folder's files that are not released, with the reason. Their names are private.
     left_out: list[tuple[str, str]] = field(default_factory=list)
-    #: What Word files lose, by kind.
+    #: What files lose, by kind.
     losses: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     #: The share of the source that has been read, where that is known.
@@ -84,9 +85,11 @@ def form_of(source: Any, column: Names | None) -> Form:
         raise InputError(_NO_SUCH_FILE)
     if (suffix := extension(Path(source))) in JSON_LINES:
         return "records"
+    if format_named(suffix):
+        return "file"
     if suffix in _OTHER_DOCUMENTS:
         raise InputError(f"Cannot read a {suffix} document. Save it as .docx or .txt.")
-    return "word" if suffix in WORD else "text" if suffix in PLAIN and not column else "table"
+    return "text" if suffix in PLAIN and not column else "table"
 
 
 def open_corpus(source: Any, selection: Selection) -> Corpus:
@@ -106,8 +109,9 @@ def open_corpus(source: Any, selection: Selection) -> Corpus:
         lines = json_lines(Path(source), selection.encoding, corpus.notes)
         corpus.documents = _records(corpus, lines, selection, f"{source}, line")
     else:
-        if corpus.form == "word":
-            settings.refuse(["encoding"], "a Word document")
+        format_ = format_named(extension(Path(source))) if corpus.form == "file" else None
+        if format_ and not format_.takes_encoding:
+            settings.refuse(["encoding"], f"a {format_.name} document")
         _check_file_options(corpus, selection)
         corpus.documents = _files(corpus, Path(source), selection)
     return corpus
@@ -131,10 +135,11 @@ def _check_file_options(corpus: Corpus, selection: Selection) -> None:
 def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Document]:
     folder = corpus.form == "folder"
     paths = list_folder(source, corpus.left_out) if folder else [source]
+    handling = Handling(selection.encoding, notes=corpus.notes)
     for number, path in enumerate(paths):
         name = path.relative_to(source) if folder else Path(path.name)
         try:
-            document = read_document(path, name.as_posix(), selection.encoding, corpus.notes)
+            document = read_document(path, name.as_posix(), handling)
         except InputError as error:
             if not folder:
                 raise
@@ -143,8 +148,8 @@ def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Docum
         if selection.person:
             document.person = person_of(name.as_posix(), selection.person)
             document.known = [*document.known, *identifier_terms([document.person])]
-        if document.word:
-            corpus.losses += document.word.losses
+        if document.file:
+            corpus.losses += document.file.losses
         corpus.done = number / len(paths)
         yield document
 

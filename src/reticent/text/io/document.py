@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from reticent.text.io.word.document import WordFile
+from reticent.text.io.formats import DocumentFile
 
 TEXT = "text"
 LONGEST_KNOWN = 200
@@ -30,7 +29,8 @@ class Document:
     fields: Mapping[str, Any] = field(default_factory=dict)
     #: Values that identify its people, each with its kind.
     known: Sequence[tuple[str, str]] = ()
-    word: "WordFile | None" = None
+    #: The file that its text is from, unless that is plain text.
+    file: DocumentFile | None = None
     #: A record's fields that do not leave as they are.
     withheld: Mapping[str, Any] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""Files of free text: plain, Word, folders of them, JSON Lines, and lists of terms."""
+"""Files of free text: plain or in a format, folders of them, JSON Lines, and lists of terms."""
 
 import json
 import os
@@ -8,37 +8,41 @@ from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import InputError
-from reticent.io.files import extension, read_blocks, read_bytes, read_text, read_utf8, utf8_blocks
-from reticent.text.io.document import TEXT, Document, identifier_terms
+from reticent.io.files import extension, read_blocks, read_bytes, read_text, utf8_blocks
+from reticent.text.io.document import TEXT, Document
+from reticent.text.io.formats import Handling, format_named, format_of
 
 #: In any other format, markup or an encoding could hide a name from the finders.
 PLAIN = ".txt", ".text", ".md", ".log", ""
-WORD = ".docx", ".docm", ".dotx"
 MOST_LINE_BYTES = 256 << 20
 _BLOCK = 1 << 20
 _LIST_NUMBER = re.compile(r"^\s*\(?\d{1,4}[.)]\s+(?=\S)")
 _OWN_FILE = re.compile(rb'\s*{\s*"format": "reticent-')
 
 
-def read_document(path: Path, name: str, encoding: str | None, notes: list[str]) -> Document:
-    if extension(path) in WORD:
-        return word_document(read_bytes(path), name, path)
-    data, guessed = read_utf8(path, encoding)
+def read_document(path: Path, name: str, handling: Handling) -> Document:
+    return open_document(read_bytes(path), name, path, handling)
+
+
+def open_document(data: bytes, name: str, shown: str | Path, handling: Handling) -> Document:
+    """The extension of ``name`` helps to tell the format. Errors call the file ``shown``."""
+    if format_ := format_of(extension(Path(name)), data):
+        file = format_.open(data, shown, handling)
+        return Document(name, {TEXT: file.text}, known=file.known, file=file)
+    guessed: list[str] = []
+    data = b"".join(utf8_blocks([data], Path(shown), handling.encoding, guessed))
     if data.startswith((b"%PDF-", b"{\\rtf")):
         raise InputError(
-            f"{path} is PDF or RTF, whatever its name. Save it as .docx or plain text."
+            f"{shown} is PDF or RTF, whatever its name. Save it as .docx or plain text."
         )
     if _OWN_FILE.match(data):
-        raise InputError(f"{path} is a key or another of Reticent's own files. Name a document.")
-    notes += [note for note in guessed if note not in notes]
+        raise InputError(f"{shown} is a key or another of Reticent's own files. Name a document.")
+    handling.notes += [note for note in guessed if note not in handling.notes]
     return Document(name, {TEXT: data.decode()})
 
 
-def word_document(data: bytes, name: str, shown: str | Path) -> Document:
-    from reticent.text.io.word.document import WordFile
-
-    word = WordFile(data, shown)
-    return Document(name, {TEXT: word.text}, known=identifier_terms(word.authors), word=word)
+def is_document(path: Path) -> bool:
+    return extension(path) in PLAIN or format_named(extension(path)) is not None
 
 
 def list_folder(folder: Path, left_out: list[tuple[str, str]]) -> list[Path]:
@@ -58,10 +62,10 @@ def list_folder(folder: Path, left_out: list[tuple[str, str]]) -> list[Path]:
                 leave(path, "It is hidden, or a link.")
             elif path.is_dir():
                 folders.append(name)
-            elif path.is_file() and extension(path) in (*PLAIN, *WORD):
+            elif path.is_file() and is_document(path):
                 found.append(path)
             else:
-                leave(path, "It is neither plain text nor .docx.")
+                leave(path, "It is not in a format that is read.")
     return found
 
 

@@ -8,7 +8,9 @@ from itertools import accumulate
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
+from reticent.text.io.document import identifier_terms
 from reticent.text.io.edits import Edit, edited
+from reticent.text.io.formats import DocumentFile, Handling
 from reticent.text.io.word.markup import Copier
 from reticent.text.io.word.package import Package, pack
 from reticent.text.io.word.styles import hiding
@@ -25,10 +27,12 @@ _STOCK_AUTHOR = re.compile(
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-class WordFile:
+class WordFile(DocumentFile):
     """The text is the body's, and then that of headers, footers, notes and comments."""
 
-    def __init__(self, data: bytes, name: str | Path) -> None:
+    suffix = ".docx"
+
+    def __init__(self, data: bytes, name: str | Path, handling: Handling | None = None) -> None:
         package = Package(data, name)
         top = dict(package.links("").values())
         if (main := top.get("officeDocument")) is None:
@@ -52,14 +56,12 @@ class WordFile:
         _use_todays_layout(self._parts.setdefault("settings", Element("w:settings")))
         properties = package.xml(top["core-properties"]) if "core-properties" in top else ()
         named = {e.text or "" for e in properties if e.tag.rpartition("}")[2] in _AUTHORS}
-        #: Who wrote, changed or commented on it. The new file does not say.
-        self.authors = sorted(
-            _STOCK_AUTHOR.sub("", name).strip() for name in copier.authors | named
-        )
-        #: How many things of each kind the new file lacks.
-        self.losses: Counter[str] = copier.losses
+        # Who wrote, changed or commented on it. The new file does not say.
+        authors = (_STOCK_AUTHOR.sub("", name).strip() for name in copier.authors | named)
+        self.known = identifier_terms(sorted(authors))
+        self.losses = copier.losses
         self.losses += Counter({"unused header or note": drop_unseen(self._parts)})
-        self.elements = sum(1 for root in self._parts.values() for _ in root.iter())
+        self.weight = sum(1 for root in self._parts.values() for _ in root.iter())
         self._pieces = [piece for root in self._parts.values() for piece in _pieces(root)]
         self.text = "".join(text for _, text in self._pieces)
 

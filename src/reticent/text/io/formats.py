@@ -1,0 +1,92 @@
+"""How a document format plugs in: it is read to one text, written anew from edits, and checked."""
+
+import importlib
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reticent.text.io.edits import Edit
+
+
+@dataclass
+class Handling:
+    """What a job asks of every file that it opens, attachments too."""
+
+    encoding: str | None = None
+    pictures: bool = False
+    #: What the readers have to tell the user, each sentence once.
+    notes: list[str] = field(default_factory=list)
+
+
+class DocumentFile(ABC):
+    """A file as one text. ``name`` is how errors call it."""
+
+    #: What the finders read, and what the offsets of edits and spans count in.
+    text: str
+    #: The extension of the file that ``rewritten`` makes.
+    suffix: str
+    #: How many things of each kind the new file lacks, by a noun in the singular.
+    losses: Counter[str]
+    #: Values that identify its people, such as its author, each with its kind.
+    known: Sequence[tuple[str, str]] = ()
+    #: The memory that it holds beyond its text, in characters. It limits reading ahead.
+    weight = 0
+
+    @abstractmethod
+    def __init__(self, data: bytes, name: str | Path, handling: Handling | None = None) -> None: ...
+
+    @abstractmethod
+    def rewritten(self, edits: Sequence[Edit]) -> bytes:
+        """A new file, built from what may stay."""
+
+    def faults(self, written: bytes, edits: Sequence[Edit]) -> list[str]:
+        """What another reader finds wrong with the new file, in sentences that hold no value."""
+        return []
+
+    def released(self, edits: Sequence[Edit]) -> bytes:
+        """The new file, once it has passed its check."""
+        written = self.rewritten(edits)
+        refuse_faults(self.faults(written, edits))
+        return written
+
+
+def refuse_faults(faults: Sequence[str]) -> None:
+    if faults:
+        from reticent.release.safeguards import require_verified
+
+        require_verified(faults)
+
+
+@dataclass(frozen=True)
+class Format:
+    #: As messages call it.
+    name: str
+    reads: tuple[str, ...]
+    writes: str
+    #: Its ``DocumentFile`` within ``reticent.text.io``, which is imported when first needed.
+    reader: str
+    #: How such a file begins, where that tells it from plain text whatever its name.
+    signature: re.Pattern[bytes] | None = None
+    takes_encoding: bool = False
+
+    def open(self, data: bytes, name: str | Path, handling: Handling) -> DocumentFile:
+        module, _, attribute = self.reader.rpartition(".")
+        reader = getattr(importlib.import_module(f"reticent.text.io.{module}"), attribute)
+        opened: DocumentFile = reader(data, name, handling)
+        return opened
+
+
+FORMATS = (Format("Word", (".docx", ".docm", ".dotx"), ".docx", "word.document.WordFile"),)
+
+
+def format_named(suffix: str) -> Format | None:
+    return next((format_ for format_ in FORMATS if suffix in format_.reads), None)
+
+
+def format_of(suffix: str, data: bytes) -> Format | None:
+    """By the extension or, where that names no format, by the content. None is plain text."""
+    begun = (format_ for format_ in FORMATS if format_.signature and format_.signature.match(data))
+    return format_named(suffix) or next(begun, None)

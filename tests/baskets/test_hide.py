@@ -173,7 +173,7 @@ def test_audit_finds_a_secret_and_passes_nothing_unchecked(cli, shop):
         ("", [], "no secrets"),
         ("beer,diapers", ["--method", "raise-antecedent"], "only rules"),
         ("beer,diapers", ["--method", "insert-baskets"], "--support 1%"),
-        ("beer,diapers", ["--noise", "5%"], "insert-items"),
+        ("beer,diapers", ["--insert", "5%"], "insert-items"),
     ],
 )
 def test_mistakes(cli, shop, secrets, options, message):

@@ -103,7 +103,7 @@ def test_mistakes_name_their_fix(options, message):
 
 def test_epsilon_is_split_over_columns_and_capped_rows():
     table = table_of(who=np.repeat(np.arange(100), 5), age=np.full(500, 30), pay=np.ones(500))
-    options = {"epsilon": 2, "bounds": BOUNDS, "person": "who", "max_rows": 2, "keep": "who"}
+    options = {"epsilon": 2, "bounds": BOUNDS, "person": "who", "rows_per_person": 2, "keep": "who"}
     release = reticent.perturb(table, columns="age,pay", **options)
     assert set(np.bincount(release.data["who"].codes)) == {2}
     for column in release.manifest.parameters["columns"].values():

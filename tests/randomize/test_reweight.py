@@ -44,7 +44,7 @@ def test_one_person_moves_the_counts_by_no_more_than_the_noise_allows(monkeypatc
         towns = ["Ash"] * 2000 + ["Secretville"] * extra
         private = table_of(who=who, age=np.append(np.full(2000, 30), [999] * extra), town=towns)
         release = reticent.reweight(
-            private, public=people(300), epsilon=30, person="who", max_rows=3
+            private, public=people(300), epsilon=30, person="who", rows_per_person=3
         )
     assert "Secretville" not in repr(release) + repr(release.manifest)
     for (before, sensitivity, _), (after, *_) in zip(calls[:2], calls[2:], strict=True):

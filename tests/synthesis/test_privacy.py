@@ -66,7 +66,9 @@ def real_loss(monkeypatch, weakening):
     for rows, counts, ranking in [(table, measure, rank), (neighbour, measure_again, rank_again)]:
         monkeypatch.setattr(accountant, "gaussian_counts", counts)
         monkeypatch.setattr(accountant, "gumbel_ranking", ranking)
-        release = reticent.synthesize(rows, epsilon=5, person="id", max_rows=ROWS_EACH, rows=10)
+        release = reticent.synthesize(
+            rows, epsilon=5, person="id", rows_per_person=ROWS_EACH, rows=10
+        )
     assert not measured and not ranked
     return sum(losses), release.facts["rho"]
 

@@ -32,15 +32,15 @@ RELEASES = {
         {"columns": "sex", "categories": ["sex=F,M"], "epsilon": "2"},
     ),
     "reweight": (
-        {"private": "patients.csv", "public": "public.csv"},
+        {"table": "patients.csv", "public": "public.csv"},
         {"columns": ["sex"], "epsilon": "1"},
     ),
-    "baskets hide": ({"file": "baskets.txt", "secrets": "secrets.txt"}, {"support": "10%"}),
+    "baskets hide": ({"source": "baskets.txt", "secrets": "secrets.txt"}, {"support": "10%"}),
     "baskets randomize": (
-        {"file": "baskets.txt", "items": "items.txt"},
+        {"source": "baskets.txt", "items": "items.txt"},
         {"length": "3", "epsilon": "4"},
     ),
-    "baskets anonymize": ({"file": "baskets.txt"}, {"k": "3"}),
+    "baskets anonymize": ({"source": "baskets.txt"}, {"k": "3"}),
     "text redact": ({"source": "notes.jsonl"}, {"replace": "mask", "spans": True}),
     "text generalize": ({"source": "notes.jsonl"}, {"k": "2"}),
     "text sanitize": ({"source": "notes.jsonl", "secrets": "items.txt"}, {}),
@@ -115,7 +115,7 @@ def test_a_downloaded_release_can_be_audited_and_a_changed_one_is_broken(workben
 
 def test_what_is_no_release_is_never_marked_to_share(workbench, files):
     table = workbench.upload(files / "patients.csv")
-    learned = workbench.run("learn", file=table, target="sex", columns=BODY)
+    learned = workbench.run("learn", table=table, target="sex", columns=BODY)
     model = workbench.upload(*workbench.fetch(learned, "Result", files / "model"))
     for answer in (learned, workbench.run("predict", model=model, table=table)):
         assert (answer["downloads"][0]["label"], answer["downloads"][0]["share"]) == ("Result", 0)

@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from reticent.cli.help import FEW_OPTIONS, HEADINGS, heading_of
-from reticent.core.errors import UsageError
+from reticent.core.errors import UsageError, suggest
 from reticent.core.mentions import as_flag, spelled
 from reticent.core.options import Parameter, parameters
 from reticent.release.documenting import summary_of
+from reticent.release.recipe import RENAMED
 from reticent.release.results import Product, Release
 
 
@@ -36,7 +37,22 @@ def parse(name: str, function: Callable[..., Any], words: Sequence[str]) -> dict
         parser = help_parser(name, function, words)
         parser.print_help()
         parser.exit()
-    return vars(_parser(name, function, parameters(function)).parse_intermixed_args(words))
+    parser = _parser(name, function, parameters(function))
+    given, unknown = parser.parse_known_intermixed_args(words)
+    if flag := next((word.partition("=")[0] for word in unknown if word.startswith("--")), None):
+        raise UsageError(
+            f"{name} has no option {flag}.{_meant(name, flag, parser)} See: {parser.prog} --help"
+        )
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    return vars(given)
+
+
+def _meant(name: str, flag: str, parser: argparse.ArgumentParser) -> str:
+    renamed = {as_flag(old): as_flag(new) for old, new in RENAMED.get(name, {}).items()}
+    if flag in renamed:
+        return f" It is now called {renamed[flag]}."
+    return suggest(flag, parser._option_string_actions)
 
 
 def help_parser(

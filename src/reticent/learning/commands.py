@@ -46,8 +46,8 @@ class Predictions(Product):
 
 @command
 def learn(
-    file: Annotated[
-        Data, Option("A table, or a release.", metavar="FILE", takes="release", reads=True)
+    table: Annotated[
+        Data, Option("A table, or a release.", metavar="TABLE", takes="release", reads=True)
     ],
     *,
     target: Annotated[str, Option("The column to predict.", takes="column")],
@@ -67,8 +67,8 @@ def learn(
         Names | None,
         Option("The predictors: all but identifiers and free text.", takes="columns", repeat=True),
     ] = None,
-    weights: Annotated[
-        str | None, Option("The column of each row's weight.", takes="column")
+    sampling_weight: Annotated[
+        str | None, Option("The column of each row's weight, or none.", takes="column")
     ] = None,
     depth: Annotated[
         int | None, Option(f"The tree's most levels. Default: {DEPTH}.", least=1, most=MAX_DEPTH)
@@ -94,21 +94,23 @@ def learn(
     """
     if model == "bayes" and (method or depth):
         raise UsageError("``method`` and ``depth`` are for ``model tree``.")
+    weights = None if str(sampling_weight).lower() == "none" else sampling_weight
     if k and (model == "bayes" or weights):
         raise UsageError(
-            "``k`` gives a tree in which each person weighs the same: no bayes or ``weights``."
+            "``k`` gives a tree in which each person weighs the same: no bayes, and "
+            "``sampling_weight none``."
         )
-    subject = open_intact(file)
+    subject = open_intact(table)
     if k and subject.manifest:
         raise UsageError("``k`` counts people in plain rows. A release has a guarantee of its own.")
     projections = read_projections(subject, target)[0] if is_decomposed(subject.manifest) else []
-    table = (
+    given = (
         joined_at_random(projections) if projections else read_table(subject.data, encoding, read)
     )
-    if anonymity := Anonymity.of(table, target, k, person) if k else None:
-        table = anonymity.table
+    if anonymity := Anonymity.of(given, target, k, person) if k else None:
+        given = anonymity.table
     settings = Settings(model, method or "joint", depth or DEPTH, min_leaf)
-    plan = plan_fit(table, subject.manifest, target, settings, columns, weights)
+    plan = plan_fit(given, subject.manifest, target, settings, columns, weights)
     plan = replace(plan, projections=[part.names for part in projections])
     plan = anonymity.applied(plan) if anonymity else plan
     randomized = isinstance(plan.rows, Training)
@@ -127,7 +129,7 @@ def learn(
         tested = open_intact(test)
         accuracy = score(learned, read_table(tested.data, encoding, read), tested.manifest)
         how = "on the test rows"
-    complete = [c.name for c in table.columns if c.kind != "text" and np.isfinite(c.numbers).all()]
+    complete = [c.name for c in given.columns if c.kind != "text" and np.isfinite(c.numbers).all()]
     rules = model_rules(learned, complete)
     rows = counted(len(plan.rows), "row")
     verdict = f"Learned {counted(len(rules), 'rule')} for {plan.target} from {rows}."
@@ -143,7 +145,7 @@ def learn(
     }
     sections = [
         _rules_section(rules, "guarantee" in plan.about),
-        Section("What the model reveals", _notes(plan, table)),
+        Section("What the model reveals", _notes(plan, given)),
         *([anonymity.section()] if anonymity else []),
     ]
     whose = who_was_counted(anonymity.people) if anonymity else ""

@@ -113,9 +113,9 @@ def plan_fit(
     labels = manifest.labels if manifest else {}
     if manifest and manifest.command == "reweight":
         weights = weights or manifest.parameters.get("weight")
-    weights = weights and table.find_one(weights, "``weights``")
+    weights = weights and table.find_one(weights, "``sampling_weight``")
     if fields and weights:
-        raise UsageError("``weights`` does not go with randomized rows.")
+        raise UsageError("``sampling_weight`` does not go with randomized rows.")
     if target not in fields and table[target].missing.any():
         table = table.take(np.flatnonzero(~table[target].missing[table[target].codes]))
     if not len(table):

@@ -30,8 +30,8 @@ Record = Mapping[str, Any]
 class Randomizer:
     """Randomizes one record at a time, as ``perturb --epsilon`` does a table.
 
-    ``epsilon`` covers a person who sends up to ``max_rows`` records. Every call draws afresh: to
-    answer the same question again, send the stored report.
+    ``epsilon`` covers a person who sends up to ``rows_per_person`` records. Every call draws
+    afresh: to answer the same question again, send the stored report.
     """
 
     def __init__(
@@ -40,13 +40,15 @@ class Randomizer:
         *,
         bounds: ByColumn = None,
         categories: ByColumn = None,
-        max_rows: int = 1,
+        rows_per_person: int = 1,
         mechanism: str | None = None,
     ) -> None:
         domains = parse_domains(bounds, categories)
-        if not domains or max_rows < 1:
-            raise UsageError("A randomizer needs bounds or categories, and max_rows of 1 or more.")
-        each = epsilon / len(domains) / max_rows
+        if not domains or rows_per_person < 1:
+            raise UsageError(
+                "A randomizer needs bounds or categories, and ``rows_per_person`` from 1."
+            )
+        each = epsilon / len(domains) / rows_per_person
         self.fields = {
             name: local_field(name, domain, each, mechanism) for name, domain in domains.items()
         }

@@ -45,7 +45,7 @@ def perturb_locally(
     epsilon: float,
     people: Ints | None,
     gaps: Sequence[str],
-    max_rows: int,
+    rows_per_person: int,
     oracle: str | None,
     seed: int | None,
     key: bytes | None,
@@ -54,23 +54,26 @@ def perturb_locally(
     job.require_domains()
     if oracle and not any(isinstance(domain, Categories) for domain in job.domains.values()):
         raise UsageError("``mechanism`` is for columns with ``categories``, and there are none.")
-    each = epsilon / len(job.columns) / max_rows
+    each = epsilon / len(job.columns) / rows_per_person
     fields = {name: local_field(name, domain, each, oracle) for name, domain in job.domains.items()}
     randomness, notes = bound_randomness(seed, key, job.table), []
     rows_in, job = (
         len(job.table),
-        job if people is None else job.capped(people, max_rows, randomness),
+        job if people is None else job.capped(people, rows_per_person, randomness),
     )
     if len(job.table) < rows_in:
         left_out = counted(rows_in - len(job.table), "row")
         notes.append(
-            Note(f"Left out {left_out} of people past ``max_rows {max_rows}``.", "warning")
+            Note(
+                f"Left out {left_out} of people past ``rows_per_person {rows_per_person}``.",
+                "warning",
+            )
         )
 
     def work(table: Table, randomness: Randomness) -> Table:
         changed = randomize(table, fields, randomness)
         tallies = Tallies.of_reports(fields, changed), Tallies.of_values(fields, table)
-        if found := faults(fields, epsilon, max_rows, *tallies, (changed, table)):
+        if found := faults(fields, epsilon, rows_per_person, *tallies, (changed, table)):
             raise GuaranteeError(f"{found[0]} Nothing was written.")
         return changed
 
@@ -78,15 +81,16 @@ def perturb_locally(
     guarantee = Guarantee(
         "by construction",
         f"Local differential privacy with epsilon {epsilon:g} for each person, over "
-        f"{counted(len(fields), 'column')} and at most {counted(max_rows, 'row')}.",
+        f"{counted(len(fields), 'column')} and at most {counted(rows_per_person, 'row')}.",
         "Anyone who sees the reports, whatever else they know.",
         [
             *job.kept_gap(),
-            f"Whether a person took part{', and with how many rows' if max_rows > 1 else ''}.",
+            "Whether a person took part"
+            + (", and with how many rows." if rows_per_person > 1 else "."),
             "Other releases about the same people: their epsilons add up.",
             *gaps,
         ],
-        {"epsilon": epsilon, "max_rows": max_rows},
+        {"epsilon": epsilon, "max_rows": rows_per_person},
     )
     treatments = {
         name: f"{'square wave' if isinstance(f, LocalNumber) else _NAMES[f.mechanism.name]}, "
@@ -104,7 +108,7 @@ def perturb_locally(
         Note(verdict, "good", shareable=True),
         treatments,
         [*notes, *_outside_notes(job)],
-        facts={"epsilon": max_rows * row_epsilon(fields.values())},
+        facts={"epsilon": rows_per_person * row_epsilon(fields.values())},
     )
 
 

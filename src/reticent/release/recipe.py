@@ -34,7 +34,22 @@ def _keep_first_defaults(recipe: dict[str, Any]) -> None:
             )
 
 
-RECIPE = StoredFormat("recipe", 2, "toml", {1: _keep_first_defaults})
+#: For each command, the options that had another name in version 2, and their names now.
+RENAMED = {
+    **{name: {"max_rows": "rows_per_person"} for name in ("perturb", "reweight", "synthesize")},
+    "mask": {"noise": "jitter"},
+    "baskets hide": {"noise": "insert"},
+    "tabulate": {"noise": "max_noise"},
+    "learn": {"weights": "sampling_weight"},
+}
+
+
+def _rename_options(recipe: dict[str, Any]) -> None:
+    renamed = RENAMED.get(recipe["command"], {})
+    recipe["options"] = {renamed.get(name, name): v for name, v in recipe["options"].items()}
+
+
+RECIPE = StoredFormat("recipe", 3, "toml", {1: _keep_first_defaults, 2: _rename_options})
 
 
 @dataclass(frozen=True)

@@ -103,9 +103,11 @@ def synthesize(
         ),
     ] = None,
     person: Person = None,
-    max_rows: Annotated[
+    rows_per_person: Annotated[
         int | None,
-        Option("The most rows to use of one person. Default: found privately.", least=1, most=500),
+        Option(
+            "The most rows of one person that count. Default: found privately.", least=1, most=500
+        ),
     ] = None,
     policy: Annotated[
         PathLike | None,
@@ -135,14 +137,14 @@ def synthesize(
     """
     randomness = bound_randomness(None, None)
     if epsilon is None and len(tables) == 1 and _is_json(tables[0]):
-        if any([bounds, categories, drop, target, never, person, max_rows, policy]):
+        if any([bounds, categories, drop, target, never, person, rows_per_person, policy]):
             raise UsageError("A saved model is fitted already, and takes only ``rows``.")
         return _release(Synthesizer.read(Path(str(tables[0]))), rows, randomness, save_model)
     if epsilon is None:
         raise UsageError("Pass ``epsilon``, such as 1: the lower, the more private and less exact.")
 
     parts = open_tables(tables, encoding, cell_by_cell(read))
-    request = Request(parts, _domains(bounds, categories), drop, target, person, max_rows)
+    request = Request(parts, _domains(bounds, categories), drop, target, person, rows_per_person)
     rules = [str(text) for text in as_list(never)]
     sources = request.sources([Rule.parse(text) for text in rules])
     if policy is not None:

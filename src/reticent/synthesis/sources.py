@@ -81,7 +81,7 @@ class Request:
                 people = found.of_row if found else np.arange(len(table))
             elif max_rows:
                 raise UsageError(
-                    "``max_rows`` needs ``person``, the column that tells whose a row is."
+                    "``rows_per_person`` needs ``person``, the column that tells whose a row is."
                 )
             reasons |= dict.fromkeys(told, "tells the person")
         else:

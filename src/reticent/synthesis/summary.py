@@ -154,8 +154,9 @@ def _columns(model: TableModel, table: Table) -> list[Block]:
         blocks.append(Note(text, "warning", shareable=True))
     if model.max_rows > 1:
         notes.append(
-            f"At most {model.max_rows} rows of each person were used (``max_rows``), so totals may "
-            "be low. A person's rows are drawn one by one, and tell no story together."
+            f"At most {model.max_rows} rows of each person were used (``rows_per_person``), "
+            "so totals may be low. A person's rows are drawn one by one, and tell no story "
+            "together."
         )
     return [*blocks, *(Note(text, shareable=True) for text in notes)]
 

@@ -30,8 +30,8 @@ from reticent.tabulation.summary import summarize
 
 MAX_VARIABLES, _MOST_TABLES = 8, 100
 _IDLE = {
-    "suppress": ("base", "noise", "key"),
-    "round": ("metric", "sensitive", "noise", "previous", "decimals"),
+    "suppress": ("base", "max_noise", "key"),
+    "round": ("metric", "sensitive", "max_noise", "previous", "decimals"),
     "cell-key": ("metric", "sensitive", "base", "previous", "counts", "p", "dominance", "seed"),
 }
 
@@ -151,7 +151,7 @@ def tabulate(
     base: Annotated[
         float | None, Option("round: the multiple; for counts ``min_count``.", above=0, most=1e14)
     ] = None,
-    noise: Annotated[
+    max_noise: Annotated[
         int | None,
         Option(
             "cell-key: the most by which a count is off. Default: ``min_count``.",
@@ -234,7 +234,7 @@ def tabulate(
     else:
         secret = read_key(key) or b""
         keys = person_keys(secret, _identifiers(chosen, notes), chosen.holders.of_row)
-        claim = replace(claim, noise=noise or min_count)
+        claim = replace(claim, noise=max_noise or min_count)
         protected = protect.by_cell_key(records, claim, secret, keys)
     written = [original.with_columns(each.columns) for each in protected.tables]
     data = LinkedTables(dict(zip(claim.names, written, strict=True))) if written[1:] else written[0]
@@ -255,8 +255,10 @@ def _refuse_idle(method: str, given: Mapping[str, Any]) -> None:
             "``method cell-key`` needs a ``key`` file, which is created if absent. Keep it, and "
             "use it for every table about these people."
         )
-    if (given["noise"] or given["min_count"]) < given["min_count"]:
-        raise UsageError("``noise`` cannot be below ``min_count``. Raise one, or lower the other.")
+    if (given["max_noise"] or given["min_count"]) < given["min_count"]:
+        raise UsageError(
+            "``max_noise`` cannot be below ``min_count``. Raise one, or lower the other."
+        )
 
 
 def _sides(

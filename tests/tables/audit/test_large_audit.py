@@ -71,7 +71,7 @@ def test_one_rare_row_among_many_breaks_the_guarantee(tmp_path):
 @pytest.mark.parametrize("persons", [None, 900])
 def test_local_privacy_is_the_same_out_of_core(tmp_path, persons):
     source = saved(people(persons=persons), tmp_path / "t.parquet")
-    options = {**LOCAL, "keep": "serial,patient_id", **({"max_rows": 2} if persons else {})}
+    options = {**LOCAL, "keep": "serial,patient_id", **({"rows_per_person": 2} if persons else {})}
     small, large = (reticent.perturb(source, memory=m, **options) for m in (None, TINY))
     assert isinstance(large.data, LargeTable)
     assert (large.manifest, large.facts) == (small.manifest, small.facts)

@@ -117,7 +117,7 @@ def test_an_edited_recipe_is_obeyed_or_explained(first, replay):
     for old, new, message in [
         ("k = 5", "kk = 5", "Did you mean 'k'"),
         ("k = 5", "k = ", "not valid TOML"),
-        ("version = 2", "version = 99", "Upgrade"),
+        ("version = 3", "version = 99", "Upgrade"),
         ("codes =", "code =", "damaged"),
         ("steps =", "step =", "damaged"),
     ]:

@@ -38,7 +38,7 @@ KNOWN_ITEMS = 2
 
 @command
 def baskets_anonymize(
-    file: BasketInput,
+    source: BasketInput,
     *,
     k: Annotated[int, Option("The fewest baskets or people that look alike.", least=2)] = 5,
     m: Annotated[
@@ -72,7 +72,7 @@ def baskets_anonymize(
     ... )
     >>> release.save("anonymous.txt")
     """
-    secret, subject = read_key(key), open_intact(file)
+    secret, subject = read_key(key), open_intact(source)
     log = {"person": person, "query": query, "time": time, "site": site}
     if not (query or time or site):
         baskets = read_subject(subject, BasketSource(basket, item, columns, encoding, read))

@@ -48,7 +48,7 @@ GUARANTEE = Guarantee(
 
 @command
 def baskets_hide(
-    file: BasketInput,
+    source: BasketInput,
     *,
     secrets: Annotated[
         Data, Option("One itemset, or one rule a b -> c, a line.", metavar="FILE", reads=True)
@@ -65,7 +65,7 @@ def baskets_hide(
     method: Annotated[
         Method, Option("How to edit the baskets.", metavar="NAME", takes="words")
     ] = "border",
-    noise: Annotated[
+    insert: Annotated[
         ShareLike | None,
         Option(f"For insert-items, the share to add. Default: {NOISE}.", takes="share"),
     ] = None,
@@ -89,12 +89,12 @@ def baskets_hide(
     ... )
     >>> release.save("hidden.txt")
     """
-    if noise is not None and method != "insert-items":
-        raise UsageError("``noise`` applies only to ``method insert-items``.")
+    if insert is not None and method != "insert-items":
+        raise UsageError("``insert`` applies only to ``method insert-items``.")
     threshold = Threshold.parse(support, confidence)
     depth = parse_share(MARGIN if margin is None else margin, "``margin``")
-    added = parse_share(NOISE if noise is None else noise, "``noise``")
-    baskets = read_subject(open_intact(file), BasketSource(basket, item, columns, encoding, read))
+    added = parse_share(NOISE if insert is None else insert, "``insert``")
+    baskets = read_subject(open_intact(source), BasketSource(basket, item, columns, encoding, read))
     hidden = read_secrets(secrets, baskets.items, baskets.layout.separator)
     check_secrets(hidden, threshold, all_known=True)
     job = Hiding(hidden, threshold, method, depth.amount, added.amount, max_length)

@@ -65,7 +65,7 @@ class Patterns(Product):
 
 @command
 def baskets_mine(
-    file: BasketInput,
+    source: BasketInput,
     *,
     support: Support,
     confidence: Confidence = None,
@@ -93,7 +93,7 @@ def baskets_mine(
     >>> rules = reticent.baskets_mine("examples/baskets.txt", support="2%", confidence="60%")
     >>> rules.save("rules.csv")
     """
-    threshold, subject = Threshold.parse(support, confidence), open_intact(file)
+    threshold, subject = Threshold.parse(support, confidence), open_intact(source)
     made_by = subject.manifest.command if subject.manifest else None
     if made_by == "perturb":
         raise UsageError(

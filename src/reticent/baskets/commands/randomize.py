@@ -39,7 +39,7 @@ WEAK_EPSILON = 10
 
 @command
 def baskets_randomize(
-    file: BasketInput,
+    source: BasketInput,
     *,
     items: Annotated[
         Data,
@@ -82,8 +82,8 @@ def baskets_randomize(
     name = method or ("select-a-size" if flip is None else "mask")
     operator = _operator(name, epsilon, flip, length)
     # The public list settles letter case, so that no basket's reading depends on the others.
-    source = BasketSource(basket, item, None, encoding, cell_by_cell(read))
-    baskets = read_subject(open_intact(file), source, as_is=True)
+    layout = BasketSource(basket, item, None, encoding, cell_by_cell(read))
+    baskets = read_subject(open_intact(source), layout, as_is=True)
     if baskets.layout.kind == "columns":
         raise UsageError("An ordinary table's cell holds one value. Randomize it with perturb.")
     baskets, whose = with_shoppers(baskets, person)

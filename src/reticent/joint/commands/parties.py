@@ -293,9 +293,9 @@ def joint_answer(
 @option.with_task_options
 def joint_local(
     task: option.TaskName,
-    *files: Annotated[
+    *tables: Annotated[
         Data,
-        Option("Each party's table, which names it.", metavar="FILE", reads=True),
+        Option("Each party's table, which names it.", metavar="TABLE", reads=True),
     ],
     dealer: Annotated[bool, Option("Add a dealer.")] = False,
     observers: option.Observers = None,
@@ -320,34 +320,34 @@ def joint_local(
     chosen = make_task(task.lower(), option.given(options))
     if seed is not None and chosen.noise():
         raise UsageError("Noise takes no seed, so ``seed`` cannot go with ``epsilon``.")
-    if not 2 <= len(files) <= MAX_HOLDERS or len(split_names(observers)) > MAX_HOLDERS:
+    if not 2 <= len(tables) <= MAX_HOLDERS or len(split_names(observers)) > MAX_HOLDERS:
         raise UsageError(f"Give 2 to {MAX_HOLDERS} files, one for each party.")
-    names = _party_names(files, [*split_names(observers), *(["dealer"] if dealer else [])])
+    names = _party_names(tables, [*split_names(observers), *(["dealer"] if dealer else [])])
     with Stage(len(names)) as stage:
-        tables = {
+        held = {
             n: chosen.read_rehearsed(f, encoding, cell_by_cell(read))
-            for n, f in zip(names, files, strict=False)
+            for n, f in zip(names, tables, strict=False)
         }
         identities = list(map(new_identity, names, stage.addresses()))
         cards = [identity.card for identity in identities]
         members = seat_members(cards, "dealer" if dealer else None, observers, learners, alias)
-        chosen = chosen.drafted(tables)
+        chosen = chosen.drafted(held)
         fields = draft_fields(
             chosen.needs(),
             members,
-            tables,
+            held,
             _fields(chosen, bounds, categories, codebook_of(read), names),
         )
         agreement = draw_up(
             task.lower(), chosen, members, fields, security=security, max_rows=max_rows
         )
-        data = [*chosen.rehearsal_data(agreement, list(tables.values()))]
+        data = [*chosen.rehearsal_data(agreement, list(held.values()))]
         done = stage.play(agreement, identities, data + [None] * (len(names) - len(data)), seed)
     notes = [f"{name}: {note}" for name, own in zip(names, done, strict=True) for note in own.notes]
     outcome = chosen.rehearsed([own.outcome for own in done if own.outcome])
     shown = replace(done[agreement.learners[0]], outcome=outcome)
     result = joint_result(agreement, shown, notes, describe(agreement, chosen))
-    if isinstance(result.data, Table) and isinstance(first := tables[names[0]], Table):
+    if isinstance(result.data, Table) and isinstance(first := held[names[0]], Table):
         result.data = replace(result.data, frame=first.frame)
     return result
 

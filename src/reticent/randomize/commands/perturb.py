@@ -35,16 +35,18 @@ from reticent.release.results import RowsRelease
 from reticent.tables.large import source_of
 
 Person = Annotated[str | None, Option("The column that tells whose a row is.", takes="column")]
-MaxRows = Annotated[
+RowsPerPerson = Annotated[
     int | None,
     Option(
-        "The most rows used of one person (1). Epsilon is split over them.", least=1, most=10_000
+        "The most rows of one person that count. Epsilon is split over them. Default: 1.",
+        least=1,
+        most=10_000,
     ),
 ]
 
 #: The options that belong to each way of perturbing.
 _WAYS = {
-    "``epsilon``": {"max_rows", "mechanism"},
+    "``epsilon``": {"rows_per_person", "mechanism"},
     "``privacy``": {"noise", "levels"},
     **{f"``method {method}``": set[str]() for method in get_args(Geometry)},
     "``method project``": {"dimensions"},
@@ -75,7 +77,7 @@ def perturb(
         float | None, Option("Local differential privacy, for a whole person.", above=0)
     ] = None,
     person: Person = None,
-    max_rows: MaxRows = None,
+    rows_per_person: RowsPerPerson = None,
     mechanism: Annotated[
         Literal["response", "unary", "hashing"] | None,
         Option("For categories. Default: whichever has the least variance."),
@@ -119,7 +121,7 @@ def perturb(
     >>> release.save("noisy.csv")
     """
     ways = {"``epsilon``": epsilon, "``privacy``": privacy, f"``method {method}``": method}
-    options = {"max_rows": max_rows, "mechanism": mechanism, "noise": noise}
+    options = {"rows_per_person": rows_per_person, "mechanism": mechanism, "noise": noise}
     _check_options(ways, options | {"levels": levels, "dimensions": dimensions, "jitter": jitter})
     if key is not None and seed is None and not method and (epsilon or not person):
         raise UsageError(
@@ -131,7 +133,7 @@ def perturb(
         read = cell_by_cell(read, covered, entries=domain_entries(domains))
     original = open_source(table, encoding, read, memory, spark)
     job = plan(original, columns, keep, domains, declared=not method)
-    people = whose_rows(original, person, max_rows) if epsilon is not None else None
+    people = whose_rows(original, person, rows_per_person) if epsilon is not None else None
     notes: list[Note] = []
     if is_large(original):
         from reticent.randomize.large import LargeJob
@@ -144,7 +146,14 @@ def perturb(
     if epsilon is not None:
         owners = people.of_row if people else None
         perturbed = perturb_locally(
-            job, epsilon, owners, person_gaps(person), max_rows or 1, mechanism, seed, read_key(key)
+            job,
+            epsilon,
+            owners,
+            person_gaps(person),
+            rows_per_person or 1,
+            mechanism,
+            seed,
+            read_key(key),
         )
     elif privacy is not None:
         share = parse_share(privacy, "``privacy``", most=100)
@@ -196,11 +205,13 @@ def person_gaps(person: str | None) -> list[str]:
     return [] if person else [gap]
 
 
-def whose_rows(table: Table, person: str | None, max_rows: int | None) -> People | None:
+def whose_rows(table: Table, person: str | None, rows_per_person: int | None) -> People | None:
     source = source_of({"": table}, None)
     people = source.find_people({} if person else source.roles, person)
-    if max_rows is not None and not (person or people):
-        raise UsageError("``max_rows`` needs ``person``, the column that tells whose a row is.")
+    if rows_per_person is not None and not (person or people):
+        raise UsageError(
+            "``rows_per_person`` needs ``person``, the column that tells whose a row is."
+        )
     return people
 
 

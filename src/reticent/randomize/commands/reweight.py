@@ -16,8 +16,8 @@ from reticent.io.tables import read_table
 from reticent.mining.reading import needed_column
 from reticent.privacy.noise.aggregates import cap_rows
 from reticent.randomize.commands.perturb import (
-    MaxRows,
     Person,
+    RowsPerPerson,
     person_gaps,
     who_was_bounded,
     whose_rows,
@@ -29,7 +29,7 @@ from reticent.release.results import RowsRelease
 
 @command
 def reweight(
-    private: Annotated[Data, Option("The table to protect.", metavar="PRIVATE", reads=True)],
+    table: Annotated[Data, Option("The private table, to protect.", metavar="TABLE", reads=True)],
     *,
     public: Annotated[
         Data, Option("A table that anyone may see. It leaves whole.", metavar="TABLE", reads=True)
@@ -42,7 +42,7 @@ def reweight(
         Option("The columns to match. Default: all that both have.", takes="columns", repeat=True),
     ] = None,
     person: Person = None,
-    max_rows: MaxRows = None,
+    rows_per_person: RowsPerPerson = None,
     encoding: Encoding = None,
     read: Reading = None,
 ) -> RowsRelease:
@@ -59,10 +59,10 @@ def reweight(
     # The public table says what each column is, so that no private row has a say.
     entries = {column.name: _entry_like(column) for column in known.columns}
     original = read_table(
-        private, encoding, cell_by_cell(read, [*entries, *split_names(person)], entries=entries)
+        table, encoding, cell_by_cell(read, [*entries, *split_names(person)], entries=entries)
     )
     if (original.names, len(original)) == (known.names, len(known)) and (
-        read_table(private, encoding, read).digest() == known.digest()
+        read_table(table, encoding, read).digest() == known.digest()
     ):
         raise UsageError("``public`` is the private table itself, and would be released whole.")
     theirs = {name.casefold() for name in original.names}
@@ -71,16 +71,17 @@ def reweight(
     if not 1 <= len(names) <= MAX_COLUMNS:
         raise UsageError(f"The two tables must have from 1 to {MAX_COLUMNS} ``columns`` in common.")
     matched = original.with_columns([needed_column(original, n).renamed(n) for n in names])
-    whose, randomness = whose_rows(original, person, max_rows), Randomness()
+    whose, randomness = whose_rows(original, person, rows_per_person), Randomness()
     people = whose.of_row if whose else np.arange(len(original)) if person else None
     notes: list[Note] = []
     notes += map(Note, (*original.notes, *known.notes))
     if people is not None:
-        matched = matched.take(cap_rows(people, max_rows or 1, randomness))
+        matched = matched.take(cap_rows(people, rows_per_person or 1, randomness))
     if left_out := len(original) - len(matched):
-        text = f"Left out {counted(left_out, 'row')} of people past ``max_rows {max_rows or 1}``."
+        cap = f"``rows_per_person {rows_per_person or 1}``"
+        text = f"Left out {counted(left_out, 'row')} of people past {cap}."
         notes.append(Note(text, "warning"))
-    found = reweight_rows(matched, known, names, epsilon, max_rows or 1)
+    found = reweight_rows(matched, known, names, epsilon, rows_per_person or 1)
     if found.epsilon > epsilon:
         raise GuaranteeError("The noise would spend more than ``epsilon``. Nothing was written.")
 
@@ -89,11 +90,11 @@ def reweight(
         for count in range(len(known.names) + 1)
         if (n := "weight" + "_" * count) not in known.names
     )
-    table = known.with_columns([*known.columns, Column.from_numbers(name, found.weights, 6)])
+    weighted = known.with_columns([*known.columns, Column.from_numbers(name, found.weights, 6)])
     guarantee = Guarantee(
         "by construction",
         f"Differential privacy with epsilon {epsilon:g} for each person of the private table, "
-        f"with at most {counted(max_rows or 1, 'row')}.",
+        f"with at most {counted(rows_per_person or 1, 'row')}.",
         "Anyone who sees the weights, whatever else they know.",
         [
             "The public table, which leaves as it is.",
@@ -101,7 +102,7 @@ def reweight(
             "Other releases about the same people: their epsilons add up.",
             *person_gaps(person),
         ],
-        {"epsilon": epsilon, "max_rows": max_rows or 1},
+        {"epsilon": epsilon, "max_rows": rows_per_person or 1},
     )
     parameters = {"weight": name, "columns": names, "tables": found.tables, "rows": found.rows}
     effective = round(len(known) / float((found.weights**2).mean()))
@@ -130,7 +131,7 @@ def reweight(
     )
     manifest = Manifest("reweight", "raking", guarantee, parameters)
     # The rows are the public table's.
-    return RowsRelease(findings, table, manifest, randomness, original=original, shuffle=False)
+    return RowsRelease(findings, weighted, manifest, randomness, original=original, shuffle=False)
 
 
 def _entry_like(public: Column) -> Entry:

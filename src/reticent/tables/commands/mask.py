@@ -73,9 +73,9 @@ def mask(
             "class-swap, tree-noise: a shallower tree mixes more. Default: 12.", least=1, most=30
         ),
     ] = None,
-    noise: Annotated[
+    jitter: Annotated[
         ShareLike | None,
-        Option("tree-noise: its share of a leaf's deviation. Default: 50%.", takes="share"),
+        Option("tree-noise: noise, over a leaf's deviation. Default: 50%.", takes="share"),
     ] = None,
     margin: Annotated[
         ShareLike | None,
@@ -109,7 +109,7 @@ def mask(
     if key is not None and seed is None:
         raise UsageError("``key`` makes a seed unguessable, so it needs ``seed``.")
     given: dict[str, Any] = {"k": k, "group": group, "person": person, "p": p, "target": target}
-    given.update(depth=depth, noise=noise, margin=margin, blank=blank, by=by, bins=bins)
+    given.update(depth=depth, jitter=jitter, margin=margin, blank=blank, by=by, bins=bins)
     notes = [parse_share(given[n], f"``{n}``").reading for n in SHARES if given[n] is not None]
     original = read_table(table, encoding, read)
     randomness = bound_randomness(seed, read_key(key), original)

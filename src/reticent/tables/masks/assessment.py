@@ -15,7 +15,7 @@ from reticent.privacy.comparison import compare
 from reticent.tables.audit.case import common_codes
 from reticent.tables.masks import summary
 from reticent.tables.masks.plan import SHARES, plan
-from reticent.tables.masks.registry import MASKS
+from reticent.tables.masks.registry import MASKS, STORED_AS
 from reticent.tables.masks.run import SECRET_OPTIONS, Masking, run
 from reticent.tables.masks.verify import smallest_group
 
@@ -45,9 +45,11 @@ def read_claim(manifest: Manifest) -> Claim:
     said, terms = manifest.parameters, manifest.guarantee.terms
     try:
         columns, kept = ([str(name) for name in said[key]] for key in ("columns", "kept"))
+        option_of = {stored: name for name, stored in STORED_AS.items()}
+        stated = {option_of.get(name, name): value for name, value in said["options"].items()}
         options = {
             name: f"{100 * float(value):.12g}%" if name in SHARES else value
-            for name, value in said["options"].items()
+            for name, value in stated.items()
         }
         if manifest.guarantee.kind == "none":
             return Claim(manifest.method, columns, kept, options)

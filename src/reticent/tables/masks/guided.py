@@ -57,7 +57,7 @@ def _noisy(column: Column, leaf: Ints, job: Job) -> Column:
 
     The result is reflected at the leaf's least and greatest values, so it crosses no split.
     """
-    numbers, share = column.numbers, job.options["noise"]
+    numbers, share = column.numbers, job.options["jitter"]
     present = np.flatnonzero(~np.isnan(numbers))
     order = present[np.argsort(leaf[present], kind="stable")]
     for rows in np.split(order, np.flatnonzero(np.diff(leaf[order])) + 1):

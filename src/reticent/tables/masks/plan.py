@@ -20,7 +20,7 @@ from reticent.tables.masks.job import Job
 from reticent.tables.masks.registry import MASKS
 from reticent.tables.masks.values import is_blank
 
-SHARES = "p", "noise", "margin"
+SHARES = "p", "jitter", "margin"
 #: Past this size or its inverse, the squares in the measures overflow or vanish.
 LARGEST = 1e50
 _MEASUREMENT = r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?|\d{4}-\d\d-\d\d.*"
@@ -94,7 +94,7 @@ def _options(method: str, given: Mapping[str, Any], columns: int) -> dict[str, A
     options = {name: v(columns) if callable(v) else v for name, v in defaults.items()} | given
     for name in options.keys() & SHARES:
         options[name] = float(parse_share(options[name], f"``{name}``").amount)
-    for name in ("p", "noise", "by"):
+    for name in ("p", "jitter", "by"):
         if options.get(name) == 0:
             raise UsageError(f"``{name} 0`` would change nothing. Raise it.")
     return options

@@ -11,6 +11,8 @@ from reticent.tables.masks import aggregate, attacks, downgrade, guided, simple,
 from reticent.tables.masks.job import Job
 
 Method = Callable[[Job], list[Column]]
+#: The options that a manifest has under another name.
+STORED_AS = {"jitter": "noise"}
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ MASKS = {
         guided.tree_noise,
         "noisy, or for categories shuffled, within its leaf of a tree",
         ["Each row stays in its leaf, and a narrow leaf leaves little room for noise."],
-        {**_TREE, "target": None, "noise": "50%"},
+        {**_TREE, "target": None, "jitter": "50%"},
         averages=True,
         check=verify.leaves_kept,
     ),

@@ -10,7 +10,7 @@ from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.tables.masks import attacks, utility, verify
 from reticent.tables.masks.job import Job
-from reticent.tables.masks.registry import MASKS
+from reticent.tables.masks.registry import MASKS, STORED_AS
 
 #: Options that would undo their mask, and so stay out of the manifest.
 SECRET_OPTIONS = {"by"}
@@ -85,7 +85,11 @@ def _with_kept(job: Job, masked: Sequence[Column]) -> Table:
 
 
 def manifest(method: str, job: Job) -> Manifest:
-    public = {name: value for name, value in job.options.items() if name not in SECRET_OPTIONS}
+    public = {
+        STORED_AS.get(name, name): value
+        for name, value in job.options.items()
+        if name not in SECRET_OPTIONS
+    }
     parameters = {"columns": list(job.masked), "kept": list(job.kept), "options": public}
     return Manifest("mask", method, _guarantee(method, job), parameters)
 

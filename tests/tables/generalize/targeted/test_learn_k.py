@@ -101,7 +101,7 @@ def test_mistakes_name_their_fix():
     release = reticent.anonymize(ROWS, quasi="age", keep="class", method="mondrian", k=200)
     for source, options, words in [
         (ROWS, {"k": 5, "model": "bayes"}, "`k"),
-        (ROWS, {"k": 5, "weights": "noise"}, "`k"),
+        (ROWS, {"k": 5, "sampling_weight": "noise"}, "`k"),
         (release, {"k": 5}, "plain rows"),
         (release.table, {"k": 5}, "generalized"),
     ]:

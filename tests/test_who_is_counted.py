@@ -13,6 +13,7 @@ COMMANDS = [
     "mask t.csv -o out.csv --columns weight",
     "learn t.csv -o out.json --target kind --k 5",
     "perturb t.csv -o out.csv --columns weight --bounds weight=40:120 --epsilon 2",
+    "synthesize t.csv -o out.csv --epsilon 20",
     "baskets anonymize t.csv --columns sex,kind -o out.csv",
     "baskets mine t.csv --columns sex,kind --support 10% --k 5",
 ]

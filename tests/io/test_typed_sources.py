@@ -186,8 +186,10 @@ def test_polars_and_arrow_come_back_as_they_went_in():
 def test_what_is_no_table_is_refused():
     with pytest.raises(UsageError, match="path or"):
         read_table(42)
-    with pytest.raises(InputError, match="Convert the column"):
-        read_table(pa.table({"a": [b"\xff"]}))
+
+
+def test_bytes_that_are_no_text_are_read_in_hexadecimal():
+    assert "ff" in read_table(pa.table({"a": [b"\xff"]}))["a"].texts()[0]
 
 
 def test_an_idle_setting_names_the_kind_of_file(cli):

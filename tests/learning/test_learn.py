@@ -97,15 +97,15 @@ def test_learn_save_predict(cli):
 @pytest.mark.parametrize("model", ["tree", "bayes"])
 def test_a_model_names_no_rare_value_and_no_identifier(model, tmp_path):
     rng = np.random.default_rng(0)
-    jobs = np.array(["astronaut"] * 3 + ["baker", "smith"] * 600)
+    jobs = np.array(["astronaut"] * 3 + ["nurse", "driver"] * 600)
     ids = [f"P{n // 20:05}" for n in range(len(jobs))]
     pay = np.append([987654.0] * 3, rng.normal(50, 5, 1200))
     table = table_of(
-        patient_id=ids, job=jobs, pay=pay, y=(jobs == "baker") ^ (np.arange(1203) < 20)
+        patient_id=ids, job=jobs, pay=pay, y=(jobs == "nurse") ^ (np.arange(1203) < 20)
     )
     reticent.learn(table, target="y", model=model).save(tmp_path / "model.json")
     text = (tmp_path / "model.json").read_text()
-    assert "baker" in text or "smith" in text
+    assert "nurse" in text or "driver" in text
     assert "astronaut" not in text and "P000" not in text and "98765" not in text
 
 

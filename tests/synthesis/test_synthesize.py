@@ -109,7 +109,7 @@ def test_linked_tables_have_working_keys_and_follow_their_people(cli):
     patients.to_csv("patients.csv", index=False)
     visits.to_csv("visits.csv", index=False)
     tables = "patients.csv visits.csv --person patients.patient_id,visits.patient"
-    facts = cli("synthesize", *tables.split(), "--epsilon", 20, "-o", "out", "--json").json
+    facts = cli("synthesize", *tables.split(), "--epsilon", 6, "-o", "out", "--json").json
     assert facts["tables"]["visits.csv"]["max_rows"] == 4
     ours = pandas.read_csv("out/patients.csv")
     joined = pandas.read_csv("out/visits.csv").merge(

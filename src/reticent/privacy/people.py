@@ -36,7 +36,7 @@ class People:
 
     @property
     def count(self) -> int:
-        return int(self.of_row.max()) + 1 - min(self.blank_rows, 1)
+        return int(self.of_row.max(initial=-1)) + 1 - min(self.blank_rows, 1)
 
     @property
     def numbers(self) -> Floats:

@@ -49,7 +49,8 @@ def sample(model: Synthesizer, rows: int, generator: np.random.Generator) -> dic
 
 def _keyed(model: TableModel, table: Table, people: Ints) -> Table:
     if model.key:
-        table = table.with_columns([*table.columns, Column.from_numbers(model.key, people + 1.0)])
+        keys = Column.from_numbers(model.key, (people + 1).astype(np.float64))
+        table = table.with_columns([*table.columns, keys])
     return table.select(model.names)
 
 

@@ -82,7 +82,8 @@ class Rows(ABC):
     def keep(self) -> "Rows":
         """Compute the rows now and never again: every reading gives the same, in the same order.
 
-        They are private, and removed once nothing refers to them.
+        Batches may be joined, and are never cut. They are private, and removed once nothing refers
+        to them.
         """
 
     @abstractmethod
@@ -141,6 +142,11 @@ class Engine(ABC):
         self.stage = stage
         progress(stage)
 
+    def cut(self, rows: Batch) -> Iterator[Batch]:
+        """Into batches of the usual size."""
+        step = max(len(rows) * self.memory.batch_bytes // max(rows.nbytes, 1), 1)
+        return (rows.slice(start, step) for start in range(0, len(rows), step))
+
     @abstractmethod
     def load(self, batches: Iterable[Batch], schema: Schema) -> Rows:
         """Keep a stream that can be read only once. Its text may come dictionary-encoded."""
@@ -148,3 +154,7 @@ class Engine(ABC):
     @abstractmethod
     def parquet(self, paths: Sequence[Path], schema: Schema) -> Rows:
         """The rows of files that all have this schema."""
+
+    @abstractmethod
+    def joined(self, several: Sequence[Rows]) -> Rows:
+        """Rows with one schema, end to end. They may be held by other engines of this kind."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -44,6 +44,12 @@ class LocalEngine(Engine):
 
         rows = sum(parquet.describe(path)[0].num_rows for path in paths)
         return LocalRows(self, schema, tasks, rows)
+
+    def joined(self, several: Sequence[Any]) -> Rows:
+        def tasks(names: Sequence[str]) -> Iterable[tuple[int, Task]]:
+            return enumerate(task for rows in several for _, task in rows._tasks(names))
+
+        return LocalRows(self, several[0].schema, tasks, None)
 
     def spilled(self, batches: Iterable[Batch], schema: Schema, spill: Spill) -> "LocalRows":
         places, rows = [], 0

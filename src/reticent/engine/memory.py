@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reticent.core.errors import UsageError
@@ -34,6 +34,11 @@ class Memory:
     def __str__(self) -> str:
         power = min(max((self.limit.bit_length() - 1) // 10, 1), 4)
         return f"{self.limit / 1024**power:.4g} {'KMGT'[power - 1]}B"
+
+    def shared_by(self, tables: int) -> "Memory":
+        """The limit under which one of so many tables leaves room for the others."""
+        own = min(OWN_BYTES, self.limit * 3 // 4)
+        return replace(self, limit=own + (self.limit - own) // tables)
 
     @property
     def spare(self) -> int:

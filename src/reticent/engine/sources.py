@@ -41,19 +41,21 @@ def open_source(
     limit: str | None,
     spark: str | None = None,
     prose: Collection[str] = (),
+    among: int = 1,
 ) -> Table:
     """A table in memory; or a ``LargeTable`` on Spark, or where ``--memory`` would not hold it.
 
     No value of a ``prose`` column is then brought to this process, so it must be read as it is.
+    A table that is ``among`` several, to be worked on together, gets its share of the memory.
     """
     memory, settings = Memory.parse(limit), Settings.parse(read, encoding)
-    survey = partial(_survey, settings, prose)
+    survey, share = partial(_survey, settings, prose), memory.shared_by(among)
     if isinstance(source, Table):
         return tables.described(source, read)
     if address := Address.parse(source):
         with postgres_tables.reading(address) as reader:
             verbatim = not settings.are_given and reader.is_release
-            if spark or reader.read_ahead(partial(_too_much, memory, len(reader.names))):
+            if spark or reader.read_ahead(partial(_too_much, share, len(reader.names))):
                 settings.refuse(_FOR_FILES, "a database")
                 return survey(_load_table(reader, verbatim, _engine(memory, spark)))
             return tables.read_table(reader, encoding, read)
@@ -64,7 +66,7 @@ def open_source(
         settings.refuse(_FOR_FILES, "a frame")
         return survey(Raw.of(from_frame(source, memory, spark)))
     if isinstance(source, str | os.PathLike):
-        if (path := Path(source)).exists() and (spark or outgrows(path, memory)):
+        if (path := Path(source)).exists() and (spark or outgrows(path, share)):
             if not all(map(_streams, tables.list_files(path))):
                 raise _cannot_stream(path, "do without ``spark``" if spark else "raise ``memory``")
             verbatim = not settings.are_given and tables.is_release(path)
@@ -192,9 +194,7 @@ def _load_table(reader: postgres_tables.Reader, verbatim: bool, engine: Engine) 
 
     def batches() -> Iterator[Any]:
         for batch in reader.batches():
-            step = max(len(batch) * engine.memory.batch_bytes // max(batch.nbytes, 1), 1)
-            for start in range(0, len(batch), step):
-                yield pa.table(batch.slice(start, step).columns, schema.names)
+            yield from engine.cut(pa.table(batch.columns, schema.names))
 
     typed = zip(reader.names, reader.origins, strict=True)
     columns = [Column(name, [], None, origin) for name, origin in typed]

@@ -1,8 +1,9 @@
 """Each column's values and their counts, which settle its spelling once for all rows."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from reticent.core.arrays import Bools, Ints, Words
 from reticent.core.errors import InputError
 from reticent.engine import writing  # noqa: F401  (teaches the writers about large tables)
-from reticent.engine.engine import Batch, Rows
+from reticent.engine.engine import Batch, Engine, Rows
 from reticent.engine.hashing import Index, Sketch, hash_texts, within
 from reticent.engine.pieces import Field, whole
 from reticent.engine.table import LargeTable
@@ -86,12 +87,24 @@ def beside(large: Table, table: Table) -> LargeTable:
     if isinstance(table, LargeTable):
         return table
     assert isinstance(large, LargeTable)
-    batch = pa.table(
-        [c.cells() for c in table.columns], [f"c{n}" for n in range(len(table.columns))]
-    )
-    named = [Column(column.name, [], None, column.origin) for column in table.columns]
+    return loaded(large.engine, [table])
+
+
+def loaded(engine: Engine, parts: Iterable[Table]) -> LargeTable:
+    """Tables with the same columns, as one that the engine holds. Each is let go once stored."""
+    first = next(parts := iter(parts))
+    schema = pa.schema([(f"c{n}", arrow.TEXT) for n in range(len(first.columns))])
+    named = [Column(column.name, [], None, column.origin) for column in first.columns]
+
+    def batches() -> Iterator[Batch]:
+        for part in chain([first], parts):
+            whole = pa.table([column.cells() for column in part.columns], schema.names)
+            yield from engine.cut(whole)
+
     sheet = Sheet("The table", named, np.zeros(0, np.int64))
-    return survey(Raw(large.engine.load([batch], batch.schema), sheet, verbatim=True), Settings())
+    table = survey(Raw(engine.load(batches(), schema), sheet, verbatim=True), Settings())
+    pairs = zip(table.columns, first.columns, strict=True)
+    return table.with_columns([c.described(own.entry) if own.entry.type else c for c, own in pairs])
 
 
 def _spell(sheet: Sheet, settings: Settings, verbatim: bool) -> None:

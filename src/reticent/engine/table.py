@@ -90,9 +90,10 @@ class LargeTable(Table):
     def count(self, names: Sequence[str]) -> NoReturn:
         self.in_memory()
 
-    def distinct(self, name: str) -> int:
-        listed = self.is_listed(name)
-        return super().distinct(name) if listed else len(self.select([name]).counted())
+    def distinct(self, *names: str) -> int:
+        if len(names) == 1 and self.is_listed(names[0]):
+            return super().distinct(*names)
+        return len(self.select(names).plain().counted())
 
     def digest(self, *settings: object) -> str:
         """Draws are keyed by a batch's number, so the batches' ends are part of it."""

@@ -1,17 +1,50 @@
-"""Work on several small tables at once, without bringing a cluster's rows to this process."""
+"""Several large tables as one, or in one piece of work. No row comes to this process for it."""
 
 import pickle
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from reticent.engine.engine import PART, Batch, Found, Rows
-from reticent.engine.pieces import Piece
+from reticent.engine.pieces import Field, Piece
 from reticent.engine.table import Arrays, LargeTable
-from reticent.io.table import Table
+from reticent.io.table import Column, Table
 
 _PACKED = "packed"
+
+
+def concatenated(tables: Sequence[LargeTable]) -> LargeTable:
+    """The rows of tables with the same columns, end to end."""
+    if len(tables) == 1:
+        return tables[0].plain()
+    columns, fields = [], {}
+    for place, name in enumerate(tables[0].names):
+        sampled = next((table for table in tables if not table.is_listed(name)), None)
+        columns.append(sampled[name] if sampled else _merged([table[name] for table in tables]))
+        length = (sampled or tables[0]).fields[name].text_bytes
+        fields[name] = Field.stored(f"c{place}", sampled is None, length)
+    result = replace(tables[0], columns=columns, fields=fields, extras=(), mixed=False)
+
+    def stored(table: LargeTable) -> Rows:
+        places = {n: table[n].places_in(result[n]) for n in fields if fields[n].listed}
+
+        def step(piece: Piece) -> Arrays:
+            return {
+                field.name: places[n][piece.codes(n)] if field.listed else piece.column(n).cells()
+                for n, field in fields.items()
+            }
+
+        return table.select(fields).plain().map(step, result.types)
+
+    return replace(result, rows=result.engine.joined(list(map(stored, tables))))
+
+
+def _merged(lists: Sequence[Column]) -> Column:
+    texts = pa.concat_arrays([column.dictionary for column in lists])
+    every = lists[0].with_cells(texts, None, np.concatenate([column.counts for column in lists]))
+    return every.with_cells(every.dictionary, np.arange(len(every.counts)), every.counts)
 
 
 def together(tables: Sequence[LargeTable], work: Callable[..., Found]) -> Found:
@@ -31,9 +64,7 @@ def together(tables: Sequence[LargeTable], work: Callable[..., Found]) -> Found:
     away = [_packed(table, place) for place, table in enumerate(tables) if place not in here]
     if not away:
         return finish(here)
-    from reticent.engine.spark.engine import joined
-
-    (result,) = joined(away).gather(unpack, by_part=True)
+    (result,) = away[0].engine.joined(away).gather(unpack, by_part=True)
     return result
 
 

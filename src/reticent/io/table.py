@@ -125,9 +125,11 @@ class Table:
             found.update(repr((column.name, column.texts())).encode())
         return found.hexdigest()
 
-    def distinct(self, name: str) -> int:
-        """How many values a column has."""
-        return len(self[name].dictionary)
+    def distinct(self, *names: str) -> int:
+        """How many values a column has, or how many combinations several have."""
+        if len(names) == 1:
+            return len(self[names[0]].dictionary)
+        return len(group_codes([self[name].codes for name in names], len(self))[1])
 
     def count(self, names: Sequence[str]) -> "Counts":
         """Group the rows by these columns."""

@@ -18,7 +18,7 @@ def test_a_kept_identifier_is_a_concern_without_the_original():
     assert facts["verdict"].startswith("The guarantee holds, but people are still exposed.")
 
 
-@pytest.mark.parametrize("option", [{"original": "x.csv"}, {"support": "1%"}, {"person": "age"}])
+@pytest.mark.parametrize("option", [{"outside": "x.csv"}, {"support": "1%"}, {"person": "age"}])
 def test_linked_tables_refuse_what_their_audit_would_ignore(option):
     table = table_of(patients(40))
     parts = {"a": table.select(["who", "age"]), "b": table.select(["who", "sex"])}

@@ -82,6 +82,11 @@ class SparkEngine(Engine):
         with reworded():
             return SparkRows(self, schema, self.context.parallelize([], len(tasks)), read, rows)
 
+    def joined(self, several: Sequence[Any]) -> Rows:
+        with reworded():
+            rdd = self.context.union([rows.sealed(self.seal) for rows in several])
+        return self.kept(rdd, several[0].schema)
+
     def kept(self, rdd: Any, schema: Schema) -> "SparkRows":
         """Store an RDD of (number of rows, sealed batch), and note each batch's checksum."""
         seal = self.seal
@@ -278,14 +283,6 @@ class SparkRows(Rows):
         with reworded():
             sealed = session.createDataFrame(self.sealed(), SEALED_SCHEMA, verifySchema=False)
             return sealed.mapInArrow(open_batches, fields)
-
-
-def joined(several: Sequence[Any]) -> Rows:
-    """Rows with one schema, each of which may be another engine's on the same context. Kept."""
-    engine: SparkEngine = several[0].engine
-    with reworded():
-        rdd = engine.context.union([rows.sealed(engine.seal) for rows in several])
-    return engine.kept(rdd, several[0].schema)
 
 
 def _grouped(batch: Batch, names: Sequence[str], total: tuple[Any, str]) -> Batch:

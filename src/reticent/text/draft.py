@@ -20,6 +20,7 @@ from reticent.text.io.document import TEXT, Document
 from reticent.text.io.edits import Edit, edited
 from reticent.text.io.files import PLAIN, open_document
 from reticent.text.io.formats import Handling, format_named
+from reticent.text.io.mail import mbox
 
 if TYPE_CHECKING:
     from reticent.io.table import Table
@@ -153,7 +154,9 @@ class Draft:
             return
         written = extension(Path(self._names[0])) if form in ("text", "file") else None
         check_output(form, path, written)
-        if form == "folder":
+        if form == "folder" and extension(path) in mbox.SUFFIXES:
+            self._write_mailbox(path)
+        elif form == "folder":
             # In this order, the files' times say nothing either.
             for number in self._order:
                 (path / self._names[number]).parent.mkdir(parents=True, exist_ok=True)
@@ -168,6 +171,12 @@ class Draft:
 
             write_table(self.table(), path)
 
+    def _write_mailbox(self, path: Path) -> None:
+        if not all(name.lower().endswith(".eml") for name in self._names):
+            raise UsageError("Only mail is written as a mailbox. Drop ``output``'s extension.")
+        with open_output(path) as file:
+            mbox.write_mailbox(map(self._spool.__getitem__, self._order), file)
+
 
 def json_line(record: dict[str, Any]) -> bytes:
     return as_cell(record).encode() + b"\n"
@@ -180,7 +189,8 @@ def check_output(form: Form, path: Path, written: str | None = None) -> None:
         suffix in (*JSON_LINES, ".txt", ".csv", ".zip") or format_named(suffix)
     ):
         raise UsageError(
-            "A folder of documents is written as a folder. Drop ``output``'s extension."
+            "Several documents are written as a folder. Drop ``output``'s extension or, for mail "
+            "alone, end it in .mbox."
         )
     if form in ("text", "file") and suffix not in PLAIN:
         if not format_named(written or ""):

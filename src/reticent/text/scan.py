@@ -13,7 +13,8 @@ from reticent.text.echoes import with_echoes
 from reticent.text.finders import Finder
 from reticent.text.finding import Finding, merge
 from reticent.text.io.document import Document
-from reticent.text.terms import Term, Terms
+from reticent.text.io.formats import DocumentFile
+from reticent.text.terms import Term, Terms, folded_words
 from reticent.text.workers import map_batches
 
 #: Characters handed to a finder at once. A longer text is cut into windows, which overlap.
@@ -60,6 +61,14 @@ class Identifiers:
             for findings, (text, known) in zip(found, pieces, strict=True)
         ]
 
+    def among(self, file: DocumentFile) -> Iterator[Finding]:
+        """Of what a file's structure shows, that which is looked for and not allowed."""
+        allowed = {word for term in self.allow for word in folded_words(term)}
+        for finding in file.findings():
+            words = folded_words(file.text[finding.start : finding.end]) if allowed else [""]
+            if (not self.kinds or finding.kind in self.kinds) and not allowed.issuperset(words):
+                yield finding
+
 
 @lru_cache(2)
 def _finder(search: Identifiers, _changed: int) -> Finder:
@@ -93,6 +102,8 @@ def scan(documents: Iterable[Document], search: Search, *, pool: bool = True) ->
         found = [next(windows) if len(at) == 2 else _joined(at, windows) for at in cuts]
         if sum(map(len, cuts)) > 2:
             found = with_echoes(list(document.texts.values()), found)
+        if document.file and isinstance(search, Identifiers):
+            found = [merge([*found[0], *search.among(document.file)])]
         yield document, found
 
 

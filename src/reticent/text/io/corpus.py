@@ -14,8 +14,10 @@ from reticent.io.databases.postgres import Address
 from reticent.io.files import extension
 from reticent.io.settings import Settings
 from reticent.text.io.document import TEXT, Document, identifier_terms, whole_characters
-from reticent.text.io.files import PLAIN, json_lines, list_folder, read_document
+from reticent.text.io.files import PLAIN, json_lines, list_folder
 from reticent.text.io.formats import Handling, format_named
+from reticent.text.io.mail.mailroom import Mailroom
+from reticent.text.io.mail.mbox import is_mailbox
 
 if TYPE_CHECKING:
     from reticent.io.table import Table
@@ -24,7 +26,7 @@ Form = Literal["text", "file", "folder", "records", "table"]
 
 ID = "id"
 JSON_LINES = ".jsonl", ".ndjson"
-_OTHER_DOCUMENTS = ".pdf", ".doc", ".rtf", ".odt", ".html", ".htm", ".xml", ".eml", ".msg"
+_OTHER_DOCUMENTS = ".pdf", ".doc", ".odt", ".xml", ".hl7", ".pst"
 _NO_SUCH_FILE = (
     "There is no file or folder at the path given. In Python, a string is always a path: "
     "pass a text as text=..., or several as a list."
@@ -85,10 +87,13 @@ def form_of(source: Any, column: Names | None) -> Form:
         raise InputError(_NO_SUCH_FILE)
     if (suffix := extension(Path(source))) in JSON_LINES:
         return "records"
+    if not column and is_mailbox(Path(source)):
+        return "folder"
     if format_named(suffix):
         return "file"
     if suffix in _OTHER_DOCUMENTS:
-        raise InputError(f"Cannot read a {suffix} document. Save it as .docx or .txt.")
+        instead = ".mbox or .eml" if suffix == ".pst" else ".docx, or its text alone as .txt"
+        raise InputError(f"Cannot read a {suffix} document. Save it as {instead}.")
     return "text" if suffix in PLAIN and not column else "table"
 
 
@@ -111,7 +116,7 @@ def open_corpus(source: Any, selection: Selection) -> Corpus:
     else:
         format_ = format_named(extension(Path(source))) if corpus.form == "file" else None
         if format_ and not format_.takes_encoding:
-            settings.refuse(["encoding"], f"a {format_.name} document")
+            settings.refuse(["encoding"], f"{format_.name} files")
         _check_file_options(corpus, selection)
         corpus.documents = _files(corpus, Path(source), selection)
     return corpus
@@ -133,25 +138,25 @@ def _check_file_options(corpus: Corpus, selection: Selection) -> None:
 
 
 def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Document]:
-    folder = corpus.form == "folder"
+    folder = source.is_dir()
     paths = list_folder(source, corpus.left_out) if folder else [source]
     handling = Handling(selection.encoding, notes=corpus.notes)
+    mailroom = Mailroom(paths if corpus.form == "folder" else [])
     for number, path in enumerate(paths):
-        name = path.relative_to(source) if folder else Path(path.name)
+        name = path.relative_to(source).as_posix() if folder else path.name
+        corpus.done = number / len(paths) if folder else None
         try:
-            document = read_document(path, name.as_posix(), handling)
+            for document in mailroom.documents(path, name, handling, corpus.left_out):
+                if selection.person:
+                    document.person = person_of(name, selection.person)
+                    document.known = [*document.known, *identifier_terms([document.person])]
+                if document.file:
+                    corpus.losses += document.file.losses
+                yield document
         except InputError as error:
             if not folder:
                 raise
-            corpus.left_out.append((name.as_posix(), error.message))
-            continue
-        if selection.person:
-            document.person = person_of(name.as_posix(), selection.person)
-            document.known = [*document.known, *identifier_terms([document.person])]
-        if document.file:
-            corpus.losses += document.file.losses
-        corpus.done = number / len(paths)
-        yield document
+            corpus.left_out.append((name, error.message))
 
 
 def person_of(path: str, person: str) -> str:

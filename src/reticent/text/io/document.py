@@ -14,6 +14,10 @@ _CODE = re.compile(r"[\d@/]")
 _NOBODY = frozenset(
     ["na", "n/a", "nan", "null", "yes", "no", "true", "false", "none", "unknown", "not known"]
 )
+_STOCK_AUTHOR = re.compile(
+    r"\b(?:author|user|admin(?:istrator)?|owner|unknown|python-docx|microsoft|office|windows)\b",
+    re.IGNORECASE,
+)
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -44,6 +48,11 @@ def identifier_terms(values: Iterable[str]) -> list[tuple[str, str]]:
         if (4 if kind == "ID" else 2) <= len(value) <= LONGEST_KNOWN
         and value.lower() not in _NOBODY
     ]
+
+
+def author_terms(names: Iterable[str]) -> list[tuple[str, str]]:
+    """The same for those whom a file's properties name, less what programs fill in."""
+    return identifier_terms(sorted({_STOCK_AUTHOR.sub("", name).strip() for name in names}))
 
 
 def whole_characters(text: str) -> str:

@@ -4,20 +4,25 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from reticent.core.errors import InputError
 from reticent.io.files import extension, read_blocks, read_bytes, read_text, utf8_blocks
 from reticent.text.io.document import TEXT, Document
-from reticent.text.io.formats import Handling, format_named, format_of
+from reticent.text.io.formats import HTML, MAIL, Handling, format_named, format_of
+from reticent.text.io.plain import prose
 
 #: In any other format, markup or an encoding could hide a name from the finders.
 PLAIN = ".txt", ".text", ".md", ".log", ""
 MOST_LINE_BYTES = 256 << 20
-_BLOCK = 1 << 20
+_BLOCK, _HEAD = 1 << 20, 1 << 16
 _LIST_NUMBER = re.compile(r"^\s*\(?\d{1,4}[.)]\s+(?=\S)")
-_OWN_FILE = re.compile(rb'\s*{\s*"format": "reticent-')
+_FRAGMENT = re.compile(
+    r"\s*<(?:p|div|span|table|h[1-6]|[ou]l|font|section|article|style)[\s>]", re.IGNORECASE
+)
+_OWN_FILE = re.compile(r'\s*{\s*"format": "reticent-')
 
 
 def read_document(path: Path, name: str, handling: Handling) -> Document:
@@ -26,23 +31,45 @@ def read_document(path: Path, name: str, handling: Handling) -> Document:
 
 def open_document(data: bytes, name: str, shown: str | Path, handling: Handling) -> Document:
     """The extension of ``name`` helps to tell the format. Errors call the file ``shown``."""
-    if format_ := format_of(extension(Path(name)), data):
-        file = format_.open(data, shown, handling)
-        return Document(name, {TEXT: file.text}, known=file.known, file=file)
+    suffix = extension(Path(name))
+    if not (format_ := format_of(suffix, data)):
+        text = plain_text(data, shown, handling)
+        # Only now would a file in UTF-16 show how it begins.
+        data, handling = text.encode(), replace(handling, encoding="utf-8")
+        is_markup = suffix != ".md" and _FRAGMENT.match(text)
+        if not (format_ := HTML if is_markup else format_of(suffix, data)):
+            return Document(name, {TEXT: _checked_prose(text, shown)})
+    file = format_.open(data, shown, handling)
+    return Document(name, {TEXT: file.text}, known=file.known, file=file)
+
+
+def plain_text(data: bytes, shown: str | Path, handling: Handling) -> str:
     guessed: list[str] = []
     data = b"".join(utf8_blocks([data], Path(shown), handling.encoding, guessed))
-    if data.startswith((b"%PDF-", b"{\\rtf")):
-        raise InputError(
-            f"{shown} is PDF or RTF, whatever its name. Save it as .docx or plain text."
-        )
-    if _OWN_FILE.match(data):
-        raise InputError(f"{shown} is a key or another of Reticent's own files. Name a document.")
     handling.notes += [note for note in guessed if note not in handling.notes]
-    return Document(name, {TEXT: data.decode()})
+    return data.decode()
+
+
+def _checked_prose(text: str, shown: str | Path) -> str:
+    if text.startswith("%PDF-"):
+        raise InputError(f"{shown} is PDF, whatever its name. Save it as .docx or plain text.")
+    if _OWN_FILE.match(text):
+        raise InputError(f"{shown} is a key or another of Reticent's own files. Name a document.")
+    return prose(text, shown)
 
 
 def is_document(path: Path) -> bool:
     return extension(path) in PLAIN or format_named(extension(path)) is not None
+
+
+def _is_mail(path: Path) -> bool:
+    """Whatever its name: those in a maildir end in anything."""
+    try:
+        head = next(read_blocks(path, _HEAD), b"")
+    except InputError:
+        return False
+    # Old Word and Excel files begin as Outlook's do.
+    return head[:4].isascii() and format_of("", head) == MAIL
 
 
 def list_folder(folder: Path, left_out: list[tuple[str, str]]) -> list[Path]:
@@ -62,7 +89,7 @@ def list_folder(folder: Path, left_out: list[tuple[str, str]]) -> list[Path]:
                 leave(path, "It is hidden, or a link.")
             elif path.is_dir():
                 folders.append(name)
-            elif path.is_file() and is_document(path):
+            elif path.is_file() and (is_document(path) or _is_mail(path)):
                 found.append(path)
             else:
                 leave(path, "It is not in a format that is read.")

@@ -4,10 +4,11 @@ import importlib
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reticent.text.finding import Finding
 from reticent.text.io.edits import Edit
 
 
@@ -41,6 +42,10 @@ class DocumentFile(ABC):
     @abstractmethod
     def rewritten(self, edits: Sequence[Edit]) -> bytes:
         """A new file, built from what may stay."""
+
+    def findings(self) -> Iterable[Finding]:
+        """What the file's own structure shows to identify somebody, such as a mail's sender."""
+        return ()
 
     def faults(self, written: bytes, edits: Sequence[Edit]) -> list[str]:
         """What another reader finds wrong with the new file, in sentences that hold no value."""
@@ -79,7 +84,30 @@ class Format:
         return opened
 
 
-FORMATS = (Format("Word", (".docx", ".docm", ".dotx"), ".docx", "word.document.WordFile"),)
+_BEGINS = rb"(?i)(?:\xef\xbb\xbf)?\s*+"
+#: A memo begins "From:" and "To:" too, and its other fields must not be dropped as headers.
+_MAIL = re.compile(
+    rb"\xd0\xcf\x11\xe0|(?i:(?:\xef\xbb\xbf)?\s*+(?:From .*\n)?"
+    rb"(?:(?:[!-9;-~]++:|[ \t]).*\n){0,2000}?"
+    rb"(?:mime-version: *1|content-type: *\w+/|content-transfer-encoding:"
+    rb"|(?:message-id|return-path):\s*<))"
+)
+_HTML = re.compile(
+    _BEGINS + rb"(?:(?:<\?xml[^>]*>|<!--(?s:.{0,4000}?)-->)\s*+){0,5}+"
+    rb"<(?:!doctype\s+html|html|head|body|meta|title)[\s>]"
+)
+_RTF = re.compile(_BEGINS + rb"\{\\rtf")
+
+MAIL = Format("mail", (".eml", ".msg"), ".eml", "mail.document.MailFile", _MAIL)
+HTML = Format(
+    "HTML", (".html", ".htm", ".xhtml"), ".html", "markup.html.HtmlFile", _HTML, takes_encoding=True
+)
+FORMATS = (
+    Format("Word", (".docx", ".docm", ".dotx"), ".docx", "word.document.WordFile"),
+    MAIL,
+    HTML,
+    Format("RTF", (".rtf",), ".rtf", "markup.rtf.RtfFile", _RTF),
+)
 
 
 def format_named(suffix: str) -> Format | None:

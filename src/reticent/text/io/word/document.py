@@ -1,15 +1,13 @@
 """A Word document as one text that can be edited, and saved as a new file with nothing hidden."""
 
 import re
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
-from reticent.text.io.document import identifier_terms
-from reticent.text.io.edits import Edit, edited
+from reticent.text.io.document import author_terms
+from reticent.text.io.edits import Edit, edited, shared_out
 from reticent.text.io.formats import DocumentFile, Handling
 from reticent.text.io.word.markup import Copier
 from reticent.text.io.word.package import Package, pack
@@ -20,10 +18,6 @@ _HEADERS = "header", "footer"
 _SINGLE_PARTS = "footnotes", "endnotes", "comments", "numbering", "settings", "styles"
 _GAPS = {"w:tab": "\t", "w:ptab": "\t", "w:br": "\n", "w:cr": "\n"}
 _AUTHORS = "creator", "lastModifiedBy"
-_STOCK_AUTHOR = re.compile(
-    r"\b(?:author|user|admin(?:istrator)?|owner|unknown|python-docx|microsoft|office|windows)\b",
-    re.IGNORECASE,
-)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -57,8 +51,7 @@ class WordFile(DocumentFile):
         properties = package.xml(top["core-properties"]) if "core-properties" in top else ()
         named = {e.text or "" for e in properties if e.tag.rpartition("}")[2] in _AUTHORS}
         # Who wrote, changed or commented on it. The new file does not say.
-        authors = (_STOCK_AUTHOR.sub("", name).strip() for name in copier.authors | named)
-        self.known = identifier_terms(sorted(authors))
+        self.known = author_terms(copier.authors | named)
         self.losses = copier.losses
         self.losses += Counter({"unused header or note": drop_unseen(self._parts)})
         self.weight = sum(1 for root in self._parts.values() for _ in root.iter())
@@ -67,15 +60,7 @@ class WordFile(DocumentFile):
 
     def rewritten(self, edits: Sequence[Edit]) -> bytes:
         """The new file. A replacement takes the formatting of the first run that it touches."""
-        starts = [0, *accumulate(len(text) for _, text in self._pieces)]
-        changes: list[list[Edit]] = [[] for _ in self._pieces]
-        for start, end, new in edits:
-            number = bisect_right(starts, start) - 1
-            while number < len(self._pieces) and (at := starts[number]) < end:
-                if self._pieces[number][0] is not None:
-                    changes[number].append((max(start - at, 0), end - at, new))
-                    new = ""
-                number += 1
+        changes = shared_out(edits, [(len(text), e is not None) for e, text in self._pieces])
         for (element, text), own in zip(self._pieces, changes, strict=True):
             if element is not None:
                 element.text = _NOT_IN_XML.sub("", edited(text, own))

@@ -1,0 +1,1 @@
+"""HTML and RTF, each rebuilt from a list of what may stay."""

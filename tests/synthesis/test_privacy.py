@@ -9,11 +9,12 @@ from scipy.stats import norm
 
 import reticent
 from reticent.core.randomness import Randomness
-from reticent.io.table import Column
+from reticent.io.table import Column, Table
 from reticent.privacy.noise import gaussian
 from reticent.synthesis import accountant
 from reticent.synthesis.accountant import Accountant
 from reticent.synthesis.discovery import find_cells
+from reticent.synthesis.rows import Values
 
 ROWS_EACH = 3
 
@@ -91,15 +92,17 @@ def test_one_persons_label_or_extreme_never_shows():
     pay = Column.from_numbers("pay", np.array([987_654.321, *rng.integers(100, 900, 999)]))
     for _ in range(200):
         budget = Accountant(1, 1e-10, 4)
-        assert "astronaut" not in find_cells(labels, None, budget, 0.01).cells.labels
-        cells = find_cells(pay, None, budget, 0.05).cells
+        assert (
+            "astronaut" not in find_cells(Values(Table([labels])), None, budget, 0.01).cells.labels
+        )
+        cells = find_cells(Values(Table([pay])), None, budget, 0.05).cells
         assert cells.edges[-1] <= 2000 * 10**cells.decimals
 
 
-@pytest.mark.parametrize("max_rows", [1, 5])
+@pytest.mark.parametrize(("max_rows", "floor"), [(1, 0), (5, 0), (5, 40)])
 @pytest.mark.parametrize("sigma", [0.3, 2, 50])
-def test_the_threshold_holds_under_the_exact_discrete_law(sigma, max_rows):
-    threshold = Accountant(1, 1e-10, 1, max_rows).threshold(sigma)
+def test_the_threshold_holds_under_the_exact_discrete_law(sigma, max_rows, floor):
+    threshold = Accountant(1, 1e-10, 1, max_rows, floor).threshold(sigma)
     noise = np.arange(-1000, 1001)
     chances = norm.pdf(noise / sigma) / norm.pdf(noise / sigma).sum()
-    assert max_rows * chances[max_rows + noise > threshold].sum() <= 1e-10
+    assert max_rows * chances[floor + max_rows + noise > threshold].sum() <= 1e-10

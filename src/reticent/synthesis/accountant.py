@@ -31,6 +31,8 @@ class Accountant:
     #: How many thresholdings the budget's delta covers.
     thresholdings: int
     max_rows: int = 1
+    #: A cell that is not public is passed over unless it has more rows than this.
+    floor: int = 0
     #: The rho spent so far, by purpose.
     spent: dict[str, float] = field(default_factory=dict)
 
@@ -55,17 +57,18 @@ class Accountant:
         if not self.thresholdings:
             raise GuaranteeError("The thresholds would spend more than ``delta``.")
         self.thresholdings -= 1
-        occupied = np.flatnonzero(public | (counts > 0))
+        occupied = np.flatnonzero(public | (counts > self.floor))
         noisy = self.measure(counts[occupied], rho, purpose)
         shown = public[occupied] | (noisy.counts > self.threshold(noisy.sigma))
         return occupied[shown], Noisy(noisy.counts[shown], noisy.sigma)
 
     def threshold(self, sigma: float) -> float:
-        """One person fills at most ``max_rows`` new cells, with at most as many rows in each.
+        """One person lifts at most ``max_rows`` cells over the floor, each by at most as much.
 
         Discrete Gaussian noise is subgaussian: it passes z sigmas with a chance under exp(-z² / 2).
         """
-        return self.max_rows + sigma * math.sqrt(2 * math.log(self.max_rows / self.delta_each))
+        most = self.floor + self.max_rows
+        return most + sigma * math.sqrt(2 * math.log(self.max_rows / self.delta_each))
 
     def choose(self, scores: Floats, allowed: Callable[[int], bool], rho: float) -> int:
         """A place with a high score, among those allowed. A row moves no score by more than 1.

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 from reticent.catalog import load
 from reticent.core.errors import UsageError
-from reticent.core.findings import Findings
-from reticent.core.manifest import Manifest
 from reticent.core.options import Data, Names, Option, as_list, split_settings
 from reticent.core.publish import Output, PathLike, check_targets, publish
 from reticent.core.randomness import Randomness
+from reticent.engine.sources import is_large
 from reticent.io.settings import cell_by_cell
+from reticent.io.table import Table
 from reticent.io.tables import check_writable, to_frame
 from reticent.privacy.domains import ByColumn, Domain, parse_categories, parse_domains
-from reticent.release.command import Encoding, Reading, command
+from reticent.release.command import Encoding, MemoryLimit, Reading, SparkMaster, command
 from reticent.release.describing import Person
 from reticent.release.results import Release
 from reticent.release.safeguards import bound_randomness, require_verified
@@ -29,6 +29,7 @@ from reticent.synthesis.training import Training
 from reticent.synthesis.verify import breaches
 from reticent.tables.release import TableFolder, open_tables, table_name
 
+#: The most that are drawn in memory.
 MOST_ROWS = 20_000_000
 
 
@@ -78,7 +79,7 @@ def synthesize(
     ] = 1e-9,
     rows: Annotated[
         int | None,
-        Option("How many rows, or people. Default: about as many.", least=1, most=MOST_ROWS),
+        Option("How many rows, or people. Default: about as many.", least=1, most=1e12),
     ] = None,
     bounds: Annotated[
         ByColumn,
@@ -126,6 +127,8 @@ def synthesize(
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
+    memory: MemoryLimit = None,
+    spark: SparkMaster = None,
 ) -> SyntheticRelease:
     """Draw invented rows from a model that was fitted under differential privacy.
 
@@ -143,7 +146,7 @@ def synthesize(
     if epsilon is None:
         raise UsageError("Pass ``epsilon``, such as 1: the lower, the more private and less exact.")
 
-    parts = open_tables(tables, encoding, cell_by_cell(read))
+    parts = open_tables(tables, encoding, cell_by_cell(read), memory, spark)
     request = Request(parts, _domains(bounds, categories), drop, target, person, rows_per_person)
     rules = [str(text) for text in as_list(never)]
     sources = request.sources([Rule.parse(text) for text in rules])
@@ -175,15 +178,30 @@ def _release(
     request: Request | None = None,
     too_rare: Sequence[str] = (),
 ) -> SyntheticRelease:
-    tables = sample(model, rows or min(model.tables[0].rows, MOST_ROWS), randomness.generator())
-    manifest: Manifest = manifest_of(model)
-    require_verified(breaches(tables, manifest.guarantee.terms))
-    findings: Findings = summarize(model, tables, request, too_rare)
+    manifest, generator, first = manifest_of(model), randomness.generator(), model.tables[0]
     originals = {part.file: part.table for part in request.parts.values()} if request else {}
-    tables = {
-        file: originals[file].with_columns(table.columns) if originals else table
-        for file, table in tables.items()
-    }
+
+    def draw(size: int, *, polish: bool) -> dict[str, Table]:
+        drawn = sample(model, size, generator, polish=polish)
+        require_verified(breaches(drawn, manifest.guarantee.terms))
+        return drawn
+
+    if originals and is_large(originals[first.file]):
+        from reticent.synthesis.large import drawn_in_parts
+
+        rows = rows or first.rows
+        shape = originals[first.file], rows, len(first.cells)
+        tables = {
+            first.file: drawn_in_parts(*shape, lambda n: draw(n, polish=n == rows)[first.file])
+        }
+    elif rows and rows > MOST_ROWS:
+        raise UsageError(f"``rows``: at most {MOST_ROWS:,} are drawn in memory. Ask for fewer.")
+    else:
+        tables = {
+            file: originals[file].with_columns(table.columns) if originals else table
+            for file, table in draw(rows or min(first.rows, MOST_ROWS), polish=True).items()
+        }
+    findings = summarize(model, tables, request, too_rare)
     data, original = (
         TableFolder(each) if len(each) > 1 else next(iter(each.values()), None)
         for each in (tables, originals)

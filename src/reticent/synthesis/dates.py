@@ -8,8 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.io.table import Column
+from reticent.io.table import Column, Table
 from reticent.synthesis.accountant import Accountant
+from reticent.synthesis.rows import added_up
 
 #: Further dates are modelled as any other column is.
 MOST_DATES = 8
@@ -32,17 +33,18 @@ class Order:
 
 
 def find_orders(
-    dates: Sequence[Column], inherited: Sequence[str], accountant: Accountant, rho: float
+    dates: Table, inherited: Sequence[str], accountant: Accountant, rho: float
 ) -> list[Order]:
     """``inherited`` names the dates that come from the table of people."""
     pairs = [
         (a, b)
-        for a, b in combinations(dates[:MOST_DATES], 2)
+        for a, b in combinations(dates.columns[:MOST_DATES], 2)
         if not {a.name, b.name} <= {*inherited}
     ]
     orders: list[Order] = []
     for first, second in pairs:
-        noisy = accountant.measure(_compare(first, second), rho / len(pairs), "ordering dates")
+        compared = added_up(dates.select([first.name, second.name]), _compare)
+        noisy = accountant.measure(compared, rho / len(pairs), "ordering dates")
         counts, sigma = noisy.counts, noisy.sigma
         if counts[[_FAR_BEFORE, _BEFORE]].sum() > counts[[_AFTER, _FAR_AFTER]].sum():
             first, second = second, first
@@ -67,7 +69,8 @@ def find_orders(
     return orders
 
 
-def _compare(first: Column, second: Column) -> Ints:
+def _compare(dates: Table) -> Ints:
+    first, second = dates.columns
     has_first, has_second = ~np.isnan(first.numbers), ~np.isnan(second.numbers)
     days = np.floor(second.numbers) - np.floor(first.numbers)
     cells = np.select(
@@ -89,7 +92,14 @@ def _is_consistent(orders: Sequence[Order]) -> bool:
     return True
 
 
-def gap_column(earlier: Column, later: Column) -> Column:
-    """The days from one to the other, under the later one's name."""
-    days = np.maximum(np.floor(later.numbers) - np.floor(earlier.numbers), 0)
-    return Column.from_numbers(later.name, days).read_as("number")
+def with_gap(table: Table, order: Order) -> Table:
+    """With the days from the earlier date in place of the later one."""
+
+    def gap(later: Column, earlier: Column) -> Column:
+        days = np.maximum(np.floor(later.numbers) - np.floor(earlier.numbers), 0)
+        return Column.from_numbers(later.name, days)
+
+    table = table.derived([order.later, order.earlier], gap)
+    return table.with_columns(
+        [c.read_as("number") if c.name == order.later else c for c in table.columns]
+    )

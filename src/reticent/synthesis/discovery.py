@@ -1,15 +1,18 @@
 """Find a column's cells privately: labels and spikes by thresholding, ranges from a fixed grid."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
-from reticent.core.arrays import Floats, Ints
+from reticent.core.arrays import Array, Bools, Floats, Ints
 from reticent.io import arrow
 from reticent.io.table import Column
 from reticent.privacy.domains import Bounds, Categories, Domain
 from reticent.synthesis.accountant import Accountant
 from reticent.synthesis.cells import OTHER, Cells
+from reticent.synthesis.rows import Values
 
 PURPOSE = "finding labels and ranges"
 MOST_DECIMALS = 6
@@ -40,8 +43,8 @@ class Found:
     #: Each cell's noisy count, and the variance of its noise.
     noisy: Floats
     variance: Floats
-    #: Each row's cell, which is private. It is -1 where the row's value has no cell.
-    of_rows: Ints
+    #: Gives each row of the column its cell, or -1 where its value has none.
+    place: Callable[[Column], Ints]
 
 
 def need(column: Column, domain: Domain | None) -> float:
@@ -53,98 +56,125 @@ def need(column: Column, domain: Domain | None) -> float:
 
 
 def find_cells(
-    column: Column, domain: Domain | None, accountant: Accountant, rho: float
+    values: Values, domain: Domain | None, accountant: Accountant, rho: float
 ) -> Found | None:
     """Spends at most ``rho``. None where no value is common enough to be shown."""
     if isinstance(domain, Categories):
-        return _listed(column, domain, accountant, rho)
-    if column.kind == "text":
-        return _labels(column, accountant, rho)
-    return _ranges(column, domain, accountant, rho)
+        return _listed(values, domain, accountant, rho)
+    if values.column.kind == "text":
+        return _labels(values, accountant, rho)
+    return _ranges(values, domain, accountant, rho)
 
 
-def _listed(column: Column, domain: Categories, accountant: Accountant, rho: float) -> Found:
-    codes = domain.read(column)
-    noisy = accountant.measure(np.bincount(codes, minlength=domain.size), rho, PURPOSE)
+def _listed(values: Values, domain: Categories, accountant: Accountant, rho: float) -> Found:
+    noisy = accountant.measure(values.histogram(domain.read, domain.size), rho, PURPOSE)
     size = domain.size if noisy.counts[-1] > _CLEAR * noisy.sigma else len(domain.values)
-    cells = Cells(column.name, "text", domain.texts[:size])
-    variance = np.full(size, noisy.sigma**2)
-    return Found(cells, noisy.counts[:size], variance, np.where(codes < size, codes, -1))
+
+    def place(column: Column) -> Ints:
+        codes = domain.read(column)
+        return np.where(codes < size, codes, -1)
+
+    cells = Cells(values.column.name, "text", domain.texts[:size])
+    return Found(cells, noisy.counts[:size], np.full(size, noisy.sigma**2), place)
 
 
-def _texts(column: Column) -> tuple[list[str], Ints]:
-    """Labels in order, with every spelling of "no value" as the first, which is blank."""
-    worded = ~column.blank if column.kind == "text" else column.strays
-    texts = ["", *arrow.select(column.dictionary, worded).to_pylist()]
-    return texts, np.where(worded, np.cumsum(worded), 0)[column.codes]
+def _worded(column: Column) -> Bools:
+    """For each stocked text, whether it is a label and not a number, a date or a blank."""
+    return ~column.stock_blank & (column.stock_missing | (column.kind == "text"))
 
 
-def _labels(column: Column, accountant: Accountant, rho: float) -> Found | None:
-    texts, codes = _texts(column)
-    counts = np.bincount(codes, minlength=len(texts))
+def _words(values: Values, floor: int) -> tuple[list[str], Ints]:
+    """Labels in order, and their counts. Every spelling of "no value" is the first, as a blank."""
+    words = values.common(lambda c: c.respelled(lambda t: arrow.blanked(t, ~_worded(c))), floor)
+    blanks = values.histogram(lambda column: column.for_rows(column.stock_blank) - 1, 1)
+    return ["", *words.values], np.append(blanks, words.counts)
+
+
+def _among(labels: Sequence[str], column: Column) -> Ints:
+    """Each row's place among the labels, or -1."""
+    texts = arrow.blanked(column.stock, column.stock_blank)
+    places = pc.index_in(texts, arrow.from_list(labels).cast(texts.type))
+    return column.for_rows(arrow.to_numpy(places.fill_null(arrow.from_numpy(np.int32([-1]))[0])))
+
+
+def _labels(values: Values, accountant: Accountant, rho: float) -> Found | None:
+    texts, counts = _words(values, accountant.floor)
     shown, noisy = accountant.discover(counts, np.arange(len(texts)) == 0, 0.9 * rho, PURPOSE)
     kept = (shown > 0) | (noisy.counts > _CLEAR * noisy.sigma)
     kept[np.argsort(-noisy.counts)[MOST_LABELS:]] = False
     if not (shown[kept] > 0).any():
         return None
     labels, totals = [texts[place] for place in shown[kept]], noisy.counts[kept]
-    variance = np.full(len(labels), noisy.sigma**2)
-    places = np.full(len(texts), -1)
-    places[shown[kept]] = np.arange(len(labels))
-    rest = accountant.measure(np.array([counts[places < 0].sum()]), 0.099 * rho, PURPOSE)
+    variance, other = np.full(len(labels), noisy.sigma**2), -1
+    unshown = values.table.total - counts[shown[kept]].sum()
+    rest = accountant.measure(np.array([unshown]), 0.099 * rho, PURPOSE)
     if rest.counts[0] > _CLEAR_AT_AN_END * rest.sigma and OTHER not in labels:
-        places[places < 0] = len(labels)
+        other = len(labels)
         labels.append(OTHER)
         totals, variance = np.append(totals, rest.counts), np.append(variance, rest.sigma**2)
-    return Found(Cells(column.name, "text", labels), totals, variance, places[codes])
+
+    def place(column: Column) -> Ints:
+        places = _among(labels, column)
+        return np.where(places < 0, other, places)
+
+    return Found(Cells(values.column.name, "text", labels), totals, variance, place)
 
 
 def _ranges(
-    column: Column, bounds: Bounds | None, accountant: Accountant, rho: float
+    values: Values, bounds: Bounds | None, accountant: Accountant, rho: float
 ) -> Found | None:
     """Values that many rows hold are spikes, with cells of their own. So are common words."""
-    present = ~np.isnan(column.numbers)
-    numbers, decimals = column.numbers[present], 0
-    if column.kind == "number":
+    name, kind, decimals = values.column.name, values.column.kind, 0
+    if kind == "number":
         stated = min(bounds.decimals, MOST_DECIMALS) if bounds else 0
-        decimals = max(_decimals(numbers, accountant, 0.06 * rho), stated)
-    grid = _grid(column, bounds, decimals)
-    scaled = np.floor(numbers) if column.kind == "date" else np.rint(numbers * 10**decimals)
-    steps = np.clip(scaled, grid[0], grid[-1] - 1).astype(np.int64)
+        decimals = max(_decimals(values, accountant, 0.06 * rho), stated)
+    grid = _grid(values.column, bounds, decimals)
+
+    def steps(column: Column) -> Floats:
+        numbers = column.numbers
+        scaled = np.floor(numbers) if kind == "date" else np.rint(numbers * 10**decimals)
+        return np.clip(scaled, grid[0], grid[-1] - 1)
+
+    def between(edges: Ints, column: Column) -> Ints:
+        return np.where(np.isnan(own := steps(column)), -1, _locate(own, edges))
+
+    def count(edges: Ints) -> Ints:
+        return values.histogram(lambda column: between(edges, column), len(edges) - 1)
 
     every_step = bool((np.diff(grid) == 1).all())
     if every_step:
-        values, counts = grid[:-1], np.bincount(steps - grid[0], minlength=len(grid) - 1)
+        held, counts = grid[:-1], count(grid)
     else:
-        values, counts = np.unique(steps, return_counts=True)
-    texts, codes = _texts(column)
+        common = values.common(lambda c: Column.from_numbers(name, steps(c)), accountant.floor)
+        held, counts = np.array(common.values, np.float64).astype(np.int64), common.counts
+    texts, word_counts = _words(values, accountant.floor)
     shown, noisy = accountant.discover(
-        np.concatenate([counts, np.bincount(codes[~present], minlength=len(texts))]),
-        np.concatenate([np.full(len(values), every_step), np.arange(len(texts)) == 0]),
+        np.concatenate([counts, word_counts]),
+        np.concatenate([np.full(len(held), every_step), np.arange(len(texts)) == 0]),
         (0.93 if every_step else 0.23) * rho,
         PURPOSE,
     )
-    is_value = shown < len(values)
+    is_value = shown < len(held)
     variance = np.full(len(shown), noisy.sigma**2)
     found: _Histogram | None = _Histogram(grid, noisy.counts[is_value], variance[is_value])
     if not every_step:
         commonest = np.argsort(-noisy.counts[is_value])[:_MOST_RANGES]
-        spikes = values[shown[is_value][commonest]]
-        found = _refined(steps, grid, bounds is not None, spikes, accountant, 0.7 * rho)
+        spikes = held[shown[is_value][commonest]]
+        found = _refined(count, grid, bounds is not None, spikes, accountant, 0.7 * rho)
     if found is None:
         return None
     found = found.trimmed()
 
     is_label = ~is_value & (noisy.counts > _CLEAR * noisy.sigma)
-    labelled = shown[is_label] - len(values)
-    labels = [texts[place] for place in labelled]
-    cells = Cells(column.name, column.kind, labels, found.tapered(), decimals)
-    places = np.full(len(texts), -1)
-    places[labelled] = cells.ranges + np.arange(len(labelled))
-    of_rows = places[codes]
-    of_rows[present] = _locate(steps, found.edges)
+    labels = [texts[place] for place in shown[is_label] - len(held)]
+    cells, edges = Cells(name, kind, labels, found.tapered(), decimals), found.edges
+
+    def place(column: Column) -> Ints:
+        places = _among(labels, column)
+        return np.where(places < 0, between(edges, column), cells.ranges + places)
+
     totals = np.concatenate([found.noisy, noisy.counts[is_label]])
-    return Found(cells, totals, np.concatenate([found.variance, variance[is_label]]), of_rows)
+    return Found(cells, totals, np.concatenate([found.variance, variance[is_label]]), place)
 
 
 def _grid(column: Column, bounds: Bounds | None, decimals: int) -> Ints:
@@ -161,16 +191,20 @@ def _grid(column: Column, bounds: Bounds | None, decimals: int) -> Ints:
     return np.unique([low, low + 1, *inner, high, high + 1])
 
 
-def _decimals(numbers: Floats, accountant: Accountant, rho: float) -> int:
+def _decimals(values: Values, accountant: Accountant, rho: float) -> int:
     """The most decimal places that clearly many numbers need."""
-    needed = sum(np.round(numbers, places) != numbers for places in range(MOST_DECIMALS))
-    counts = np.bincount(np.asarray(needed, np.int64), minlength=MOST_DECIMALS + 1)
-    noisy = accountant.measure(counts, rho, PURPOSE)
+
+    def needed(column: Column) -> Ints:
+        numbers = column.numbers
+        places = sum(np.round(numbers, places) != numbers for places in range(MOST_DECIMALS))
+        return np.where(np.isnan(numbers), -1, places)
+
+    noisy = accountant.measure(values.histogram(needed, MOST_DECIMALS + 1), rho, PURPOSE)
     clear = np.flatnonzero(noisy.counts > _CLEAR * noisy.sigma)
     return int(clear[-1] if len(clear) else noisy.counts.argmax())
 
 
-def _locate(steps: Ints, edges: Ints) -> Ints:
+def _locate(steps: Array, edges: Ints) -> Ints:
     """A value past either end goes to the range at that end."""
     return np.searchsorted(edges[1:-1], steps, side="right")
 
@@ -205,13 +239,21 @@ class _Histogram:
 
 
 def _refined(
-    steps: Ints, grid: Ints, is_public: bool, spikes: Ints, accountant: Accountant, rho: float
+    count: Callable[[Ints], Ints],
+    grid: Ints,
+    is_public: bool,
+    spikes: Ints,
+    accountant: Accountant,
+    rho: float,
 ) -> _Histogram | None:
-    """Count on the grid, and then again with its fuller ranges cut into equal parts."""
+    """Count on the grid, and then again with its fuller ranges cut into equal parts.
+
+    ``count`` gives the rows between each pair of edges.
+    """
     if is_public:
         edges = np.unique([*grid, *spikes, *(spikes + 1)])
     else:
-        counts = np.bincount(_locate(steps, grid), minlength=len(grid) - 1)
+        counts = count(grid)
         shown, noisy = accountant.discover(counts, np.zeros(len(counts), bool), 0.2 * rho, PURPOSE)
         rho *= 0.8
         shown = np.union1d(shown, _locate(spikes, grid))
@@ -223,7 +265,7 @@ def _refined(
             first = np.searchsorted(grid, 0)
         edges = np.unique([*grid[first : shown[-1] + 3], *spikes, *(spikes + 1)])
     for share in _ROUNDS:
-        counts = np.bincount(_locate(steps, edges), minlength=len(edges) - 1)
+        counts = count(edges)
         noisy = accountant.measure(counts, share * rho * 0.999, PURPOSE)
         rho *= 1 - share
         found = _Histogram(edges, noisy.counts, np.full(len(counts), noisy.sigma**2))

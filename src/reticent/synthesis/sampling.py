@@ -21,8 +21,10 @@ _REDRAWS = 40
 _POOL, _SMALLEST_POOL = 5, 20_000
 
 
-def sample(model: Synthesizer, rows: int, generator: np.random.Generator) -> dict[str, Table]:
-    """By file. ``rows`` is the size of the first table."""
+def sample(
+    model: Synthesizer, rows: int, generator: np.random.Generator, *, polish: bool = True
+) -> dict[str, Table]:
+    """By file. ``rows`` is the size of the first table. Very many rows need no ``polish``."""
     progress("Drawing rows")
     first, *others = model.tables
     rules = [Rule.parse(text) for text in model.never]
@@ -30,7 +32,7 @@ def sample(model: Synthesizer, rows: int, generator: np.random.Generator) -> dic
     def draw(places: Ints) -> Ints:
         return first.tree.sample(len(places), generator)
 
-    cells = polished_sample(first.tree, rows, generator)
+    cells = polished_sample(first.tree, rows, generator) if polish else draw(np.arange(rows))
     people, cells, _ = _Sampler(first, rules, generator).lawful(cells, draw, Table([]))
     tables = {first.file: _keyed(first, people, np.arange(len(people)))}
     for other in others:

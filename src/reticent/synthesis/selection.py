@@ -4,7 +4,7 @@ The outline is AIM's (McKenna, Mullins, Sheldon and Miklau). Here a column may b
 several levels of detail, and a score counts only the error that the noise would let us see.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -13,10 +13,12 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.kernels import kernel
 from reticent.core.progress import progress
+from reticent.io.table import Table
 from reticent.synthesis.accountant import Accountant
 from reticent.synthesis.fitting import Factor, fit, weighted_tree
 from reticent.synthesis.grid import Grid, Marginal, count
 from reticent.synthesis.junction import JunctionTree, cells_with
+from reticent.synthesis.rows import added_up
 
 #: The junction tree's cells at the end. It may have a share of them as the budget is spent.
 MOST_CELLS = 200_000
@@ -49,12 +51,14 @@ class Learner:
     #: Columns that another table's model already ties to each other.
     given: Collection[int] = ()
 
-    def learn(self, cells: Ints) -> None:
-        """``cells`` is private. It reaches the factors only by way of the accountant."""
+    def learn(self, table: Table, cells_of: Callable[[Table], Ints]) -> None:
+        """The table is private. It reaches the factors only by way of the accountant."""
         grid, accountant = self.grid, self.accountant
         marginals = self._candidates()
         variables, strides, starts = grid.packed(marginals)
-        truth = count(grid.coded(cells), variables, strides, starts)
+        truth = added_up(
+            table, lambda t: count(grid.coded(cells_of(t)), variables, strides, starts)
+        )
         weights = np.array([self._weight(marginal) for marginal in marginals])
         drawn = int(np.clip(self.rows / 4, *_DRAWN))
         whole = accountant.left

@@ -10,12 +10,12 @@ from reticent.core.arrays import Ints
 from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.findings import listed
 from reticent.core.options import Names, split_names
+from reticent.engine.sources import is_large
 from reticent.io import arrow
 from reticent.io.table import Column, Table
 from reticent.privacy.codebook import domain_of
 from reticent.privacy.domains import Bounds, Categories, Domain
 from reticent.privacy.people import (
-    find_people,
     identity,
     person_columns,
     person_key,
@@ -23,8 +23,9 @@ from reticent.privacy.people import (
 )
 from reticent.privacy.roles import Suggestion, suggest_roles
 from reticent.synthesis.discovery import MOST_LABELS
+from reticent.synthesis.rows import Source
 from reticent.synthesis.rules import Rule
-from reticent.synthesis.training import Source
+from reticent.tables.large import source_of
 from reticent.tables.release import Part
 
 MOST_COLUMNS = 150
@@ -58,7 +59,8 @@ class Request:
 
     def _source(self, stem: str, key: str | None, keys: Mapping[str, str | None]) -> Source:
         table = self.parts[stem].table
-        table.require_memory("Synthesis")
+        if key is not None:
+            table.require_memory("Synthesizing linked tables")
         roles = suggest_roles(table)
         domains = {c.name: own for c in table.columns if (own := domain_of(c.name, c.entry))}
         for name, domain in self.domains.items():
@@ -69,16 +71,16 @@ class Request:
             if role.role in ("identifier", "free text") and name not in domains
         }
         reasons |= dict.fromkeys(self._find(self.drop, "``drop``", stem), "dropped")
-        max_rows, people = self.max_rows, None
+        max_rows, people, found = self.max_rows, None, None
         if key is None:
-            found = find_people(table, roles, self.person)
+            found = source_of({stem: table}, None).find_people(roles, self.person)
             self.counted = who_was_counted(found)
             # Rows are capped even if no id repeats, since that too is a fact about a person.
             told = found.columns if found else person_columns(table, self.person)
             if told is None:
                 told = list(filter(None, [person_key(table, roles)]))
             if told:
-                people = found.of_row if found else np.arange(len(table))
+                people = found.of_row if found else np.arange(0 if is_large(table) else len(table))
             elif max_rows:
                 raise UsageError(
                     "``rows_per_person`` needs ``person``, the column that tells whose a row is."
@@ -103,9 +105,14 @@ class Request:
         if target in reasons:
             raise UsageError(f"``target``: {target} is left out ({reasons[target]}).")
         file = self.parts[stem].file
-        return Source(
+        source = Source(
             file, table.with_columns(columns), names, key, domains, people, max_rows, target
         )
+        if not is_large(table):
+            return source
+        from reticent.synthesis.large import LargeSource
+
+        return LargeSource.of(source, found)
 
     def _find(self, names: Names | None, option: str, stem: str) -> list[str]:
         """The columns of one table that an option names. Each must be in some table."""

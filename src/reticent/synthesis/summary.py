@@ -17,6 +17,7 @@ from reticent.core.findings import (
     percent,
 )
 from reticent.core.manifest import Guarantee, Manifest
+from reticent.engine.sources import is_large, size_note
 from reticent.io.table import Table
 from reticent.synthesis.cells import OTHER, Cells
 from reticent.synthesis.model import Synthesizer, TableModel
@@ -72,6 +73,7 @@ def summarize(
         verdict += " They come from a saved model, and cost nothing more."
     else:
         notes += [Note(note) for part in request.parts.values() for note in part.table.notes]
+        notes += [Note(size_note(p.table)) for p in request.parts.values() if is_large(p.table)]
         if request.left_out:
             notes.append(Grid(list(request.left_out.items()), ("Left out", "Why")))
     if too_rare:

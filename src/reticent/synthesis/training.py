@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,15 +14,15 @@ from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
 from reticent.io.table import Column, Table
 from reticent.privacy.domains import Bounds, Categories, Domain
-from reticent.privacy.noise.aggregates import cap_rows
 from reticent.privacy.noise.gaussian import rho_for
 from reticent.synthesis.accountant import Accountant
 from reticent.synthesis.cells import Cells
-from reticent.synthesis.dates import Order, find_orders, gap_column
+from reticent.synthesis.dates import Order, find_orders, with_gap
 from reticent.synthesis.discovery import PURPOSE, Found, find_cells, need
 from reticent.synthesis.fitting import Factor
 from reticent.synthesis.grid import Grid, levels
 from reticent.synthesis.model import TableModel, count_name
+from reticent.synthesis.rows import Source, Values
 from reticent.synthesis.selection import Learner
 from reticent.synthesis.smoothing import smoothed
 
@@ -41,23 +42,8 @@ _INHERITED, _INHERITED_GROUPS = 6, 10
 _LONGEST_GAP = Bounds(0, 36_525)
 #: The model of fewer rows than so many standard deviations of their count would be noise alone.
 _FEWEST_ROWS = 3
-
-
-@dataclass(frozen=True)
-class Source:
-    """A table to learn from."""
-
-    file: str
-    #: The columns to model.
-    table: Table
-    #: The columns to write: those, and in linked tables the key.
-    names: Sequence[str]
-    key: str | None
-    domains: Mapping[str, Domain]
-    #: Whose each row is, if a person may have several. In linked tables, a row of the first.
-    people: Ints | None
-    max_rows: int | None = None
-    target: str | None = None
+#: A value that under one row in so many hold is never shown, so the others always fit in memory.
+_MOST_CANDIDATES = 500_000
 
 
 @dataclass
@@ -78,69 +64,70 @@ class Training:
         # A column is thresholded at most twice.
         delta_each = self.delta / 2 / (2 * sum(widths))
         budgets = [Accountant(rho * width / sum(widths), delta_each, 2 * width) for width in widths]
-        kept = [self._cap(*pair) for pair in zip(self.sources, budgets, strict=True)]
+        first, *others = (self._cap(*pair) for pair in zip(self.sources, budgets, strict=True))
 
-        first, *others = self.sources
         counts: list[tuple[Column, Categories]] = []
-        for source, rows, budget in zip(others, kept[1:], budgets[1:], strict=True):
+        for source, budget in zip(others, budgets[1:], strict=True):
             assert source.people is not None
-            each = np.bincount(source.people[rows], minlength=len(first.table))
+            each = np.bincount(source.people, minlength=len(first.table))
             listed = Categories(tuple(map(str, range(budget.max_rows + 1))))
             counts.append(
                 (Column.from_numbers(count_name(source.file), each.astype(float)), listed)
             )
-        people = first.table.take(kept[0])
-        model, cells = self._fit(first, people, budgets[0], counts, [])
+        model, people_cells = self._fit(first, budgets[0], counts, [])
         models = [model]
-        for source, rows, budget in zip(others, kept[1:], budgets[1:], strict=True):
+        for source, budget in zip(others, budgets[1:], strict=True):
             assert source.people is not None
-            owners = source.people[rows]
-            inherited = _inherited(model, source, people.take(owners), cells[:, owners])
-            models.append(self._fit(source, source.table.take(rows), budget, [], inherited)[0])
+            owners = first.table.take(source.people)
+            inherited = _inherited(model, source, owners, people_cells()[:, source.people])
+            models.append(self._fit(source, budget, [], inherited)[0])
         for budget in budgets:
             self.spent.update(budget.spent)
         return models
 
-    def _cap(self, source: Source, accountant: Accountant) -> Ints:
+    def _cap(self, source: Source, accountant: Accountant) -> Source:
         """The rows to use. From here on the accountant charges for as many as a person may have."""
         if source.people is None:
-            return np.arange(len(source.table))
-        accountant.max_rows = source.max_rows or _private_cap(source.people, accountant)
-        return cap_rows(source.people, accountant.max_rows, self.randomness)
+            return source
+        accountant.max_rows = source.max_rows or _private_cap(source, accountant)
+        return source.capped(accountant.max_rows, self.randomness)
 
     def _fit(
         self,
         source: Source,
-        table: Table,
         accountant: Accountant,
         counts: Sequence[tuple[Column, Categories]],
         inherited: Sequence["_Inherited"],
-    ) -> tuple[TableModel, Ints]:
-        """The model, and the rows' cells, which are private."""
+    ) -> tuple[TableModel, Callable[[], Ints]]:
+        """The model, and for a table in memory the way to its rows' cells, which are private."""
+        table, domains = source.table, {**source.domains, **{c.name: own for c, own in counts}}
         rows = _count_rows(table, accountant)
-        dates = [each.column for each in inherited if each.column.kind == "date"]
-        dates += [column for column in table.columns if column.kind == "date"]
-        given = [each.column.name for each in inherited]
+        accountant.floor = int(rows // _MOST_CANDIDATES)
+        theirs = [each.column for each in inherited]
+        dates = table.with_columns([c for c in (*theirs, *table.columns) if c.kind == "date"])
+        given = [column.name for column in theirs]
         orders = find_orders(dates, given, accountant, _FOR_DATES * accountant.rho)
 
-        found = self._find_all(
-            source, _modelled(table, source.domains, orders) + list(counts), rows, accountant
-        )
+        for order in (order for order in orders if order.as_gap):
+            table, domains[order.later] = with_gap(table, order), _LONGEST_GAP
+        table = table.with_columns([*table.columns, *(column for column, _ in counts)])
+        found = self._find_all(source, table, domains, rows, accountant)
         found += [each.found(accountant, _FOR_ROWS * accountant.rho) for each in inherited]
+        table = table.with_columns([*table.columns, *theirs])
         names = [each.cells.name for each in found]
         noisy = [smoothed(each.cells, each.noisy, each.variance) for each in found]
         grid = Grid(
             [levels(own, each.cells.ranges) for own, each in zip(noisy, found, strict=True)]
         )
         generator = self.randomness.generator()
-        cells = np.array([_filled(*pair, generator) for pair in zip(found, noisy, strict=True)])
+        cells_of = partial(_cells_of, found, noisy)
         factors = [
             Factor.of((grid.variables(column)[0],), own, each.variance, own)
             for column, (own, each) in enumerate(zip(noisy, found, strict=True))
         ]
         target = names.index(source.target) if source.target in names else None
         places = [names.index(name) for name in given]
-        Learner(grid, factors, rows, accountant, generator, target, places).learn(cells)
+        Learner(grid, factors, rows, accountant, generator, target, places).learn(table, cells_of)
 
         model = TableModel(
             source.file,
@@ -155,15 +142,17 @@ class Training:
             round(rows),
             accountant.max_rows,
         )
-        return _without_lost_gaps(model, orders), cells
+        return _without_lost_gaps(model, orders), partial(cells_of, table)
 
     def _find_all(
         self,
         source: Source,
-        columns: Sequence[tuple[Column, Domain | None]],
+        table: Table,
+        domains: Mapping[str, Domain],
         rows: float,
         accountant: Accountant,
     ) -> list[Found]:
+        columns = [(column, domains.get(column.name)) for column in table.columns]
         needs = np.array([need(*pair) for pair in columns])
         share, most = _FOR_CELLS
         if any(domain is None for _, domain in columns):
@@ -173,7 +162,7 @@ class Training:
         found = []
         for done, ((column, domain), rho) in enumerate(zip(columns, budgets, strict=True)):
             progress("Finding labels and ranges", done / len(columns))
-            if own := find_cells(column, domain, accountant, rho):
+            if own := find_cells(Values.of(table, column.name), domain, accountant, rho):
                 found.append(own)
             else:
                 self.too_rare.append(column.name)
@@ -185,11 +174,14 @@ class Training:
         return found
 
 
-def _private_cap(people: Ints, accountant: Accountant) -> int:
+def _private_cap(source: Source, accountant: Accountant) -> int:
     """The least cap that leaves most people whole, unless its noise would drown the table."""
-    sizes = np.bincount(people)
-    fitting = np.minimum(np.searchsorted(_CAPS, sizes[sizes > 0]), len(_CAPS) - 1)
-    counts = np.bincount(fitting, minlength=len(_CAPS))
+
+    def by_cap(sizes: Ints) -> Ints:
+        fitting = np.minimum(np.searchsorted(_CAPS, sizes), len(_CAPS) - 1)
+        return np.bincount(fitting, minlength=len(_CAPS))
+
+    counts = np.sum(list(source.people_by_rows(by_cap)), axis=0)
     noisy = accountant.measure(counts, _FOR_CAP * accountant.rho, "capping rows")
     counted = np.where(noisy.counts > 2 * noisy.sigma, noisy.counts, 0)
     enough = np.cumsum(counted) >= _WHOLE_PEOPLE * counted.sum()
@@ -213,19 +205,6 @@ def _count_rows(table: Table, accountant: Accountant) -> float:
     return total / precision
 
 
-def _modelled(
-    table: Table, domains: Mapping[str, Domain], orders: Sequence[Order]
-) -> list[tuple[Column, Domain | None]]:
-    columns = {column.name: (column, domains.get(column.name)) for column in table.columns}
-    for order in orders:
-        if order.as_gap:
-            columns[order.later] = (
-                gap_column(table[order.earlier], table[order.later]),
-                _LONGEST_GAP,
-            )
-    return list(columns.values())
-
-
 def _without_lost_gaps(model: TableModel, orders: Sequence[Order]) -> TableModel:
     """A gap from a date that was too rare to be shown is no date."""
     lost = {order.later for order in orders if order.as_gap and order not in model.orders}
@@ -233,11 +212,13 @@ def _without_lost_gaps(model: TableModel, orders: Sequence[Order]) -> TableModel
     return replace(model, names=[name for name in model.names if name not in lost], orders=kept)
 
 
-def _filled(found: Found, noisy: Floats, generator: np.random.Generator) -> Ints:
-    """A row whose value has no cell gets one at random, whatever the other rows hold."""
-    cells, chances = found.of_rows.astype(np.int32), np.maximum(noisy, 1e-9)
-    lacking = found.of_rows < 0
-    cells[lacking] = generator.choice(len(noisy), lacking.sum(), p=chances / chances.sum())
+def _cells_of(found: Sequence[Found], noisy: Sequence[Floats], rows: Table) -> Ints:
+    """A line for each column. A value with no cell gets one at random, whatever other rows hold."""
+    generator = Randomness().generator()
+    cells = np.array([each.place(rows[each.cells.name]) for each in found], np.int32)
+    for line, counts in zip(cells, noisy, strict=True):
+        lacking, chances = line < 0, np.maximum(counts, 1e-9)
+        line[lacking] = generator.choice(len(counts), lacking.sum(), p=chances / chances.sum())
     return cells
 
 
@@ -252,7 +233,7 @@ class _Inherited:
     def found(self, accountant: Accountant, rho: float) -> Found:
         noisy = accountant.measure(np.bincount(self.groups, minlength=self.size), rho, PURPOSE)
         cells = Cells(self.column.name, "text", [str(group) for group in range(self.size)])
-        return Found(cells, noisy.counts, np.full(self.size, noisy.sigma**2), self.groups)
+        return Found(cells, noisy.counts, np.full(self.size, noisy.sigma**2), lambda _: self.groups)
 
 
 def inherited_groups(people: TableModel, name: str) -> Ints:

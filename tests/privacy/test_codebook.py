@@ -221,3 +221,19 @@ def test_several_tables_are_drafted_with_their_person_and_links(cli):
     assert found["tables"]["visits"]["people"] == 40
     assert book.person == "patients.id,visits.patient_id"
     assert book.links == {"visits.patient_id": "patients.id"} and "visits.id" in book.columns
+
+
+def test_top_codes_and_bands_act_as_options_do_and_wait_while_a_column_is_dropped(examples):
+    table, entry = examples / "patients.csv", {"top_code": 180, "bands": 10}
+    book = {"columns": {"height_cm": entry, "weight_kg": entry}}
+
+    def cells(**options):
+        release = reticent.anonymize(table, quasi="height_cm", **options)
+        return sorted(release.table["height_cm"].to_pylist())
+
+    declared = cells(codebook=book)
+    assert "180+" in declared
+    assert declared == cells(top_code={"height_cm": 180}, bands={"height_cm": 10})
+    assert "170+" in cells(codebook=book, top_code={"height_cm": 170})
+    with pytest.raises(InputError, match="Write a number"):
+        cells(codebook={"columns": {"height_cm": {"top_code": "tall"}}})

@@ -36,6 +36,8 @@ class Grid:
     header: Sequence[str] = ()
     _: KW_ONLY
     shareable: bool = False
+    #: How many rows a terminal shows. A page shows them all.
+    first: int | None = None
 
 
 @dataclass(frozen=True)

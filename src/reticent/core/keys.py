@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from reticent.core.errors import InputError
+from reticent.core.manifest import checksum
 from reticent.core.publish import Output, PathLike, publish
 from reticent.core.stored import StoredFormat
 
@@ -21,7 +22,12 @@ def create_key(path: PathLike) -> None:
 
 def fingerprint(path: PathLike) -> str:
     """Tells keys apart, and shows nothing of them."""
-    digest = hashlib.sha256(b"reticent key fingerprint" + (read_key(path) or b"")).hexdigest()
+    try:
+        secret = read_key(path) or b""
+    except InputError:
+        # A secret of another format, such as a rotation's map. Whatever uses it checks it.
+        secret = checksum(Path(path)).encode()
+    digest = hashlib.sha256(b"reticent key fingerprint" + secret).hexdigest()
     return f"{digest[:4]}-{digest[4:8]}"
 
 

@@ -37,6 +37,10 @@ class Entry:
     categories: Any = None
     #: A file in ARX's format, or its rows.
     hierarchy: Any = None
+    #: As the options of ``anonymize`` that have these names take them for one column.
+    top_code: float | str | None = None
+    bottom_code: float | str | None = None
+    bands: float | str | None = None
 
     # The rest is the reader's own, and in no file.
 

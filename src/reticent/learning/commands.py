@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from reticent.core.errors import UsageError
-from reticent.core.findings import Block, Findings, Grid, Note, Section, counted, percent
+from reticent.core.findings import Findings, Grid, Note, Section, counted, percent
 from reticent.core.options import Data, Names, Option
 from reticent.io.table import Column, Table
 from reticent.io.tables import read_table
@@ -144,19 +144,12 @@ def learn(
         **checked,
     }
     sections = [
-        _rules_section(rules, "guarantee" in plan.about),
+        Section("Rules", [Grid(rules, shareable="guarantee" in plan.about, first=_RULES_SHOWN)]),
         Section("What the model reveals", _notes(plan, given)),
         *([anonymity.section()] if anonymity else []),
     ]
     whose = who_was_counted(anonymity.people) if anonymity else ""
     return Learned(Findings("Model", Note(verdict), sections, facts, counted=whose), learned)
-
-
-def _rules_section(rules: list[tuple[str, str]], shareable: bool) -> Section:
-    blocks: list[Block] = [Grid(rules[:_RULES_SHOWN], shareable=shareable)]
-    if (more := len(rules) - _RULES_SHOWN) > 0:
-        blocks.append(Note(f"And {more:,} more: ``json`` has all.", shareable=shareable))
-    return Section("Rules", blocks)
 
 
 def _notes(plan: FitPlan, table: Table) -> list[Note]:

@@ -1,5 +1,6 @@
 """Codebooks as users give them: a TOML file, the same as a mapping, or a Frictionless schema."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -17,7 +18,16 @@ from reticent.privacy.domains import Bounds, Domain, parse_bounds, parse_categor
 CODEBOOK = StoredFormat("codebook", 1, "toml")
 ROLES = ("identifier", "free text", "sensitive", "quasi-identifier")
 #: The options of ``anonymize`` that a column's ``treatment`` stands for.
-TREATMENTS = ("sensitive", "keep", "drop", "pseudonymize", "shift-dates", "redact")
+TREATMENTS = (
+    "sensitive",
+    "keep",
+    "drop",
+    "pseudonymize",
+    "shift-dates",
+    "relative-dates",
+    "redact",
+)
+RECODINGS = ("top_code", "bottom_code", "bands")
 
 _UNITS = ("person", "household", "sampling_weight")
 _SPELLINGS = ("decimal", "dates", "years", "days")
@@ -102,6 +112,7 @@ def _entry(name: str, given: Any, where: str, folder: Path) -> Entry:
         "not_missing": _list,
         "unit": _text,
         **{key: _setting(key) for key in _SPELLINGS},
+        **dict.fromkeys(RECODINGS, _number_or_none),
         "labels": lambda labels: {str(k): _text(v) for k, v in _table(labels, "it").items()},
         "bounds": lambda ends: parse_bounds(name, ends) and ends,
         "categories": lambda v: (
@@ -137,6 +148,13 @@ def _one_of(choices: tuple[str, ...]) -> Callable[[Any], str]:
 
 def _setting(key: str) -> Callable[[Any], Any]:
     return lambda value: getattr(Settings.parse({key: value}, None), key)
+
+
+def _number_or_none(value: Any) -> float | str:
+    if value != "none" and (type(value) not in (int, float) or not math.isfinite(value)):
+        raise UsageError('Write a number, or "none".')
+    found: float | str = value
+    return found
 
 
 def _text(value: Any) -> str:

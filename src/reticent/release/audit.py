@@ -20,7 +20,7 @@ def audit(
     *files: Annotated[
         Data,
         Option(
-            "A release, any table, or several linked tables.",
+            "A release or its zip, any table, or several linked tables.",
             metavar="FILE",
             takes="release",
             reads=True,
@@ -76,6 +76,7 @@ def audit(
         Option(
             "Your own model, to fit to both tables: 'y ~ a + b', or 'Surv(time, event) ~ a + b'.",
             metavar="FORMULA",
+            takes="words",
             repeat=True,
         ),
     ] = None,

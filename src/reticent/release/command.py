@@ -8,10 +8,9 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, Protocol, TypeVar, cast, overload
 
-from reticent.core.errors import InputError, UsageError
+from reticent.core.errors import UsageError
 from reticent.core.findings import Findings, Note, Section
 from reticent.core.keys import fingerprint
-from reticent.core.manifest import checksum
 from reticent.core.options import Data, Option, Parameter, Settings, as_list, parameters
 from reticent.io.databases.postgres import Address, one_snapshot
 from reticent.release.describing import (
@@ -124,13 +123,7 @@ def command(function: Callable[Arguments, Returned]) -> Command[Arguments, Retur
 
 def _with_key_section(findings: Findings, key: Any, is_new: bool) -> Findings:
     """A mistyped path makes a new key, which would otherwise pass for last month's."""
-    try:
-        mark = fingerprint(key)
-    except InputError:
-        # The command has read it, so it is a secret of another format, such as a rotation's.
-        digest = checksum(Path(key))
-        mark = f"{digest[:4]}-{digest[4:8]}"
-    note = Note(f"Its fingerprint is {mark}.")
+    note = Note(f"Its fingerprint is {fingerprint(key)}.")
     if is_new:
         note = Note(
             f"The key is new, so nothing matches an earlier release. {note.text}", "warning"

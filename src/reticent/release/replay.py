@@ -89,7 +89,7 @@ def replay(
         raise UsageError(
             f"``previous`` checks anonymize's groups, and this recipe is {saved.command}."
         )
-    elif len(inputs) != 1:
+    elif len(inputs) != 1 and not any(p.variadic for p in parameters(function)):
         raise UsageError(f"A recipe for {saved.command} takes one input.")
     elif lacking := [
         p for p in parameters(function) if p.required and p.name in known - {*options}

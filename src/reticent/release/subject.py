@@ -16,6 +16,7 @@ from reticent.engine.sources import open_source
 from reticent.io.databases.postgres import Address
 from reticent.io.databases.postgres_tables import reading
 from reticent.io.table import Table
+from reticent.release.archive import unpacked
 from reticent.release.identity import file_identity, identity
 from reticent.release.results import Release
 
@@ -41,6 +42,7 @@ def open_subject(source: Any) -> Subject:
         return Subject(address, manifest, intact, lambda: identity(str(address), sha256=sha256))
     if not isinstance(source, str | os.PathLike) or not (path := Path(source)).exists():
         return Subject(source)
+    path = unpacked(path)
     manifest = read_manifest(path) if path.name else None
     if manifest is None:
         return Subject(path, identify=lambda: file_identity(path, checksum(path)))

@@ -3,18 +3,18 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow.compute as pc
 
 from reticent.io import arrow
-from reticent.io.codebook import Entry
+from reticent.io.codebook import UNDECLARED, Entry
 from reticent.io.settings import Settings
 from reticent.io.spelling.codes import holds_codes, likely_missing_codes
 from reticent.io.table import Column, Table
-from reticent.privacy.codebook import CODEBOOK, ROLES, TREATMENTS
+from reticent.privacy.codebook import CODEBOOK, RECODINGS, ROLES, TREATMENTS
 from reticent.privacy.roles import Suggestion
 
 _INTRODUCTION = f"""\
@@ -28,7 +28,7 @@ format = "reticent-{CODEBOOK.name}"
 version = {CODEBOOK.version}
 """
 _ENTRY_KEYS = ("treatment", "missing", "not_missing", "unit", "decimal", "dates", "years", "days")
-_MORE_KEYS = ("bounds", "categories", "labels", "hierarchy")
+_MORE_KEYS = (*RECODINGS, "bounds", "categories", "labels", "hierarchy")
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,15 @@ class CodebookDraft:
     #: What the steward said of the person, household and weight, and of how to read the files.
     units: Mapping[str, str | None]
     read: Mapping[str, Any]
+    #: What the steward has decided since the tables were read, by table and column.
+    decided: Mapping[tuple[str, str], Entry] = field(default_factory=dict)
 
     def write(self, path: Path) -> None:
         units = {**self.units, "person": self.person}
         parts = [_INTRODUCTION + _lines(units)]
         if not units["person"]:
             parts[0] += '# person = "COLUMN"  # Nobody was seen to have several rows.\n'
-        for heading, keys in (("read", self.read), ("links", dict(self._links()))):
+        for heading, keys in (("read", self.read), ("links", self.links)):
             if keys:
                 parts.append(f"[{heading}]\n{_lines(keys)}")
         for_all = Settings.parse(
@@ -62,9 +64,9 @@ class CodebookDraft:
         for stem, part in self.tables.items():
             for column in part.table.columns:
                 name = column.name if uses[column.name.casefold()] == 1 else f"{stem}.{column.name}"
-                parts.append(
-                    f"[columns.{_key(name)}]\n{_entry(column, part.roles[column.name], for_all)}"
-                )
+                decided = self.decided.get((stem, column.name), UNDECLARED)
+                entry = _entry(column, part.roles[column.name], decided, for_all)
+                parts.append(f"[columns.{_key(name)}]\n{entry}")
         path.write_text("\n".join(parts), "utf-8")
 
     @property
@@ -75,13 +77,17 @@ class CodebookDraft:
         if len(self.tables) == 1:
             return ",".join(next(iter(self.tables.values())).person) or None
         keys = [f"{stem}.{p.person[0]}" for stem, p in self.tables.items() if len(p.person) == 1]
-        links = dict(self._links())
+        links = self.links
         of_table: dict[str, str] = {}
         for key in [*(links[key] for key in keys if key in links), *keys]:
             of_table.setdefault(key.partition(".")[0], key)
         keys = list(of_table.values())
         names = {key.partition(".")[2] for key in keys}
         return names.pop() if len(names) == 1 else ",".join(keys) or None
+
+    @property
+    def links(self) -> dict[str, str]:
+        return dict(self._links())
 
     def _links(self) -> Iterator[tuple[str, str]]:
         """From each identifier to the one other table's key that has all its values."""
@@ -113,8 +119,10 @@ def drafted_type(column: Column, role: Suggestion) -> str:
     return "text" if role.role in ("identifier", "free text") and not entry.labels else "category"
 
 
-def _entry(column: Column, role: Suggestion, for_all: Entry) -> str:
-    entry, kind = column.entry, drafted_type(column, role)
+def _entry(column: Column, role: Suggestion, decided: Entry, for_all: Entry) -> str:
+    entry, kind = decided.over(column.entry), drafted_type(column, role)
+    if decided.role == "quasi-identifier":
+        role = replace(role, role="quasi-identifier")
     # A column of no values, or of respelled codes, has no type that would read it as it was read.
     is_open = not entry.type and (
         column.blank.all() or (column.kind != kind and entry.respell != "text")

@@ -241,7 +241,11 @@ def tabulate(
     findings = replace(summarize(protected, notes), counted=chosen.counted)
     manifest = protected.claim.manifest()
     # The cells are in the order of their labels.
-    return TabulationRelease(findings, data, manifest, randomness, original=original, shuffle=False)
+    release = TabulationRelease(
+        findings, data, manifest, randomness, original=original, shuffle=False
+    )
+    release.sensitive = protected.sensitive
+    return release
 
 
 def _refuse_idle(method: str, given: Mapping[str, Any]) -> None:

@@ -39,6 +39,8 @@ class Protected:
     checks: Sequence[Check]
     #: What only the method knows, for ``json``.
     facts: dict[str, Any] = field(default_factory=dict)
+    #: For each table, the cells that are hidden for their own sake. For the steward alone.
+    sensitive: Sequence[Bools] = ()
 
     def __post_init__(self) -> None:
         faults = dict.fromkeys(fault for check in self.checks for fault in check.faults)
@@ -85,7 +87,9 @@ def by_suppression(
         rules = replace(claim.rules, zeros_hidden=True)
         return by_suppression(records, replace(claim, rules=rules), cost, earlier)
     facts = _reasons(problem, np.concatenate(layout.tables[: len(tables)]), hidden)
-    return Protected(claim, tables, published, checks, facts | {"optimal": pattern.optimal})
+    facts["optimal"] = pattern.optimal
+    sensitive = [problem.sensitive[cells] for cells in layout.tables[: len(tables)]]
+    return Protected(claim, tables, published, checks, facts, sensitive)
 
 
 def _reasons(problem: Problem, cells: Ints, hidden: Bools) -> dict[str, Any]:

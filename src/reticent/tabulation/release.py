@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from reticent.core.arrays import Bools
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import as_list
 from reticent.io.table import Table
@@ -51,6 +53,8 @@ class TabulationRelease(Release):
         "Where to write the table, in the format of the extension, or as .html. Several tables go "
         "into a folder, a workbook or a page."
     )
+    #: For each table that hides cells, those that are hidden for their own sake. Never saved.
+    sensitive: Sequence[Bools] = ()
 
     @classmethod
     def check_output(cls, path: Path, arguments: Mapping[str, Any]) -> None:
@@ -61,6 +65,13 @@ class TabulationRelease(Release):
         """Each table by its name, as the kind of frame that went in."""
         names = read_claim(self.manifest).names
         return dict(zip(names, map(to_frame, _long_tables(self.data)), strict=True))
+
+    def printed(self) -> list[tuple[Sheet, list[list[bool]] | None]]:
+        """Each table in the wide layout, and which of its figures are ``sensitive``."""
+        claim = read_claim(self.manifest)
+        pairs = zip(claim.shapes, self.sensitive, strict=False)
+        marks = [Wide(shape, claim.figures).marks(cells) for shape, cells in pairs]
+        return list(zip_longest(_wide_sheets(claim, _long_tables(self.data)), marks))
 
     def _write(self, path: Path) -> None:
         claim, tables = read_claim(self.manifest), _long_tables(self.data)
@@ -109,13 +120,18 @@ def _long_sheet(claim: Claim, table: Table) -> Sheet:
     return Sheet(claim.names[0], [table.names], stubs, body)
 
 
-def _write_wide(claim: Claim, tables: Sequence[Table], path: Path) -> None:
+def _wide_sheets(claim: Claim, tables: Sequence[Table]) -> list[Sheet]:
     what = " and ".join(claim.counting.sums) or ("Rows" if claim.kind == "rows" else "People")
     sheets = []
     for name, shape, table in zip(claim.names, claim.shapes, tables, strict=True):
         wide, title = Wide(shape, claim.figures), f"{what} by {', '.join(shape.columns)}"
         sheets.append(Sheet(name, wide.header, wide.stubs, wide.body(table), title, claim.footnote))
-    (write_page if path.suffix.lower() in PAGES else write_workbook)(sheets, path)
+    return sheets
+
+
+def _write_wide(claim: Claim, tables: Sequence[Table], path: Path) -> None:
+    write = write_page if path.suffix.lower() in PAGES else write_workbook
+    write(_wide_sheets(claim, tables), path)
     # What was verified is the long layout, so the file must say just the same.
     before, after = (as_published(claim, each) for each in (tables, _read_wide(path, claim)))
     pairs = (pair for both in zip(before, after, strict=True) for pair in zip(*both, strict=True))

@@ -54,7 +54,7 @@ def test_a_small_table_shows_every_attack_and_concern(cli, examples):
     for report in ("first.html", "second.html"):
         page = html.unescape(Path(report).read_text())
         assert all(attack.name in page for attack in attacks)
-        assert "finds the rows of up to 90% to 100% of people" in page
+        assert "birth_date singles out 90% to 100% of the people" in page
         for fact in ("out.csv", f"{len(data):,} bytes", hashlib.sha256(data).hexdigest()):
             assert fact in page
         assert date.today().isoformat() in page

@@ -61,8 +61,11 @@ def _wrap(text: str, prefix: str) -> list[str]:
 
 
 def _grid(grid: Grid) -> Iterator[str]:
-    rows = [[printable(cell) for cell in row] for row in [grid.header, *grid.rows] if row]
+    shown = grid.rows[: grid.first]
+    rows = [[printable(cell) for cell in row] for row in [grid.header, *shown] if row]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for *cells, last in rows:
         padded = (cell.ljust(width) + "  " for cell, width in zip(cells, widths, strict=False))
         yield from _wrap(last, "  " + "".join(padded))
+    if more := len(grid.rows) - len(shown):
+        yield f"  And {more:,} more, which the HTML report lists."

@@ -39,6 +39,9 @@ class Case:
     undecided: Sequence[Model] = ()
     #: Columns that name people, or hold free text, each with the reason to think so.
     identifiers: Mapping[str, str] = field(default_factory=dict)
+    #: Where a manifest tells: the columns that left outside the groups, and the shifted among them.
+    kept: Sequence[str] | None = None
+    shifted: Sequence[str] = ()
     labels: Labels = field(default_factory=dict)
     models: Sequence[Model] = ()
     original: Table | None = None

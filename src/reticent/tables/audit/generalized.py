@@ -198,6 +198,11 @@ def _open_case(subject: Subject, request: AuditRequest) -> Case:
     if manifest and terms:
         kept = case.shared(release, manifest.parameters.get("kept", ()))
         case = replace(case, identifiers=naming_columns(release.select(kept)))
+        stated = manifest.parameters
+        outside_groups = {*kept, *stated.get("shifted", ()), *stated.get("relative", ())}
+        outside_groups -= {stated.get("sampling_weight")}
+        names = [name for name in case.others if name in outside_groups]
+        case = replace(case, kept=names, shifted=stated.get("shifted", ()))
     return case
 
 

@@ -9,6 +9,7 @@ from reticent.privacy.linkage import link_nearest, sample_rows
 from reticent.tables.audit.case import Case, common_codes
 from reticent.tables.audit.lineup import Lineup
 from reticent.tables.audit.record import Record
+from reticent.tables.kept import kept_warnings, share_alone
 
 _ROWS, _ALIGNED, _KEPT_COLUMNS = 20_000, 500, 3
 
@@ -95,16 +96,24 @@ def _joined(release: Table, known: Table, names: list[str]) -> Ints:
 def by_kept_columns(case: Case, record: Record) -> None:
     """A column that left unchanged relinks whoever has a value of their own in it."""
     known = case.original or case.outside
-    names = case.shared(known, case.others) if known else []
-    if not known or not names:
+    if not known:
         return
+    owner = case.people.of_row if case.people else None
+
+    def singled_out(*names: str) -> float:
+        return share_alone(case.release, [*case.quasi, *names], owner)
+
+    for warning in kept_warnings(case.kept or (), case.shifted, singled_out):
+        record.alarm(warning)
+    # A shifted date equals a true one only by chance.
+    names = [name for name in case.shared(known, case.others) if name not in case.shifted]
     shared = min(len(known), len(case.release))
     shares = {name: (_joined(case.release, known, [name]) >= 0).sum() / shared for name in names}
     for name in sorted(names, key=lambda name: -shares[name])[:_KEPT_COLUMNS]:
         words = f"Kept column: {name}", f"a person's {name}", "people linked to their row"
         record.attack("kept column", words, shares[name], 1 / len(case.release), column=name)
-    if telling := [name for name in names if shares[name] > 0]:
-        most = percent(max(shares.values()))
+    if telling := [name for name in names if shares[name] > 0 and name not in (case.kept or ())]:
+        most = percent(max(shares[name] for name in telling))
         record.alarm(f"Whoever knows {listed(telling)} finds the rows of up to {most} of people.")
 
 

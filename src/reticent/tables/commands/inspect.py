@@ -55,14 +55,14 @@ class Inspection(Product):
     def __init__(self, findings: Findings, parts: Sequence[_Part], codebook: CodebookDraft) -> None:
         quasi = dict.fromkeys(name for part in parts for name in part.findings.facts["quasi"])
         super().__init__(findings, HierarchyFolder(list(quasi), self.hierarchy))
-        self._parts, self._codebook = parts, codebook
+        self._parts, self.codebook = parts, codebook
 
     def save_codebook(self, path: PathLike, *, force: bool = False) -> None:
         """Write what each column seems to be, to edit and pass to any command as ``codebook``."""
         publish([self.codebook_output(Path(path))], force=force, inputs=self.inputs)
 
     def codebook_output(self, path: Path) -> Output:
-        return Output(path, self._codebook.write, private=True)
+        return Output(path, self.codebook.write, private=True)
 
     def _holder(self, column: str) -> _Part:
         having = (part for part in self._parts if _has(part.source.table, column))

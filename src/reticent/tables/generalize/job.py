@@ -21,7 +21,7 @@ from reticent.privacy.schemes import Scheme, build_hierarchy, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
 from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells
-from reticent.tables.events import event_decisions, extract_weights, for_many_values
+from reticent.tables.events import by_age_and_sex, event_decisions, for_many_values
 from reticent.tables.generalize.population import Population
 from reticent.tables.generalize.recoding import Recoding
 from reticent.tables.generalize.recoding_options import AskedCodes
@@ -79,6 +79,12 @@ class Job:
     @property
     def released(self) -> list[str]:
         return [name for name, decision in self.decisions.items() if decision.action != "drop"]
+
+    @property
+    def household_k(self) -> int:
+        """The fewest households that may have one make-up."""
+        protected = self.survey.household and not self.survey.unique_households
+        return least_people(self.treatment.models) if protected else 1
 
     @property
     def unchanged(self) -> Table:
@@ -157,7 +163,7 @@ def plan_job(
     _check_decisions(decisions, treatment, told, source)
     people, key, linked = whose_rows(source, decisions, person, survey)
     survey = survey.within([name for name in decisions if decisions[name].action != "drop"])
-    check_survey(survey, source, treatment)
+    check_survey(survey, source, treatment, linked=linked)
     if found["relative-dates"]:
         table.require_memory("``relative_dates``")
 
@@ -190,8 +196,9 @@ def plan_job(
     )
     if source.stack:
         models = [for_many_values(model, source.stack) for model in models]
-        if named["quasi"] is None and treatment.metric == "loss" and not treatment.weights:
-            treatment = replace(treatment, weights=extract_weights(roles, list(schemes)))
+    crowded = survey.household or (source.stack and named["quasi"] is None)
+    if crowded and treatment.metric == "loss" and not treatment.weights:
+        treatment = replace(treatment, weights=by_age_and_sex(roles, list(schemes)))
     treatment = replace(
         treatment, schemes=schemes, models=models, linked=linked, levels=choices.levels
     )
@@ -226,6 +233,7 @@ def _recoded(
         return source.each_part(source.with_people(column, people) if people else column, work)
 
     table, k = source.table, least_people(treatment.models)
+    codes = codes.with_entries(table, decisions)
     # Clinical codes are no measurements, even where they are spelled in digits.
     measured = {
         n: d

@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.io.table import Table, group_codes
+from reticent.io.table import Table
 from reticent.privacy.conclusions import Conclusions, check_paired
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.treatment import Generalized
+from reticent.tables.kept import share_alone
 from reticent.tables.verify import Groups
 
 Found = TypeVar("Found")
@@ -89,18 +90,12 @@ class Protected:
             codes, total = codes[own[self.generalized.rows]], int(own.sum())
         return np.bincount(codes, minlength=len(labelled.cells)), total
 
-    def singled_out(self, name: str) -> float:
-        """The share of people who are alone in their group with some value of this column."""
-        job, size = self.job, len(self.table)
-        beside = self.projections[0] if self.projections else self.table
-        known = [*(quasi for quasi in job.having("quasi") if quasi in beside.names), name]
-        alike, _ = group_codes([self.table[column].codes for column in known], size)
-        if not job.people:
-            return float((np.bincount(alike) == 1).sum() / size)
-        owner = job.people.of_row[self.generalized.rows]
-        _, holders = group_codes([alike, owner], size)
-        alone = holders[np.bincount(alike[holders])[alike[holders]] == 1]
-        return len(np.unique(owner[alone])) / len(np.unique(owner))
+    def singled_out(self, *names: str) -> float:
+        """The share of people who are alone in their group with some value of these columns."""
+        job, beside = self.job, self.projections[0] if self.projections else self.table
+        known = [*(quasi for quasi in job.having("quasi") if quasi in beside.names), *names]
+        owner = job.people.of_row[self.generalized.rows] if job.people else None
+        return share_alone(self.table, known, owner)
 
     def on_sample(self, rows: int, work: Callable[[Table], Found]) -> Found:
         """The result of some work on at most about so many of the job's rows."""

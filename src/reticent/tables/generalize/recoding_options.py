@@ -11,8 +11,9 @@ import numpy as np
 from reticent.core.errors import UsageError
 from reticent.core.options import split_settings
 from reticent.io.table import Column, Table
+from reticent.privacy.codebook import RECODINGS
 from reticent.privacy.schemes import LEAST_NAMED
-from reticent.tables.actions import Decision
+from reticent.tables.actions import Action, Decision, with_action
 from reticent.tables.generalize.extremes import Leaders, code_for, leaders
 from reticent.tables.generalize.recoding import Recoding
 from reticent.tables.generalize.requirements import default_band
@@ -21,6 +22,7 @@ from reticent.tables.generalize.requirements import default_band
 _FIELDS = {"top_code": "top", "bottom_code": "bottom", "bands": "bands", "round": "round"}
 _SIGNS = {"top": 1, "bottom": -1}
 _LARGEST = 1e15
+_RECODED: tuple[Action, ...] = ("quasi", "sensitive", "keep")
 
 #: Runs some work on each part of a column's rows, beside the people whose they are.
 EachPart = Callable[[str, Callable[[Table], Leaders]], Iterable[Leaders]]
@@ -40,6 +42,20 @@ class AskedCodes:
                 own = settings.setdefault(str(find(name, f"``{option}``")), {})
                 own[_FIELDS[option]] = _number(option, name, text)
         return cls(settings)
+
+    def with_entries(self, table: Table, decisions: Mapping[str, Decision]) -> "AskedCodes":
+        """With the codebook's, for the columns that leave as numbers. An option goes first."""
+        settings = dict(self.settings)
+        for name in with_action(decisions, *_RECODED):
+            declared = {
+                _FIELDS[option]: _number(option, name, value)
+                for option in RECODINGS
+                if (value := getattr(table[name].entry, option)) is not None
+                and (option, value) != ("bands", "none")
+            }
+            if declared:
+                settings[name] = {**declared, **settings.get(name, {})}
+        return AskedCodes(settings)
 
     def recodings(
         self,
@@ -90,7 +106,7 @@ def _number(option: str, name: str, text: Any) -> float | None:
 def _check(column: Column, decision: Decision, given: Mapping[str, float]) -> None:
     name = column.name
     option = next(option for option, part in _FIELDS.items() if part in given)
-    if decision.action not in ("quasi", "sensitive", "keep"):
+    if decision.action not in _RECODED:
         raise UsageError(
             f"``{option}`` names {name}, which is {decision.words}. Name it in ``quasi``, "
             "``sensitive`` or ``keep`` too."

@@ -18,6 +18,7 @@ from reticent.tables.coarsening import what_is_left
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.target_summary import join_statement, target_blocks
+from reticent.tables.kept import kept_warnings
 from reticent.tables.surveys import survey_risk, told_by_weight
 
 WORST_SHOWN = 3
@@ -94,9 +95,15 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
             f"least {counted(facts['k'], 'person', 'people')} of each of its classes{left_out}."
         )
         del facts["discernibility"]
+    kept = _kept_notes(protected)
+    unprotected = bool(job.having("keep")) and not losses
+    if unprotected:
+        verdict += " But nothing is generalized, and the kept columns have no protection."
+    elif kept:
+        verdict += " But columns outside the groups single some of them out."
     lost = target_blocks(protected) if job.treatment.target else _loss_blocks(job, losses, facts)
     sections = [
-        Section("Columns", list(_column_blocks(protected))),
+        Section("Columns", [*_column_blocks(protected), *kept]),
         Section("What was lost", list(lost)),
         Section("Input", [Note(note) for note in [*job.table.notes, *_people_notes(job), *notes]]),
     ]
@@ -105,7 +112,7 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         risk = survey_risk(protected.table, job.having("quasi"), job.survey, person)
         facts |= risk.facts
         sections.insert(2, Section("Survey", [*risk.notes, *_weight_notes(protected, losses)]))
-    tone: Any = "good" if protected.census.k > 1 else "warning"
+    tone: Any = "warning" if kept or unprotected or protected.census.k == 1 else "good"
     return Findings(
         "Anonymized table",
         Note(verdict, tone),
@@ -184,13 +191,17 @@ def _column_blocks(protected: Protected) -> Iterator[Block]:
             "without a name. Read the text before you release it.",
             "warning",
         )
-    for name in job.having("keep", "shift-dates", "relative-dates"):
-        if name != job.survey.weight and (share := protected.singled_out(name)):
-            yield Note(
-                f"{name} singles out {percent(share)} of the people, for anyone who knows it "
-                "too. If others could know it, move it to ``quasi`` or ``drop``.",
-                "warning",
-            )
+
+
+def _kept_notes(protected: Protected) -> list[Note]:
+    job = protected.job
+    names = [
+        n for n in job.having("keep", "shift-dates", "relative-dates") if n != job.survey.weight
+    ]
+    warnings = list(kept_warnings(names, job.having("shift-dates"), protected.singled_out))
+    if warnings:
+        warnings[-1] += " If others could know a column, move it to ``quasi`` or ``drop``."
+    return [Note(text, "warning") for text in warnings]
 
 
 def _loss_blocks(job: Job, losses: list[ColumnLoss], facts: dict[str, Any]) -> Iterator[Block]:

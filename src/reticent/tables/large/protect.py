@@ -47,8 +47,8 @@ class LargeProtected(Protected):
     def cell_counts(self, name: str) -> tuple[Ints, int]:
         return self.cells[name], len(self.job.table)
 
-    def singled_out(self, name: str) -> float:
-        alone = singled_out(self.checked, [*self.job.having("quasi"), name])
+    def singled_out(self, *names: str) -> float:
+        alone = singled_out(self.checked, [*self.job.having("quasi"), *names])
         return alone / (self.checked.distinct(PERSON) if self.job.people else len(self.table))
 
     def on_sample(self, rows: int, work: Callable[[Table], Found]) -> Found:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reticent.core.arrays import Ints
+from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError
 from reticent.io.table import Column, Table
 from reticent.tabulation.io.axes import TOTAL, Axis, Shape
@@ -61,6 +61,11 @@ class Wide:
         """The figures of a table in the long layout, a row for each stub."""
         texts = np.array([long[name].texts() for name in self.figures], object)
         return list(texts.T[self._cells].reshape(len(self.stubs), -1).tolist())
+
+    def marks(self, cells: Bools) -> list[list[bool]]:
+        """One flag for each cell, laid out as ``body`` is."""
+        flags = np.repeat(cells[self._cells], len(self.figures))
+        return list(flags.reshape(len(self.stubs), -1).tolist())
 
     def to_long(self, rows: Rows) -> Table:
         """From the rows of a file: the header, and then each stub with its figures."""

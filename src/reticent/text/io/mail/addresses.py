@@ -12,6 +12,8 @@ NO_ADDRESS = "removed@invalid"
 _ENTRY = re.compile(rf'(?:{ENCODED_WORD}|"(?:[^"\\]|\\.){{0,500}}"|<[^<>]*>|\([^()]*\)|[^,;])+')
 _BRACKETED = re.compile(r"<([^<>]*)>|\[mailto:([^][]*)\]", re.IGNORECASE)
 _BARE = re.compile(r"""(?<![^\s"'(:])[^\s"'()<>:@]++@[^\s"'()<>]+""")
+#: As the archives of mailing lists have them.
+_SPELLED_OUT = re.compile(r"(?<![^<])([\w.+-]+) at ([\w-]+(?:\.[\w-]+)+)(?=>|$| \()")
 _NOBODY = re.compile(r"undisclosed.recipients?:?|recipient list (?:not shown|suppressed):?", re.I)
 
 
@@ -28,7 +30,7 @@ def mailboxes(header: str) -> list[Mailbox]:
     found = []
     for entry in _ENTRY.finditer(header):
         text = one_line(without_encoded_words(entry[0]))
-        address = ""
+        text, address = _SPELLED_OUT.sub(r"\1@\2", text), ""
         if match := [*_BRACKETED.finditer(text)][-1:] or [*_BARE.finditer(text)][:1]:
             address = match[0][match[0].lastindex or 0].strip()
             text = f"{text[: match[0].start()]} {text[match[0].end() :]}"

@@ -181,9 +181,8 @@ def _header_slots(heading: Heading) -> Iterator[Slot]:
             yield ", " if number else f"{header}: ", None
             yield from [(name, PERSON), (opening, None), (address, EMAIL), (closing, None)]
         yield "\n" * bool(people), None
-    if heading.day:
-        yield from [("Date: ", None), (heading.day, DATE), (" ", None), (heading.time, "text")]
-        yield "\n", None
+    if heading.date:
+        yield from [("Date: ", None), (heading.date, DATE), ("\n", None)]
     if heading.subject:
         yield from [("Subject: ", None), (heading.subject, "text"), ("\n", None)]
 
@@ -194,8 +193,8 @@ def _headers(heading: Heading, values: Iterator[str]) -> bytes:
     for header in mail.SHOWN:
         if people := [Mailbox(next(values), next(values)) for _ in heading.people.get(header, [])]:
             lines.append(writing.people_header(header, people))
-    if heading.day:
-        lines.append(writing.text_header("Date", f"{next(values)} {next(values)}"))
+    if heading.date:
+        lines.append(writing.date_header(next(values)))
     if heading.subject:
         lines.append(writing.text_header("Subject", next(values)))
     return b"".join([*lines, b"MIME-Version: 1.0\n"])

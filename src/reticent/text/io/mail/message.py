@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,8 +36,7 @@ class Heading:
     people: dict[str, list[Mailbox]] = field(default_factory=dict)
     #: Those in the headers that are not shown, such as Reply-To.
     others: list[Mailbox] = field(default_factory=list)
-    day: str = ""
-    time: str = ""
+    date: str = ""
     subject: str = ""
     #: Its own id, and those of the messages that it answers.
     ids: list[str] = field(default_factory=list)
@@ -47,9 +46,9 @@ class Heading:
         return [mailbox for listed in (*self.people.values(), self.others) for mailbox in listed]
 
     def set_date(self, date: datetime) -> None:
-        """To the minute: with its seconds, a time would pick one line out of a server's log."""
-        self.day = f"{date.day} {_MONTHS[date.month - 1]} {date.year}"
-        self.time = f"{date:%H:%M} {date.strftime('%z')[:5] or '-0000'}"
+        """In UTC and to the minute: a zone tells a place, and seconds a line in a server's log."""
+        date = date.astimezone(UTC) if date.tzinfo else date
+        self.date = f"{date.day} {_MONTHS[date.month - 1]} {date.year} {date:%H:%M}"
 
 
 @dataclass

@@ -105,7 +105,7 @@ def _heading(part: Part, name: str | Path) -> Heading:
             try:
                 heading.set_date(parsedate_to_datetime(value))
             except (ValueError, OverflowError, IndexError):
-                heading.day, heading.time = one_line(without_encoded_words(value)), ""
+                heading.date = one_line(without_encoded_words(value))
         elif key == "message-id":
             heading.ids += _ID.findall(value)
         elif key in ("references", "in-reply-to"):

@@ -118,9 +118,9 @@ def _heading(properties: _Properties, name: str | Path) -> Heading:
         header = {2: "Cc", 3: "Bcc"}.get(recipient.numbers.get(_RECIPIENT_TYPE, 1) & 3, "To")
         if any(box := recipient.mailbox(_RECIPIENT)):
             heading.people.setdefault(header, []).append(box)
-    heading.day, heading.time = sent.day, sent.time
+    heading.date = sent.date
     ticks = properties.numbers.get(_SENT) or properties.numbers.get(_DELIVERED)
-    if ticks and not sent.day:
+    if ticks and not sent.date:
         with suppress(OverflowError):
             heading.set_date(datetime(1601, 1, 1, tzinfo=UTC) + timedelta(microseconds=ticks // 10))
     heading.ids = sent.ids or properties.text(_ID).strip("<> ").split()

@@ -13,14 +13,25 @@ from reticent.text.terms import WORD, Term, Terms, fold, folded_words
 
 REASON = "named in the mail's headers"
 
-_QUOTED_HEADER = re.compile(
-    r"^[> \t*]{0,40}+(?:From|To|Cc|CC|Bcc|Reply-To):\*?[ \t]+(\S.{0,2000})$"
-    r"|^[> \t]{0,40}+On .{6,60}\d:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?(?: [-+]\d{4})?,? "
-    r"(.{2,200}?)\s+(?:> ?)*wrote:",
+_QUOTED = r"^[> \t*]{0,40}+"
+#: A list of people goes on in the lines after its header's, if another header follows them.
+_HEADER = r"(?:from|to|b?cc|reply-to|sent|date|subject|re)[ \t]?:"
+_QUOTED_PEOPLE = re.compile(
+    rf"{_QUOTED}(?:from|to|b?cc|reply-to):\*?+[ \t]*+(.{{2,2000}}+"
+    rf"(?:(?:\n(?![> \t*]*+{_HEADER}).{{2,200}}+){{0,30}}+(?=\n[> \t*]*+{_HEADER}))?)",
+    re.MULTILINE | re.IGNORECASE,
+)
+_NEXT_HEADER = re.compile(rf"\n[> \t*\n]{{0,40}}+{_HEADER}", re.IGNORECASE)
+_WROTE = re.compile(
+    rf"{_QUOTED}On .{{4,60}}(?:\d:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?(?: [-+]\d{{4}})?|\d{{4}}),? "
+    r"(.{2,200}?)[\s>]{1,10}?wrote:",
     re.MULTILINE,
 )
+#: A name before an address is not one with the address's first word.
+_STRETCH = re.compile(r"\w(?:[^<\[(\n]*\w)?")
 #: What a directory adds to a name, and what a tag leaves of one.
 _ASIDE = re.compile(r"\([^()]*\)|\[[^][]*\]|\*+|\S+@\S*|/.*")
+_ON_BEHALF = re.compile(r"\b(?:on behalf of|via)\b", re.IGNORECASE)
 _MOST_NAME_WORDS = 5
 _NAME_LISTS = lexicon.GIVEN | lexicon.FAMILY
 _ALONE_BEFORE = re.compile(r"(?:^[->\s/~]*|[(\[])$")
@@ -56,8 +67,12 @@ class Correspondents:
 
 
 def _names(name: str, address: str) -> Iterator[str]:
-    family, _, given = _ASIDE.sub(" ", name).partition(",")
-    for spelled in (f"{given} {family}", address.partition("@")[0].partition("+")[0]):
+    parts = (part.partition(",") for part in _ON_BEHALF.split(_ASIDE.sub(" ", name)))
+    names = [f"{given} {family}" for family, _, given in parts]
+    for spelled in (*names, re.split("[@+/]", address)[0]):
+        # Such as WG_RADIO_TESTS: a list, whose words are its messages' topics.
+        if spelled.count("_") > 1 and (spelled.isupper() or any(map(str.isdigit, spelled))):
+            continue
         words = [word for word in WORD.findall(spelled) if not word.isdigit()]
         named = any(_is_telling(word) or _traits(word)[1] for word in map(fold, words))
         if named and len(words) <= _MOST_NAME_WORDS and 1 < len(" ".join(words)) <= LONGEST_KNOWN:
@@ -66,8 +81,13 @@ def _names(name: str, address: str) -> Iterator[str]:
 
 def quoted_people(text: str) -> Iterator[Mailbox]:
     """Those in the headers of the messages that it quotes."""
-    for match in _QUOTED_HEADER.finditer(text):
-        yield from (box for box in mailboxes(match[1] or match[2]) if box.address)
+    for match in _QUOTED_PEOPLE.finditer(text):
+        # In prose too a line may begin "To:", but there no header follows it.
+        in_headers = _NEXT_HEADER.match(text, match.end())
+        listed = mailboxes(re.sub(r"\n[> \t]*", " ", match[1]))
+        yield from (box for box in listed if in_headers or box.address)
+    for match in _WROTE.finditer(text):
+        yield from mailboxes(match[1] + ">" * (match[1].count("<") > match[1].count(">")))
 
 
 def mentions(text: str, own: list[Mailbox], thread: Correspondents | None) -> Iterator[Finding]:
@@ -77,12 +97,14 @@ def mentions(text: str, own: list[Mailbox], thread: Correspondents | None) -> It
     words = {word for name in names for word in folded_words(name)}
     for found in Terms((Term(name, PERSON) for name in sorted(names)), REASON).find(text):
         if _is_name(text, found, words):
-            yield found
+            for stretch in _STRETCH.finditer(text, found.start, found.end):
+                yield found._replace(start=stretch.start(), end=stretch.end())
     lower = text.lower()
     # Such as root@localhost, which has no shape that a finder knows.
     for address in {box.address.lower() for box in own if "@" in box.address}:
-        if len(lower) == len(text) and address in lower:
-            for match in re.finditer(re.escape(address), lower):
+        if address.partition("@")[2] in lower:
+            spelled = "(?:@| at )".join(map(re.escape, address.split("@")))
+            for match in re.finditer(rf"(?<!\w){spelled}", text, re.IGNORECASE):
                 yield Finding(*match.span(), EMAIL, 1.0, REASON)
 
 

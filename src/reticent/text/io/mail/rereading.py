@@ -9,6 +9,7 @@ from reticent.text.io.mail.addresses import NO_ADDRESS
 from reticent.text.io.markup.rereading import html_text, ink
 
 _TREATED = "From", "To", "Cc", "Bcc", "Date", "Subject"
+_ADDED_ZONE = re.compile(r"^(\d\d? \w{3,9} \d{4} \d\d:\d\d) -0000$")
 _OURS = re.compile(
     r"MIME-Version: 1\.0|Content-Transfer-Encoding: (?:base64|quoted-printable)"
     r'|Content-Disposition: attachment; filename="attachment-\d+\.[a-z]+"'
@@ -35,7 +36,9 @@ def _texts(part: Message, checked: Mapping[bytes, str]) -> Iterator[str]:
         if name in _TREATED:
             # As free text: read as a date or an address, it would gain or lose words.
             text = str(policy.default.header_factory("Subject", " ".join(raw.split())))
-            yield text.replace(f"<{NO_ADDRESS}>", "")
+            if name == "Date":
+                text = _ADDED_ZONE.sub(r"\1", text)
+            yield text if name in ("Date", "Subject") else text.replace(f"<{NO_ADDRESS}>", "")
         elif not _OURS.fullmatch(f"{name}: {raw}"):
             raise _StrayError
     if part.is_multipart():

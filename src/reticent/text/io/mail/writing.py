@@ -9,6 +9,7 @@ from email.header import Header
 from reticent.text.io.mail.addresses import NO_ADDRESS, Mailbox, one_line
 
 _ADDRESS = re.compile(r"[\w+'=-]+(?:\.[\w+'=-]+)*@[\w-]+(?:\.[\w-]+)*", re.ASCII)
+_DATE = re.compile(r"\d\d? \w{3,9} \d{4} \d\d:\d\d")
 _TYPES = {
     ".txt": "text/plain; charset=utf-8", ".html": "text/html; charset=utf-8",
     ".rtf": "application/rtf", ".pdf": "application/pdf", ".png": "image/png",
@@ -29,7 +30,12 @@ def _mailbox(box: Mailbox) -> str:
     if not _is_plain(name) or len(name) > _LONGEST_WORD:
         return f"{Header(name, 'utf-8').encode()} <{address}>"
     quoted = re.sub(r'(["\\])', r"\\\1", name)
-    return f'"{quoted}" <{address}>' if name else address
+    return f'"{quoted}" <{address}>' if name or address == NO_ADDRESS else address
+
+
+def date_header(date: str) -> bytes:
+    """The zone that is added says that the time is in UTC, and the sender's zone unknown."""
+    return text_header("Date", f"{date} -0000" if _DATE.fullmatch(date) else date)
 
 
 def text_header(header: str, text: str) -> bytes:

@@ -28,10 +28,12 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     ours = [open_ours(each) for each in subjects if each.manifest]
     foreign = [each.data for each in subjects if not each.manifest]
     allowed = ["original", "others", "hierarchies"] if subjects[1:] or foreign else ["original"]
-    request.allow(*allowed, *([] if ours else [*_RULES, "person"]), on="a tabulation")
+    request.allow(
+        *allowed, "memory", "spark", *([] if ours else [*_RULES, "person"]), on="a tabulation"
+    )
     original = None
     if request.original is not None:
-        original = read_table(request.original, request.encoding, request.read)
+        original = request.open(request.original)
     known = original.names if original else []
     columns = known or [name for source in foreign for name in read_table(source).names]
     columns = columns or [name for claim, _ in ours for name in claim.variables]
@@ -139,6 +141,8 @@ def _records(
     figures: Sequence[Sequence[Published]],
     trees: Mapping[str, Hierarchy],
 ) -> Records:
+    variables = rows.table.find(claim.variables, "``original``")
+    rows = options.gathered(rows, variables, claim.counting, claim.rules)
     # The first edition counted the rows with a blank id as one person.
     holders = replace(rows.holders, unnamed=None) if claim.rules.edition == 1 else rows.holders
     records = read_records(rows.table, claim.shapes, claim.counting, holders, trees, [])

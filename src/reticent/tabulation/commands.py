@@ -10,10 +10,16 @@ from reticent.core.keys import read_key
 from reticent.core.options import Data, Key, Names, Option, Seed, Settings, as_list
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike
-from reticent.io.table import Column, Table
-from reticent.io.tables import read_table
-from reticent.privacy.people import identity
-from reticent.release.command import Encoding, Reading, TableInput, command
+from reticent.engine.sources import is_large, open_source, size_note
+from reticent.io.table import Table
+from reticent.release.command import (
+    Encoding,
+    MemoryLimit,
+    Reading,
+    SparkMaster,
+    TableInput,
+    command,
+)
 from reticent.release.safeguards import bound_randomness
 from reticent.release.subject import open_intact
 from reticent.tabulation import options, protect
@@ -23,7 +29,7 @@ from reticent.tabulation.io.hierarchies import Hierarchy, declared_hierarchies, 
 from reticent.tabulation.io.published import VALUE, Published, spell_steps
 from reticent.tabulation.io.records import Counting, Records, read_records
 from reticent.tabulation.io.variables import Labelling, build_axis, nests
-from reticent.tabulation.methods.cell_key import person_keys
+from reticent.tabulation.methods.cell_key import Keying
 from reticent.tabulation.methods.suppression import Cost
 from reticent.tabulation.release import LinkedTables, TabulationRelease, open_foreign, open_ours
 from reticent.tabulation.summary import summarize
@@ -169,6 +175,8 @@ def tabulate(
     ] = None,
     encoding: Encoding = None,
     read: Reading = None,
+    memory: MemoryLimit = None,
+    spark: SparkMaster = None,
     seed: Seed = None,
     key: Key = None,
 ) -> TabulationRelease:
@@ -180,7 +188,7 @@ def tabulate(
     >>> table.save("occupations.csv")
     """
     _refuse_idle(method, locals())
-    original, notes = read_table(table, encoding, read), list[str]()
+    original, notes = open_source(table, encoding, read, memory, spark), list[str]()
     counting = options.counting_of(original, sum, sampling_weight, counts, largest)
     sides = _sides(original, rows, cols, tables, counting)
     names = list(dict.fromkeys(name for down, across in sides for name in (*down, *(across or []))))
@@ -194,6 +202,12 @@ def tabulate(
     kind = counting.kind(repeated=bool(chosen.person))
     rules = options.rules_of(kind, min_count, p, dominance, protection, notes)
     options.check_largest(counting, rules, notes)
+    keying = (
+        _keying(chosen, original, read_key(key) or b"", notes) if method == "cell-key" else None
+    )
+    chosen = options.gathered(chosen, every, counting, rules, keying)
+    if is_large(original):
+        notes.append(size_note(original))
     guarded = []
     if sensitive is not None and not options.says_none(original, sensitive):
         guarded = options.among(original, sensitive, "``sensitive``", every)
@@ -207,7 +221,7 @@ def tabulate(
     )
     all_shapes = [*shapes, *(old.shape for old in earlier[0])]
     records = read_records(chosen.table, all_shapes, counting, chosen.holders, trees, notes)
-    places = _decimals(records, chosen.table, counting, None if method == "round" else decimals)
+    places = _decimals(records, None if method == "round" else decimals)
     claim = Claim(
         method=method,
         shapes=shapes,
@@ -232,11 +246,10 @@ def tabulate(
             records, replace(claim, base=_base(base, claim)), randomness
         )
     else:
-        secret = read_key(key) or b""
-        keys = person_keys(secret, _identifiers(chosen, notes), chosen.holders.of_row)
+        assert keying and chosen.keys is not None
         claim = replace(claim, noise=max_noise or min_count)
-        protected = protect.by_cell_key(records, claim, secret, keys)
-    written = [original.with_columns(each.columns) for each in protected.tables]
+        protected = protect.by_cell_key(records, claim, keying.secret, chosen.keys)
+    written = [Table(each.columns, original.frame) for each in protected.tables]
     data = LinkedTables(dict(zip(claim.names, written, strict=True))) if written[1:] else written[0]
     findings = replace(summarize(protected, notes), counted=chosen.counted)
     manifest = protected.claim.manifest()
@@ -346,26 +359,26 @@ def _earlier(
     return earlier
 
 
-def _decimals(records: Records, table: Table, counting: Counting, asked: int | None) -> list[int]:
+def _decimals(records: Records, asked: int | None) -> list[int]:
     """Weights add places that mean nothing, so a weighted figure has its own column's."""
     exact = [measure.decimals for measure in records.measures]
     if asked is not None:
         return [min(asked, places) for places in exact]
-    own = [table[name].decimals for name in counting.sums] or [0]
-    return list(map(min, own, exact))
+    return [min(measure.places, measure.decimals) for measure in records.measures]
 
 
-def _identifiers(rows: options.Rows, notes: list[str]) -> list[Column]:
-    """The columns from which each person's key is made."""
-    table = rows.table
-    if rows.person or (rows.ids and not any(table[name].missing.any() for name in rows.ids)):
+def _keying(rows: options.Rows, original: Table, secret: bytes, notes: list[str]) -> Keying:
+    def has_blanks(ids: Table) -> bool:
+        return any(column.missing.any() for column in ids.columns)
+
+    if rows.person or (rows.ids and not any(rows.table.select(rows.ids).each_part(has_blanks))):
         notes.append(f"Each person's noise follows from their {' and '.join(rows.ids)}.")
-        return [identity(table[name]) for name in rows.ids]
+        return Keying(secret, rows.ids, are_ids=True)
     notes.append(
         "No column tells every person, so each one's noise follows from their whole row. It "
         "changes if the row does, and then two tables average out. Pass ``person``."
     )
-    return list(table.columns)
+    return Keying(secret, original.names, are_ids=False)
 
 
 def _base(base: float | None, claim: Claim) -> int:

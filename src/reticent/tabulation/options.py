@@ -1,29 +1,32 @@
 """From the options of ``tabulate`` and ``audit`` to rules, people and the rows that count."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from reticent.core.arrays import Words
 from reticent.core.errors import InputError, UsageError
 from reticent.core.options import Names, as_list, split_names, split_settings
 from reticent.core.shares import ShareLike, parse_share
+from reticent.engine.sources import is_large
 from reticent.io.table import Table
 from reticent.privacy.people import (
-    find_people,
     person_columns,
     person_key,
     who_was_counted,
     without_doubt,
 )
 from reticent.privacy.roles import suggest_roles
+from reticent.tables.large import source_of
 from reticent.tabulation.io.axes import spell
 from reticent.tabulation.io.counted import ask_if_counted, heads_of, inner_lines
 from reticent.tabulation.io.hierarchies import Hierarchy
-from reticent.tabulation.io.records import Counting, Kind, with_amounts
+from reticent.tabulation.io.records import Counting, Kind, check_sums, with_amounts
 from reticent.tabulation.io.variables import Holders
+from reticent.tabulation.methods.cell_key import Keying
 from reticent.tabulation.rules import Rules
 
 MIN_COUNT, P, PROTECTION = 5, "10%", "20%"
@@ -42,6 +45,8 @@ class Rows:
     ids: Sequence[str]
     #: Who was counted, in a sentence.
     counted: str
+    #: For cell keys: each person's.
+    keys: Words | None = None
 
 
 def says_none(table: Table, names: Names | None) -> bool:
@@ -74,20 +79,29 @@ def choose_rows(
 ) -> Rows:
     if not len(table):
         raise InputError("The table has no rows to tabulate.")
-    people, key, kept = None, None, with_amounts(table, counting.sums, notes)
+    check_sums(table, counting.sums, notes)
+    people, key, source = None, None, source_of({"": table}, None)
     if counting.counts:
+        table.require_memory("``counts``")
         if person_columns(table, person):
             raise UsageError("A counted table has no people's rows. Leave ``person`` out.")
-        kept &= inner_lines(table, variables, counting, hierarchies)
     elif person is None:
         ask_if_counted(table, variables)
         roles = without_doubt(suggest_roles(table), variables)
-        people, key = find_people(table, roles), person_key(table, roles)
+        people, key = source.find_people(roles, None), person_key(table, roles)
     else:
-        people = find_people(table, {}, person)
+        people = source.find_people({}, person)
+    ids = people.columns if people else person_columns(table, person) or ([key] if key else [])
+    if is_large(table):
+        from reticent.tabulation.io.large import contributing
+
+        table = contributing(source.with_people(table, people) if people else table, counting)
+        return Rows(table, Holders(), ids if people else [], ids, who_was_counted(people))
+    kept = with_amounts(table, counting.sums)
+    if counting.counts:
+        kept &= inner_lines(table, variables, counting, hierarchies)
     if not kept.any():
         raise InputError("The table has no rows to tabulate.")
-    ids = person_columns(table, person) or ([key] if key else [])
     table = table if kept.all() else table.take(np.flatnonzero(kept))
     if counting.counts:
         said = f"Each line stands for the number of people in {counting.counts}."
@@ -97,6 +111,22 @@ def choose_rows(
     of_row = np.unique(people.of_row[kept], return_inverse=True)[1]
     holders = Holders(of_row, unnamed=0 if people.is_blank[kept].any() else None)
     return Rows(table, holders, people.columns, people.columns, who_was_counted(people))
+
+
+def gathered(
+    rows: Rows,
+    variables: Sequence[str],
+    counting: Counting,
+    rules: Rules,
+    keying: Keying | None = None,
+) -> Rows:
+    """The rows in memory, condensed if they were not, and with their people's keys."""
+    if not is_large(rows.table):
+        return replace(rows, keys=keying.keys(rows.table, rows.holders.of_row) if keying else None)
+    from reticent.tabulation.io.large import condensed
+
+    table, holders, keys = condensed(rows.table, variables, counting, rules, keying)
+    return replace(rows, table=table, holders=holders, keys=keys)
 
 
 def rules_of(

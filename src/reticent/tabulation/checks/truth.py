@@ -165,6 +165,6 @@ def zero_distance(measure: Measure, rules: Rules) -> int:
     if measure.counts:
         return rules.min_count
     means = np.abs(measure.amounts) // measure.heads
-    typical = statistics.median_high(means[means > 0].tolist() or [0])
+    typical = measure.median or statistics.median_high(means[means > 0].tolist() or [0])
     share = rules.min_count if measure.kind == "weights" else rules.protection
     return max(1, math.ceil(share * typical))

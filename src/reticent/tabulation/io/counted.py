@@ -1,5 +1,6 @@
 """Tables that are already counted: a line a cell, perhaps with lines for the margins too."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -26,14 +27,15 @@ def ask_if_counted(table: Table, variables: Sequence[str]) -> None:
     """Stop where the lines may be cells, which would be counted as one person each."""
     numbers = [c for c in table.columns if c.kind == "number" and c.name not in variables]
     counts = [c.name for c in numbers if c.decimals == 0 and _LIKE_COUNT.fullmatch(c.name)]
-    labels = [table[name] for name in variables]
+    labels = list(variables)
     if counts:
         # The table may have more variables than are asked for. An id is none of them.
         others = (c for c in table.columns if c.kind != "number" and c.name not in variables)
-        labels += [column for column in others if len(column.values) < len(table)]
+        labels += [column.name for column in others if table.distinct(column.name) < len(table)]
     if len(table) < _FEWEST_LINES or not numbers:
         return
-    if len(group_codes([column.codes for column in labels], len(table))[1]) == len(table):
+    most = math.prod(len(table[name].dictionary) / table[name].share for name in labels)
+    if 2 * most > len(table) and table.distinct(*labels) == len(table):
         guess = next(iter(counts), "COL")
         raise UsageError(
             "No two lines have the same labels, so the table seems to be counted already. If it "

@@ -5,7 +5,7 @@ An atom is a combination of one leaf of every axis. Every cell of every table is
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -17,13 +17,13 @@ from reticent.io.spelling.codes import ask_about_codes
 from reticent.io.table import Column, Table, group_codes
 from reticent.tabulation.io.axes import Axis, Shape
 from reticent.tabulation.io.hierarchies import Hierarchy
-from reticent.tabulation.io.variables import Holders, place_rows
+from reticent.tabulation.io.variables import Amounts, Holders, place_rows
 
 #: What a cell holds: a count of people or of their rows, or a sum of weights or of amounts.
 Kind = Literal["people", "rows", "weights", "sum"]
 
 #: Floats hold whole numbers exactly up to here.
-_MOST_STEPS = 1e15
+_MOST_STEPS, _MOST_PLACES = 1e15, 16
 #: A spreadsheet's sums end in noise of about this relative size, which is no decimal place.
 _FLOAT_NOISE = 4e-15
 
@@ -73,6 +73,9 @@ class Measure:
     exact: bool = True
     #: Who the rows with a blank id are taken for. They may be anyone's, so they add nobody.
     unnamed: int | None = None
+    #: As in ``Amounts``.
+    places: int = 0
+    median: int | None = None
 
     @classmethod
     def together(cls, measures: Sequence["Measure"]) -> "Measure":
@@ -135,24 +138,31 @@ def _measure(
         heads = holders.count(atoms)
         every = np.arange(len(heads))
         return Measure(kind, 0, every, every, heads, heads)
-    numbers = np.ones(len(table)) if name is None else numbers_of(table[name], "sum")
-    if counting.weight:
-        numbers = numbers * _weights(table[counting.weight])
-    known = ~np.isnan(numbers)
-    amounts, decimals, exact = _in_steps(numbers[known], name or counting.weight or "")
-    if not (exact or counting.weight):
-        notes.append(f"Rounded {name} to {counted(decimals, 'place')}, to add exactly.")
-    if holders.heads is not None:
-        largest = [
-            numbers_of(table[c], "largest")[known] * 10.0**decimals for c in counting.largest
-        ]
-        atoms, amounts, heads = _from_counted(atoms[known], holders.heads[known], amounts, largest)
-        return Measure(kind, decimals, atoms, np.arange(len(atoms)), amounts, heads, exact)
+    if (own := holders.amounts.get(name)) is None:
+        numbers = contributions(table, name, counting)
+        known = ~np.isnan(numbers)
+        decimals, exact = scale_of(*sizes_of(numbers[known]), name or counting.weight or "")
+        places = table[name].decimals if name else 0
+        own = Amounts(in_steps(numbers[known], decimals), known, decimals, exact, places)
+    known, amounts = own.known, own.steps
+    if not (own.exact or counting.weight):
+        notes.append(f"Rounded {name} to {counted(own.decimals, 'place')}, to add exactly.")
     people = np.arange(len(table)) if holders.of_row is None else holders.of_row
-    heads = np.ones_like(amounts)
-    return Measure(
-        kind, decimals, atoms[known], people[known], amounts, heads, exact, holders.unnamed
-    )
+    heads = np.ones_like(amounts) if holders.heads is None else holders.heads[known]
+    measure = Measure(kind, own.decimals, atoms[known], people[known], amounts, heads, own.exact)
+    measure = replace(measure, unnamed=holders.unnamed, places=own.places, median=own.median)
+    if not counting.counts:
+        return measure
+    unit = 10.0**own.decimals
+    largest = [numbers_of(table[c], "largest")[known] * unit for c in counting.largest]
+    atoms, amounts, heads = _from_counted(measure.atoms, heads, amounts, largest)
+    return replace(measure, atoms=atoms, people=np.arange(len(atoms)), amounts=amounts, heads=heads)
+
+
+def contributions(table: Table, name: str | None, counting: Counting) -> Floats:
+    """What each row adds to the sum of this column, or to a count. NaN where it is blank."""
+    numbers = np.ones(len(table)) if name is None else numbers_of(table[name], "sum")
+    return numbers * _weights(table[counting.weight]) if counting.weight else numbers
 
 
 def numbers_of(column: Column, option: str) -> Floats:
@@ -165,15 +175,19 @@ def numbers_of(column: Column, option: str) -> Floats:
     return column.numbers
 
 
-def with_amounts(table: Table, sums: Sequence[str], notes: list[str]) -> Bools:
+def check_sums(table: Table, sums: Sequence[str], notes: list[str]) -> None:
+    for name in sums:
+        numbers_of(column := table[name], "sum")
+        ask_about_codes(column)
+        if blank := column.rows_with(column.stock_missing):
+            notes.append(f"Left out {counted(blank, 'row')} with no {name}.")
+
+
+def with_amounts(table: Table, sums: Sequence[str]) -> Bools:
     """The rows that contribute to some sum."""
     kept = np.full(len(table), not sums)
     for name in sums:
-        known = ~np.isnan(numbers_of(table[name], "sum"))
-        ask_about_codes(table[name])
-        if blank := int((~known).sum()):
-            notes.append(f"Left out {counted(blank, 'row')} with no {name}.")
-        kept |= known
+        kept |= ~np.isnan(numbers_of(table[name], "sum"))
     return kept
 
 
@@ -181,23 +195,33 @@ def _weights(column: Column) -> Floats:
     weights = numbers_of(column, "sampling_weight")
     if not (weights > 0).all():
         raise InputError(
-            f"``sampling_weight``: {column.name} is blank, zero or negative in "
-            f"{counted(int((~(weights > 0)).sum()), 'row')}. Give each a weight, or leave it out."
+            f"``sampling_weight``: {column.name} is blank, zero or negative in some rows. Give "
+            "each a weight, or leave it out."
         )
     return weights
 
 
-def _in_steps(numbers: Floats, name: str) -> tuple[Ints, int, bool]:
-    """The steps, their decimal place, and whether no number needs a finer one."""
-    with np.errstate(over="ignore"):
-        gross = max(float(np.abs(numbers).sum()), 1)
+def sizes_of(numbers: Floats) -> tuple[float, int]:
+    """The sum of their sizes, and the decimal places that they need, if floats can hold those."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        gross = float(np.abs(numbers).sum())
+        for decimals in range(_MOST_PLACES):
+            scaled = numbers * 10.0**decimals
+            if (np.abs(scaled - np.rint(scaled)) <= _FLOAT_NOISE * np.abs(scaled)).all():
+                return gross, decimals
+    return gross, _MOST_PLACES
+
+
+def scale_of(gross: float, needed: int, name: str) -> tuple[int, bool]:
+    """The decimal place of a step, and whether no number needs a finer one."""
     if gross >= _MOST_STEPS:
         raise InputError(f"{name} adds up to over 15 digits. Use a larger unit.")
-    for decimals in range(int(math.log10(_MOST_STEPS / gross)) + 1):
-        steps = np.rint(scaled := numbers * 10.0**decimals)
-        if (np.abs(scaled - steps) <= _FLOAT_NOISE * np.abs(scaled)).all():
-            return steps.astype(np.int64), decimals, True
-    return steps.astype(np.int64), decimals, False
+    most = int(math.log10(_MOST_STEPS / max(gross, 1)))
+    return min(needed, most), needed <= most
+
+
+def in_steps(numbers: Floats, decimals: int) -> Ints:
+    return np.rint(numbers * 10.0**decimals).astype(np.int64)
 
 
 def _from_counted(

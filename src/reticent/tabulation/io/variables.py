@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reticent.core.arrays import Ints
+from reticent.core.arrays import Bools, Ints
 from reticent.core.errors import InputError
 from reticent.core.findings import counted
 from reticent.io.table import Column, Table, group_codes
@@ -27,21 +27,41 @@ class Labelling:
 
 
 @dataclass(frozen=True)
+class Amounts:
+    """What each row adds to one figure."""
+
+    #: In steps of the last decimal place, for the rows that are ``known``.
+    steps: Ints
+    known: Bools
+    decimals: int
+    #: False where the amounts had to be rounded to whole steps.
+    exact: bool
+    #: The summed column's own decimal places.
+    places: int = 0
+    #: The median amount that is not zero, where the rows are sums and so do not show it.
+    median: int | None = None
+
+
+@dataclass(frozen=True)
 class Holders:
     """Who is behind the rows. Without either, each row is another person."""
 
     of_row: Ints | None = None
-    #: In a table that is already counted, how many people each row stands for.
+    #: In a table that is counted or condensed, how many people each row stands for.
     heads: Ints | None = None
     #: The one person whom all rows with a blank id are taken for.
     unnamed: int | None = None
+    #: In a condensed table, each figure's amounts by its column.
+    amounts: Mapping[str | None, Amounts] = field(default_factory=dict)
 
     def count(self, groups: Ints) -> Ints:
         """How many people each group surely has."""
         if self.of_row is None:
             return np.bincount(groups, self.heads).astype(np.int64)
         once = group_codes([groups, self.of_row], len(groups))[1]
-        return np.bincount(groups[once], self.of_row[once] != self.unnamed).astype(np.int64)
+        heads = 1 if self.heads is None else self.heads[once]
+        named = np.where(self.of_row[once] != self.unnamed, heads, 0)
+        return np.bincount(groups[once], named).astype(np.int64)
 
 
 def labels_of(column: Column) -> list[str]:

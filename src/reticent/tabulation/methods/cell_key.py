@@ -7,13 +7,15 @@ encrypted. Stewards publish for years under one key, so none of this may ever ch
 import hashlib
 import hmac
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from scipy import sparse
 
 from reticent.core.arrays import Array, Bools, Floats, Ints, Words
-from reticent.io.table import Column, group_codes
+from reticent.io.table import Column, Table, group_codes
+from reticent.privacy.people import identity
 from reticent.tabulation.io.records import Measure
 from reticent.tabulation.methods.layout import Layout
 from reticent.tabulation.methods.sensitivity import Contributions
@@ -23,6 +25,23 @@ from reticent.tabulation.rules import Rules
 _DEVIATION = 0.4
 #: Probabilities are rounded, so that every machine draws alike.
 _PLACES = 6
+
+
+@dataclass(frozen=True)
+class Keying:
+    """How each person's keyed number is made."""
+
+    secret: bytes = field(repr=False)
+    columns: Sequence[str]
+    #: Whether those are identifiers, whose letter case does not count.
+    are_ids: bool
+
+    def values(self, table: Table) -> Table:
+        columns = table.select(self.columns).columns
+        return Table(list(map(identity, columns)) if self.are_ids else columns)
+
+    def keys(self, table: Table, people: Ints | None) -> Words:
+        return person_keys(self.secret, self.values(table).columns, people)
 
 
 def person_keys(key: bytes, columns: Sequence[Column], people: Ints | None) -> Words:

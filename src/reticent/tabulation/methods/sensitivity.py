@@ -105,7 +105,7 @@ class Contributions:
             return rules.min_count
         each = np.abs(measure.amounts) // np.maximum(measure.heads, 1)
         each = np.sort(each[each > 0])
-        median = each[len(each) // 2 :][:1]
+        median = np.array([measure.median]) if measure.median else each[len(each) // 2 :][:1]
         share = Fraction(rules.min_count) if measure.kind == "weights" else rules.protection
         return int(_times(median, share).max(initial=1))
 

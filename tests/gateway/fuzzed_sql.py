@@ -2,27 +2,37 @@
 
 import json
 import math
+from datetime import date
 
 import numpy as np
-from reticent.gateway.sql.private import Limits, Plan
 
 from reticent.core.errors import ReticentError
-from reticent.gateway.fields import Field
+from reticent.gateway.gateway import Session
+from reticent.gateway.policy import Analyst, policy_of
+from reticent.gateway.private.batch import Batch
+from reticent.gateway.private.plan import Limits
 from reticent.gateway.rows import Rows
 from reticent.gateway.sql.parsing import FUNCTIONS
 from reticent.gateway.sql.results import arrange
-from reticent.gateway.sql.statement import understand
+from reticent.gateway.sql.understand import understand
 from reticent.gateway.values import from_list
-from reticent.privacy.budget import Budget, Refused
+from reticent.privacy.budget import Budget
 
 FIELDS = {
-    "n": Field("n", "number", True, (0, 99)),
-    "x": Field("x", "number", bounds=(-5, 5)),
-    "s": Field("s", "text", categories=("a", "b")),
-    "w": Field("w", "text"),
-    "d": Field("d", "date", bounds=(0, 400)),
-    "b": Field("b", "boolean", bounds=(0, 1), categories=(0, 1)),
+    "n": {"type": "integer", "bounds": [0, 99]},
+    "x": {"bounds": [-5, 5]},
+    "s": {"categories": ["a", "b"]},
+    "w": {"type": "text"},
+    "d": {"bounds": [date(1970, 1, 1), date(1971, 2, 5)]},
+    "b": {"type": "boolean"},
 }
+POLICY = {
+    "data": {"source": "t.csv", "person": "id"},
+    "budget": {"epsilon": 1},
+    "columns": {name: {"purposes": ["develop"], **own} for name, own in FIELDS.items()},
+}
+ANALYST = Analyst("ann", "ours", ("develop",), Budget())
+SESSION = Session(policy_of(POLICY, "fuzz"), None, None, ANALYST, "develop")
 CELLS = {"text": ["a", None, "\u00e9"], "boolean": [1, None, 0], "date": [1.5, None, 2e6]}
 WORDS = [
     *FIELDS,
@@ -68,21 +78,16 @@ def sql(data):
     words += ")" * (words.count("(") - words.count(")"))
     text = FRAMES[first % len(FRAMES)].format(words if first < 200 else data.decode("latin-1"))
     try:
-        statement = understand(text, "t", "id", field_named, ("file", "postgres")[first % 2])
-        plan = Plan(statement, FIELDS, Limits(1, 1))
+        statement = understand(text, SESSION)
+        batch = Batch([statement], lambda _: Limits(1, 1))
     except ReticentError:
         return
-    statement.sql()
     columns = {
-        n: from_list(CELLS.get(f.kind, [1, None, -1e300]), f.kind) for n, f in FIELDS.items()
+        name: from_list(CELLS.get(field.kind, [1, None, -1e300]), field.kind)
+        for name, field in statement.fields.items()
     }
-    rows = Rows(FIELDS, columns, None, 3, np.arange(3), str)
-    noisy = plan.lists is None or math.prod(map(len, plan.lists)) < 9
-    answer = plan.run(rows, Budget(1 if noisy else math.inf, 1e-7))
-    json.dumps(arrange(statement, answer, noisy=noisy), allow_nan=False)
-
-
-def field_named(name):
-    if name not in FIELDS:
-        raise Refused("No such column.")
-    return FIELDS[name]
+    rows = Rows({}, columns, from_list(["1", "2", "3"], "text"), 3, np.arange(3))
+    noisy = all(math.prod(map(len, plan.lists or [])) < 9 for plan in batch.plans)
+    cost = Budget(1 if noisy else math.inf, 1e-7)
+    found = batch.run([lambda: rows] * len(batch.plans), cost, gaussian=False)
+    json.dumps(arrange(statement, batch.answer_to(statement, found), noisy=noisy), allow_nan=False)

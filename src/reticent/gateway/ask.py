@@ -13,10 +13,8 @@ from reticent.gateway.options import Delta, DryRun, Epsilon, GroupsPerPerson, Rh
 from reticent.gateway.policy import Controls
 from reticent.gateway.private.batch import Batch
 from reticent.gateway.private.plan import Limits, Plan
-from reticent.gateway.rows import Rows
-from reticent.gateway.schema import Table
 from reticent.gateway.sql import controls
-from reticent.gateway.sql.relations import Make
+from reticent.gateway.sql.reading import Reading
 from reticent.gateway.sql.results import arrange
 from reticent.gateway.sql.statement import Statement
 from reticent.gateway.sql.understand import understand
@@ -200,14 +198,8 @@ class _Request:
             if empty := self._why_empty(question):
                 which = f"Question {number}" if len(self._questions) > 1 else "This question"
                 raise Refused(f"{which} would return nothing, so nothing was charged: {empty}.")
-        inputs: list[Rows] = []
-
-        def read(table: Table, names: list[str], keys: list[str]) -> Rows:
-            inputs.append(session.rows(names, table, keys))
-            return inputs[-1]
-
-        statements = [plan.statement for plan in batch.plans]
-        makers: list[Make] = [own.relation.load(own.columns, read) for own in statements]
+        reading, statements = Reading(session), [plan.statement for plan in batch.plans]
+        makers = [plan.statement.relation.load(plan.demand, reading) for plan in batch.plans]
         asked = [
             [plan.statement.sql(), list(plan.misses.values()), *plan.asked] for plan in batch.plans
         ]
@@ -221,7 +213,7 @@ class _Request:
         receipt = session.answer(
             shape,
             [*key, "gaussian"] if self._gaussian else key,
-            inputs,
+            reading.inputs,
             self._cost,
             compute,
         )

@@ -92,9 +92,9 @@ def _unspelled(array: Any, field: Field) -> Floats | None:
     """What reading each cell's text would give, where the type shows that far more quickly."""
     kind = array.type
     if field.kind in ("number", "boolean") and (pa.types.is_integer(kind) or kind == pa.float64()):
-        return _floats(array)
+        return floats(array)
     if field.kind == "date" and pa.types.is_date32(kind):
-        return _floats(array.cast(pa.int32()))
+        return floats(array.cast(pa.int32()))
     if field.kind == "date" and pa.types.is_timestamp(kind):
         ticks, in_a_day = array.cast(pa.int64()), 86400 * _IN_A_SECOND[kind.unit]
         days, rest = np.divmod(codes_of(ticks), in_a_day)
@@ -102,7 +102,8 @@ def _unspelled(array: Any, field: Field) -> Floats | None:
     return None
 
 
-def _floats(array: Any) -> Floats:
+def floats(array: Any) -> Floats:
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     nan = arrow.from_numpy(np.array([np.nan]))[0]
     return arrow.to_numpy(array.cast(pa.float64(), safe=False).fill_null(nan))
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from reticent.core.errors import InputError, UsageError, suggest
 from reticent.core.findings import Findings, Grid, Note, Section, counted
 from reticent.core.options import Names, split_names
@@ -107,8 +105,8 @@ class Draft:
         for table in policy.schema.tables.values():
             for problem in fit.repeated_keys(policy, store, table):
                 raise InputError(f"{problem} A ``link`` goes from a foreign key to a key.")
-            owners = store.owners(policy, table)
-            if owners and np.bincount(owners.codes[owners.codes >= 0]).max(initial=0) == 1:
+            found = fit.rows_by_person(policy, store, table)
+            if found and found[0].max(initial=0) == 1:
                 self._rows[table.name] = 1
         return fit.misfits(policy)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from reticent.core.errors import ReticentError, UsageError, suggest
 from reticent.gateway.fields import Field
@@ -52,6 +52,13 @@ def epsilon_of(given: Any, how: str) -> float:
     raise UsageError(
         f"{how} It takes from {LEAST_EPSILON:g} to {MOST_EPSILON:g}, or inf for no noise."
     )
+
+
+class Input(NamedTuple):
+    """What the ledger needs of a table that a question reads, as ``Rows`` has it too."""
+
+    fields: Mapping[str, Field]
+    version: Callable[[], str]
 
 
 @dataclass
@@ -106,15 +113,18 @@ class Session:
         self, names: Sequence[str], table: Table | None = None, keys: Sequence[str] = ()
     ) -> Rows:
         table = table or self.policy.schema.main
+        self.check_open(table, names)
+        return self.store.rows(self.policy, self.purpose, names, table, keys)
+
+    def check_open(self, table: Table, names: Sequence[str]) -> None:
         if not (allowed := self.fields_of(table)) or not allowed.keys() >= set(names):
             raise Refused(f"The policy opens no column to you for the purpose {self.purpose}.")
-        return self.store.rows(self.policy, self.purpose, names, table, keys)
 
     def answer(
         self,
         shape: str,
         question: Any,
-        inputs: Sequence[Rows],
+        inputs: Sequence[Rows | Input],
         cost: Budget,
         compute: Callable[[], Any],
         vet: Vet | None = None,
@@ -139,7 +149,7 @@ class Session:
         self._logged = True
         return self.ledger.answer(request, cost, self.caps, compute, vet)
 
-    def _reuse(self, inputs: Sequence[Rows]) -> str | None:
+    def _reuse(self, inputs: Sequence[Rows | Input]) -> str | None:
         """What else a stored answer must share with a question."""
         if self.caps.unlimited:
             return " ".join(rows.version() for rows in inputs)

@@ -1,7 +1,4 @@
-"""Where rows come from. A database is opened read-only, and is only ever asked for whole columns.
-
-No text of an analyst's reaches it, so no query can touch a file or another table, or make it fail.
-"""
+"""Where rows come from. A database is opened read-only, and only gets SQL that Reticent made."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -150,4 +147,4 @@ def opened(source: Source) -> Iterator[Reader]:
 def _database(source: Source) -> AbstractContextManager[DatabaseTable]:
     if isinstance(source.place, Address):
         return postgres_tables.reading(source.place, whole=source.whole)
-    return files.opened(source.place, source.table)
+    return files.opened(source.place, source.table, spills=True)

@@ -1,12 +1,12 @@
-"""The rows that may count for a purpose: read once, and again whenever their source changes."""
+"""The rows that may count for a purpose. Whole columns are held until their source changes."""
 
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,12 +17,16 @@ from reticent.gateway.fields import Field
 from reticent.gateway.policy import Policy
 from reticent.gateway.rows import Rows, key_name
 from reticent.gateway.schema import Link, Place, Table
-from reticent.gateway.sources import Source, opened
+from reticent.gateway.sources import Reader, Source, opened
 from reticent.gateway.values import Values, Words, digest, ranks, to_list
 from reticent.io.databases.keys import Equality
 from reticent.io.databases.postgres import one_snapshot
 
 Found = TypeVar("Found")
+#: One table's keys, row by row.
+Keys = Callable[[Place], Words]
+#: Takes a table, its fields by name, the names of the keys, and any date column with its first day.
+Reduce = Callable[[Reader, Mapping[str, Field], Sequence[str], tuple[Field, float] | None], Rows]
 
 #: A public column with more values than this is not listed as categories.
 _MOST_LISTED = 10_000
@@ -63,10 +67,10 @@ class Store:
             values = {name: loaded[field].values for name, field in fields.items()}
             values |= {key_name(key): self._key(policy, Place(table.name, key)) for key in keys}
             count, owners = len(next(iter(loaded.values())).values), self._owners(policy, table)
-            kept = np.ones(count, bool) if owners is None else owners.codes >= 0
-            if owners and policy.consent and purpose not in policy.consent.not_needed_for:
+            kept = np.ones(count, bool)
+            if owners:
                 kept &= self._derive(
-                    (table.name, purpose), lambda: opted_in(owners, *self._answers(policy, purpose))
+                    (table.name, purpose), partial(self._willing, policy, purpose, owners)
                 )
             if policy.schema.is_dated(table):
                 kept &= self._retained(policy, table, _retention(table, purpose, names))
@@ -79,6 +83,63 @@ class Store:
             return " ".join([*digests, str(count), digest(np.packbits(kept))])
 
         return Rows(fields, values, owners, count, np.flatnonzero(kept), version)
+
+    def reduced(
+        self,
+        policy: Policy,
+        purpose: str,
+        table: Table,
+        columns: Mapping[str, str],
+        keys: Mapping[str, str],
+        reduce: Reduce,
+    ) -> Rows:
+        """Like ``rows``, but merged by the database. The mappings go from the caller's names."""
+        fields = {name: table.fields[own] for name, own in columns.items()}
+        days, dates = _retention(table, purpose, list(columns.values())), table.collected_field
+        since = (dates, _today() - days) if dates and days < math.inf else None
+        with one_snapshot():
+            rows = self.merged(policy, table, fields, keys, reduce, since)
+            kept = np.ones(rows.total, bool)
+            with self._current(policy):
+                if rows.owners:
+                    kept &= self._willing(policy, purpose, rows.owners)
+                if policy.schema.is_dated(table):
+                    # Its own dates have been tested. That leaves its parents'.
+                    days, key = math.inf if dates else days, _keys_in(rows)
+                    kept &= self._retained(policy, table, days, key)
+        return rows if kept.all() else rows.take(kept[rows.chosen])
+
+    def merged(
+        self,
+        policy: Policy,
+        table: Table,
+        fields: Mapping[str, Field],
+        keys: Mapping[str, str],
+        reduce: Reduce,
+        since: tuple[Field, float] | None = None,
+    ) -> Rows:
+        """With their owners, whether they count or not. Nothing of them is held."""
+        keys = {**keys, **{key_name(own): own for own in [*keys.values(), *_to_person(table)]}}
+        fields = {**fields, **{name: _as_key(own) for name, own in keys.items()}}
+        with one_snapshot():
+            # Not under the lock, so that other analysts' questions need not wait.
+            with opened(table.source) as reader:
+                _require(reader, policy, table)
+                rows = reduce(reader, fields, list(keys), since)
+            with self._current(policy):
+                spelled: Any = {own: rows.columns[name] for name, own in keys.items()}
+                folded = {
+                    own: _folded(words, self._equality(policy, Place(table.name, own)))
+                    for own, words in spelled.items()
+                }
+                columns = {**rows.columns, **{name: folded[own] for name, own in keys.items()}}
+                rows = replace(rows, columns=columns)
+                return replace(rows, owners=self._owners_by(policy, table, _keys_in(rows)))
+
+    def version(self, policy: Policy) -> str:
+        """Changes whenever any row, consent or retention may have."""
+        with self._current(policy):
+            return repr([_today(), *self._stamps.values()])
 
     def public_fields(self, policy: Policy, table: Table) -> list[Field]:
         """A public table's columns, with its own values as their bounds and categories."""
@@ -147,8 +208,7 @@ class Store:
         wanted, held = [*held, *wanted], {}
         self._columns[table.source], self._derived = held, {}
         with opened(table.source) as reader:
-            for field in [*keys, *table.fields.values()]:
-                reader.require(field.name)
+            _require(reader, policy, table)
             # Rows are counted by some column.
             fields = list(dict.fromkeys(wanted)) or [Field(reader.names[0], "text")]
             held.update(zip(fields, map(Loaded, reader.read(fields)), strict=True))
@@ -178,17 +238,29 @@ class Store:
         return _folded(people, self._equality(policy, policy.schema.people[0])), yes
 
     def _owners(self, policy: Policy, table: Table) -> Words | None:
-        if table.person:
-            return self._key(policy, Place(table.name, table.person.casefold()))
-        if not table.parents:
-            return None
-        return self._derive(table.name, lambda: self._inherited_owners(policy, table))
+        return self._derive(
+            table.name, partial(self._owners_by, policy, table, partial(self._key, policy))
+        )
 
-    def _inherited_owners(self, policy: Policy, table: Table) -> Words:
+    def _owners_by(self, policy: Policy, table: Table, key: Keys) -> Words | None:
+        if table.person:
+            return key(Place(table.name, table.person.casefold()))
+        return self._inherited_owners(policy, table, key) if table.parents else None
+
+    def _willing(self, policy: Policy, purpose: str, owners: Words) -> Bools:
+        """The rows that have a person, who has opted in if that is needed."""
+        if policy.consent and purpose not in policy.consent.not_needed_for:
+            answers = self._derive(
+                ("consent", purpose, None), partial(self._answers, policy, purpose)
+            )
+            return opted_in(owners, *answers)
+        return owners.codes >= 0
+
+    def _inherited_owners(self, policy: Policy, table: Table, key: Keys) -> Words:
         """A row that leads to two people is about both, and so never counts."""
         found = None
         for link in table.parents:
-            of_rows, of_parents, keys = self._follow(policy, link)
+            of_rows, of_parents, keys = self._follow(policy, link, key)
             owners = self._owners(policy, policy.schema.tables[link.target.table])
             assert owners is not None
             least, most = (_by_key(owners.codes, of_parents, keys, end) for end in (-1, 1))
@@ -208,29 +280,31 @@ class Store:
         assert found is not None
         return found
 
-    def _follow(self, policy: Policy, link: Link) -> tuple[Ints, Ints, int]:
+    def _follow(self, policy: Policy, link: Link, key: Keys | None) -> tuple[Ints, Ints, int]:
         """Each row's key, and each parent's, as one of so many numbers or -1."""
         target = self._key(policy, link.target)
-        return self._key(policy, link.foreign).among(target), target.codes, len(target.texts)
+        foreign = key(link.foreign) if key else self._key(policy, link.foreign)
+        return foreign.among(target), target.codes, len(target.texts)
 
-    def _retained(self, policy: Policy, table: Table, days: float) -> Bools:
+    def _retained(
+        self, policy: Policy, table: Table, days: float, key: Keys | None = None
+    ) -> Bools | bool:
         """A row also ends with the row that it belongs to, once no column of that is kept."""
-        dates, today = self._collected(policy, table), time.time() // 86400
-        kept = dates >= today - days if days < math.inf else np.ones(len(dates), bool)
+        kept = days == math.inf or self._collected(policy, table, key) >= _today() - days
         for link, parent in _dated_parents(policy, table):
             longest = max((field.days or math.inf for field in _kept(parent)), default=math.inf)
-            of_rows, of_parents, keys = self._follow(policy, link)
-            alive = self._retained(policy, parent, longest)
+            of_rows, of_parents, keys = self._follow(policy, link, key)
+            alive = np.broadcast_to(self._retained(policy, parent, longest), len(of_parents))
             kept &= _by_key(alive, of_parents, keys, -1)[of_rows] != 0
         return kept
 
-    def _collected(self, policy: Policy, table: Table) -> Floats:
+    def _collected(self, policy: Policy, table: Table, key: Keys | None = None) -> Floats:
         if field := table.collected_field:
             own: Any = self._load(policy, table, [])[field].values
             return np.asarray(own)
         dates = []
         for link, parent in _dated_parents(policy, table):
-            of_rows, of_parents, keys = self._follow(policy, link)
+            of_rows, of_parents, keys = self._follow(policy, link, key)
             dates.append(_by_key(self._collected(policy, parent), of_parents, keys, -1)[of_rows])
         return np.asarray(np.min(dates, 0))
 
@@ -239,9 +313,28 @@ def _as_key(column: str) -> Field:
     return Field(column.casefold(), "text", is_id=True)
 
 
+def _keys_in(rows: Rows) -> Keys:
+    columns: Any = rows.columns
+    return lambda place: columns[key_name(place.column)]
+
+
+def _today() -> float:
+    return time.time() // 86400
+
+
+def _to_person(table: Table) -> list[str]:
+    if table.person:
+        return [table.person.casefold()]
+    return [link.foreign.column for link in table.parents]
+
+
 def _always(table: Table) -> list[Field]:
-    keys = [table.person] if table.person else [link.foreign.column for link in table.parents]
-    return [*map(_as_key, keys), *filter(None, [table.collected_field])]
+    return [*map(_as_key, _to_person(table)), *filter(None, [table.collected_field])]
+
+
+def _require(reader: Reader, policy: Policy, table: Table) -> None:
+    for name in [*(place.column for place in policy.schema.keys(table)), *table.fields]:
+        reader.require(name)
 
 
 def _equalities(columns: Sequence[tuple[Source, str]]) -> list[Equality]:

@@ -72,6 +72,14 @@ def is_null(values: Values) -> Bools:
     return values.codes < 0 if isinstance(values, Words) else np.isnan(values)
 
 
+def appended(first: Any, second: Any) -> Values:
+    """The rows of both. Texts come out distinct."""
+    if not isinstance(first, Words):
+        return np.concatenate([first, second])
+    texts, *codes = first.joined(second)
+    return Words(texts, np.concatenate(codes)).in_order()
+
+
 def from_list(items: Sequence[Any], kind: str) -> Values:
     """None is NULL."""
     if kind != "text":

@@ -70,13 +70,15 @@ class Cells:
     """Each pair of a person and a group that some row has."""
 
     def __init__(self, groups: Groups) -> None:
-        self.count = len(groups)
+        self.count, self._counts = len(groups), groups.rows.counts
         pairs = groups.rows.people.astype(np.int64) * self.count + groups.of_row
         pairs, self._of_row = np.unique(pairs, return_inverse=True)
         self.people, self.groups = np.divmod(pairs, max(self.count, 1))
 
     def totals(self, values: Floats | None = None) -> Floats:
         """Of the rows' values, or else the number of rows."""
+        if self._counts is not None:
+            values = self._counts if values is None else values * self._counts
         return np.bincount(self._of_row, values, len(self.people)).astype(np.float64)
 
     def norms(self, totals: Floats, norm: int) -> Floats:

@@ -34,7 +34,7 @@ def capped(
     if most > FEW_ROWS:
         share = share_of_search(noise)
         searching, noise = noise.share(share), noise.share(1 - share)
-        sizes = np.bincount(groups.rows.people).astype(np.float64)
+        sizes = np.bincount(groups.rows.people, groups.rows.counts).astype(np.float64)
         bound = Search(most, 1, True).find(sizes, searching, cost * noise.deviation * len(groups))
         if bound.value > MOST_ROWS_PER_PERSON:
             # More could overflow the noise, and no data may make an answer fail.
@@ -72,6 +72,8 @@ class Distinct(Measurement):
 class People(Measurement):
     """Each person counts in a few groups at most. With a row each, that also counts the rows."""
 
+    takes_merged_people = True
+
     def __init__(self, calls: list[Node], most: int) -> None:
         self.calls, self.most, self.spread = calls, most, most
 
@@ -85,10 +87,13 @@ class People(Measurement):
         self._note(self._count(groups, noise)[1], measured)
 
     def _count(self, groups: Groups, noise: Noise) -> tuple[Bools, Noisy]:
-        people, of_member = groups.members()
-        counted = of_member[cap_rows(people, self.most, Randomness())]
-        counts, sensitivity = np.bincount(counted, minlength=len(groups)), self.sensitivity(noise)
-        shared = counts >= 2
+        if groups.rows.owners is None:
+            counts = groups.sizes()
+        else:
+            people, of_member = groups.members()
+            counted = of_member[cap_rows(people, self.most, Randomness())]
+            counts = np.bincount(counted, minlength=len(groups))
+        shared, sensitivity = counts >= 2, self.sensitivity(noise)
         noisy = noise.add(counts, sensitivity).astype(np.float64)
         return shared, Noisy(noisy, sensitivity * noise.deviation, noise)
 
@@ -105,18 +110,19 @@ class Threshold(People):
     person has one vote, which they spread over their groups by their rows in each.
     """
 
-    def __init__(self, calls: list[Node], most: float) -> None:
+    def __init__(self, calls: list[Node], most: float, *, one_row_each: bool) -> None:
         super().__init__(calls, int(most if calls else min(most, _MOST_VOTES)))
+        self._by_count = bool(calls) or one_row_each
 
     def level(self, noise: Noise, delta: float) -> float:
         """The people, or whole votes, that a group needs."""
-        if self.calls:
+        if self._by_count:
             return 2 + noise.exceeded_by_chance(self.sensitivity(noise), delta / self.most)
         grid = finest_grid(noise)
         return 2 + noise.exceeded_by_chance(grid, delta / self.most) / grid
 
     def choose(self, groups: Groups, noise: Noise, delta: float, measured: Measured) -> Groups:
-        shared, noisy = self._count(groups, noise) if self.calls else self._vote(groups, noise)
+        shared, noisy = self._count(groups, noise) if self._by_count else self._vote(groups, noise)
         shown = shared & (noisy.value >= self.level(noise, delta))
         self._note(replace(noisy, value=noisy.value[shown]), measured)
         return groups.only(shown)

@@ -32,6 +32,8 @@ class Measurement(ABC):
     weight: int = 1
     #: The most groups over which a person's part is spread. Gaussian noise gains by its root.
     spread: float = 1
+    #: Whether it can do with the sums over like people, where each has one row.
+    takes_merged_people = False
 
     @abstractmethod
     def run(self, groups: Groups, noise: Noise, measured: Measured) -> None:

@@ -25,6 +25,8 @@ DEGREES = {"count": 0, "sum": 1, "avg": 1, "var_pop": 2, "var_samp": 2}
 class FewRows(Measurement):
     """The aggregates of one subject, where the policy gives each person only a few rows."""
 
+    takes_merged_people = True
+
     def __init__(
         self, misses: Mapping[Node, float], domain: Domain | None, rows: int, *, counts_rows: bool
     ) -> None:
@@ -54,14 +56,15 @@ class FewRows(Measurement):
         return found
 
     def run(self, groups: Groups, noise: Noise, measured: Measured) -> None:
-        where = groups.of_row, len(groups), Spend(noise, self._rows)
+        spend = Spend(groups, noise, self._rows)
         subjects = [groups.subject(subject) for subject in self._subjects]
         values = subjects[0] if subjects else np.zeros(len(groups.of_row))
         if self._is_lone_sum:
-            measured.add_total(next(iter(self._misses)), lone_sum(values, self._domain, *where))
+            measured.add_total(next(iter(self._misses)), lone_sum(values, self._domain, spend))
             return
         with_nulls = self._counts_rows and bool(subjects)
-        moments = Moments(values, self._domain, self._degree, *where, with_nulls=with_nulls)
+        spreads = groups.covariance(*self._subjects * 2)
+        moments = Moments(values, spreads, self._domain, self._degree, spend, with_nulls=with_nulls)
         measured.evidence.append(moments.rows)
         if with_nulls:
             measured.add_total(COUNT, moments.rows)
@@ -76,31 +79,33 @@ class FewRows(Measurement):
 
 @dataclass(frozen=True)
 class Spend:
-    """One measurement's share of the budget, and the rows that one person may have in it."""
+    """One measurement's rows, its share of the budget, and the most rows of one person."""
 
+    groups: Groups
     noise: Noise
     rows: int
 
-    def totals(
-        self, parts: list[Ints], grid: int, groups: Ints, count: int
-    ) -> tuple[Floats, float]:
+    def totals(self, parts: list[Ints], grid: int) -> tuple[Floats, float]:
         """Each group's noisy total of each part. A row's parts add up to at most ``grid``."""
-        exact = np.zeros((len(parts), count), np.int64)
+        exact, counts = np.zeros((len(parts), len(self.groups)), np.int64), self.groups.rows.counts
+        times = 1 if counts is None else counts.astype(np.int64)
         for total, part in zip(exact, parts, strict=True):
-            np.add.at(total, groups, part)
+            np.add.at(total, self.groups.of_row, part * times)
         return self.noise.add(exact, self.rows * grid) / grid, self.rows * self.noise.deviation
 
     def grid(self, extent: float, whole: bool) -> int:
+        """Whole values fall on it exactly. It is fine, since merged rows' means lie between."""
         finest = finest_grid(self.noise, self.rows)
-        return int(extent) if whole and extent % 1 == 0 and 1 <= extent <= finest else finest
+        is_whole = whole and extent % 1 == 0 and 1 <= extent <= finest
+        return finest - finest % int(extent) if is_whole else finest
 
 
-def lone_sum(values: Floats, domain: Domain, groups: Ints, count: int, spend: Spend) -> Noisy:
+def lone_sum(values: Floats, domain: Domain, spend: Spend) -> Noisy:
     """Where no count is wanted, a sum does better on its own."""
     extent = domain.extent or 1
     grid = spend.grid(extent, domain.whole)
     shares = np.nan_to_num(values.clip(domain.low, domain.high) / extent)
-    totals, deviation = spend.totals([_on_grid(shares, -grid, grid)], grid, groups, count)
+    totals, deviation = spend.totals([_on_grid(shares, -grid, grid)], grid)
     return Noisy(totals[0] * extent, deviation * extent, spend.noise)
 
 
@@ -112,14 +117,14 @@ class Moments:
     def __init__(
         self,
         values: Floats,
+        spreads: Floats | float,
         domain: Domain,
         degree: int,
-        groups: Ints,
-        count: int,
         spend: Spend,
         *,
         with_nulls: bool,
     ) -> None:
+        """``spreads`` has the variance within each merged row."""
         self.domain, self.width = domain, domain.high - domain.low
         self._noise = spend.noise
         degree = degree if self.width else 0
@@ -132,10 +137,13 @@ class Moments:
             lower = parts[0] - upper
             if degree == 2:
                 upper, lower = upper * upper // grid, lower * lower // grid
+                within = _on_grid(np.nan_to_num(np.divide(spreads, self.width**2)), 0, grid)
+                within = np.minimum(within, (parts[0] - lower - upper) // 2)
+                upper, lower = upper + within, lower + within
             parts = [lower, parts[0] - lower - upper, upper] if degree == 2 else [lower, upper]
         if with_nulls:
             parts.append(np.where(present, 0, grid))
-        totals, self.deviation = spend.totals(parts, grid, groups, count)
+        totals, self.deviation = spend.totals(parts, grid)
         self.totals = totals[: degree + 1]
         #: What each part adds to the sum of t.
         self.steps = np.linspace(0, 1, degree + 1)

@@ -6,7 +6,7 @@ measurements as will answer all the aggregates.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from reticent.gateway.private.moments import DEGREES, FewRows
 from reticent.gateway.private.quantiles import Quantiles
 from reticent.gateway.private.totals import Totals
 from reticent.gateway.rows import Rows
+from reticent.gateway.sql.demand import Demand
 from reticent.gateway.sql.exact import aggregate
 from reticent.gateway.sql.groups import listed_groups, observed_groups, selected
 from reticent.gateway.sql.nodes import COUNT, COUNTS, PEOPLE, Node
@@ -63,10 +64,21 @@ class Plan:
         self.counts_people = bool(people)
         #: With the statement, these tell one question from another.
         self.asked = [self.limits.rows, self.limits.groups]
-        self.threshold = Threshold(people, self.limits.groups) if self.lists is None else None
+        self.threshold = None
+        if self.lists is None:
+            self.threshold = Threshold(people, self.limits.groups, one_row_each=limits.rows == 1)
         self.measurements = list(self._measurements([c for c in self.calls if c not in people]))
         if people and not self.threshold:
             self.measurements.append(People(people, int(self.limits.groups)))
+
+    @property
+    def demand(self) -> Demand:
+        demand = Demand.of(self.statement.where, self.statement.keys, self.calls, self._bounds)
+        return replace(demand, merges_people=all(m.takes_merged_people for m in self.measurements))
+
+    @property
+    def _bounds(self) -> dict[Node, tuple[float, float]]:
+        return {subject: (domain.low, domain.high) for subject, domain in self.domains.items()}
 
     @property
     def weight(self) -> int:
@@ -189,8 +201,7 @@ class Plan:
     def without_noise(self, rows: Rows) -> dict[str, Any]:
         rows = selected(self.statement.where, rows).bounded(self.limits.rows)
         groups = observed_groups(self.statement.keys, rows)
-        ends = {subject: (domain.low, domain.high) for subject, domain in self.domains.items()}
-        found = [[to_list(aggregate(call, groups, ends))] for call in self.calls]
+        found = [[to_list(aggregate(call, groups, self._bounds))] for call in self.calls]
         return {"keys": groups.keys, "estimates": found}
 
 

@@ -34,6 +34,7 @@ class Quantiles(Measurement):
     def __init__(self, misses: Mapping[Node, float], domain: Domain, rows: float) -> None:
         self._misses, self._domain, self._rows = misses, domain, rows
         (self._subject,) = next(iter(misses)).args
+        self.takes_merged_people = domain.is_bounded
 
     def forecast(self, noise: Noise) -> list[Forecast]:
         if not self._domain.is_bounded:
@@ -123,7 +124,11 @@ class _Tree:
         present = ~np.isnan(values)
         places = (values[present].clip(domain.low, domain.high) - domain.low) / self.step
         leaf = np.nan_to_num(places).clip(0, leaves - 1).astype(np.int64)
-        self._keys = np.sort(groups.of_row[present] * leaves + leaf)
+        keys, counts = groups.of_row[present] * leaves + leaf, groups.rows.counts
+        order = np.argsort(keys)
+        counts = np.ones(len(keys)) if counts is None else counts[present][order]
+        #: The rows before each of the sorted keys.
+        self._keys, self._before = keys[order], np.append(0, counts.cumsum()).astype(np.int64)
         self.roots = np.arange(len(groups)) * leaves
         self._top = self._measure(self.roots, 0)
         self.total = self._top.sum(1)
@@ -139,7 +144,7 @@ class _Tree:
 
     def _measure(self, starts: Ints, level: int) -> Ints:
         edges = starts[:, None] + self.size(level) * np.arange(_FAN + 1)
-        exact = np.diff(np.searchsorted(self._keys, edges))
+        exact = np.diff(self._before[np.searchsorted(self._keys, edges)])
         return self.noise.add(exact, self._rows)
 
 

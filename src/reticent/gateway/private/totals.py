@@ -89,11 +89,11 @@ class Totals(Measurement):
             own = groups.subject(subject).clip(domain.low, domain.high).clip(-LARGEST, LARGEST)
             values[letter] = own - self._origins[letter]
             present &= ~np.isnan(own)
-        cells = Cells(groups)
-        sums = [
-            cells.totals(np.where(present, np.prod([values[x] for x in product], 0), 0))
-            for product in self._terms
-        ]
+        cells, subjects, sums = Cells(groups), dict(zip("xy", self._call.args, strict=False)), []
+        for product in self._terms:
+            within = groups.covariance(*(subjects[letter] for letter in product))
+            means = np.prod([values[letter] for letter in product], 0) + within
+            sums.append(cells.totals(np.where(present, means, 0)))
         found = contributions.measure(list(self._terms.values()), sums, cells, noise)
         for total in found:
             if total.bound.value < np.inf:

@@ -5,47 +5,66 @@ from collections.abc import Mapping
 import numpy as np
 
 from reticent.core.arrays import Array, Floats, Ints
+from reticent.gateway.rows import MERGED
+from reticent.gateway.sql.demand import UNBOUNDED, Summary, extreme_of
 from reticent.gateway.sql.groups import Groups
 from reticent.gateway.sql.nodes import PEOPLE, Node
-
-_ANY = -np.inf, np.inf
 
 
 def aggregate(
     call: Node, groups: Groups, bounds: Mapping[Node, tuple[float, float]] | None = None
 ) -> Array:
     """Values are clamped to the ``bounds`` of their subject."""
+    rows, count = groups.rows, len(groups)
+    if call == PEOPLE:
+        return np.bincount(groups.members()[1], minlength=count).astype(np.float64)
     if not call.args:
-        counted = groups.members()[1] if call == PEOPLE else groups.of_row
-        return np.bincount(counted, minlength=len(groups)).astype(np.float64)
+        return groups.sizes().astype(np.float64)
     if call.op.startswith("distinct"):
         return groups.distinct_counts(call.args[0]).astype(np.float64)
-    columns = [groups.subject(arg).clip(*(bounds or {}).get(arg, _ANY)) for arg in call.args]
+    if (extreme := extreme_of(call)) in rows.columns:
+        columns = [rows.numbers(extreme)]
+    else:
+        columns = [groups.subject(x).clip(*(bounds or {}).get(x, UNBOUNDED)) for x in call.args]
     present = ~np.isnan(columns).any(0)
-    values, of_value = columns[0][present], groups.of_row[present]
-    counts = np.bincount(of_value, minlength=len(groups))
+    groups, columns = groups.take(present), [column[present] for column in columns]
+    sizes, weights = groups.sizes(), groups.rows.counts
+    weights = np.ones(len(groups.of_row)) if weights is None else weights
     if call.op == "count":
-        return counts.astype(np.float64)
+        return sizes.astype(np.float64)
     if call.op.startswith("quantile"):
-        return _quantile(call, values[np.lexsort((values, of_value))], counts)
+        order = np.lexsort((columns[0], groups.of_row))
+        return _quantile(call, columns[0][order], weights[order].cumsum(), sizes)
     with np.errstate(all="ignore"):
-        sums = np.where(counts, np.bincount(of_value, values, len(groups)), np.nan)
-        if call.op in ("sum", "avg"):
-            return sums if call.op == "sum" else sums / counts
-        apart = values - (sums / counts)[of_value]
-        squares = np.bincount(of_value, apart**2, len(groups))
-        if call.op == "corr":
-            others = columns[1][present]
-            others = others - (np.bincount(of_value, others, len(groups)) / counts)[of_value]
-            both, theirs = (
-                np.bincount(of_value, others * own, len(groups)) for own in (apart, others)
-            )
-            return np.asarray(both / np.sqrt(squares * theirs))
-        freedom = counts - (call.op == "var_samp")
-        return np.where(freedom > 0, squares / freedom, np.nan)
+        return _moment(call, groups, columns, weights, sizes)
 
 
-def _quantile(call: Node, ordered: Floats, counts: Ints) -> Floats:
+def _moment(
+    call: Node, groups: Groups, columns: list[Floats], weights: Floats, sizes: Ints
+) -> Array:
+    def total(values: Floats) -> Floats:
+        return np.where(sizes, np.bincount(groups.of_row, values, len(groups)), np.nan)
+
+    if call.op == "sum" and (summary := Summary("sum", call.args)) in groups.rows.columns:
+        # A mean times its rows would turn a whole sum into 29.999...
+        return total(groups.rows.numbers(summary) * (weights / groups.rows.numbers(MERGED)))
+    sums = [total(column * weights) for column in columns]
+    if call.op in ("sum", "avg"):
+        return sums[0] if call.op == "sum" else sums[0] / sizes
+    apart = [x - (own / sizes)[groups.of_row] for x, own in zip(columns, sums, strict=True)]
+
+    def products(one: int, other: int) -> Floats:
+        within = groups.covariance(call.args[one], call.args[other])
+        return total((apart[one] * apart[other] + within) * weights)
+
+    if call.op == "corr":
+        return products(0, 1) / np.sqrt(products(0, 0) * products(1, 1))
+    freedom = sizes - (call.op == "var_samp")
+    return np.where(freedom > 0, products(0, 0) / freedom, np.nan)
+
+
+def _quantile(call: Node, ordered: Floats, ends: Floats, counts: Ints) -> Floats:
+    """``ends`` has the rows up to and with each of the ordered values."""
     is_discrete = call.op == "quantile_disc"
     # Rounded first, so that 0.1 of 30 rows is the third and not the fourth.
     rank = (
@@ -53,5 +72,7 @@ def _quantile(call: Node, ordered: Floats, counts: Ints) -> Floats:
     )
     rank, starts = rank.clip(0), np.cumsum(counts) - counts
     padded = np.append(ordered, np.nan)
-    below, above = (padded[starts + end(rank).astype(np.int64)] for end in (np.floor, np.ceil))
+    below, above = (
+        padded[np.searchsorted(ends, starts + end(rank), "right")] for end in (np.floor, np.ceil)
+    )
     return np.where(counts, below + (above - below) * (rank % 1), np.nan)

@@ -1,6 +1,5 @@
 """The rows that a statement selects, each in its group."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -9,17 +8,20 @@ from typing import Any
 import numpy as np
 
 from reticent.core.arrays import Bools, Floats, Ints
-from reticent.core.randomness import Randomness
-from reticent.gateway.rows import Rows
+from reticent.gateway.rows import MERGED, Rows
+from reticent.gateway.sql.demand import Summary
 from reticent.gateway.sql.evaluate import evaluate
 from reticent.gateway.sql.nodes import Node
 from reticent.gateway.values import is_null, places, ranks, to_list
 from reticent.io.table import group_codes
-from reticent.privacy.noise.aggregates import cap_rows
 
 
 def values_of(node: Node, rows: Rows) -> Any:
-    known = {part: rows.values(part.value) for part in set(node.walk()) if part.op == "column"}
+    known = {
+        part: rows.values(part if part in rows.columns else part.value)
+        for part in set(node.walk(rows.columns))
+        if part.op == "column" or part in rows.columns
+    }
     return evaluate(node, known, len(rows))
 
 
@@ -42,19 +44,33 @@ class Groups:
         return Groups(within.rows, (np.cumsum(kept) - 1)[within.of_row], keys)
 
     def subject(self, node: Node) -> Floats:
-        """What an aggregate reads. Of a text, only whether it is NULL."""
+        """What an aggregate reads. Of a text, only whether it is NULL; of merged rows, the mean."""
+        if (total := Summary("sum", (node,))) in self.rows.columns:
+            return self.rows.numbers(total) / self.rows.numbers(MERGED)
         values = values_of(node, self.rows)
         return np.where(is_null(values), np.nan, 0) if node.kind == "text" else values
 
+    def covariance(self, *subjects: Node) -> Floats | float:
+        """Of two subjects, within each merged row."""
+        summary = Summary("covariance", subjects)
+        return self.rows.numbers(summary) if summary in self.rows.columns else 0.0
+
+    def sizes(self) -> Ints:
+        """The rows in each group."""
+        return np.bincount(self.of_row, self.rows.counts, len(self)).astype(np.int64)
+
     def capped(self, most: float) -> "Groups":
         """A random ``most`` of each person's rows."""
-        if most == math.inf:
-            return self
-        return self.take(cap_rows(self.rows.people, int(most), Randomness()))
+        rows, kept = self.rows.capped(most)
+        groups = Groups(rows, self.of_row, self.keys)
+        return groups if kept is None else groups.take(kept)
 
     def distinct(self, *subjects: Node) -> "Groups":
         """One row for each person, group and value other than NULL."""
-        return self._firsts([self.rows.people], subjects)
+        firsts = self._firsts([self.rows.people], subjects)
+        if self.rows.counts is None:
+            return firsts
+        return Groups(firsts.rows.counted(1), firsts.of_row, self.keys)
 
     def distinct_counts(self, subject: Node) -> Ints:
         return np.bincount(self._firsts([], [subject]).of_row, minlength=len(self))

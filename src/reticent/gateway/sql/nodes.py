@@ -44,7 +44,7 @@ class Node:
         object.__setattr__(self, "depth", 1 + max((arg.depth for arg in self.args), default=0))
         check_size(self.size, self.depth)
 
-    def walk(self, stop: Collection["Node"] = ()) -> Iterator["Node"]:
+    def walk(self, stop: Collection[object] = ()) -> Iterator["Node"]:
         """This node and those below it, but not below any in ``stop``."""
         yield self
         if self not in stop:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from reticent.gateway.fields import Field
+from reticent.gateway.sql.demand import conjuncts
 from reticent.gateway.sql.evaluate import apply, evaluate
 from reticent.gateway.sql.nodes import COUNTS, Node
 from reticent.gateway.values import from_list, to_list
@@ -137,15 +138,9 @@ def is_whole(node: Node, fields: Mapping[str, Field]) -> bool:
 
 def public_keys(node: Node, where: Node | None, fields: Mapping[str, Field]) -> list[Any] | None:
     """A key's values other than NULL, if the policy and the query alone can list them."""
-    tests = _conjuncts(where)
+    tests = list(conjuncts(where))
     keys = _listed(node, tests, fields)
     return None if keys is None else sorted(key for key in keys if key is not None)
-
-
-def _conjuncts(node: Node | None) -> list[Node]:
-    if node and node.op == "and":
-        return [test for arg in node.args for test in _conjuncts(arg)]
-    return [node] if node else []
 
 
 def _listed(node: Node, tests: list[Node], fields: Mapping[str, Field]) -> set[Any] | None:

@@ -8,15 +8,16 @@ No join gives more rows than its sides have together, so no value can exhaust th
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.gateway.rows import Rows, key_name
+from reticent.gateway.rows import MERGED, Rows
 from reticent.gateway.schema import Table
+from reticent.gateway.sql.demand import Demand, column_named, conjuncts
 from reticent.gateway.sql.evaluate import evaluate
 from reticent.gateway.sql.exact import aggregate
 from reticent.gateway.sql.groups import Groups, selected, values_of
@@ -24,9 +25,9 @@ from reticent.gateway.sql.nodes import Node
 from reticent.gateway.values import Values, Words, ranks
 from reticent.io.table import group_codes
 
-#: Takes a table, and the names of its columns and of its keys.
-Read = Callable[[Table, list[str], list[str]], Rows]
 Make = Callable[[], Rows]
+#: Takes a table, its own names for the query's columns and for its keys, and what is wanted.
+Read = Callable[[Table, Mapping[str, str], Mapping[str, str], Demand], Make]
 
 
 class Relation(ABC):
@@ -37,8 +38,8 @@ class Relation(ABC):
     unique: frozenset[str]
 
     @abstractmethod
-    def load(self, needed: Collection[str], read: Read) -> Make:
-        """Read the sources now. The rows are made from them later, if the budget allows."""
+    def load(self, demand: Demand, read: Read) -> Make:
+        """Say now what is to be read. The rows are made later, if the budget allows."""
 
     @abstractmethod
     def sql(self, literals: bool) -> str: ...
@@ -55,12 +56,11 @@ class Scan(Relation):
     def __post_init__(self) -> None:
         self.private, self.rows_per_person = not self.table.public, self.table.rows_per_person
 
-    def load(self, needed: Collection[str], read: Read) -> Make:
+    def load(self, demand: Demand, read: Read) -> Make:
+        needed = demand.columns
         columns = {name: own for name, own in self.columns.items() if name in needed}
         keys = {name: own for name, own in self.keys.items() if name in needed}
-        rows = read(self.table, list(columns.values()), list(keys.values()))
-        sources = columns | {name: key_name(own) for name, own in keys.items()}
-        return lambda: replace(rows, columns={n: rows.columns[own] for n, own in sources.items()})
+        return read(self.table, columns, keys, demand)
 
     def sql(self, literals: bool) -> str:
         return self.table.name
@@ -85,9 +85,14 @@ class Join(Relation):
         if self._looks_right and self.keys[0] in self.left.unique:
             self.unique |= self.right.unique
 
-    def load(self, needed: Collection[str], read: Read) -> Make:
-        needed = {*needed, *self.keys, *_columns([self.test])}
-        left, right = (side.load(needed, read) for side in (self.left, self.right))
+    def load(self, demand: Demand, read: Read) -> Make:
+        demand = demand.also(*map(column_named, self.keys), self.test)
+        many, one = demand, demand.as_columns(merges_rows=False)
+        if self.keeps_left and not self._looks_right:
+            # What this side computed would not hold for the NULLs that LEFT JOIN adds.
+            many = demand.as_columns(merges_rows=True)
+        left = self.left.load(many if self._looks_right else one, read)
+        right = self.right.load(one if self._looks_right else many, read)
         return lambda: self._join(left(), right())
 
     def _join(self, left: Rows, right: Rows) -> Rows:
@@ -112,6 +117,8 @@ class Join(Relation):
             for rows, places in [(left, lefts), (right, rights)]
             for name in rows.columns
         }
+        if MERGED in columns:
+            columns[MERGED] = np.nan_to_num(columns[MERGED], nan=1)
         owned, places = (left, lefts) if self.left.private else (right, rights)
         return _made(columns, owned, places)
 
@@ -136,9 +143,9 @@ class Marked(Relation):
         self.private, self.rows_per_person = self.source.private, self.source.rows_per_person
         self.unique = self.source.unique
 
-    def load(self, needed: Collection[str], read: Read) -> Make:
-        source = self.source.load({*needed, self.keys[0]}, read)
-        among = self.among.load({self.keys[1]}, read)
+    def load(self, demand: Demand, read: Read) -> Make:
+        source = self.source.load(demand.also(column_named(self.keys[0])), read)
+        among = self.among.load(Demand((column_named(self.keys[1]),)), read)
         return lambda: self._mark(source(), among())
 
     def _mark(self, rows: Rows, among: Rows) -> Rows:
@@ -168,14 +175,21 @@ class Subquery(Relation):
     def __post_init__(self) -> None:
         self.private = self.source.private
 
-    def load(self, needed: Collection[str], read: Read) -> Make:
-        nodes = [self.where, *(self.keys or ()), self.having, *self.outputs.values()]
-        source = self.source.load(_columns(nodes), read)
+    def load(self, demand: Demand, read: Read) -> Make:
+        if self.keys is None:
+            own = Demand(tuple(self.outputs.values()), conjuncts(self.where))
+            own = replace(own, merges_rows=demand.merges_rows, merges_people=demand.merges_people)
+        else:
+            results = filter(None, [self.having, *self.outputs.values()])
+            calls = [call for node in results for call in node.aggregates]
+            own = Demand.of(self.where, self.keys, calls, {})
+        source = self.source.load(own, read)
         return lambda: self._select(selected(self.where, source()))
 
     def _select(self, rows: Rows) -> Rows:
         if self.keys is None:
             columns = {name: values_of(node, rows) for name, node in self.outputs.items()}
+            columns |= {} if rows.counts is None else {MERGED: rows.counts}
             return _made(columns, rows, np.arange(len(rows)))
         keys = {key: values_of(key, rows) for key in self.keys}
         parts = [*map(ranks, keys.values()), *([rows.people] if self.private else [])]
@@ -200,10 +214,6 @@ class Subquery(Relation):
         return f"({text})"
 
 
-def _columns(nodes: Iterable[Node | None]) -> set[str]:
-    return {name for node in nodes if node for name in node.columns}
-
-
 def _match(rows: Rows, among: Rows, keys: tuple[str, ...], same_owner: bool) -> Ints:
     """For each row, the first of ``among`` with its key, or -1."""
     theirs = among.words(keys[1])
@@ -225,7 +235,7 @@ def _at(values: Values, places: Ints) -> Any:
     return np.append(values, np.nan)[places]
 
 
-def _made(columns: Mapping[str, Values], source: Rows, places: Ints) -> Rows:
+def _made(columns: Mapping[Any, Values], source: Rows, places: Ints) -> Rows:
     """New rows, each of which belongs to the owner of a row of the source."""
     owners = None if source.owners is None else source.owners[source.chosen[places]]
     return Rows({}, columns, owners, len(places), np.arange(len(places)))

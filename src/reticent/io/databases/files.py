@@ -1,9 +1,13 @@
 """A table of a SQLite or DuckDB file. The file is opened read-only, and nothing outside it is."""
 
+import atexit
+import hashlib
 import sqlite3
+import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from types import NoneType
@@ -13,15 +17,18 @@ import numpy as np
 import pyarrow as pa
 
 from reticent.core.errors import InputError, suggest
+from reticent.core.scratch import private_folder
 from reticent.io import arrow, frames, layout
 from reticent.io.databases.keys import Equality
-from reticent.io.databases.table import DatabaseTable, quoted, spelled_alike
+from reticent.io.databases.table import DatabaseTable, grouping, quoted, spelled_alike
 from reticent.io.layout import Sheet
 
 _BATCH_ROWS = 10_000
 _SQLITE_TYPES = {int: pa.int64(), float: pa.float64(), str: arrow.TEXT}
 _EXACT_IN_DUCKDB = ("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE")
-_SEALED = ["enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions"]
+_SEALED = ["autoinstall_known_extensions", "autoload_known_extensions"]
+#: DuckDB groups within this memory, and puts the rest on disk. Each thread needs its own part.
+_MEMORY, _MOST_THREADS = "400MB", 4
 
 
 def engine_of(path: Path) -> Literal["sqlite", "duckdb"] | None:
@@ -43,6 +50,9 @@ class _FileTable(DatabaseTable):
 
     def fetch(self, names: Sequence[str]) -> list[Any]:
         return self._select(names, [quoted(name) for name in names])
+
+    def reference(self, name: str) -> str:
+        return quoted(name)
 
     @abstractmethod
     def _select(self, names: Sequence[str], cells: Sequence[str]) -> list[Any]: ...
@@ -69,6 +79,8 @@ class _FileTable(DatabaseTable):
 
 
 class _DuckDB(_FileTable):
+    engine = "duckdb"
+
     def __init__(self, database: Any, name: str) -> None:
         super().__init__(database)
         self.relation = ".".join(map(quoted, name.split(".")))
@@ -87,6 +99,17 @@ class _DuckDB(_FileTable):
         sql = f"SELECT {', '.join(listed)} FROM {self.relation}"
         return list(self._database.sql(sql).to_arrow_table().columns)
 
+    def exact(self, name: str) -> str:
+        cell = self._exact(name, quoted(name))
+        return f'({cell} COLLATE "binary")' if cell.endswith("AS TEXT)") else cell
+
+    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
+        [(threads,)] = self._database.execute("SELECT current_setting('threads')").fetchall()
+        self._database.execute(f"SET threads = {min(threads, _MOST_THREADS)}")
+        self._database.execute(f"SET memory_limit = '{_MEMORY}'; SET enable_progress_bar = false")
+        result = self._database.sql(grouping(self.relation, keys, totals, where))
+        return list(result.to_arrow_table().columns)
+
     def _exact(self, name: str, cell: str) -> str:
         declared = self.types[self.names.index(name)]
         if declared in _EXACT_IN_DUCKDB:
@@ -97,6 +120,8 @@ class _DuckDB(_FileTable):
 
 
 class _SQLite(_FileTable):
+    engine = "sqlite"
+
     def __init__(self, database: sqlite3.Connection, name: str) -> None:
         super().__init__(database)
         self.relation = quoted(name)
@@ -104,15 +129,31 @@ class _SQLite(_FileTable):
             "SELECT name, type FROM pragma_table_xinfo(?)", [name]
         ).fetchall()
         self.names, self.types = [row[0] for row in described], [row[1] for row in described]
+        options = database.execute("PRAGMA compile_options").fetchall()
+        self.has_rounding = ("ENABLE_MATH_FUNCTIONS",) in options
 
     def _select(self, names: Sequence[str], cells: Sequence[str]) -> list[Any]:
-        sql = f"SELECT {', '.join(cells)} FROM {self.relation}"
+        return self._arrays(f"SELECT {', '.join(cells)} FROM {self.relation}", len(cells))
+
+    def exact(self, name: str) -> str:
+        return f"({quoted(name)} COLLATE BINARY)"
+
+    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
+        self._database.execute("PRAGMA threads = 2")
+        if not self._database.in_transaction:
+            # So that a second read sees the same rows.
+            self._database.execute("BEGIN")
+        return self._arrays(
+            grouping(self.relation, keys, totals, where), 1 + len(keys) + len(totals)
+        )
+
+    def _arrays(self, sql: str, width: int) -> list[Any]:
         try:
-            return self._columns(sql, len(cells))
+            return self._columns(sql, width)
         except sqlite3.OperationalError:
             # A text that is not UTF-8 must not stop the read. This way of decoding is slower.
             self._database.text_factory = lambda data: data.decode(errors="backslashreplace")
-            return self._columns(sql, len(cells))
+            return self._columns(sql, width)
 
     def _columns(self, sql: str, width: int) -> list[Any]:
         cells = chain.from_iterable(self._database.execute(sql))
@@ -156,10 +197,13 @@ def _joined(parts: list[Any]) -> Any:
 
 
 @contextmanager
-def opened(path: Path, table: str | None) -> Iterator[_FileTable]:
-    """With no name, the file's only table. An error never has the database's own words."""
+def opened(path: Path, table: str | None, *, spills: bool = False) -> Iterator[_FileTable]:
+    """With no name, the file's only table. An error never has the database's own words.
+
+    With ``spills``, work that outgrows DuckDB's memory goes to a private folder.
+    """
     try:
-        with _connected(path) as (database, tables):
+        with _connected(path, spills) as (database, tables):
             name = _chosen(path, table, tables)
             yield (_SQLite if engine_of(path) == "sqlite" else _DuckDB)(database, name)
     except _Failed:
@@ -173,8 +217,16 @@ class _Failed(Exception):
     """The database's message could quote a row."""
 
 
+@cache
+def _spill_folder() -> Path:
+    """One for the process, since all of its connections to a file must have the same settings."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(private_folder(Path(tempfile.gettempdir())))
+
+
 @contextmanager
-def _connected(path: Path) -> Iterator[tuple[Any, list[str]]]:
+def _connected(path: Path, spills: bool) -> Iterator[tuple[Any, list[str]]]:
     if engine_of(path) == "sqlite":
         try:
             with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
@@ -185,8 +237,14 @@ def _connected(path: Path) -> Iterator[tuple[Any, list[str]]]:
         return
     import duckdb
 
+    config: dict[str, Any] = dict.fromkeys(_SEALED, False)
+    if spills:
+        own = hashlib.sha256(bytes(path.resolve())).hexdigest()
+        config["temp_directory"] = str(_spill_folder() / own)
     try:
-        with duckdb.connect(str(path), True, dict.fromkeys(_SEALED, False)) as duck:
+        with duckdb.connect(str(path), True, config) as duck:
+            # Not among the settings above, where it would forbid the folder.
+            duck.execute("SET enable_external_access = false")
             duck.execute("SET TimeZone = 'UTC'")
             found = duck.execute("SELECT table_schema, table_name FROM information_schema.tables")
             yield (

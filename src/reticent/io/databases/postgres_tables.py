@@ -29,7 +29,7 @@ from reticent.io.databases.postgres import (
     quote,
     snapshot,
 )
-from reticent.io.databases.table import DatabaseTable, spelled_alike
+from reticent.io.databases.table import DatabaseTable, grouping, spelled_alike
 from reticent.io.layout import Sheet
 from reticent.io.parsing import parse_dates
 
@@ -49,11 +49,19 @@ _IDENTITY = """concat_ws(' ', current_database(),
 #: Whether any column here can hold two different texts equal.
 _HAS_LOOSE_TEXTS = """SELECT EXISTS (SELECT FROM pg_type WHERE typname = 'citext')
     OR EXISTS (SELECT FROM pg_collation WHERE NOT collisdeterministic)"""
+#: One process with a hash table adds each group's rows in their own order, whatever other rows
+#: there are. Compiling would cost more than it saves.
+_FOR_GROUPING = """SELECT set_config(name, value, true) FROM (VALUES ('enable_sort', 'off'),
+    ('max_parallel_workers_per_gather', '0'), ('jit', 'off')) AS settings (name, value)
+    UNION ALL SELECT set_config(name, '64MB', true) FROM pg_settings
+    WHERE name = 'work_mem' AND source = 'default'"""
 _MANIFEST_MARK = '"format": "reticent-release"'
 
 
 class Reader(DatabaseTable):
     """A table or query, with each cell as the text that a CSV export would hold."""
+
+    engine = "postgres"
 
     def __init__(self, connection: Connection, address: Address) -> None:
         self._connection, self._address = connection, address
@@ -112,12 +120,23 @@ class Reader(DatabaseTable):
         return Equality.probe(self._relation, column, count)
 
     def fetch(self, names: Sequence[str]) -> list[Any]:
-        cells = []
-        for n in map(self.names.index, names):
-            # A cast to a number could fail on one person's row. A cast to text cannot.
-            cell = _in_units(f"c{n}", self.types[n])
-            cells.append(f"{cell}{'' if self.types[n] in _EXACT_TYPES else '::text'} AS c{n}")
-        sql = f"SELECT {', '.join(cells)} FROM {self._relation}"
+        cells = (f"{self.exact(name)} AS {self.reference(name)}" for name in names)
+        return self._arrays(f"SELECT {', '.join(cells)} FROM {self._relation}")
+
+    def reference(self, name: str) -> str:
+        return f"c{self.names.index(name)}"
+
+    def exact(self, name: str) -> str:
+        kind = self.types[self.names.index(name)]
+        cell = _in_units(self.reference(name), kind)
+        # A cast to a number could fail on one person's row. A cast to text cannot.
+        return cell if kind in _EXACT_TYPES else f'({cell}::text COLLATE "C")'
+
+    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
+        self._connection.rows(_FOR_GROUPING)
+        return self._arrays(grouping(self._relation, keys, totals, where))
+
+    def _arrays(self, sql: str) -> list[Any]:
         schema = self._connection.schema(sql)
         return list(pa.Table.from_batches(self._connection.batches(sql), schema).columns)
 

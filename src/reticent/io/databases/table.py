@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from reticent.io.databases.keys import Equality
 
@@ -20,6 +20,9 @@ class DatabaseTable(ABC):
     names: Sequence[str]
     #: The name of each column's SQL type.
     types: Sequence[str]
+    engine: Literal["duckdb", "postgres", "sqlite"]
+    #: Whether its SQL has floor, ceil, trunc and sign.
+    has_rounding = True
 
     def kind(self, name: str) -> str:
         declared = self.types[self.names.index(name)].lower()
@@ -33,7 +36,25 @@ class DatabaseTable(ABC):
         """
 
     @abstractmethod
+    def reference(self, name: str) -> str:
+        """A column in SQL."""
+
+    @abstractmethod
+    def exact(self, name: str) -> str:
+        """SQL for a column as ``fetch`` gives it, whose texts are equal only if their bytes are."""
+
+    @abstractmethod
+    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
+        """The rows that pass, grouped by SQL: their counts, keys and totals as Arrow arrays."""
+
+    @abstractmethod
     def equality(self, name: str) -> Equality: ...
+
+
+def grouping(relation: str, keys: Sequence[str], totals: Sequence[str], where: str) -> str:
+    cells = (f"{cell} AS reticent_{n}" for n, cell in enumerate(["count(*)", *keys, *totals]))
+    sql = f"SELECT {', '.join(cells)} FROM {relation} WHERE {where}"
+    return f"{sql} GROUP BY {', '.join(str(n + 2) for n in range(len(keys)))}" if keys else sql
 
 
 def spelled_alike(column: str) -> str:

@@ -13,53 +13,71 @@ validation:
   unrecognized_links: warn
 nav:
   - Start:
-      - Which method: index.md
-      - Tutorial: tutorial.md
+      - Which guide: index.md
+      - Share a table: tutorial.md
+      - Check a file: audit.md
       - The workbench: workbench.md
+      - Glossary: glossary.md
       - Guarantees: guarantees.md
       - Moving from other tools: moving.md
-  - Tables:
-      - Anonymizing: reference/anonymize.md
-      - A treatment for each column: reference/treatments.md
-      - People and roles: reference/people.md
-      - Identifiers and repeated releases: reference/identifiers.md
-      - Surveys: surveys.md
-      - Health extracts: extracts.md
-      - Auditing: reference/audit.md
-      - Releases for analysts: analysts.md
-      - Releases for mining: reference/mining-releases.md
-      - Synthetic rows: reference/synthesis.md
-      - Masking: reference/masking.md
-      - Randomization: reference/randomization.md
-      - Learning: reference/learning.md
-  - Other data:
-      - Baskets: reference/baskets.md
-      - Free text: reference/text.md
+  - Share records:
+      - A table for regression: analysts.md
+      - An update next month: repeat.md
+      - A household survey: surveys.md
+      - Linked health records: extracts.md
+      - Invented rows: synthesis.md
+      - Numbers as numbers: masking.md
+      - Say what columns are: codebook.md
+      - Larger than memory: scale.md
+      - Shopping baskets: baskets.md
+      - A social network: graphs.md
+  - Share text:
+      - Remove names from notes: text.md
       - Finding identifiers: finding.md
-      - Networks: reference/graphs.md
-  - Answers without rows:
-      - The query gateway: reference/queries.md
-      - Questions over several tables: reference/query-tables.md
-      - Mining on a budget: reference/query-mining.md
-      - Tabulations: tabulate.md
-      - Tabulations, reference: reference/tabulate.md
-  - Several parties:
-      - Joint computation: reference/joint.md
-      - Joint mining: reference/joint-mining.md
-      - A study across two hospitals: joint-study.md
-      - Linking without a common id: reference/joint-linking.md
-      - Security: reference/joint-security.md
-      - Your own programs: reference/joint-engine.md
-  - Large data:
-      - Larger than memory: reference/scale.md
-      - PostgreSQL: reference/databases.md
-      - Spark: reference/spark.md
+  - Share only results:
+      - A table of counts: tabulate.md
+      - Answers to questions: queries.md
+      - A classifier: learning.md
+      - Answers that you never see: randomization.md
+  - Work with other parties:
+      - Compute together: joint.md
+      - Train one model: joint-mining.md
+      - A study with no common id: joint-study.md
   - Reference:
+      - Commands: reference/commands.md
+      - Python: reference/python.md
       - What every command shares: reference/conventions.md
       - Files and frames: reference/files.md
       - The codebook: reference/codebook.md
-      - Commands and functions: reference/python.md
+      - People and roles: reference/people.md
       - The literature's methods: reference/methods.md
+  - Reference for tables:
+      - Anonymizing: reference/anonymize.md
+      - A treatment for each column: reference/treatments.md
+      - Identifiers and repeated releases: reference/identifiers.md
+      - Plain values and conclusions: reference/conclusions.md
+      - Auditing: reference/audit.md
+      - Releases for mining: reference/mining-releases.md
+      - Synthesis: reference/synthesis.md
+      - Masking: reference/masking.md
+      - Randomization: reference/randomization.md
+      - Learning: reference/learning.md
+      - Larger than memory: reference/scale.md
+      - PostgreSQL: reference/databases.md
+      - Spark: reference/spark.md
+  - Reference for other work:
+      - Free text: reference/text.md
+      - Baskets: reference/baskets.md
+      - Networks: reference/graphs.md
+      - Tabulations: reference/tabulate.md
+      - The query gateway: reference/queries.md
+      - Questions over several tables: reference/query-tables.md
+      - Mining on a budget: reference/query-mining.md
+      - Joint computation: reference/joint.md
+      - Joint mining: reference/joint-mining.md
+      - Linking without a common id: reference/joint-linking.md
+      - Joint security: reference/joint-security.md
+      - Joint programs of your own: reference/joint-engine.md
   - Measurements:
       - Speed and memory: performance.md
       - Anonymizing: performance/anonymize.md

@@ -104,10 +104,12 @@ def test_a_renumbered_graph_is_audited_with_no_manifest(cli, examples):
     nx.write_edgelist(nx.relabel_nodes(graph, numbers), "naive.txt", data=False)
     nx.write_edgelist(graph.subgraph(sorted(graph)[:330]), "outside.txt")
     run = cli("audit", "naive.txt", "--original", original, "--outside", "outside.txt", "--json")
-    assert run.code == 0 and run.json["guarantee_holds"] is None
+    assert run.code == 1 and run.json["guarantee_holds"] is None
     assert run.json["unique_h2"] == 400 and run.json["propagation"]["found"] > 0.7
     assert run.json["utility"]["invented_edges"] == 0
     assert cli("audit", "naive.txt", "--k", 2).code == 1
+    nx.write_edgelist(nx.cycle_graph(40), "ring.txt", data=False)
+    assert cli("audit", "ring.txt").code == 0
     assert "shares no node" in cli("audit", "naive.txt", "--outside", "outside.txt").err
     assert "does not apply" in cli("audit", "naive.txt", "--graph", "--l", 2).err
 

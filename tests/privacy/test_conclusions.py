@@ -84,3 +84,9 @@ def test_every_kind_of_table_release_says_what_it_is_fit_for():
     for release in releases:
         assert release.facts["false_findings"] is not None
         assert release.manifest.parameters["fit_for"].split()[0] in repr(release)
+
+
+def test_a_release_for_one_target_is_not_called_fit_for_regression(examples):
+    options = {"quasi": "zip,height_cm", "keep": "sex", "target": "sex"}
+    release = reticent.anonymize(examples / "patients.csv", **options)
+    assert release.manifest.parameters["fit_for"].startswith("Predicting sex. Not other")

@@ -57,6 +57,7 @@ class Client:
         return self.run("describe", purpose=purpose)
 
     def run(self, task: str, **options: Any) -> dict[str, Any]:
+        """Run ``learn``, ``itemsets`` or ``places`` on the server, with that command's options."""
         sent = {name: "inf" if value == math.inf else value for name, value in options.items()}
         status, body = self._post(task, json.dumps(sent).encode())
         try:

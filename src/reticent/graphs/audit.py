@@ -54,10 +54,12 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         Section("Assumptions", [Note(text, shareable=True) for text in assumed]),
     ]
     verdict = _verdict(release, failures, checked, found)
+    if isinstance(release, Network) and not (manifest or checked) and found.facts["unique_h2"]:
+        verdict = Note(f"Not safe to release. {found.worst()}", "bad")
     if isinstance(release, Network) and not (manifest or request.graph):
         verdict = replace(verdict, text=f"{verdict.text} {_GUESSED}")
     sections = [section for section in sections if section.blocks]
-    return Findings("Audit", verdict, sections, facts | found.all_facts(), bool(failures))
+    return Findings("Audit", verdict, sections, facts | found.all_facts(), verdict.tone == "bad")
 
 
 def _attacker(request: AuditRequest) -> Attacker:

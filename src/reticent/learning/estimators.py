@@ -34,6 +34,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        """``y`` is the classes or, where ``X`` is a release or a table, its target's name."""
         settings = self._settings()
         if isinstance(y, str):
             subject = open_intact(X)
@@ -63,6 +64,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Table([Column.from_numbers(*pair) for pair in zip(names, points.T, strict=True)])
 
     def predict_proba(self, X: Any) -> Floats:
+        """For each row, the chance of each of ``classes_``."""
         check_is_fitted(self)
         if isinstance(X, Release | str | os.PathLike):
             subject = open_intact(X)
@@ -70,10 +72,12 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return classify(self.model_, self._table(X, reset=False), None)
 
     def predict(self, X: Any) -> Array:
+        """Each row's likeliest class."""
         chosen = self.predict_proba(X).argmax(1)
         return np.asarray(self.classes_[chosen])
 
     def rules(self) -> list[str]:
+        """The fitted model in words."""
         check_is_fitted(self)
         return [f"{then} {when}" for then, when in model_rules(self.model_)]
 

@@ -46,6 +46,7 @@ class Features(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.shares = shares
 
     def fit(self, X: Any, y: Any = None) -> "Features":
+        """Learn the columns and what their labels mean, from a release, a file or a frame."""
         table, manifest = _opened(X)
         labels = {**(manifest.labels if manifest else {}), **(self.labels or {})}
         shares = self.shares or (manifest.parameters.get("shares", {}) if manifest else {})
@@ -56,6 +57,7 @@ class Features(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Floats:
+        """A row of numbers for each row of ``X``, whose cells may be raw or generalized."""
         check_is_fitted(self)
         return self.encode(_opened(X)[0])
 
@@ -68,6 +70,7 @@ class Features(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.hstack([encoder.encode(column)[column.codes] for encoder, column in pairs])
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The name of each column that ``transform`` gives."""
         check_is_fitted(self)
         return np.array([name for encoder in self.encoders_ for name in encoder.outputs], object)
 

@@ -157,6 +157,8 @@ class Hierarchical(ColumnModel):
 
 @dataclass(frozen=True)
 class KAnonymity(Model):
+    """Every group holds ``k`` people."""
+
     name = "k-anonymity"
     counts_only = True
     k: int
@@ -198,6 +200,8 @@ class Diversity(Banded):
 
 @dataclass(frozen=True)
 class DistinctDiversity(Diversity):
+    """Every group holds ``l`` different values of ``column``."""
+
     name = "distinct l-diversity"
     option = "l"
     counts_only = True

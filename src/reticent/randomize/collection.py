@@ -127,6 +127,7 @@ class Collector:
         self._tallies, self.count = tallies, self.count + len(batch)
 
     def estimate(self, column: str, bins: int = 20) -> Distribution:
+        """The column's estimated distribution, whose ``shares`` are by category or by bin."""
         if column not in self._fields:
             raise UsageError(f"There is no column '{column}'.{suggest(column, self._fields)}")
         if not self.count or not 1 <= bins <= MAX_BINS:

@@ -188,6 +188,7 @@ class Release(Product):
 
     @property
     def guarantee(self) -> Guarantee:
+        """Its ``kind``, ``statement``, ``attacker``, ``not_covered`` and ``terms``."""
         return spelled(self.manifest.guarantee, as_keyword)
 
     def audit(self, **options: Unpack[AuditOptions]) -> Result:
@@ -199,6 +200,7 @@ class Release(Product):
         return self.audit().findings
 
     def save_recipe(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the treatment, for ``replay``. Keep it as private as the raw data."""
         publish([self.recipe_output(Path(path))], force=force, inputs=self.inputs)
 
     def recipe_output(self, path: Path) -> Output:

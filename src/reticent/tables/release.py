@@ -140,6 +140,10 @@ class TableRelease(Release):
         findings, manifest = with_fitness(
             findings, manifest, self._protected.conclusions(), _ADVICE
         )
+        if target := self._protected.job.treatment.target:
+            # Columns that do not predict it are blanked, and a blank causes no false finding.
+            fit_for = f"Predicting {target}. Not other analyses: the cells keep little else."
+            manifest = replace(manifest, parameters={**manifest.parameters, "fit_for": fit_for})
         return findings, data, manifest
 
     @classmethod

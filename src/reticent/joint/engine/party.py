@@ -26,6 +26,8 @@ MAX_ANNOUNCED_ELEMENTS = 1 << 30
 
 
 class Party:
+    """One party's side of a program: it enters values, and opens results."""
+
     def __init__(self, protocol: Protocol) -> None:
         self.protocol, self.network = protocol, protocol.network
         protocol.divisions = {"/": divide, "//": floor_divide}
@@ -67,6 +69,7 @@ class Party:
         return shared
 
     def input_flags(self, values: Any, owner: Who, *, shape: Shape | None = None) -> Flags:
+        """As ``input``, for truth values."""
         owner = self._holder(owner)
         own = np.asarray(values, bool) if owner == self.index else None
         shape = self._shape(own, owner, shape)

@@ -52,8 +52,8 @@ def event_decisions(
     return decisions
 
 
-def extract_weights(roles: Mapping[str, Suggestion], quasi: Sequence[str]) -> dict[str, float]:
-    """Nearly every analysis of events is by age and sex, so those give way last."""
+def by_age_and_sex(roles: Mapping[str, Suggestion], quasi: Sequence[str]) -> dict[str, float]:
+    """Nearly every analysis of events or households is by age and sex, so those give way last."""
     return {name: _BY_AGE_AND_SEX for name in quasi if roles[name].topic in ("birth", "age", "sex")}
 
 

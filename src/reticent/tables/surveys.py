@@ -1,7 +1,7 @@
 """What a survey's sampling weights and households add to the risk of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Survey:
 
     household: str | None = None
     weight: str | None = None
+    #: Whether a household may leave with a make-up that too few others have.
+    unique_households: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.household or self.weight)
@@ -32,7 +34,8 @@ class Survey:
         return list(filter(None, [self.household, self.weight]))
 
     def within(self, names: Sequence[str]) -> "Survey":
-        return Survey(*(name if name in names else None for name in (self.household, self.weight)))
+        household, weight = (n if n in names else None for n in (self.household, self.weight))
+        return replace(self, household=household, weight=weight)
 
 
 def sampling_weights(column: Column) -> Floats:
@@ -55,6 +58,33 @@ def households_of(column: Column) -> Ints:
     return group_codes(
         [column.codes, np.where(blank, np.arange(1, len(blank) + 1), 0)], len(column)
     )[0]
+
+
+def make_ups(table: Table, quasi: Sequence[str], household: str) -> tuple[Ints, Ints]:
+    """For each row, its household's make-up, and how many households have that.
+
+    A *make-up* is the cells of all the members, and so also their number.
+    """
+    column = table[household]
+    cells = [column.blank[column.codes], *(table[name].codes for name in quasi)]
+    homes = households_of(column)
+    of_home = multisets(homes, group_codes(cells, len(table))[0])
+    return of_home[homes], np.bincount(of_home)[of_home][homes]
+
+
+def with_make_ups(table: Table, quasi: Sequence[str], household: str) -> tuple[Table, list[str]]:
+    """The table and its quasi-identifiers, with the make-up as one more."""
+    column = Column.from_numbers("\0make-up", make_ups(table, quasi, household)[0].astype(float))
+    return table.with_columns([*table.columns, column]), [*quasi, column.name]
+
+
+def rare_make_ups(table: Table, quasi: Sequence[str], household: str, k: int) -> list[str]:
+    """A sentence, if some household has a make-up that fewer than k have."""
+    rare = make_ups(table, quasi, household)[1] < k
+    if not rare.any():
+        return []
+    households = counted(len(np.unique(households_of(table[household])[rare])), "household")
+    return [f"Not every make-up is that of at least {k:,} households: {households} fall short."]
 
 
 def individual_risks(groups: Ints, weights: Floats) -> Floats:
@@ -118,28 +148,30 @@ def survey_risk(
         if weights.mean() < 1.001:
             text += " The weights do not add up to a larger population, so this is a census's risk."
         notes.append(Note(text))
-    if homes is not None:
-        share, note = _make_up(groups, homes, str(household))
-        facts["unique_households"] = share
-        notes.append(note)
-    return SurveyRisk(notes, {name: float(figure) for name, figure in facts.items()})
+    figures: dict[str, float] = {name: float(figure) for name, figure in facts.items()}
+    if household:
+        firsts = np.unique(households_of(table[household]), return_index=True)[1]
+        alike = make_ups(table, quasi, household)[1][firsts]
+        figures |= {
+            "unique_households": float((alike == 1).mean()),
+            "household_k": int(alike.min()),
+        }
+        notes.append(_make_up_note(alike))
+    return SurveyRisk(notes, figures)
 
 
-def _make_up(groups: Ints, households: Ints, name: str) -> tuple[float, Note]:
-    """The share of households that no other equals in the cells of all its members."""
-    make_up = multisets(households, groups)
-    alone = np.bincount(make_up)[make_up] == 1
-    if not alone.any():
-        return 0.0, Note("Every household has the same make-up as some other.")
-    sizes = np.bincount(households)
-    sizes = sizes[sizes > 0]
-    by_size = int((np.bincount(sizes)[sizes] == 1).sum())
+def _make_up_note(alike: Ints) -> Note:
+    """``alike`` has, for each household, how many have its make-up."""
+    if alike.min() > 1:
+        return Note(
+            f"At least {alike.min():,} households have each make-up: the same number of members, "
+            "with the same cells."
+        )
     text = (
-        f"{percent(alone.mean())} of the {counted(len(alone), 'household')} are unique in their "
-        f"make-up, {by_size:,} by size alone. The guarantee does not cover someone who knows a "
-        f"whole household: if the recipient needs no households, pass ``drop {name}``."
+        f"{percent((alike == 1).mean())} of the {counted(len(alike), 'household')} are unique in "
+        "their make-up, so someone who knows a whole household can find its rows."
     )
-    return float(alone.mean()), Note(text, "warning")
+    return Note(text, "warning", shareable=True)
 
 
 def told_by_weight(table: Table, survey: Survey, hidden: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from reticent.core.errors import UsageError
-from reticent.core.findings import Findings, Note, Section
+from reticent.core.findings import Findings, Note, Section, percent
 from reticent.core.manifest import Manifest
 from reticent.engine.sources import is_large
 from reticent.io.table import Table
@@ -27,8 +27,8 @@ from reticent.tables.audit.reading import (
 from reticent.tables.audit.record import Record
 from reticent.tables.audit.verdict import Claims, assumptions, checkable, verdict
 from reticent.tables.hierarchy_files import read_hierarchies
-from reticent.tables.surveys import Survey, survey_risk
-from reticent.tables.verify import Terms
+from reticent.tables.surveys import Survey, rare_make_ups, survey_risk, with_make_ups
+from reticent.tables.verify import Terms, breaches, group_table
 
 _USED = (
     *("original", "outside", "others", "quasi", "sensitive", "person", "hierarchies"),
@@ -64,6 +64,8 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         weighed = survey_risk(case.release, case.quasi, survey, person)
         record.facts |= weighed.facts
         found = [Section("Survey", weighed.notes), *found]
+        if survey.household:
+            _check_households(case, survey.household, subject.manifest, claims, record)
     opening, concerns = verdict(case, claims, record)
     facts = {
         "verdict": opening.text,
@@ -93,7 +95,25 @@ def _survey(release: Table, manifest: Manifest | None, request: AuditRequest) ->
     for option in ("household", "sampling_weight"):
         name = getattr(request, option) or stated.get(option)
         names.append(release.find_one(name, f"``{option}``") if name else None)
-    return Survey(*names)
+    household, weight = names
+    return Survey(household, weight)
+
+
+def _check_households(
+    case: Case, household: str, manifest: Manifest | None, claims: Claims, record: Record
+) -> None:
+    terms = _terms(manifest)
+    if manifest and terms and (k := manifest.parameters.get("household_k", 1)) > 1:
+        claims.broken += rare_make_ups(case.release, terms.quasi, household, k)
+        seen, quasi = with_make_ups(case.release, terms.quasi, household)
+        groups = group_table(seen, quasi, terms.sensitive)
+        models = [m for m in checkable(terms.models) if m.counts_only or terms.rows_are_people]
+        claims.broken += [found for found in breaches(groups, models) if found not in claims.broken]
+    if share := record.facts["unique_households"]:
+        text = (
+            f"{percent(share)} of the households are unique, so whoever knows one finds its rows."
+        )
+        record.alarm(text, "bad", public=True)
 
 
 def _counted(case: Case) -> str:

@@ -22,7 +22,7 @@ from reticent.release.command import (
 )
 from reticent.release.safeguards import bound_randomness
 from reticent.tables.actions import Action
-from reticent.tables.generalize.job import plan_job, read_weights
+from reticent.tables.generalize.job import Job, plan_job, read_weights
 from reticent.tables.generalize.population import Population
 from reticent.tables.generalize.presence import check_population_job
 from reticent.tables.generalize.recoding_options import AskedCodes, read_levels
@@ -72,7 +72,10 @@ def anonymize(
     ] = None,
     suppress: Annotated[
         ShareLike | None,
-        Option("The most rows to leave out. Default: 5% for global, else none.", takes="share"),
+        Option(
+            "The most rows to leave out. Default: 5% for global and households, else none.",
+            takes="share",
+        ),
     ] = None,
     quasi: Annotated[Names | None, _columns("Generalize these, and drop the unnamed.")] = None,
     sensitive: Annotated[Names | None, _columns("Release these as they are, protected.")] = None,
@@ -104,8 +107,12 @@ def anonymize(
         ),
     ] = None,
     household: Annotated[
-        str | None, Option("Release who lives together, under random codes.", takes="column")
+        str | None,
+        Option("Release who lives together, with k households of each make-up.", takes="column"),
     ] = None,
+    unique_households: Annotated[
+        bool, Option("Keep finer cells, though whoever knows a whole household can find it.")
+    ] = False,
     sampling_weight: Annotated[
         str | None, Option("Release this survey weight as it is, and check it.", takes="column")
     ] = None,
@@ -243,6 +250,7 @@ def anonymize(
     survey = Survey(
         source.find_one(household, "``household``"),
         source.find_one(sampling_weight, "``sampling_weight``"),
+        unique_households,
     )
     coded = bool(source.stack or household)
     _check_keyed_options(named, key, seed, max_shift, coded=coded, safe_harbor=safe_harbor)
@@ -285,7 +293,7 @@ def anonymize(
         check_population_job(job, everybody, plain_values=cells == "values")
         job = replace(job, population=everybody)
 
-    share = _share_to_suppress(suppress, method)
+    share = _share_to_suppress(suppress, job)
     limit, secret = math.floor(share.of(len(job.table))), read_key(key)
     randomness = bound_randomness(
         seed, secret, job.table, job.treatment, history.latest, history.previous
@@ -339,6 +347,6 @@ def _check_keyed_options(
         )
 
 
-def _share_to_suppress(suppress: ShareLike | None, method: AnyMethod) -> Share:
-    default = "5%" if method == "global" else 0
+def _share_to_suppress(suppress: ShareLike | None, job: Job) -> Share:
+    default = "5%" if job.treatment.method == "global" or job.household_k > 1 else 0
     return parse_share(default if suppress is None else suppress, "``suppress``", counts=True)

@@ -1,4 +1,4 @@
-"""Generalize a survey whose release shows who lives with whom.
+"""Generalize a survey whose households may leave unique, and check any that shows households.
 
 What a household's members share, such as their region, must be released alike for all of them, or
 one member's exact cell would undo another's coarse one. So those columns are generalized first,
@@ -24,7 +24,7 @@ from reticent.tables.generalize.treatment import (
     person_column,
     with_people,
 )
-from reticent.tables.surveys import households_of
+from reticent.tables.surveys import households_of, rare_make_ups
 from reticent.tables.verify import Groups, group_table
 
 #: A column is the household's if it differs within no more than this share of them, as by a slip.
@@ -48,11 +48,13 @@ def _split(homes: Ints, codes: Ints) -> Ints:
 
 
 def household_breaches(job: Job, released: Table) -> list[str]:
-    homes = households_of(released[str(job.survey.household)])
+    household = str(job.survey.household)
+    homes = households_of(released[household])
+    shared = [] if job.treatment.method == "global" else shared_columns(job)
+    split = [name for name in shared if len(_split(homes, released[name].codes))]
     return [
-        f"Members of one household differ in {name}."
-        for name in shared_columns(job)
-        if len(_split(homes, released[name].codes))
+        *(f"Members of one household differ in {name}." for name in split),
+        *rare_make_ups(released, job.having("quasi"), household, job.household_k),
     ]
 
 

@@ -72,6 +72,11 @@ def pose(
     )
 
 
+def fitted(tree: Hierarchy, some: Column, whole: Column) -> Hierarchy:
+    """The whole column's hierarchy, for some of its values."""
+    return replace(tree, leaf_of_value=tree.leaf_of_value[some.places_in(whole)])
+
+
 def solve(problem: Problem, treatment: Treatment) -> Plan:
     """A plan under which the models hold, or an error with the nearest setting that would work."""
 

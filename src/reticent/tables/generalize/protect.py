@@ -23,6 +23,7 @@ from reticent.tables.generalize.series.history import History
 from reticent.tables.generalize.targeted.verify import join_breaches, projection_terms
 from reticent.tables.generalize.treatment import PERSON, Generalized, person_column
 from reticent.tables.identifiers import days_from_index, pseudonyms, shifted_dates
+from reticent.tables.surveys import with_make_ups
 from reticent.tables.verify import Terms, breaches, group_table
 
 #: From the source's columns and each row's person, the columns to release redacted.
@@ -57,7 +58,7 @@ class Protection:
                 self.breaches.append("Someone has only some of their rows suppressed.")
             if protected.census.people > protected.checked.distinct(PERSON):
                 self.breaches.append("Someone's rows are in several groups.")
-        if job.survey.household and job.treatment.method != "global":
+        if job.survey.household:
             self.breaches += household_breaches(job, protected.table)
         require_verified(self.breaches)
         return protected
@@ -112,6 +113,11 @@ class Protection:
             labels = {name: cells.meanings for name, cells in generalized.columns.items()}
             if shortfall(table, job.having("quasi"), labels, job.population).fails.any():
                 self.breaches.append("Some group fits too few people of the population.")
+        if job.household_k > 1:
+            # Someone who knows a whole household tells its members from others who look alike.
+            seen, quasi = with_make_ups(table, job.terms.quasi, str(job.survey.household))
+            census = self._check(replace(job.terms, quasi=quasi), seen, rows)
+            return Protected(job, generalized, table, census, notes)
         if job.treatment.method != "decompose":
             return Protected(job, generalized, table, self._check(job.terms, table, rows), notes)
         target, counted = str(job.treatment.target), []

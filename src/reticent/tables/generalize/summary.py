@@ -111,8 +111,14 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
         person = job.people.of_row[protected.generalized.rows] if job.people else None
         risk = survey_risk(protected.table, job.having("quasi"), job.survey, person)
         facts |= risk.facts
-        sections.insert(2, Section("Survey", [*risk.notes, *_weight_notes(protected, losses)]))
+        blocks = [*risk.notes, *_household_notes(protected), *_weight_notes(protected, losses)]
+        sections.insert(2, Section("Survey", blocks))
     tone: Any = "warning" if kept or unprotected or protected.census.k == 1 else "good"
+    if job.household_k > 1:
+        verdict += f" At least {facts['household_k']:,} households have each make-up."
+    elif job.survey.household:
+        unique = percent(facts["unique_households"])
+        verdict, tone = f"{verdict} Households are not protected: {unique} are unique.", "warning"
     return Findings(
         "Anonymized table",
         Note(verdict, tone),
@@ -125,6 +131,19 @@ def summarize(protected: Protected, notes: Sequence[str]) -> Findings:
 def _blanked(protected: Protected, name: str) -> int:
     cells = protected.generalized.columns[name].cells
     return int(protected.cell_counts(name)[0] @ np.equal(cells, ANY))
+
+
+def _household_notes(protected: Protected) -> Iterator[Note]:
+    job = protected.job
+    if job.household_k == 1:
+        return
+    if lost := len(job.table) - len(protected.table):
+        text = f"Left out {counted(lost, 'row')} of households that stand out by their size."
+        yield Note(text + (" Weighted totals are lower by theirs." if job.survey.weight else ""))
+    yield Note(
+        f"Making households alike blurs their members. ``drop {job.survey.household}`` keeps finer "
+        "cells. So does ``unique_households``, for a recipient whom you trust."
+    )
 
 
 def _weight_notes(protected: Protected, losses: Sequence[ColumnLoss]) -> Iterator[Note]:
@@ -241,6 +260,12 @@ def manifest_of(protected: Protected) -> Manifest:
         f"a person's {', '.join(terms.quasi)}" if terms.quasi else "no released cell of a person"
     )
     statement = f"Every group of rows that look alike {clauses}."
+    if job.household_k > 1:
+        known += ", and the same of everybody in their household"
+        statement += (
+            f" That holds within each make-up of household, and at least {job.household_k:,} "
+            "households have each."
+        )
     guarantee = Guarantee(
         "checked",
         join_statement(terms, str(job.treatment.target)) if protected.projections else statement,
@@ -265,7 +290,7 @@ def manifest_of(protected: Protected) -> Manifest:
         parameters["relative"] = relative
         parameters["types"] |= dict.fromkeys(relative, "number")
     if job.survey.household:
-        parameters["household"] = job.survey.household
+        parameters |= {"household": job.survey.household, "household_k": job.household_k}
     if job.survey.weight:
         parameters["sampling_weight"] = job.survey.weight
     for name, each in job.perturbed.items():
@@ -292,7 +317,7 @@ def _gaps(job: Job) -> Iterator[str]:
         yield f"Anything in the free text of {', '.join(redacted)}: its redaction is statistical."
     if job.perturbed:
         yield f"The true {', '.join(job.perturbed)}: PRAM and masks only make them less certain."
-    if job.survey.household:
+    if job.survey.household and job.household_k == 1:
         yield "Anyone who knows how large a person's household is, or who else is in it."
     if job.having("pseudonymize"):
         yield "Whoever holds the key, or can tie a pseudonym to a person elsewhere."

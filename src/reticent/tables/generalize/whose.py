@@ -35,7 +35,9 @@ def survey_decisions(survey: Survey, named: Mapping[Action, Sequence[str]]) -> d
     return {name: Decision(action, f"named by {option}") for name, action, option in usual if name}
 
 
-def check_survey(survey: Survey, source: Source, treatment: Treatment) -> None:
+def check_survey(survey: Survey, source: Source, treatment: Treatment, *, linked: bool) -> None:
+    if survey.unique_households and not survey.household:
+        raise UsageError("``unique_households`` needs a ``household`` column that is released.")
     if not survey:
         return
     option = "``household``" if survey.household else "``sampling_weight``"
@@ -46,6 +48,11 @@ def check_survey(survey: Survey, source: Source, treatment: Treatment) -> None:
         sampling_weights(source.table[survey.weight])
     if survey.household and treatment.target:
         raise UsageError("``target`` cannot keep households together. Drop one of the two.")
+    if survey.household and linked and not survey.unique_households:
+        raise UsageError(
+            "Households cannot be made alike while a released column links a person's rows. "
+            "``drop`` that column or the household, or pass ``unique_households``."
+        )
 
 
 def whose_rows(

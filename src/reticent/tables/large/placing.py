@@ -16,9 +16,9 @@ from reticent.engine.engine import PART
 from reticent.engine.hashing import Index, hash_rows
 from reticent.engine.pieces import Piece, number_type
 from reticent.engine.table import Arrays, LargeTable
-from reticent.io.table import Column, Table
+from reticent.io.table import Table
 from reticent.privacy.hierarchy import Hierarchy
-from reticent.tables.generalize.methods import group_of_row, pose, solve
+from reticent.tables.generalize.methods import fitted, group_of_row, pose, solve
 from reticent.tables.generalize.search.problem import Plan, Problem
 from reticent.tables.generalize.search.rollup import CACHE_BYTES, CACHE_SLOTS
 from reticent.tables.generalize.treatment import PERSON, Treatment, person_column, with_people
@@ -146,8 +146,8 @@ def _place_whole(
 ) -> Placed:
     """The very search that runs in memory, on the counts."""
     posed = floors.at_floors(posed, trees, levels)
-    fitted = {name: _fitted(tree, posed[name], table[name]) for name, tree in trees.items()}
-    problem, combination_of = _pose_counts(posed, treatment, fitted, suppress)
+    own = {name: fitted(tree, posed[name], table[name]) for name, tree in trees.items()}
+    problem, combination_of = _pose_counts(posed, treatment, own, suppress)
     lowest = {name: max(level, problem.floors.get(name, 0)) for name, level in levels.items()}
     plan = solve(replace(problem, floors=lowest), treatment)
     table.engine.begin("Applying")
@@ -197,11 +197,6 @@ def _pose_counts(
         return of_row[index.find(hash_rows(rows, size, salt))]
 
     return problem, combination_of
-
-
-def _fitted(tree: Hierarchy, some: Column, whole: Column) -> Hierarchy:
-    """The whole column's hierarchy, for some of its values."""
-    return replace(tree, leaf_of_value=tree.leaf_of_value[some.places_in(whole)])
 
 
 def _ranked(
@@ -261,8 +256,8 @@ def _place_by_parts(
 
     def finish(piece: Piece) -> Arrays:
         rows = piece.table()
-        fitted = {name: _fitted(tree, rows[name], lists[name]) for name, tree in trees.items()}
-        problem = pose(rows, treatment, suppress * len(piece) // total, fitted)
+        own = {name: fitted(tree, rows[name], lists[name]) for name, tree in trees.items()}
+        problem = pose(rows, treatment, suppress * len(piece) // total, own)
         plan = solve(replace(problem, whole=whole), treatment)
         return _cells(plan, trees)(group_of_row(problem, plan, draws(piece)))
 

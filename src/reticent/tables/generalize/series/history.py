@@ -64,8 +64,12 @@ class History:
     ) -> Generalized:
         if job.survey.household and self.previous:
             raise UsageError("``previous`` cannot compare releases that show households.")
+        if job.household_k > 1:
+            from reticent.tables.generalize.make_ups import generalize_make_ups
+
+            result = generalize_make_ups(job, shared_columns(job), suppress, randomness)
         # Full-domain levels are the same for everybody, and so within every household.
-        if job.treatment.method != "global" and shared_columns(job):
+        elif job.treatment.method != "global" and shared_columns(job):
             result = generalize_households(job, suppress, randomness)
         elif job.having("quasi") and (self.latest or self.previous):
             from reticent.tables.generalize.series.successor import follow

@@ -108,7 +108,7 @@ class TextJob:
     ) -> Iterator[Document]:
         """Less those in another language, unless they are ``wanted`` all the same."""
         for place, document in enumerate(documents):
-            if wanted(document) or not any(map(is_foreign, document.texts.values())):
+            if wanted(document) or not any(map(is_foreign, document.parts())):
                 yield document
             else:
                 self.foreign.add(place)

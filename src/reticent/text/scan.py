@@ -87,7 +87,8 @@ def scan(documents: Iterable[Document], search: Search, *, pool: bool = True) ->
     def pieces() -> Iterator[tuple[Piece, int]]:
         for document in documents:
             known = tuple(Term(*term) for term in document.known)
-            cuts = [_cuts(text) for text in document.texts.values()]
+            breaks = document.file.breaks if document.file else ()
+            cuts = [_cuts(text, breaks) for text in document.texts.values()]
             weight = _OVERHEAD + (document.file.weight if document.file else 0)
             waiting.append((document, cuts))
             for text, at in zip(document.texts.values(), cuts, strict=True):
@@ -107,13 +108,15 @@ def scan(documents: Iterable[Document], search: Search, *, pool: bool = True) ->
         yield document, found
 
 
-def _cuts(text: str) -> list[int]:
+def _cuts(text: str, breaks: Sequence[int] = ()) -> list[int]:
     """Where a text's windows start, at a line's or a word's end if there is one, and its end."""
     cuts = [0]
-    while len(text) - cuts[-1] > BATCH:
-        low, high = cuts[-1] + BATCH // 2, cuts[-1] + BATCH
-        cuts.append(text.rfind("\n", low, high) + 1 or text.rfind(" ", low, high) + 1 or high)
-    return [*cuts, len(text)]
+    for end in (*breaks, len(text)):
+        while end - cuts[-1] > BATCH:
+            low, high = cuts[-1] + BATCH // 2, cuts[-1] + BATCH
+            cuts.append(text.rfind("\n", low, high) + 1 or text.rfind(" ", low, high) + 1 or high)
+        cuts.append(end)
+    return cuts
 
 
 def _joined(cuts: list[int], windows: Iterator[list[Finding]]) -> list[Finding]:

@@ -197,6 +197,21 @@ def test_a_review_replaces_exactly_its_spans_in_every_part(cli):
     assert "A [OTHER] on qwyrt" in first and "[OTHER] Qwyrt" in first and "Ann Lee" in second
 
 
+def test_the_report_names_the_attachments_that_were_left_out():
+    Path("in.eml").write_bytes(full_message())
+    left_out = dict(reticent.text_sanitize("in.eml", secrets=["Qwyrt"]).left_out)
+    assert "format" in left_out["in.eml/Qwyrt.zip"] and "damaged" in left_out["in.eml/damaged.docx"]
+
+
+def test_an_attachment_in_an_unread_language_does_not_pass_with_its_english_message():
+    letter = message("We have read the letter, and it is with the others. " * 99)
+    letter.add_attachment("Уважаемый Иван Петров, ваши результаты готовы.", filename="a.txt")
+    letter.add_attachment("We have read it, and it is with the others. " * 19, filename="b.txt")
+    Path("a.mbox").write_bytes(mailbox(letter, message()))
+    release = reticent.text_redact("a.mbox")
+    assert (len(release.texts), release.left_out[0][0]) == (1, "a.mbox/000001.eml")
+
+
 def test_kinds_and_allow_hold_for_headers_too():
     Path("in.eml").write_bytes(message().as_bytes())
     assert "Ann Lee [EMAIL]" in reticent.text_redact("in.eml", kinds="EMAIL").text

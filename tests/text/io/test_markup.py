@@ -18,7 +18,7 @@ PAGE = """<!DOCTYPE html><html lang="qwyrt"><head><meta charset="windows-1252">
 <body onload="qwyrt()"><!-- Qwyrt --><qwyrt-card id="qwyrt" data-name="Qwyrt">
 <p style="font-family:Qwyrt;font-weight:bold">Caf\xe9   for
 Q&#119;<i>y</i>&shy;rt&nbsp;&amp; co</p></qwyrt-card>
-<p class="off">Qwyrt</p><p hidden>Qwyrt</p><p style="DISPLAY: none">Qwyrt</p>
+<p class="off">Qwyrt</p><p hidden>Qwyrt</p><del>Qwyrt</del><p style="DISPLAY: none">Qwyrt</p>
 <p class="tab on">Open tab</p><template>Qwyrt</template><svg><text>Qwyrt</text></svg>
 <table><tr><th>Ward</th> <th>Bed</th></tr><tr><td><p>East</p></td><td>Qwyrt</td></tr></table>
 <a href="mailto:qwyrt@example.org">Write</a><a href="#">Ring</a>
@@ -30,7 +30,8 @@ c</pre></body></html>""".encode("cp1252")
 
 RICH = rb"""{\rtf1\ansi\ansicpg1252\deff0{\fonttbl{\f0 Qwyrt;}{\f1\fcharset204 Arial;}}
 {\stylesheet{\s1 Qwyrt;}}{\*\revtbl{Unknown;}{Qwyrt;}}{\info{\title Qwyrt}{\author Zorv Qwyrt}}
-{\*\docvar {Qwyrt}{Qwyrt}}{\header Head of qwyrt}{\headerf Qwyrt}\qwyrt1
+{\*\docvar {Qwyrt}{Qwyrt}}{\header Head of qwyrt{\field{\*\fldinst{ PAGE }}{\fldrslt 7}}}
+{\headerf Qwyrt}\qwyrt1
 {\b Caf\'e9} for Q\'77{\i y}\-
 r\u116?\~\{co\}{\v Qwyrt}{\deleted Qwyrt}{\*\bkmkstart Qwyrt}{\*\annotation Qwyrt}\par
 {\f1 \'c4\'e0} \u-10179?\u-8704?{\footnote Note on Qwyrt}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from reticent.text.io.formats import DocumentFile
@@ -37,6 +38,13 @@ class Document:
     file: DocumentFile | None = None
     #: A record's fields that do not leave as they are.
     withheld: Mapping[str, Any] = field(default_factory=dict)
+
+    def parts(self) -> Iterable[str]:
+        """Its texts, cut where the language may change."""
+        if not (self.file and self.file.breaks):
+            return self.texts.values()
+        cuts = pairwise([0, *self.file.breaks, None])
+        return [self.file.text[start:end] for start, end in cuts]
 
 
 def identifier_terms(values: Iterable[str]) -> list[tuple[str, str]]:

@@ -35,6 +35,10 @@ class DocumentFile(ABC):
     known: Sequence[tuple[str, str]] = ()
     #: The memory that it holds beyond its text, in characters. It limits reading ahead.
     weight = 0
+    #: Where in the text another part begins, such as an attachment, which has its own language.
+    breaks: Sequence[int] = ()
+    #: The files within it that were not read: each one's name, which is private, and why.
+    left_out: Sequence[tuple[str, str]] = ()
 
     @abstractmethod
     def __init__(self, data: bytes, name: str | Path, handling: Handling | None = None) -> None: ...

@@ -46,6 +46,11 @@ def _read(data: bytes, name: str | Path, notes: list[str]) -> Message:
     return mime.read_mime(data, name, notes)
 
 
+def _is_mail(part: Attachment) -> bool:
+    path = Path(part.name)
+    return is_document(path) and format_of(extension(path), part.data) == MAIL
+
+
 class _PlainPart(DocumentFile):
     suffix = ".txt"
 
@@ -76,9 +81,10 @@ class MailFile(DocumentFile):
         message = data if isinstance(data, Message) else _read(data, name, handling.notes)
         self._heading, self._depth, self.losses = message.heading, depth, message.losses
         self._bodies = [self._body(body, name) for body in message.bodies]
-        opened = (self._attachment(part, name, handling) for part in message.attachments)
+        self._unread: list[tuple[str, str]] = []
+        opened = (self._attachment(part, handling) for part in message.attachments)
         self._attachments = [file for file in opened if file is not None]
-        self.losses[mail.UNREAD] += len(message.attachments) - len(self._attachments)
+        self.losses[mail.UNREAD] += len(self._unread)
         self._parts = [*self._bodies, *self._attachments]
         self._slots = list(_header_slots(self._heading))
         for part in self._parts:
@@ -87,6 +93,9 @@ class MailFile(DocumentFile):
         self.known = [term for part in self._parts for term in part.known]
         self.weight = sum(part.weight for part in self._parts)
         self.text = "".join(text for text, _ in self._slots)
+        self.left_out = [*self._unread, *(file for part in self._parts for file in part.left_out)]
+        attached = list(self._placed(0))[len(self._bodies) :]
+        self.breaks = [at + inner for part, at in attached for inner in (0, *part.breaks)]
         #: The attachments that passed their own formats' checks, each with its edited text.
         self._checked: dict[bytes, str] = {}
 
@@ -97,23 +106,20 @@ class MailFile(DocumentFile):
 
         return HtmlFile(body.text, name, titled=False)
 
-    def _attachment(
-        self, part: Attachment | Message, name: str | Path, handling: Handling
-    ) -> DocumentFile | None:
-        if isinstance(part, Attachment) and not is_document(Path(part.name)):
-            return None
+    def _attachment(self, part: Attachment | Message, handling: Handling) -> DocumentFile | None:
+        shown = "The attachment"
         try:
-            if (
-                isinstance(part, Attachment)
-                and format_of(extension(Path(part.name)), part.data) != MAIL
-            ):
-                document = open_document(part.data, part.name, name, handling)
+            if isinstance(part, Attachment) and not _is_mail(part):
+                if not is_document(Path(part.name)):
+                    raise InputError("It is not in a format that is read.")
+                document = open_document(part.data, part.name, shown, handling)
                 return document.file or _PlainPart(*document.texts.values())
             if self._depth >= mail.MOST_DEPTH:
-                return None
+                raise mail.past_limit(shown)
             data = part.data if isinstance(part, Attachment) else part
-            return MailFile(data, name, handling, self._depth + 1)
-        except InputError:
+            return MailFile(data, shown, handling, self._depth + 1)
+        except InputError as error:
+            self._unread.append((part.name if isinstance(part, Attachment) else "", error.message))
             return None
 
     def findings(self) -> Iterator[Finding]:
@@ -129,10 +135,14 @@ class MailFile(DocumentFile):
     def _messages(self, start: int) -> Iterator[tuple["MailFile", int]]:
         """Itself and those forwarded within it, each with the place where its text begins."""
         yield self, start
+        for part, at in self._placed(start):
+            if isinstance(part, MailFile):
+                yield from part._messages(at)
+
+    def _placed(self, start: int) -> Iterator[tuple[DocumentFile, int]]:
         at = start + len(self.text) - sum(len(part.text) + 2 for part in self._parts)
         for part in self._parts:
-            if isinstance(part, MailFile):
-                yield from part._messages(at + 1)
+            yield part, at + 1
             at += len(part.text) + 2
 
     def rewritten(self, edits: Sequence[Edit]) -> bytes:

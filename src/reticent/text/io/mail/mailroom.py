@@ -30,18 +30,20 @@ class Mailroom:
     ) -> Iterator[Document]:
         """A file's one document or, for a mailbox, each message that can be read."""
         if not mbox.is_mailbox(path):
-            yield self._threaded(read_document(path, name, handling))
+            yield self._received(read_document(path, name, handling), left_out)
             return
         for number, data in enumerate(mbox.messages(path), 1):
             inner = f"{name}/{number:06}.eml"
             try:
-                yield self._threaded(open_document(data, inner, f"Message {number}", handling))
+                document = open_document(data, inner, f"Message {number}", handling)
+                yield self._received(document, left_out)
             except InputError as error:
                 left_out.append((inner, error.message))
 
-    def _threaded(self, document: Document) -> Document:
+    def _received(self, document: Document, left_out: list[tuple[str, str]]) -> Document:
         if document.file and document.file.suffix == MAIL.writes:
             cast("MailFile", document.file).threads = self._threads
+            left_out += ((f"{document.id}/{name}", why) for name, why in document.file.left_out)
         return document
 
     @cached_property

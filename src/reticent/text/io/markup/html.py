@@ -42,7 +42,7 @@ _AS_DIV = _names("""
     address article aside details dialog fieldset figcaption figure footer form header hgroup legend
     main menu nav section summary textarea
 """)
-_INLINE = _names("b cite code del em i ins kbd mark q s small strike strong sub sup tt u")
+_INLINE = _names("b cite code em i ins kbd mark q s small strike strong sub sup tt u")
 _APART = _names("button label option rt")
 _AS_PRE = _names("pre listing plaintext xmp")
 _LOST = dict.fromkeys(["img", "svg", "canvas", "video", "audio", "map"], PICTURE) | dict.fromkeys(
@@ -140,6 +140,9 @@ class HtmlFile(DocumentFile):
             return None
         if display == "none" or ("hidden" in given and not display):
             self.losses[HIDDEN] += bool(node.text().strip())
+            return None
+        if tag == "del":
+            self.losses["tracked deletion"] += 1
             return None
         if self._stands_in(node, tag, given):
             return None

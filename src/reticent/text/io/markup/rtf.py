@@ -20,6 +20,7 @@ MOST_BYTES = 256 << 20
 MOST_WORDS = 5_000_000
 MOST_DEPTH = 200
 
+_LONGEST_FIELD = 20
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\([^\\{}])|([{}])"
     rb"|\\([\\{}])|([^\\{}\r\n]+)"
@@ -34,7 +35,7 @@ Token = tuple[str, int | None] | bytes
 @dataclass
 class _Group:
     #: What its text is. Within a group that is ``unseen``, a text box shows all the same.
-    holds: Literal["text", "unseen", "fonts", "authors", "tag"] = "text"
+    holds: Literal["text", "unseen", "fonts", "authors", "tag", "field"] = "text"
     hidden: bool = False
     deleted: bool = False
     #: In mail, that it only imitates the HTML which the file carries.
@@ -61,6 +62,8 @@ class RtfFile(DocumentFile):
         self._codec, self._fonts = "cp1252", dict[int | None, str]()
         self._default_font: int | None = None
         self._switches = {""}
+        #: How the last field's instruction begins.
+        self._field = ""
         self._bytes, self._run, self._skip = bytearray(), list[str](), 0
         self._pieces.add_markup(_HEAD)
         self._read(data)
@@ -131,6 +134,8 @@ class RtfFile(DocumentFile):
         group = self._groups[-1]
         if group.holds == "authors":
             self._authors.append(text)
+        elif group.holds == "field":
+            self._field += text[: _LONGEST_FIELD - len(self._field)]
         elif group.holds == "text" and (group.hidden or group.deleted):
             self.losses["hidden passage" if group.hidden else "tracked deletion"] += 1
         elif group.holds == "text":
@@ -193,6 +198,11 @@ class RtfFile(DocumentFile):
             if not any(outer.holds == "tag" for outer in self._groups):
                 self._pieces.end_line("{\\par\n")
                 group.holds, group.closing, group.apart = "text", group.closing + "}", True
+        elif word == "fldinst":
+            group.holds, self._field = "field", ""
+        elif word == "fldrslt" and shown and self._field.split()[:1] == ["PAGE"]:
+            self._pieces.add_markup("\\chpgn ")
+            group.holds, self._field = "unseen", ""
         elif word in words.AUTHORS:
             group.holds = "authors"
         elif word in ("fonttbl", "htmltag"):

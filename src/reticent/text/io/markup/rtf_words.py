@@ -34,7 +34,7 @@ ASIDES = {
 AUTHORS = _words("author operator manager revtbl atnauthor")
 #: Groups that are no text, though they need not say so by a star.
 NO_TEXT = _words("""
-    colortbl stylesheet info filetbl listtable listoverridetable fldinst xe tc txe rxe pn pntxta
+    colortbl stylesheet info filetbl listtable listoverridetable xe tc txe rxe pn pntxta
     pntxtb ftnsep ftnsepc ftncn aftnsep aftnsepc aftncn nonshppict shprslt sp template docvar
     nextfile private bkmkstart bkmkend formfield datafield generator userprops atnid objdata
 """)

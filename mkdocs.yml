@@ -5,6 +5,7 @@ theme:
   name: readthedocs
   # The site loads nothing from the network.
   highlightjs: false
+extra_css: [site.css]
 hooks: [docs/reference_hook.py]
 exclude_docs: "*.py"
 validation:
@@ -51,6 +52,7 @@ nav:
       - The codebook: reference/codebook.md
       - People and roles: reference/people.md
       - The literature's methods: reference/methods.md
+      - Extending Reticent: reference/extending.md
   - Reference for tables:
       - Anonymizing: reference/anonymize.md
       - A treatment for each column: reference/treatments.md

@@ -97,7 +97,9 @@ def _members(kind, names):
 
 
 def _described(thing, name):
-    if not (text := inspect.getdoc(thing)):
+    text = inspect.getdoc(thing)
+    # A dataclass without one gets its signature.
+    if not text or text.startswith(f"{name}("):
         raise ValueError(f"{name} is in the reference, so it needs a docstring.")
     return text
 

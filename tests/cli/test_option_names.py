@@ -76,12 +76,21 @@ def test_an_argument_is_called_table_exactly_where_it_is_one(name):
     [
         ("perturb a.csv -o b.csv --columns a --max-rows 2", "now called --rows-per-person"),
         ("anonymize a.csv -o b.csv --sensitiv=secret", "--sensitiv. Did you mean '--sensitive'?"),
+        ("anonymize a.csv -o b.csv -k 10", "no option -k. Did you mean '--k'?"),
+        ("anonymize a.csv -o b.csv --quasi sex, zip", "no space after a comma"),
+        ("redact a.txt", "Did you mean 'text redact'?"),
         ("predict a.json a.csv b.csv -o c.csv", "Unrecognized arguments: b.csv"),
     ],
 )
-def test_an_unknown_option_names_the_one_that_was_meant(cli, words, said):
+def test_a_slip_is_answered_with_what_was_meant(cli, words, said):
     run = cli(*words.split())
     assert run.code == 2 and said in run.err
+
+
+def test_help_takes_a_command(cli, capsys):
+    with pytest.raises(SystemExit):
+        cli("help", "text", "redact")
+    assert "usage: reticent text redact" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

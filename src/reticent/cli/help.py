@@ -11,11 +11,12 @@ _FIRST_COMMANDS = ("ui", "inspect", "anonymize", "audit")
 #: A name means the same in every command, and so has one heading. Other options come before these.
 HEADINGS = {
     "identifiers and free text": "pseudonymize shift_dates max_shift redact safe_harbor",
+    "surveys and linked tables": "household unique_households sampling_weight link relative_dates",
     "stronger guarantees": (
-        "l entropy_l recursive_l t distance beta own_k own_level k_map delta_presence"
+        "l entropy_l recursive_l t distance beta own_k own_level population k_map delta_presence"
     ),
     "how values are generalized": (
-        "hierarchies top_code bottom_code bands least_level search metric time_limit"
+        "hierarchies top_code bottom_code bands least_level weights search metric time_limit"
     ),
     "columns outside the groups": "round pram pram_matrices mask",
     "parties": "dealer observers learners security alias runs",

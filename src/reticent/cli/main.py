@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from reticent.catalog import GROUPS
 from reticent.cli.help import LINES, overview
@@ -51,15 +52,15 @@ def _dispatch(words: list[str]) -> int:
 
         print("reticent", version("reticent"))
         return 0
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
     group = words.pop(0) + " " if words and words[0] in GROUPS else ""
     if not words or words[0] in ("-h", "--help", "help"):
         print(overview(group.strip()), file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
     name = group + words[0]
     if name not in LINES:
-        raise UsageError(
-            f"There is no command '{name}'.{suggest(name, LINES)} See: reticent {group}--help"
-        )
+        raise UsageError(f"There is no command '{name}'.{_meant(name)} See: reticent {group}--help")
     if name == "ui":
         from reticent.cli.ui import ui
 
@@ -67,3 +68,11 @@ def _dispatch(words: list[str]) -> int:
     from reticent.cli.run import run
 
     return run(name, words[1:])
+
+
+def _meant(name: str) -> str:
+    if in_groups := [f"'{line}'" for line in LINES if line.endswith(f" {name}")]:
+        return f" Did you mean {' or '.join(in_groups)}?"
+    if Path(name).is_file():
+        return " The command comes before the file: start with inspect."
+    return suggest(name, LINES)

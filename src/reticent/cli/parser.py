@@ -2,7 +2,9 @@
 
 import argparse
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from reticent.cli.help import FEW_OPTIONS, HEADINGS, heading_of
@@ -12,6 +14,8 @@ from reticent.core.options import Parameter, parameters
 from reticent.release.documenting import summary_of
 from reticent.release.recipe import RENAMED
 from reticent.release.results import Product, Release
+
+_FLAG = re.compile("--?[a-z]", re.IGNORECASE)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,11 +41,15 @@ def parse(name: str, function: Callable[..., Any], words: Sequence[str]) -> dict
         parser = help_parser(name, function, words)
         parser.print_help()
         parser.exit()
+    lists = {each.flag for each in parameters(function) if each.option.takes == "columns"}
+    for (flag, value), following in zip(pairwise(words), words[2:], strict=False):
+        if flag in lists and value.endswith(",") and not _FLAG.match(following):
+            raise UsageError(f"{flag} takes its columns with no space after a comma, as in a,b.")
     parser = _parser(name, function, parameters(function))
     given, unknown = parser.parse_known_intermixed_args(words)
-    if flag := next((word.partition("=")[0] for word in unknown if word.startswith("--")), None):
+    if wrong := next((word.partition("=")[0] for word in unknown if _FLAG.match(word)), ""):
         raise UsageError(
-            f"{name} has no option {flag}.{_meant(name, flag, parser)} See: {parser.prog} --help"
+            f"{name} has no option {wrong}.{_meant(name, wrong, parser)} See: {parser.prog} --help"
         )
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")

@@ -223,6 +223,8 @@ class DistinctDiversity(Diversity):
 
 @dataclass(frozen=True)
 class EntropyDiversity(Diversity):
+    """In every group, the values of ``column`` have an entropy of at least ln ``l``."""
+
     name = "entropy l-diversity"
     option = "entropy_l"
 
@@ -232,6 +234,8 @@ class EntropyDiversity(Diversity):
 
 @dataclass(frozen=True)
 class RecursiveDiversity(Diversity):
+    """A group's commonest value is under ``c`` times all those from the ``l``-th commonest on."""
+
     name = "recursive (c,l)-diversity"
     option = "recursive_l"
     c: float
@@ -258,7 +262,10 @@ class RecursiveDiversity(Diversity):
 
 @dataclass(frozen=True)
 class TCloseness(Hierarchical):
-    """A missing value is a value of its own, and comes last in the order."""
+    """Every group's distribution of ``column`` is within ``t`` of the table's.
+
+    A missing value is a value of its own, and comes last in the order.
+    """
 
     name = "t-closeness"
     option = "t"

@@ -56,7 +56,11 @@ def _kind(parameter: Parameter) -> str:
         return parameter.type.__name__
     if option.takes == "share":
         return 'share, such as "5%" or 0.05'
-    if option.reads:
+    if option.takes == "columns":
+        return 'column names, as "a,b" or a list'
+    if option.takes == "column":
+        one = "column name"
+    elif option.reads:
         one = "path" if option.is_only_a_path else "path or data"
     else:
         one = f"str, as {parameter.placeholder}"

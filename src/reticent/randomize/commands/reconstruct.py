@@ -98,7 +98,7 @@ def _blocks(found: Distribution) -> list[Block]:
     if found.shares.size > _LINES:
         blocks.append(Note(f"These are the {_LINES} largest. ``json`` has all.", shareable=True))
     if found.missing:
-        text = f"Shares leave out the rows with a missing value: about {percent(found.missing)}."
+        text = f"Shares leave out rows with a missing value, estimated at {percent(found.missing)}."
         blocks.append(Note(text, shareable=True))
     return blocks
 

@@ -52,7 +52,7 @@ def _each(about: str, setting: str) -> Option:
 @command
 def anonymize(
     *tables: TableInput,
-    k: Annotated[int, Option("The fewest people in a group.", least=1, most=1e9)] = DEFAULT_K,
+    k: Annotated[int, Option("The fewest people who look alike.", least=1, most=1e9)] = DEFAULT_K,
     method: Annotated[
         AnyMethod | None,
         Option(
@@ -77,8 +77,14 @@ def anonymize(
             takes="share",
         ),
     ] = None,
-    quasi: Annotated[Names | None, _columns("Generalize these, and drop the unnamed.")] = None,
-    sensitive: Annotated[Names | None, _columns("Release these as they are, protected.")] = None,
+    quasi: Annotated[
+        Names | None,
+        _columns("Blur these, which outsiders know, and drop the unnamed."),
+    ] = None,
+    sensitive: Annotated[
+        Names | None,
+        _columns("Release these as they are, but mixed in each group."),
+    ] = None,
     keep: Annotated[Names | None, _columns("Release these as they are, unprotected.")] = None,
     drop: Annotated[Names | None, _columns("Leave these out.")] = None,
     pseudonymize: Annotated[Names | None, _columns("Replace these by keyed hashes.")] = None,
@@ -144,7 +150,12 @@ def anonymize(
     ] = None,
     population: Annotated[
         Data | None,
-        Option("Everybody whom the table was drawn from, one a row.", takes="table", reads=True),
+        Option(
+            "Everybody whom the table was drawn from, one a row.",
+            metavar="TABLE",
+            takes="table",
+            reads=True,
+        ),
     ] = None,
     k_map: Annotated[
         int | None, Option("The fewest people of ``population`` whom a group fits.", least=1)

@@ -25,7 +25,7 @@ from reticent.text.following import Names, followed, followed_in_memory
 from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, as_cell, form_of, open_corpus
 from reticent.text.io.document import TEXT, Document
 from reticent.text.io.edits import Edit
-from reticent.text.io.formats import format_named
+from reticent.text.io.formats import DocumentFile, format_named
 from reticent.text.known import knowing, naming_columns
 from reticent.text.languages import is_foreign
 from reticent.text.scan import Identifiers, Scanned, scan
@@ -246,7 +246,16 @@ class TextRelease(Release):
     def originals(self) -> list[str]:
         """For each of ``spans``, the text that its offsets count in. It is read again."""
         self._need_memory(".originals")
-        return [text for document in self._job.read_again() for text in document.texts.values()]
+        return [text for document in self._documents for text in document.texts.values()]
+
+    @property
+    def original_files(self) -> list[DocumentFile | None]:
+        """For each of ``originals``, the file that it is the text of, unless that is plain."""
+        return [document.file for document in self._documents for _ in document.texts]
+
+    @cached_property
+    def _documents(self) -> list[Document]:
+        return list(self._job.read_again())
 
     @property
     def left_out(self) -> list[tuple[str, str]]:

@@ -51,6 +51,10 @@ class DocumentFile(ABC):
         """What the file's own structure shows to identify somebody, such as a mail's sender."""
         return ()
 
+    def outline(self) -> Iterable[tuple[int, str]]:
+        """For a reviewer: where in the text each of its parts begins, and what that is."""
+        return ()
+
     def faults(self, written: bytes, edits: Sequence[Edit]) -> list[str]:
         """What another reader finds wrong with the new file, in sentences that hold no value."""
         return []

@@ -132,6 +132,13 @@ class MailFile(DocumentFile):
                 at += len(text)
         yield from mentions(self.text, people, self.threads and self.threads.people(self._heading))
 
+    def outline(self) -> Iterator[tuple[int, str]]:
+        yield 0, "Headers"
+        for number, (part, at) in enumerate(self._placed(0), 1 - len(self._bodies)):
+            title = f"Attachment {number} ({part.suffix})" if number > 0 else "Message"
+            inner = [(at + start, f"{title}: {own}") for start, own in part.outline()]
+            yield from inner or [(at, title)]
+
     def _messages(self, start: int) -> Iterator[tuple["MailFile", int]]:
         """Itself and those forwarded within it, each with the place where its text begins."""
         yield self, start

@@ -34,6 +34,7 @@ nav:
       - A social network: graphs.md
   - Share text:
       - Remove names from notes: text.md
+      - Release mail: mail.md
       - Finding identifiers: finding.md
   - Share only results:
       - A table of counts: tabulate.md
@@ -69,6 +70,7 @@ nav:
       - Spark: reference/spark.md
   - Reference for other work:
       - Free text: reference/text.md
+      - Mail, HTML and RTF: reference/mail.md
       - Baskets: reference/baskets.md
       - Networks: reference/graphs.md
       - Tabulations: reference/tabulate.md

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness import HERE, RETICENT, arguments, print_table, time_process
+from workloads import generated
 
 MEGABYTE = 1_000_000
 PROSE = (
@@ -50,6 +51,13 @@ def files(folder, sizes=(0.5, 5)):
             yield measure(f"redact {name}", f"{size} MB", "redact", source)
 
 
+def mail(folder):
+    source = folder / "mail.mbox"
+    for count in (1000, 10_000):
+        generated.mailbox(source, count)
+        yield measure("redact mail.mbox", f"{count:,} messages", "redact", source)
+
+
 def findings(folder):
     """One line of addresses with only a space between them, and every offset checked."""
     source, spans = folder / "dense.txt", folder / "spans.jsonl"
@@ -80,6 +88,7 @@ def methods(folder):
 PARTS = {
     "files": files,
     "findings": findings,
+    "mail": mail,
     "methods": methods,
     "large": lambda folder: files(folder, [50]),
 }

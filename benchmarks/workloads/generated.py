@@ -94,6 +94,19 @@ def notes(path, count):
     write_lines(table.rename_columns(["id", "author", "text"]).to_pylist(), path)
 
 
+def mailbox(path, count):
+    """Threads of ten messages, each of which goes to the writer of the one before."""
+    rows = people(count).select(["id", "name", "notes"]).to_pylist()
+    with path.open("w") as file:
+        for n, row in enumerate(rows):
+            sender, to = (f"{r['name']} <{r['id']}@example.org>" for r in (row, rows[n - 1]))
+            file.write(
+                f"From - Fri Mar  5 10:00:00 2021\nFrom: {sender}\nTo: {to}\n"
+                f"Date: 5 Mar 2021 10:00 +0000\nSubject: Re: visit {n // 10}\n\n"
+                f"{row['notes']}\n\n> {rows[n - 1]['notes']}\n\n"
+            )
+
+
 def labelled(path, count):
     def spans(row):
         start = row["notes"].index(row["name"])

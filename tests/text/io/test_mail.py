@@ -269,6 +269,7 @@ def _nested(depth):
         (lambda: _nested(5000), "limit"),
         (lambda: _nested(1) + b"\nx\n--0\n" * 3000, "limit"),
         (lambda: HEAD + b"To: " + b"a@b.c, " * (limits.MOST_PEOPLE + 1), "limit"),
+        (lambda: HEAD + b"To: " + b"(" * 100_000, "limit"),
         (lambda: HEAD + b"X: y\n" * 300_000, "limit"),
     ],
 )

@@ -8,6 +8,7 @@ import reticent
 from reticent.core.errors import GuaranteeError
 from reticent.text.io.markup import html, rtf
 from reticent.text.io.markup.html import HtmlFile
+from reticent.text.io.markup.html_limits import MOST_TAGS
 from reticent.text.io.markup.rtf import RtfFile
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -126,7 +127,8 @@ def test_the_check_catches_a_writer_that_leaks(monkeypatch, module, leak):
     ("name", "make", "cause"),
     [
         ("a.html", lambda: b"<ul><li>" * 100_000, "2,000 levels"),
-        ("a.html", lambda: b"<br>" * (html.MOST_TAGS + 1), "limit"),
+        ("a.html", lambda: b"<br>" * (MOST_TAGS + 1), "limit"),
+        ("a.html", lambda: b"".join(b"<p><b id=%d></p>" % n for n in range(9000)), "unclosed"),
         ("a.html", lambda: bytes(range(256)), "not a text file"),
         ("a.rtf", lambda: RICH[:300], "cut short"),
         ("a.rtf", lambda: b"Qwyrt", "not RTF"),

@@ -10,7 +10,7 @@ from reticent.text.io.plain import ENCODED_WORD, without_encoded_words
 NO_ADDRESS = "removed@invalid"
 
 _ENTRY = re.compile(rf'(?:{ENCODED_WORD}|"(?:[^"\\]|\\.){{0,500}}"|<[^<>]*>|\([^()]*\)|[^,;])+')
-_BRACKETED = re.compile(r"<([^<>]*)>|\[mailto:([^][]*)\]", re.IGNORECASE)
+_BRACKETED = re.compile(r"<([^<>]*)>|\[mailto:([^][]{0,300})\]", re.IGNORECASE)
 _BARE = re.compile(r"""(?<![^\s"'(:])[^\s"'()<>:@]++@[^\s"'()<>]+""")
 #: As the archives of mailing lists have them.
 _SPELLED_OUT = re.compile(r"(?<![^<])([\w.+-]+) at ([\w-]+(?:\.[\w-]+)+)(?=>|$| \()")

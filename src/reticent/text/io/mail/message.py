@@ -14,6 +14,8 @@ MOST_HEADER_BYTES = 1 << 20
 MOST_PARTS = 2000
 MOST_DEPTH = 20
 MOST_PEOPLE = 10_000
+#: Of a subject, a date or one person. Folding a header takes time by the square of its length.
+LONGEST_ENTRY = 5000
 
 #: The headers with people that a new file has, in its order.
 SHOWN = "From", "To", "Cc", "Bcc"
@@ -45,6 +47,12 @@ class Heading:
     def everybody(self) -> list[Mailbox]:
         return [mailbox for listed in (*self.people.values(), self.others) for mailbox in listed]
 
+    def check_limits(self, name: str | Path) -> None:
+        people = self.everybody()
+        entries = self.subject, self.date, *map("".join, people)
+        if len(people) > MOST_PEOPLE or max(map(len, entries)) > LONGEST_ENTRY:
+            raise past_limit(name)
+
     def set_date(self, date: datetime) -> None:
         """In UTC and to the minute: a zone tells a place, and seconds a line in a server's log."""
         date = date.astimezone(UTC) if date.tzinfo else date
@@ -62,7 +70,8 @@ class Message:
 def past_limit(name: str | Path) -> InputError:
     return InputError(
         f"{name} is past the limit for one message: {MOST_BYTES >> 20} MB, {MOST_PARTS:,} parts, "
-        f"{MOST_DEPTH} levels and {MOST_PEOPLE:,} people. Save its parts as files of their own."
+        f"{MOST_DEPTH} levels, {MOST_PEOPLE:,} people, and {LONGEST_ENTRY:,} characters in a "
+        "subject or name. Save its parts as files of their own."
     )
 
 

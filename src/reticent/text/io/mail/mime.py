@@ -112,8 +112,7 @@ def _heading(part: Part, name: str | Path) -> Heading:
             heading.answers += _ID.findall(value)
         else:
             heading.others += mailboxes(value)
-    if len(heading.everybody()) > mail.MOST_PEOPLE:
-        raise mail.past_limit(name)
+    heading.check_limits(name)
     return heading
 
 

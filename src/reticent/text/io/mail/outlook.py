@@ -126,6 +126,7 @@ def _heading(properties: _Properties, name: str | Path) -> Heading:
     heading.ids = sent.ids or properties.text(_ID).strip("<> ").split()
     answered = f"{properties.text(_ANSWERS)} {properties.text(_REFERENCES)}"
     heading.answers = sent.answers or [id_.strip("<>,") for id_ in answered.split()]
+    heading.check_limits(name)
     return heading
 
 

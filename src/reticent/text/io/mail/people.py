@@ -31,6 +31,7 @@ _WROTE = re.compile(
 _STRETCH = re.compile(r"\w(?:[^<\[(\n]*\w)?")
 #: What a directory adds to a name, and what a tag leaves of one.
 _ASIDE = re.compile(r"\([^()]*\)|\[[^][]*\]|\*+|\S+@\S*|/.*")
+_ADDRESS = re.compile(r"(?<![\w.+-])([\w.+-]++)(?:@| at )(?=([\w-]+(?:\.[\w-]+)*))")
 _ON_BEHALF = re.compile(r"\b(?:on behalf of|via)\b", re.IGNORECASE)
 _MOST_NAME_WORDS = 5
 _NAME_LISTS = lexicon.GIVEN | lexicon.FAMILY
@@ -99,13 +100,11 @@ def mentions(text: str, own: list[Mailbox], thread: Correspondents | None) -> It
         if _is_name(text, found, words):
             for stretch in _STRETCH.finditer(text, found.start, found.end):
                 yield found._replace(start=stretch.start(), end=stretch.end())
-    lower = text.lower()
     # Such as root@localhost, which has no shape that a finder knows.
-    for address in {box.address.lower() for box in own if "@" in box.address}:
-        if address.partition("@")[2] in lower:
-            spelled = "(?:@| at )".join(map(re.escape, address.split("@")))
-            for match in re.finditer(rf"(?<!\w){spelled}", text, re.IGNORECASE):
-                yield Finding(*match.span(), EMAIL, 1.0, REASON)
+    addresses = {box.address.lower() for box in own}
+    for match in _ADDRESS.finditer(text):
+        if f"{match[1]}@{match[2]}".lower() in addresses:
+            yield Finding(match.start(), match.end(2), EMAIL, 1.0, REASON)
 
 
 def _is_name(text: str, found: Finding, named: set[str]) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-#: Each rule is a pass over the page. Past this many, hidden text is shown and treated instead.
-MOST_RULES = 1000
+#: Each rule is a pass over the tags. Past this many steps, hidden text is shown and treated.
+MOST_STEPS = 3_000_000
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _BRACE = re.compile(r"([{}])")
@@ -25,12 +25,12 @@ def kept_style(declarations: str) -> str:
     return ";".join(f"{k}:{v}" for k, v in dict(_KEPT.findall(declarations.lower())).items())
 
 
-def displays(page: LexborHTMLParser) -> dict[int, str]:
+def displays(page: LexborHTMLParser, tags: int) -> dict[int, str]:
     """By element, as the style sheets have it. Where rules disagree, the element shows."""
     sheets = (sheet for sheet in page.css("style") if sheet.attributes.get("media") != "print")
-    rules = [rule for sheet in sheets for rule in _rules(sheet.text())]
+    rules = dict.fromkeys(rule for sheet in sheets for rule in _rules(sheet.text()))
     found: dict[int, str] = {}
-    for selector, display in rules if len(rules) <= MOST_RULES else ():
+    for selector, display in rules if len(rules) * tags <= MOST_STEPS else ():
         try:
             elements = page.css(selector)
         except SelectolaxError:

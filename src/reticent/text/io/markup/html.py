@@ -8,20 +8,15 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from reticent.core.errors import InputError
 from reticent.text.io.charsets import as_text
 from reticent.text.io.document import author_terms
 from reticent.text.io.edits import Edit
 from reticent.text.io.files import plain_text
 from reticent.text.io.formats import DocumentFile, Handling
 from reticent.text.io.markup.css import display_of, displays, kept_style
+from reticent.text.io.markup.html_limits import check_limits
 from reticent.text.io.markup.pieces import Pieces
 from reticent.text.io.markup.rereading import differences, html_text
-
-MOST_CHARACTERS = 128 << 20
-MOST_TAGS = 3_000_000
-#: Parsing takes time by the square of the depth.
-MOST_DEPTH = 2000
 
 PICTURE, HIDDEN, LINK, OBJECT = (
     "picture or shape",
@@ -50,10 +45,6 @@ _LOST = dict.fromkeys(["img", "svg", "canvas", "video", "audio", "map"], PICTURE
 )
 _UNSHOWN = _names("script style template title noembed noframes datalist xml rp")
 _TYPED_IN = _names("text email tel url search number date datetime-local month week time")
-_SELF_CLOSING = _names("""
-    area base br col dd dt embed hr img input li link meta option p param source tbody track wbr
-""")
-_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
 _CHARSET = re.compile(rb"""(?:charset|encoding)\s*=\s*["']?([\w:.-]{1,40})""", re.IGNORECASE)
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _SMALL_NUMBER = re.compile(r"\d{1,3}", re.ASCII)
@@ -77,12 +68,12 @@ class HtmlFile(DocumentFile):
         titled: bool = True,
     ) -> None:
         source = data if isinstance(data, str) else _decoded(data, name, handling or Handling())
-        _check_limits(source, name)
+        check_limits(source, name)
         page = LexborHTMLParser(source)
         self.losses = Counter()
         authors = page.css('meta[name="author" i]')
         self.known = author_terms(meta.attributes.get("content") or "" for meta in authors)
-        self._displays, self._pieces = displays(page), Pieces()
+        self._displays, self._pieces = displays(page, source.count("<")), Pieces()
         self._pieces.add_markup(_HEAD)
         if titled and (title := page.css_first("head > title")):
             self._pieces.add_markup("<title>")
@@ -237,29 +228,3 @@ def _next_cell(cell: LexborNode) -> LexborNode | None:
     while node is not None and node.tag not in ("td", "th"):
         node = node.next
     return node
-
-
-def _check_limits(source: str, name: str | Path) -> None:
-    if len(source) > MOST_CHARACTERS or source.count("<") > MOST_TAGS:
-        raise InputError(
-            f"{name} is past the limit for HTML of {MOST_CHARACTERS >> 20} MB and {MOST_TAGS:,} "
-            "tags. Split it."
-        )
-    unclosed: list[str] = []
-    counts: Counter[str] = Counter()
-    for match in _TAG.finditer(source):
-        closes, tag = match[1], match[2].lower()
-        # A new cell or row ends the one before it, with all that was left open there.
-        ends = closes or (tag in ("td", "th", "tr") and counts[tag] >= counts["table"])
-        while ends and counts[tag]:
-            counts[last := unclosed.pop()] -= 1
-            ends = last != tag
-        foreign_leaf = match[0].endswith("/>") and tag not in _BLOCKS | _INLINE
-        if not (closes or tag in _SELF_CLOSING or foreign_leaf):
-            unclosed.append(tag)
-            counts[tag] += 1
-        if len(unclosed) > MOST_DEPTH:
-            raise InputError(
-                f"{name} nests its tags past the limit of {MOST_DEPTH:,} levels. Copy its text "
-                "into a .txt file."
-            )

@@ -26,6 +26,11 @@ from reticent.gateway.gateway import Gateway
 
 ROWS, PEOPLE, CAP, EPSILON = 1_000_000, 250_000, 10, 1.0
 TIMED = "SELECT region, COUNT(*), SUM(cost), AVG(cost) FROM visits WHERE age >= 18 GROUP BY region"
+SIZES = [(1000, 250), (ROWS, PEOPLE), (50 * ROWS, ROWS), (50 * ROWS, 50 * PEOPLE)]
+GENERATED = """CREATE TABLE visits AS SELECT person, (hash(person) % 20)::INT AS region,
+    (hash(person) % 1000)::INT AS district, (hash(person) // 1000 % 100)::INT AS age, cost
+    FROM (SELECT (hash(range, 1) % {people})::BIGINT AS person, hash(range, 2) % 20000 / 100 AS cost
+    FROM range({count}))"""
 SELECTS = [
     "COUNT(*)",
     "SUM(cost)",
@@ -37,8 +42,8 @@ SELECTS = [
 ]
 
 
-def visits(rows=ROWS):
-    draw, people = np.random.default_rng(0), rows * PEOPLE // ROWS
+def visits(rows=ROWS, people=PEOPLE):
+    draw = np.random.default_rng(0)
     person = draw.integers(people, size=rows)
     district = draw.integers(1000, size=people)[person]
     cost = draw.lognormal(4, 0.8, rows).clip(0, 500).round(2)
@@ -106,26 +111,24 @@ def theirs(source, queries, runs):
 
 
 def timed(name, source, folder, runs=3):
-    """From opening the source to the answer, with libraries loaded; and then a next question."""
+    """From opening the source to the answer, with libraries loaded."""
     policy = policy_for(source, folder)
-    first = [ours(gateway := Gateway(policy), TIMED, run)[0] for run in range(runs + 1)]
-    later = statistics.median(ours(gateway, TIMED, 10 + run)[0] for run in range(runs))
+    first = [ours(Gateway(policy), TIMED, run)[0] for run in range(runs + 1)]
     first = statistics.median(first[1:])
     peer = statistics.median(theirs(source, [TIMED], runs)[0]["seconds"])
     ratio = beside(f"A private GROUP BY on a million rows in {name}", first, "SmartNoise SQL", peer)
-    return [name, f"{first:.2f}", f"{later:.2f}", f"{peer:.2f}", f"{ratio:.1f}"]
+    return [name, f"{first:.2f}", f"{peer:.2f}", f"{ratio:.1f}"]
 
 
 def speed(folder):
-    table = visits()
-    files = {"a CSV file": "visits.csv", "SQLite": "visits.sqlite"}
-    rows = [timed(name, save(table, folder / file), folder) for name, file in files.items()]
-    if address := os.environ.get("RETICENT_POSTGRES"):
-        with in_postgres(table, address):
-            rows.append(timed("PostgreSQL", address, folder))
-    print_table(
-        ["Source", "First question s", "Next question s", "SmartNoise SQL s", "Ratio"], rows
-    )
+    rows = [timed("a CSV file", save(visits(), folder / "visits.csv"), folder)]
+    for each in (4, 60):
+        table, shape = visits(ROWS, ROWS // each), f", {each} a person"
+        rows.append(timed("SQLite" + shape, save(table, folder / f"{each}.sqlite"), folder))
+        if address := os.environ.get("RETICENT_POSTGRES"):
+            with in_postgres(table, address):
+                rows.append(timed("PostgreSQL" + shape, address, folder))
+    print_table(["Source", "First question s", "SmartNoise SQL s", "Ratio"], rows)
 
 
 def error(folder, runs=2):
@@ -172,24 +175,16 @@ def coverage(folder, runs=4):
 
 
 def command(folder):
+    """The whole command on DuckDB files, which are made by SQL so that they need little memory."""
     rows = []
-    for count in (1000, ROWS, 10 * ROWS):
-        policy = policy_for(save(visits(count), folder / f"visits{count}.duckdb"), folder)
-        words = [
-            "query",
-            "ask",
-            policy,
-            TIMED,
-            "--as",
-            "ann",
-            "--purpose",
-            "develop",
-            "--epsilon",
-            1,
-        ]
+    for count, people in SIZES:
+        with duckdb.connect(path := folder / f"{count}-{people}.duckdb") as db:
+            db.execute(GENERATED.format(count=count, people=people))
+        who = ["--as", "ann", "--purpose", "develop", "--epsilon", 1]
+        words = ["query", "ask", policy_for(str(path), folder), TIMED, *who]
         seconds, megabytes = time_process([*RETICENT, *words], runs=1)
-        rows.append([f"{count:,}", f"{seconds:.2f}", f"{megabytes:.0f}"])
-    print_table(["Rows", "Seconds", "Peak MB"], rows)
+        rows.append([f"{count:,}", f"{people:,}", f"{seconds:.2f}", f"{megabytes:.0f}"])
+    print_table(["Rows", "People", "Seconds", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

@@ -135,6 +135,13 @@ def test_a_batch_shares_one_charge_and_takes_the_smaller_noise(cli, tmp_path):
     assert "Question 2: Rows never leave" in cli(*words, "--file", "all.sql", "--epsilon", 3).err
 
 
+def test_a_question_in_a_batch_gets_only_its_own_notes(tmp_path):
+    questions = ["SELECT COUNT(*) FROM t", "SELECT SUM(x) FROM t"]
+    count, total = (own["notes"] for own in gateway(tmp_path, orders())(questions, 2)["answers"])
+    assert ["COUNT(*)" in note for note in count] == [True]
+    assert ["sum of x" in note for note in total] == [False, True]
+
+
 def test_rho_is_charged_as_rho_and_reported_as_what_it_is_alone(tmp_path):
     ask = gateway(tmp_path, orders(people=9), budget=CAP, analysts=ANALYSTS)
     found = ask("SELECT COUNT(*) FROM t", rho=0.01)

@@ -234,9 +234,10 @@ class _Request:
             plan, answer = self._batch.plans[place], found[place]
             if self._session.policy.schema.people:
                 notes += _limit_notes(plan, self._noisy)
-            if any(domain.is_bounded for domain in plan.domains.values()):
+            subjects = {subject for call in question.aggregates for subject in call.args}
+            if any(plan.domains[own].is_bounded for own in subjects & plan.domains.keys()):
                 notes.append("Values outside the policy's bounds counted as the nearest bound.")
-            notes += answer.get("notes", [])
+            notes += plan.notes(answer, question.aggregates)
             if level := levels[place]:
                 notes.append(_threshold_note(plan, level, not answer["keys"]))
             elif self._noisy and any(None in key for key in answer["keys"]):

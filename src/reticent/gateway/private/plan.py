@@ -7,6 +7,7 @@ measurements as will answer all the aggregates.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -173,9 +174,12 @@ class Plan:
             groups = listed_groups(self.statement.keys, rows, self.lists or [])
         # Rows are capped once the keys are settled, so that none is spent on a hidden group.
         capped = groups.capped(self.limits.rows)
+        noted: list[list[int]] = []
         for part in self.measurements:
-            given = groups if isinstance(part, People) else capped
+            given, before = groups if isinstance(part, People) else capped, set(measured.estimates)
             part.run(given, noise.share(part.weight / self.weight), measured)
+            answered = [self.calls.index(call) for call in measured.estimates.keys() - before]
+            noted += [sorted(answered)] * (len(measured.notes) - len(noted))
         for call, totals in measured.totals.items():
             measured.evidence.append(pooled := _pooled(totals))
             measured.estimates[call] = pooled.estimate(self.misses[call])
@@ -187,7 +191,14 @@ class Plan:
             "keys": [key for key, show in zip(groups.keys, shown, strict=True) if show],
             "estimates": [[to_list(part[shown]) for part in estimate] for estimate in estimates],
             "notes": measured.notes,
+            "noted": noted,
         }
+
+    def notes(self, answer: dict[str, Any], calls: list[Node]) -> list[str]:
+        """Of a batch's answer, those on these aggregates."""
+        places = {self.calls.index(call) for call in calls}
+        noted = zip(answer.get("notes", []), answer.get("noted") or repeat(places), strict=False)
+        return [note for note, about in noted if places.intersection(about)]
 
     def _tidied(self, call: Node, estimate: Estimate) -> Estimate:
         if call.op != "sum" and call.op not in COUNTS:

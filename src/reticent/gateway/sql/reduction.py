@@ -61,7 +61,9 @@ class _Reduction:
         self._figures, by_value = self._summarized(demand)
         left = [test for test in tests if test not in self._tests]
         parts = dict.fromkeys(self._parts([*demand.values, *left, *by_value]))
-        self._raw = list(dict.fromkeys(part.value for part in parts if part.op == "column"))
+        raw = dict.fromkeys(part.value for part in parts if part.op == "column")
+        # A database sorts quickest by what tells most rows apart.
+        self._raw = sorted(raw, key=lambda name: not fields[name].is_id)
         self._computed = [part for part in parts if part.op != "column"]
         self._subjects = list(dict.fromkeys(s for own in self._figures for s in own.subjects))
 
@@ -145,7 +147,7 @@ class _Reduction:
         groups: dict[Hashable, str] = {name: self._exact(name) for name in self._raw}
         groups |= {node: sql.number(node).sql for node in self._computed}
         absences = [_is_null(subject) for subject in self._subjects]
-        groups |= {node: sql.number(node).sql for node in absences}
+        groups |= {node: f"CAST({sql.test(node)} AS INTEGER)" for node in absences}
         figures: dict[Hashable, str] = {
             own: text for own, (text, _) in self._figures.items() if text
         }
@@ -196,7 +198,8 @@ class _Reduction:
         self, groups: Mapping[Hashable, str], figures: Mapping[Hashable, str], where: str
     ) -> dict[Hashable, Any]:
         keys, totals = (list(dict.fromkeys(own.values())) for own in (groups, figures))
-        counts, *arrays = self._table.grouped(keys, totals, where)
+        first = self._names[self._raw[0]] if self._raw else None
+        counts, *arrays = self._table.grouped(keys, totals, where, first)
         if not keys and not counts[0].as_py():
             counts, *arrays = (array[:0] for array in [counts, *arrays])
         found = dict(zip([*keys, *totals], arrays, strict=True))

@@ -103,7 +103,9 @@ class _DuckDB(_FileTable):
         cell = self._exact(name, quoted(name))
         return f'({cell} COLLATE "binary")' if cell.endswith("AS TEXT)") else cell
 
-    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
+    def grouped(
+        self, keys: Sequence[str], totals: Sequence[str], where: str, apart: str | None
+    ) -> list[Any]:
         [(threads,)] = self._database.execute("SELECT current_setting('threads')").fetchall()
         self._database.execute(f"SET threads = {min(threads, _MOST_THREADS)}")
         self._database.execute(f"SET memory_limit = '{_MEMORY}'; SET enable_progress_bar = false")
@@ -138,7 +140,9 @@ class _SQLite(_FileTable):
     def exact(self, name: str) -> str:
         return f"({quoted(name)} COLLATE BINARY)"
 
-    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
+    def grouped(
+        self, keys: Sequence[str], totals: Sequence[str], where: str, apart: str | None
+    ) -> list[Any]:
         self._database.execute("PRAGMA threads = 2")
         if not self._database.in_transaction:
             # So that a second read sees the same rows.

@@ -49,12 +49,17 @@ _IDENTITY = """concat_ws(' ', current_database(),
 #: Whether any column here can hold two different texts equal.
 _HAS_LOOSE_TEXTS = """SELECT EXISTS (SELECT FROM pg_type WHERE typname = 'citext')
     OR EXISTS (SELECT FROM pg_collation WHERE NOT collisdeterministic)"""
-#: One process with a hash table adds each group's rows in their own order, whatever other rows
-#: there are. Compiling would cost more than it saves.
-_FOR_GROUPING = """SELECT set_config(name, value, true) FROM (VALUES ('enable_sort', 'off'),
-    ('max_parallel_workers_per_gather', '0'), ('jit', 'off')) AS settings (name, value)
-    UNION ALL SELECT set_config(name, '64MB', true) FROM pg_settings
+_MORE_MEMORY = """SELECT set_config(name, '64MB', true) FROM pg_settings
     WHERE name = 'work_mem' AND source = 'default'"""
+_NO_SHARED_SCAN = dict.fromkeys(
+    ["min_parallel_table_scan_size", "min_parallel_index_scan_size"], "5000GB"
+)
+_IS_LARGE_AND_PLAIN = """SELECT true FROM pg_class WHERE oid = to_regclass({}) AND relkind = 'r'
+    AND NOT relhassubclass AND reltuples > 200000 AND concat(reloptions) NOT LIKE '%parallel%'"""
+_HASHES = {
+    **dict.fromkeys(["int2", "int4", "int8"], "hashint8"),
+    **dict.fromkeys([*_TEXT_TYPES, "uuid"], "hashtext"),
+}
 _MANIFEST_MARK = '"format": "reticent-release"'
 
 
@@ -132,9 +137,32 @@ class Reader(DatabaseTable):
         # A cast to a number could fail on one person's row. A cast to text cannot.
         return cell if kind in _EXACT_TYPES else f'({cell}::text COLLATE "C")'
 
-    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
-        self._connection.rows(_FOR_GROUPING)
-        return self._arrays(grouping(self._relation, keys, totals, where))
+    def grouped(
+        self, keys: Sequence[str], totals: Sequence[str], where: str, apart: str | None
+    ) -> list[Any]:
+        halves = self._halves(apart) if apart and totals else []
+        # Floats are added by one process with a hash table. That takes each group's rows in their
+        # own order, whatever other rows there are.
+        settings = {"enable_sort": "off", "jit": "off", "parallel_tuple_cost": "0"}
+        if totals:
+            settings |= _NO_SHARED_SCAN if halves else {"max_parallel_workers_per_gather": "0"}
+        changes = "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
+        self._connection.execute(changes)
+        self._connection.rows(_MORE_MEMORY)
+        tests = [f"{half} AND ({where})" for half in halves] or [where]
+        parts = (f"({grouping(self._relation, keys, totals, test)})" for test in tests)
+        arrays = self._arrays(" UNION ALL ".join(parts))
+        self._connection.execute("; ".join(f"SET LOCAL {name} TO DEFAULT" for name in settings))
+        return arrays
+
+    def _halves(self, name: str) -> list[str]:
+        """Tests that share a large, plain table's groups between two processes."""
+        hashing = _HASHES.get(self.types[self.names.index(name)])
+        if not hashing or self._address.is_query:
+            return []
+        if not self._connection.rows(_IS_LARGE_AND_PLAIN.format(literal(self._address.relation))):
+            return []
+        return [f"coalesce({hashing}({self.exact(name)}), 0) & 1 = {n}" for n in (0, 1)]
 
     def _arrays(self, sql: str) -> list[Any]:
         schema = self._connection.schema(sql)

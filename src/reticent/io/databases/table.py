@@ -44,8 +44,13 @@ class DatabaseTable(ABC):
         """SQL for a column as ``fetch`` gives it, whose texts are equal only if their bytes are."""
 
     @abstractmethod
-    def grouped(self, keys: Sequence[str], totals: Sequence[str], where: str) -> list[Any]:
-        """The rows that pass, grouped by SQL: their counts, keys and totals as Arrow arrays."""
+    def grouped(
+        self, keys: Sequence[str], totals: Sequence[str], where: str, apart: str | None
+    ) -> list[Any]:
+        """The rows that pass, grouped by SQL: their counts, keys and totals as Arrow arrays.
+
+        ``apart`` is a column among the keys, by which the work may be shared out.
+        """
 
     @abstractmethod
     def equality(self, name: str) -> Equality: ...

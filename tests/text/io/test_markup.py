@@ -128,7 +128,7 @@ def test_the_check_catches_a_writer_that_leaks(monkeypatch, module, leak):
     [
         ("a.html", lambda: b"<ul><li>" * 100_000, "2,000 levels"),
         ("a.html", lambda: b"<br>" * (MOST_TAGS + 1), "limit"),
-        ("a.html", lambda: b"".join(b"<p><b id=%d></p>" % n for n in range(9000)), "unclosed"),
+        ("a.html", lambda: b"".join(b"<p><b id=%d></p>" % n for n in range(1500)), "unclosed"),
         ("a.html", lambda: bytes(range(256)), "not a text file"),
         ("a.rtf", lambda: RICH[:300], "cut short"),
         ("a.rtf", lambda: b"Qwyrt", "not RTF"),

@@ -130,7 +130,8 @@ class MailFile(DocumentFile):
                 if kind not in (None, "text") and _TAGS.sub("", text).strip():
                     yield Finding(at, at + len(text), kind, 1.0, REASON)
                 at += len(text)
-        yield from mentions(self.text, people, self.threads and self.threads.people(self._heading))
+        thread = self.threads.people(self._heading) if self.threads else None
+        yield from mentions(self.text, people, thread)
 
     def outline(self) -> Iterator[tuple[int, str]]:
         yield 0, "Headers"

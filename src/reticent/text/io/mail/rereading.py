@@ -1,7 +1,7 @@
 """Read a new message as a mail program would. Shares no logic with the writer."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from email import message_from_bytes, policy
 from email.message import Message
 
@@ -51,6 +51,7 @@ def _texts(part: Message, checked: Mapping[bytes, str]) -> Iterator[str]:
         return
     data = part.get_payload(decode=True)
     assert isinstance(data, bytes)
+    readers: dict[str, Callable[[bytes], str | None]]
     readers = {"text/plain": bytes.decode, "text/html": html_text}
     if (text := readers.get(part.get_content_type(), checked.get)(data)) is None:
         raise _StrayError

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).parent
 DATA = HERE.parent.parent / "shared" / "data"
@@ -18,9 +19,17 @@ RETICENT = [sys.executable, "-m", "reticent"]
 _MEASURE = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_maxrss / 1024, used.ru_utime + used.ru_stime, code)
 """
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float
+    cpu_seconds: float
+    code: float
 
 
 def arguments(description, parts):
@@ -41,13 +50,19 @@ def time_call(call, runs=3):
     return statistics.median(seconds), result
 
 
+def measure_process(command, **environment):
+    """One run, which may fail."""
+    words = [sys.executable, "-c", _MEASURE, *map(str, command)]
+    line = subprocess.check_output(words, env={**os.environ, **environment})
+    return Measured(*map(float, line.split()))
+
+
 def time_process(command, runs=3):
     """A whole process's median seconds and peak megabytes."""
-    measured = []
-    for _ in range(runs):
-        line = subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, command)])
-        measured.append([float(figure) for figure in line.split()])
-    return tuple(statistics.median(figures) for figures in zip(*measured, strict=True))
+    measured = [measure_process(command) for _ in range(runs)]
+    if any(each.code for each in measured):
+        raise subprocess.CalledProcessError(int(measured[0].code), command)
+    return tuple(statistics.median(figures) for figures in zip(*measured, strict=True))[:2]
 
 
 def peer_python(name):

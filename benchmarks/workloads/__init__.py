@@ -11,6 +11,7 @@ from reticent.privacy.ledger import Ledger
 
 from . import generated
 from .generated import table
+from .shapes import reshape
 
 USUAL = 100_000
 HEIGHT = "--columns height --bounds height=140:210"
@@ -69,22 +70,24 @@ class Job:
             Path("study.ledger").unlink(missing_ok=True)
             Ledger.create(Path("study.ledger"))
 
-    def prepare(self, folder, size):
+    def prepare(self, folder, size, shape=None):
         for name in self.inputs:
-            provide(name, Path(folder), size)
+            provide(name, Path(folder), size, shape)
 
 
-def provide(name, folder, size):
+def provide(name, folder, size, shape=None):
     """Make one of ``FILES``, unless it is there."""
     if (folder / name).exists():
         return
     if callable(maker := FILES[name]):
         maker(folder / name, size)
+        if shape:
+            reshape(folder / name, shape)
         return
     for line in maker.split(" && "):
         for word in (words := shlex.split(line)):
             if word in FILES and word != name:
-                provide(word, folder, size)
+                provide(word, folder, size, shape)
         with chdir(folder), redirect_stdout(None):
             assert main(words) == 0, line
 
@@ -133,6 +136,7 @@ FILES = {
 JOBS = [
     Job("inspect", "inspect people.csv"),
     Job("anonymize", "anonymize people.csv -o out.csv --sensitive diagnosis"),
+    Job("anonymize --t", "anonymize people.csv -o out.csv --sensitive job --t 0.99"),
     Job("anonymize --method global", "anonymize people.csv -o out.csv --method global"),
     Job("anonymize --method mondrian", "anonymize people.csv -o out.csv --method mondrian"),
     Job("anonymize --target", "anonymize people.csv -o out.csv --target insured --keep insured"),
@@ -147,6 +151,7 @@ JOBS = [
     Job("predict", "predict model.json people.csv -o out.csv"),
     Job("reweight", "reweight people.csv --public others.csv --epsilon 1 -o out.csv"),
     Job("baskets mine", "baskets mine baskets.txt --support 1% -o out.csv"),
+    Job("baskets mine --k", "baskets mine baskets.txt --support 0.1% --k 5 -o out.csv"),
     Job(
         "baskets hide",
         "baskets hide baskets.txt --secrets secrets.txt --support 1% -o out.txt",

@@ -35,15 +35,15 @@ def page(browser, workbench):
     # A first run compiles its kernels.
     page.set_default_timeout(240_000)
     page.on("pageerror", faults.append)
-    # A test that expects a question takes it from here. Each is answered with no.
-    page.asked = []
+    # A test that expects a question takes it from here. The answer is no, unless it agrees.
+    page.asked, page.agrees = [], False
 
     def answer(dialog):
         if dialog.type == "beforeunload":
             dialog.accept()
         else:
             page.asked.append(dialog.message)
-            dialog.dismiss()
+            (dialog.accept if page.agrees else dialog.dismiss)()
 
     page.on("dialog", answer)
     page.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))

@@ -77,7 +77,7 @@ def test_a_form_asks_for_all_that_its_command_needs(workbench, command):
     fields = workbench.job("form", command=command)["fields"]
     needed = {p.name for p in parameters(load_command(command)) if p.required or p.positional}
     withheld = {p.name for p in parameters(load_command(command))} - {f["name"] for f in fields}
-    assert withheld <= {"spark", "analysis"}, (
+    assert withheld <= {"spark", "policy"}, (
         "If it can name no place and is no code, give it takes=."
     )
     assert needed == {field["name"] for field in fields if field.get("required")}

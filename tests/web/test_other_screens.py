@@ -27,7 +27,7 @@ def test_a_review_rejects_marks_and_exports_exactly_that(page, cli, tmp_path):
     page.get_by_role("link", name="Text", exact=True).click()
     page.wait_for_selector("text=Or paste it")
     check_access(page)
-    page.set_input_files("input[type=file][multiple]", tmp_path / "note.txt")
+    page.set_input_files(".drop.low input", tmp_path / "note.txt")
     assert page.locator("mark[data-kind=EMAIL]").inner_text() == "ann@example.org"
     assert not page.locator(".paper b").count()
 
@@ -78,7 +78,7 @@ def test_each_form_of_text_can_be_reviewed(page, tmp_path, form):
         page.get_by_label("Or paste it").fill(" ".join(texts))
         page.get_by_text("Find identifiers").click()
     else:
-        page.set_input_files("input[type=file][multiple]", [tmp_path / name for name in files])
+        page.set_input_files(".drop.low input", [tmp_path / name for name in files])
     page.get_by_label("Words").fill("wren")
     page.keyboard.press("Enter")
     written = [path for path in export(page, tmp_path / "out").rglob("*") if path.is_file()]

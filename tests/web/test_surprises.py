@@ -32,7 +32,7 @@ def review(page, folder, files):
     for name, content in files.items():
         (folder / name).write_bytes(content.encode())
     page.get_by_role("link", name="Text", exact=True).click()
-    page.set_input_files("input[type=file][multiple]", [folder / name for name in files])
+    page.set_input_files(".drop.low input", [folder / name for name in files])
 
 
 def mark(page, words):
@@ -52,8 +52,12 @@ def test_marking_finds_every_spelling_and_says_which_letter_is_which(page, tmp_p
     letters["4.txt"] = "我们昨天在河边看到蓝鹭飞过。"
     review(page, tmp_path, {**letters, "scan.docx": "no Word file"})
     assert "scan.docx is left out" in page.inner_text(".notice.warning")
-    for words in ("blue heron", "o'kelp", "蓝鹭"):
+    for words in ("blue heron", "o'kelp"):
         mark(page, words)
+    page.wait_for_selector("text=4 findings")
+    page.get_by_role("button", name="Review it anyway").click()
+    page.wait_for_selector("text=read as English")
+    mark(page, "蓝鹭")
     texts = exported(page)
     assert texts == [*["we saw [PERSON] there"] * 4, "我们昨天在河边看到[PERSON]飞过。"]
     titles = page.locator(".result h3").all_text_contents()
@@ -165,13 +169,23 @@ def test_types_and_missing_codes_reach_the_reader(page, tmp_path):
     with (path := tmp_path / "t.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["age", "visit_date"], *rows])
     page.set_input_files("input[type=file]", path)
-    page.get_by_text("Read with days=sas").wait_for()
-    page.get_by_text("How the file is read").click()
-    page.get_by_label("Types").fill("visit_date=number")
-    page.get_by_label("Codes for no value").fill("age=-9")
-    page.get_by_text("Read again").click()
-    assert not any("-9" in row["age"] for row in released(page, tmp_path / "out"))
-    assert "--missing age=-9" in page.inner_text(".command code")
+    page.get_by_text("Read with days=sas").click()
+    page.get_by_label("Describe age").click()
+    page.get_by_label("Codes for no value").fill("-9")
+    for _ in range(2):
+        page.keyboard.press("Escape")
+        assert "Discard" in page.asked.pop()
+    page.get_by_text("Apply").click()
+    page.wait_for_selector(".declared:has-text('-9')")
+    page.get_by_label("Describe visit_date").click()
+    page.get_by_label("Type", exact=True).select_option("number")
+    page.get_by_text("Apply").click()
+    page.wait_for_selector("[data-column=visit_date]:text('Number')")
+    page.get_by_label("visit_date", exact=True).select_option("Keep as is")
+    rows = released(page, tmp_path / "out")
+    assert not any("-9" in row["age"] for row in rows)
+    assert min(row["visit_date"] for row in rows) == "19000"
+    assert page.locator(".state .notice.row.warning").count()
 
 
 def test_sheets_are_listed_and_answers_add_up(page, tmp_path):

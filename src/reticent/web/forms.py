@@ -13,6 +13,7 @@ from reticent.release.command_line import as_one
 from reticent.release.documenting import summary_of
 from reticent.release.recipe import read_recipe
 from reticent.release.results import Product
+from reticent.web.codebooks import confine_codebook, linked_codebook
 from reticent.web.job import Job
 from reticent.web.labels import as_label
 
@@ -25,6 +26,10 @@ TERMINAL_ONLY = {
 }
 _TYPED = ("column", "columns", "share", "words")
 _FOLDERS = ("folder", "file or folder", "documents")
+#: A policy names a data source and a ledger, so it works only in a terminal.
+_POLICY = "policy"
+#: Files of a few lines, which can be typed in their place.
+_LISTS = ("secrets", "allow", "deny", "patterns", "items")
 #: For ``replay``, the upload with the files that the recipe's own options name.
 RECIPE_FILES = "recipe_files"
 
@@ -55,7 +60,7 @@ def offered(function: Callable[..., Any]) -> dict[str, Parameter]:
     return {
         parameter.name: parameter
         for parameter in parameters(function)
-        if not _may_name_place(parameter) or _side_file(parameter)
+        if (not _may_name_place(parameter) or _side_file(parameter)) and parameter.name != _POLICY
     }
 
 
@@ -107,7 +112,7 @@ def _field(parameter: Parameter) -> dict[str, Any]:
 
 def _kind(parameter: Parameter) -> str:
     if parameter.option.reads:
-        return "key" if parameter.name == "key" else "file"
+        return "key" if parameter.name == "key" else "list" if parameter.name in _LISTS else "file"
     if parameter.choices:
         return "choice"
     if _side_file(parameter):
@@ -135,15 +140,24 @@ def arguments_for(name: str, values: Mapping[str, Any], job: Job) -> dict[str, A
             reads = parameter.option.reads
             arguments[field] = _files(parameter, value, job) if reads else _plain(parameter, value)
         elif _needed(parameter):
-            raise FieldError(field, "Choose a file." if parameter.option.reads else "Fill this in.")
+            asked = {"file": "Choose a file.", "list": "Choose a file, or type its lines."}
+            raise FieldError(field, asked.get(_kind(parameter), "Fill this in."))
     if name == "replay":
         if values.get(RECIPE_FILES):
             job.link_upload(values[RECIPE_FILES], RECIPE_FILES)
-        _confine_recipe(Path(arguments["recipe"]))
+        takes_several = _confine_recipe(Path(arguments["recipe"]))
+        if len(arguments["inputs"]) > 1 and not takes_several:
+            arguments["inputs"] = job.link_upload(values["inputs"], "files", as_folder=True)
     return arguments
 
 
-def _files(parameter: Parameter, upload: object, job: Job) -> str | list[str]:
+def _files(parameter: Parameter, upload: Any, job: Job) -> Any:
+    if parameter.name == "codebook":
+        return _codebook(upload, job)
+    if parameter.name in _LISTS and isinstance(upload, Mapping):
+        typed = job.subfolder("typed") / f"{parameter.name}.txt"
+        typed.write_text(f"{upload.get('typed')}\n", "utf-8", errors="replace")
+        return job.link_file(typed)
     takes, names = parameter.option.takes, job.names_in(upload)
     if parameter.name != "recipe" and any(name.lower().endswith(".toml") for name in names):
         reason = "A policy names a data source and a ledger, so it works only in a terminal."
@@ -154,6 +168,17 @@ def _files(parameter: Parameter, upload: object, job: Job) -> str | list[str]:
     if several and takes not in _FOLDERS and parameter.name != "original":
         raise FieldError(parameter.name, "Choose one file here, with its manifest if it has one.")
     return job.link_upload(upload, parameter.name, as_folder=several or takes == "folder")[0]
+
+
+def _codebook(given: Any, job: Job) -> Any:
+    """An upload, or the content that the table screen has edited."""
+    try:
+        if not isinstance(given, Mapping):
+            return linked_codebook(job, given)
+        confine_codebook(given)
+    except InputError as error:
+        raise FieldError("codebook", error.message) from None
+    return given
 
 
 def _plain(parameter: Parameter, value: Any) -> Any:
@@ -168,8 +193,11 @@ def _plain(parameter: Parameter, value: Any) -> Any:
     return str(value) if parameter.type is object else parameter.checked(value)
 
 
-def _confine_recipe(path: Path) -> None:
-    """A recipe holds options too, and so could name a path or an address that a form cannot."""
+def _confine_recipe(path: Path) -> bool:
+    """A recipe could name a path or an address that a form cannot.
+
+    Returns whether its command takes several inputs.
+    """
     recipe = read_recipe(path)
     function = function_of(recipe.command)
     uploaded = {str(entry) for entry in Path().rglob("*")}
@@ -177,14 +205,22 @@ def _confine_recipe(path: Path) -> None:
         value = recipe.options.get(parameter.name)
         if value is None or (parameter.name == "key" and value is True):
             continue
-        if _may_name_place(parameter):
+        if _may_name_place(parameter) or parameter.name == _POLICY:
             raise InputError(f"The recipe sets {parameter.mention}. Replay it in a terminal.")
-        if parameter.option.reads and not {str(item) for item in as_list(value)} <= uploaded:
+        is_content = parameter.name == "codebook" and isinstance(value, Mapping)
+        if (
+            parameter.option.reads
+            and not is_content
+            and not {str(item) for item in as_list(value)} <= uploaded
+        ):
             raise FieldError(
                 RECIPE_FILES,
                 f"The recipe's {parameter.mention} is {value}. Choose that file here; a recipe "
                 "that names a whole path must be replayed in a terminal.",
             )
+        if parameter.name == "codebook":
+            confine_codebook(value)
+    return any(parameter.variadic for parameter in parameters(function))
 
 
 def inputs_of(name: str, arguments: Mapping[str, Any]) -> list[Any]:

@@ -3,6 +3,7 @@
 Commands get bare names, so messages, recipes and the equivalent command hold no private path.
 """
 
+import json
 import os
 import shutil
 from dataclasses import dataclass
@@ -40,6 +41,12 @@ class Job:
         shutil.copytree(source, place, copy_function=os.link, dirs_exist_ok=True)
         return [aside] if as_folder else [str(place / name) for name in names]
 
+    def link_file(self, path: Path) -> str:
+        """One of the job's own files, under its name unless an upload has taken that."""
+        name = f"typed-{path.name}" if Path(path.name).exists() else path.name
+        os.link(path, name)
+        return name
+
     def subfolder(self, name: str) -> Path:
         """The folder of one download."""
         path = self.store.root / self.folder / name
@@ -70,8 +77,13 @@ class Job:
         kinds = dict.fromkeys(output.path.parent.name for output in outputs)
         return [self.download(kind) for kind in kinds]
 
+    def save_figures(self, result: Result) -> Download:
+        text = json.dumps(result.facts, default=lambda numbers: numbers.tolist())
+        (self.subfolder("figures") / "figures.json").write_text(text, "utf-8")
+        return self.download("figures")
+
     def save_reports(self, report: Result) -> list[Download]:
-        report = Result(report.findings.spelled(as_label))
+        report.findings = report.findings.spelled(as_label)
         kinds = ["report", "board"] if report.findings.for_sharing().sections else ["report"]
         for kind, name in zip(kinds, ["report.html", "shareable.html"], strict=False):
             report.to_html(self.subfolder(kind) / name, shareable=kind == "board")
@@ -85,6 +97,9 @@ _DOWNLOADS = {
     "report": ("Steward's report", "Everything found, with figures from the original."),
     "board": ("Shareable report", "Nothing beyond what the release itself shows."),
     "hierarchies": ("Hierarchies", "Your edits, for the command. They list raw values."),
+    "codebook": ("Codebook", "What each column is and gets. Load it for next month's file."),
+    "figures": ("Figures", "Every figure, for a program. Some are of the original."),
+    "typed": ("What you typed", "As a file, for the command."),
     "review": ("Review", "Your decisions, for the command. It quotes the text."),
 }
 

@@ -10,9 +10,11 @@ from reticent.core.mentions import Spelling, mentions_in
 from reticent.web.store import Message
 
 #: What the command line has a flag for, and the page a download.
-_DOWNLOADS = {"output": "Save as", "report": "Steward's report", "json": "Steward's report"}
+_DOWNLOADS = {"output": "Save as", "report": "Steward's report", "json": "Figures"}
 #: A value that ends so only shows what to type.
-_TO_FILL_IN = re.compile(r"(?:^|=)(?:COLS?|NAME|FILE|TABLE|LINES?|ROW|MARK|N|LOW:HIGH|A,B|A,B,C|)$")
+_TO_FILL_IN = re.compile(
+    r"(?:^|=)(?:COLS?|NAME|FILE|TABLE|LINES?|ROW|MARK|N|LOW:HIGH|X|A,B|A,B,C|)$"
+)
 
 
 def _by_label(own: Mapping[str, str]) -> Spelling:
@@ -35,10 +37,28 @@ on_table_screen = _by_label(
         "drop": "Leave out",
         "person": "Whose row it is",
         "suppress": "Rows that may be left out",
+        "cells values": "Plain values",
+        "relative_dates": "Days from the first",
+        "epsilon": "Privacy budget ε",
+        "missing": "Codes for no value",
+        "read": "How the file is read",
+        "link": "Refers to",
+        "hierarchies": "Hierarchy",
+        "rows": "Down the side",
+        "cols": "Across the top",
+        "sum": "Add up",
+        "counts": "Counts people",
+        "min_count": "Fewest people in a cell",
     }
 )
 on_text_screen = _by_label(
-    {"deny": "Mark everywhere", "spans": "Review", "keep names": "Keep the files' names"}
+    {
+        "deny": "Mark everywhere",
+        "spans": "Review",
+        "keep names": "Keep the files' names",
+        "language en": "Review it anyway",
+        "model": "Model, in Text redact under More methods",
+    }
 )
 
 

@@ -1,12 +1,10 @@
 """The private folder. The page knows the folders in it by random names, and never by a path."""
 
-import lzma
 import os
 import re
 import secrets
 import shutil
 import zipfile
-import zlib
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +14,7 @@ from reticent.core.errors import InputError, UsageError
 from reticent.core.keys import create_key, fingerprint
 from reticent.core.manifest import manifest_path
 from reticent.io.files import check_size
+from reticent.release.archive import DAMAGED
 
 #: The limits on one upload, which may be several files or an archive.
 MOST_BYTES = 2 << 30
@@ -29,10 +28,6 @@ SCRATCH = "scratch"
 #: An upload or a job, and after the dot one of a job's downloads.
 _FOLDER = re.compile(r"[0-9a-f]{32}(\.[a-z]+)?")
 _NOT_IN_NAMES = re.compile(r'[\x00-\x1f\ud800-\udfff/\\:*?"<>|]')
-_DAMAGED = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-    *(EOFError, RuntimeError, OSError, UnicodeError),
-)
 
 
 def file_name(name: str) -> str:
@@ -73,11 +68,14 @@ class Store:
         return name
 
     def new_key(self) -> Message:
-        name = self.new_folder()
-        create_key(path := self.root / name / "new.key")
-        # Two months' keys in one folder of downloads must not share a name.
-        path.rename(path.with_name(f"reticent-{fingerprint(path)}.key"))
-        return {"folder": name, "names": contents(path.parent)}
+        create_key(path := self.root / f"{secrets.token_hex(16)}.key")
+        return self.keep_key(path)
+
+    def keep_key(self, path: Path) -> Message:
+        """Move a key to a folder of its own. Two months' keys must not share a name."""
+        folder, name = self.new_folder(), f"reticent-{fingerprint(path)}.key"
+        path.rename(self.root / folder / name)
+        return {"folder": folder, "names": [name]}
 
     def adopt(self, file: Path) -> dict[str, object]:
         """Take in the file that the command line named, as if the page had sent it."""
@@ -117,7 +115,7 @@ class Store:
                     if (path.parent / member.filename).exists():
                         raise InputError("Two of these files have the same name. Rename one.")
                     archive.extract(member, path.parent)
-        except _DAMAGED:
+        except DAMAGED:
             raise InputError(
                 f"Cannot unpack {path.name}. Unpack it, and choose its files."
             ) from None

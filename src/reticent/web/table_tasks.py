@@ -1,111 +1,126 @@
-"""The tasks behind the table screen. A worker keeps the last table that it read."""
+"""The tasks behind the table screen. A release is made from the files, as its command makes it."""
 
-import json
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from reticent.core.errors import InputError, ReticentError
-from reticent.core.findings import Note
+from reticent.core.errors import ReticentError, UsageError
 from reticent.core.mentions import spelled
 from reticent.core.progress import progress
 from reticent.io.formats.excel import sheet_names
-from reticent.io.table import Table
-from reticent.io.tables import read_rows, read_table
-from reticent.release.command_line import command_line
-from reticent.release.describing import Description
-from reticent.release.results import Release
+from reticent.io.tables import read_rows
+from reticent.privacy.codebook import CODEBOOK
+from reticent.release.report.html import to_unstyled
+from reticent.release.results import Release, Result
 from reticent.tables.commands.anonymize import anonymize
-from reticent.tables.commands.explore import read_hierarchy, sample_rows, trade_off, write_hierarchy
+from reticent.tables.commands.explore import sample_rows, trade_off
 from reticent.tables.commands.inspect import inspect
-from reticent.web.form_tasks import blaming_fields, shown_rows
-from reticent.web.forms import arguments_for
+from reticent.web import forms
+from reticent.web.codebooks import CODEBOOK_FILE, keep_hierarchy, kept_hierarchy, write_codebook
+from reticent.web.form_tasks import blaming_fields
+from reticent.web.held import Held, held_for
 from reticent.web.job import Job
 from reticent.web.labels import on_table_screen
+from reticent.web.showing import shown_command, shown_data, shown_rows, warnings_of
 from reticent.web.store import Message, file_name
 
 #: Where a release took longer than this, the next one is previewed on a sample first.
 SLOW_SECONDS, PREVIEW_ROWS = 0.7, 5_000
 MOST_HIERARCHY_ROWS = 100_000
-#: A guess at the pace, for the first release.
-_ROWS_A_SECOND = 100_000
-_FIGURES = ("method", "k", "rows_in", "rows_out", "mean_cell_loss", "exact_share", "column_loss")
+#: The commands behind the needs, and the argument in which each takes its data.
+_INPUTS = {"anonymize": "tables", "synthesize": "tables", "tabulate": "table"}
+#: The options that a table in memory has used up.
+_ABOUT_FILES = ("tables", "encoding", "read", "codebook")
+_FIGURES = (
+    *("method", "k", "rows_in", "rows_out", "mean_cell_loss", "exact_share", "column_loss"),
+    *("false_findings", "fresh_sample_false_findings", "linkage", "epsilon", "rows"),
+    *("cells", "suppressed", "primary", "share_suppressed", "mean_error", "largest_error"),
+)
 
 Values = Mapping[str, Any]
 
 
-@dataclass
-class _Held:
-    table: Table
-    seconds: float
-    _risks: dict[tuple[Any, ...], Message] = field(default_factory=dict)
-
-    def risk(self, quasi: Sequence[str], person: str | None) -> Message:
-        if (key := (person, *quasi)) not in self._risks:
-            facts = inspect(self.table, quasi=quasi, person=person).facts
-            self._risks[key] = {name: facts[name] for name in ("k", "unique_share", "people")}
-        return self._risks[key]
-
-
-@lru_cache(maxsize=1)
-def _read(upload: str, name: str, reading: str) -> _Held:
-    """``reading`` holds the options as JSON, which can be a cache's key."""
-    progress("Reading")
-    options = json.loads(reading)
-    Description(options, ["type", "missing"])
-    table = read_table(name, options["encoding"], options["read"])
-    return _Held(table, len(table) / _ROWS_A_SECOND)
+def _prepare(
+    job: Job, values: Values, edited: Sequence[str] = (), command: str = "anonymize"
+) -> tuple[Held, dict[str, Any]]:
+    """The tables, and the command's arguments. ``values`` always has the upload as ``tables``."""
+    if command not in _INPUTS:
+        raise UsageError("The table screen has no such command.")
+    given = {(_INPUTS[command] if name == "tables" else name): values[name] for name in values}
+    with blaming_fields(command, {}):
+        arguments = forms.arguments_for(command, given, job)
+    held = held_for(values["tables"], {"tables": forms.inputs_of(command, arguments), **arguments})
+    if held.linked:
+        arguments |= {"tables": held.files, "person": held.person}
+    for folder in edited:
+        job.link_upload(folder, "hierarchies", as_folder=True)
+        arguments["hierarchies"] = "hierarchies"
+    return held, arguments
 
 
-def _prepare(job: Job, values: Values) -> tuple[_Held, dict[str, Any], dict[str, Any]]:
-    """The table, ``anonymize``'s arguments, and those of them that are not about reading it."""
-    with blaming_fields("anonymize", {}):
-        arguments = arguments_for("anonymize", values, job)
-    options = dict(arguments)
-    name, *others = options.pop("tables")
-    if others:
-        raise InputError("Choose one table. For linked ones, use anonymize under More methods.")
-    reading = {
-        option: options.pop(option, None) for option in ("encoding", "read", "type", "missing")
-    }
-    return _read(values["tables"], name, json.dumps(reading)), arguments, options
+def _in_memory(arguments: Values) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in _ABOUT_FILES}
 
 
 def open_table(job: Job, values: Values) -> Iterator[Message]:
     """A workbook's sheets come first, so that the page can offer them if reading fails."""
-    upload = job.store.folder(values.get("tables"))
-    if len(sheets := sheet_names(upload / job.names_in(values["tables"])[0])) > 1:
+    first, *others = job.names_in(values.get("tables"))
+    if not others and len(sheets := sheet_names(job.store.folder(values["tables"]) / first)) > 1:
         yield {"sheets": sheets}
-    table = _prepare(job, values)[0].table
-    progress("Suggesting roles")
-    found = {**inspect(table).findings.facts, "notes": list(table.notes)}
-    yield {**spelled(found, on_table_screen), "sample": shown_rows(table)}
+    held = _prepare(job, values)[0]
+    tables = [
+        {
+            "name": stem,
+            **{name: held.facts[stem][name] for name in ("rows", "people")},
+            "key": held.key_of(stem),
+            "notes": spelled(list(table.notes), on_table_screen),
+            "sample": shown_rows(table, stem if held.linked else ""),
+        }
+        for stem, table in held.tables.items()
+    ]
+    yield {
+        "tables": tables,
+        "columns": spelled(held.columns(), on_table_screen),
+        "layout": held.layout(),
+        "person": held.person,
+        "links": held.inspection.codebook.links,
+    }
 
 
-def make_release(job: Job, values: Values, edited: list[str], output: str) -> Iterator[Message]:
-    held, arguments, options = _prepare(job, values)
-    extras = []
+def make_release(
+    job: Job, command: str, values: Values, edited: list[str], decided: Values, output: str
+) -> Iterator[Message]:
+    held, arguments = _prepare(job, values, edited, command)
+    extras = [write_codebook(job, held, decided)]
+    if "codebook" in arguments:
+        # The command names that download, so the release is made with it too.
+        with CODEBOOK.open(job.subfolder("codebook") / CODEBOOK_FILE) as content:
+            arguments["codebook"] = content
     if edited:
-        options["hierarchies"] = arguments["hierarchies"] = _gather(job, edited)
         shutil.copytree("hierarchies", job.subfolder("hierarchies") / "hierarchies")
         extras.append(job.download("hierarchies"))
-    with blaming_fields("anonymize", arguments):
-        answer = {
-            "before": held.risk(options.get("quasi", []), options.get("person")),
-            "command": command_line("anonymize", arguments, output := file_name(output)),
+    with blaming_fields(command, arguments):
+        answer: Message = {
+            "command": shown_command(command, arguments, output := file_name(output))
         }
-        if held.seconds > SLOW_SECONDS and len(held.table) > 2 * PREVIEW_ROWS:
-            # What a sample cannot meet, the whole table still may.
-            with suppress(ReticentError):
-                preview = anonymize(sample_rows(held.table, PREVIEW_ROWS), **options)
-                yield {**answer, **_outcome(preview), "sampled": PREVIEW_ROWS}
+        if command == "anonymize" and (held.stack or not held.linked):
+            answer["before"] = held.risk(arguments.get("quasi", []), arguments.get("person"))
+            if (
+                not held.linked
+                and held.seconds > SLOW_SECONDS
+                and len(held.table) > 2 * PREVIEW_ROWS
+            ):
+                # What a sample cannot meet, the whole table still may.
+                with suppress(ReticentError):
+                    sample = sample_rows(held.table, PREVIEW_ROWS)
+                    preview = anonymize(sample, **_in_memory(arguments))
+                    yield {**answer, **_outcome(preview), "sampled": PREVIEW_ROWS}
         started = time.monotonic()
-        release = anonymize(held.table, **options)
+        release = forms.call(command, arguments)
         downloads = job.save(release, output) + extras
     held.seconds = time.monotonic() - started
     yield {
@@ -116,28 +131,50 @@ def make_release(job: Job, values: Values, edited: list[str], output: str) -> It
     }
 
 
-def _outcome(release: Release) -> Message:
-    findings = release.findings.spelled(on_table_screen)
-    notes = [block for part in findings.sections for block in part.blocks if type(block) is Note]
-    return {
-        "facts": {name: release.facts[name] for name in _FIGURES},
-        "verdict": {**asdict(findings.verdict), "counted": findings.counted},
-        "warnings": [note.text for note in notes if note.tone in ("warning", "bad")],
-        "sample": shown_rows(release.data),
+def try_release(job: Job, command: str, values: Values, edited: list[str]) -> Iterator[Message]:
+    """The figures of a need that is not chosen. Nothing is saved."""
+    release = forms.call(command, _prepare(job, values, edited, command)[1])
+    figures = _figures(release)
+    # Only an audit sets synthetic rows beside the real ones.
+    yield {"facts": figures if command == "anonymize" else _figures(release.audit()) | figures}
+
+
+def audit_release(job: Job, values: Values) -> Iterator[Message]:
+    """The audit reads the saved file, as its recipient would."""
+    progress("Auditing the release")
+    audited = forms.call("audit", forms.arguments_for("audit", values, job))
+    audited.findings = audited.findings.spelled(on_table_screen)
+    yield {
+        "facts": _figures(audited),
+        "verdict": asdict(audited.findings.verdict),
+        "summary": to_unstyled(audited.findings),
+        "downloads": job.save_reports(audited),
     }
 
 
-def _gather(job: Job, edited: list[str]) -> str:
-    for folder in edited:
-        job.link_upload(folder, "hierarchies", as_folder=True)
-    return "hierarchies"
+def _figures(result: Result) -> Message:
+    facts = result.findings.facts
+    return {name: facts[name] for name in _FIGURES if name in facts}
+
+
+def _outcome(release: Release) -> Message:
+    findings = release.findings.spelled(on_table_screen)
+    return {
+        "facts": _figures(release),
+        "verdict": {**asdict(findings.verdict), "counted": findings.counted},
+        "warnings": warnings_of(findings),
+        "summary": to_unstyled(findings),
+        **shown_data(release),
+    }
+
+
+def save_codebook(job: Job, values: Values, decided: Values) -> Iterator[Message]:
+    yield write_codebook(job, _prepare(job, values)[0], decided)
 
 
 def compare_settings(job: Job, values: Values, edited: list[str]) -> Iterator[Message]:
-    held, _, options = _prepare(job, values)
-    compared = trade_off(
-        held.table, hierarchies=_gather(job, edited) if edited else None, **options
-    )
+    held, arguments = _prepare(job, values, edited)
+    compared = trade_off(held.table, **_in_memory(arguments))
     yield {**compared.facts, "about": compared.findings.verdict.text}
 
 
@@ -149,16 +186,19 @@ def show_hierarchy(
     if upload:
         rows = read_rows(Path(job.link_upload(upload, "upload")[0]))
     elif edited:
-        rows = read_hierarchy(_gather(job, [edited]), column)
+        rows = kept_hierarchy(job, edited)
     else:
-        held, _, options = _prepare(job, values)
-        rows = inspect(held.table, quasi=[], person=options.get("person")).hierarchy(column)
+        held, arguments = _prepare(job, values)
+        stem, own = held.places[column]
+        person = held.key_of(stem) if held.linked else arguments.get("person")
+        rows = inspect(held.tables[stem], quasi=[], person=person).hierarchy(own)
     yield {"rows": rows[:MOST_HIERARCHY_ROWS], "count": len(rows)}
 
 
 def edit_hierarchy(
     job: Job, values: Values, column: str, rows: list[list[str]]
 ) -> Iterator[Message]:
-    inspect(_prepare(job, values)[0].table, quasi=[]).check_hierarchy(column, rows)
-    write_hierarchy(job.store.root / job.folder / "edited", column, rows)
-    yield {"edited": f"{job.folder}.edited"}
+    held = _prepare(job, values)[0]
+    stem, own = held.places[column]
+    inspect(held.tables[stem], quasi=[]).check_hierarchy(own, rows)
+    yield {"edited": keep_hierarchy(job, column, rows)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from reticent.core.errors import UsageError, safe_to_show
 from reticent.core.mentions import spelled
-from reticent.web import form_tasks, table_tasks, text_tasks
+from reticent.web import codebooks, form_tasks, table_tasks, text_tasks
 from reticent.web.forms import FieldError
 from reticent.web.job import Job
 from reticent.web.labels import as_label, offers, on_table_screen, on_text_screen
@@ -18,9 +18,14 @@ TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
     "form": form_tasks.show_form,
     "columns": form_tasks.list_columns,
     "run": form_tasks.run_command,
+    "patterns": form_tasks.list_patterns,
     "key": form_tasks.describe_key,
     "open": table_tasks.open_table,
     "release": table_tasks.make_release,
+    "try": table_tasks.try_release,
+    "audit": table_tasks.audit_release,
+    "save": table_tasks.save_codebook,
+    "load": codebooks.load_codebook,
     "chart": table_tasks.compare_settings,
     "hierarchy": table_tasks.show_hierarchy,
     "edit": table_tasks.edit_hierarchy,
@@ -29,8 +34,7 @@ TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
     "export": text_tasks.export_review,
 }
 _SPELLINGS = {
-    "open": on_table_screen,
-    "release": on_table_screen,
+    **dict.fromkeys(["open", "release", "try", "audit", "chart"], on_table_screen),
     "find": on_text_screen,
     "export": on_text_screen,
 }

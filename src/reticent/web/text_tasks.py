@@ -1,5 +1,6 @@
 """The tasks behind the text screen. Offsets count characters, as everywhere in the API."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,18 +11,19 @@ from reticent.core.mentions import spelled
 from reticent.release.command_line import command_line
 from reticent.release.report.html import to_unstyled
 from reticent.release.results import Result
-from reticent.tables.commands.explore import output_name
 from reticent.text.commands.redact import text_redact
 from reticent.text.finding import KINDS
 from reticent.text.terms import Term, Terms
 from reticent.web.forms import arguments_for
 from reticent.web.job import Job
 from reticent.web.labels import on_text_screen
+from reticent.web.showing import saved_name, warnings_of
 from reticent.web.store import Message
 
 #: About 150 pages, which is more than anybody reviews at one sitting.
 MOST_CHARACTERS = 500_000
 _REVIEW = "review.jsonl"
+_RECIPE = "Runs the finders on other texts. It has none of your marks."
 
 
 def find_identifiers(job: Job, values: Mapping[str, Any]) -> Iterator[Message]:
@@ -34,9 +36,18 @@ def find_identifiers(job: Job, values: Mapping[str, Any]) -> Iterator[Message]:
     yield {
         "texts": found.originals,
         "lines": found.spans,
+        "marks": [_mark(values["source"], text) for text in found.originals],
+        "foreign": found.facts["documents_in_other_languages"],
+        "outlines": [list(file.outline()) if file else [] for file in found.original_files],
+        "paged": [None for _ in found.spans],
         "kinds": list(KINDS),
         "left_out": spelled(found.left_out, on_text_screen),
     }
+
+
+def _mark(upload: str, text: str) -> str:
+    """Tells texts apart, so that a review can be laid over a later reading of its upload."""
+    return hashlib.sha256((upload + text).encode(errors="replace")).hexdigest()[:16]
 
 
 def find_words(_: Job, texts: list[str], words: str) -> Iterator[Message]:
@@ -50,9 +61,13 @@ def export_review(job: Job, values: Mapping[str, Any], lines: list[Any]) -> Iter
     review = job.subfolder("review") / _REVIEW
     review.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     release = text_redact(**arguments, reviewed=review)
-    output = output_name(release, Path(arguments["source"]))
+    findings = release.findings.spelled(on_text_screen)
+    output = saved_name(release, Path(arguments["source"]))
     downloads = [
-        *job.save(release, output),
+        *(
+            {**item, "about": _RECIPE} if item["label"] == "Recipe" else item
+            for item in job.save(release, output)
+        ),
         job.download("review"),
         *job.save_reports(Result(release.report_findings())),
     ]
@@ -60,8 +75,10 @@ def export_review(job: Job, values: Mapping[str, Any], lines: list[Any]) -> Iter
         "texts": [
             each if isinstance(each, str) else "\n".join(each.values()) for each in release.texts
         ],
+        "paged": [None for _ in release.spans],
+        "notes": warnings_of(findings),
         "names": [(line["id"], line.get("released_as")) for line in release.spans],
         "command": command_line("text redact", {**arguments, "reviewed": _REVIEW}, output),
-        "summary": to_unstyled(release.findings.spelled(on_text_screen)),
+        "summary": to_unstyled(findings),
         "downloads": downloads,
     }

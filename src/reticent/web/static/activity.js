@@ -42,11 +42,6 @@ export class Activity {
     });
   }
 
-  /** Let the last job's files outlast the next job. */
-  keep() {
-    this.#folder = undefined;
-  }
-
   reset() {
     this.#stop();
     server.discard(this.#folder);

@@ -30,13 +30,14 @@ export class TradeOff {
       this.points = [];
       this.activity.reset();
       put(this.about, !request.values.quasi.length && "No column is generalized, so there is nothing to compare.");
-      if (request.values.quasi.length) this.compare(request);
+      if (request.values.quasi.length) this.comparing = this.compare(request);
     }
     this.draw();
+    return this.comparing;
   }
 
   compare(request) {
-    this.activity.run("chart/chart", request, ({ points, about }) => {
+    return this.activity.run("chart/chart", request, ({ points, about }) => {
       this.points = points;
       put(this.about, about);
       this.draw();

@@ -61,6 +61,28 @@ export function field(label, control, help, aside) {
   };
 }
 
+/** A dialog over the page, which asks `mayClose` before Escape or a reload discards its content. */
+export function modal(kind, title, mayClose, onClosed, ...children) {
+  const dialog = h(`dialog.${kind}`, { "aria-labelledby": title.id }, title, children);
+  // A browser lets only every other cancel event be refused, so the key itself is caught.
+  const escape = (event) => {
+    if (event.key !== "Escape") return;
+    event.preventDefault();
+    if (mayClose()) dialog.close();
+  };
+  const reload = (event) => event.preventDefault();
+  addEventListener("keydown", escape);
+  addEventListener("beforeunload", reload);
+  dialog.addEventListener("close", () => {
+    removeEventListener("keydown", escape);
+    removeEventListener("beforeunload", reload);
+    onClosed();
+    dialog.remove();
+  });
+  document.body.appendChild(dialog).showModal();
+  return dialog;
+}
+
 /** Rows of text that scroll sideways, also by keyboard. */
 export function grid({ names, rows }, label) {
   const table = h("table", {},

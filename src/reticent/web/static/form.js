@@ -1,12 +1,14 @@
 // Any command's form, drawn from the fields that the server reads off its signature.
 
 import { Activity } from "./activity.js";
-import { button, capital, card, field, grid, h, put, report, select } from "./dom.js";
+import { button, capital, card, field, h, put, report, select } from "./dom.js";
 import { commandLine, downloads, FileBox } from "./files.js";
 import { KeyBox } from "./keys.js";
 import { recall, remember } from "./memory.js";
 import { offerButtons, withSetting } from "./offers.js";
 import { job } from "./server.js";
+import { dataOf } from "./sheet.js";
+import { ListBox } from "./typed.js";
 
 const SELDOM = new Set(["encoding", "read", "seed", "key", "memory"]);
 const NOT_KEPT = new Set(["seed"]);
@@ -24,11 +26,7 @@ export function formScreen(command) {
 class Form {
   controls = new Map();
   results = h("div.stack");
-  activity = new Activity((error) => {
-    this.controls.get(error.field)?.fail(error.message);
-    put(this.results, offerButtons(error, ({ option }) => this.controls.get(option)?.take, (offer) => this.answer(offer)));
-    return this.controls.has(error.field);
-  });
+  activity = new Activity((error) => this.blame(error));
 
   constructor(command, { about, fields, saves }) {
     this.command = command;
@@ -46,6 +44,17 @@ class Form {
     this.elements = [h("p.lead", {}, about), h("div.stack", {}, form, this.results)];
     for (const [name, state] of recall(command) ?? []) this.controls.get(name)?.restore(state);
     this.offerColumns();
+    if (command === "baskets hide") this.controls.get("secrets").list.offerPatterns(() => this.values, (error) => this.blame(error));
+  }
+
+  get values() {
+    return Object.fromEntries([...this.controls].map(([name, each]) => [name, each.value()]));
+  }
+
+  blame(error) {
+    this.controls.get(error.field)?.fail(error.message);
+    put(this.results, offerButtons(error, ({ option }) => this.controls.get(option)?.take, (offer) => this.answer(offer)));
+    return this.controls.has(error.field);
   }
 
   /** Results that no longer match the form are taken away. */
@@ -54,6 +63,10 @@ class Form {
     put(this.results);
     for (const each of this.controls.values()) each.fail();
     if (name && name === this.data) this.offerColumns();
+    this.keep();
+  }
+
+  keep() {
     const kept = [...this.controls].filter(([each]) => !NOT_KEPT.has(each));
     remember(this.command, kept.map(([each, { box, value }]) => [each, box ? box.upload : value()]));
   }
@@ -76,12 +89,17 @@ class Form {
   run(event) {
     event?.preventDefault();
     this.changed();
-    const entries = [...this.controls].map(([name, each]) => [name, each.value()]);
-    const { output, ...values } = Object.fromEntries(entries);
-    this.activity.run("other/run", { command: this.command, values, output }, (answer) => this.show(answer));
+    const { output, ...values } = this.values;
+    const key = this.controls.get("key")?.box.upload;
+    const request = { command: this.command, values, output, new_key: Boolean(key?.made && !key.drawn) };
+    this.activity.run("other/run", request, (answer) => this.show(answer));
   }
 
   show(answer) {
+    if (answer.key) {
+      this.controls.get("key").box.restore({ ...answer.key, made: true, drawn: true });
+      this.keep();
+    }
     const keys = [...this.controls.values()].flatMap((each) => each.box?.downloads ?? []);
     const first = !this.results.children.length;
     put(this.results, outcome({ ...answer, downloads: [...answer.downloads, ...keys] }));
@@ -89,10 +107,10 @@ class Form {
   }
 }
 
-function outcome({ sample, summary, audit, downloads: items, command }) {
+function outcome({ sheets, samples, summary, audit, downloads: items, command }) {
   return [
     card("Downloads", downloads(items), commandLine(command)),
-    sample && card("Its first rows", grid(sample, "The first rows of the result")),
+    sheets.length + samples.length > 0 && card(sheets.length ? "The table" : "Its first rows", dataOf({ sheets, samples }, "The first rows of the result")),
     h("section.card", {}, report(summary)),
     audit && h("section.card", {}, report(audit)),
   ];
@@ -124,6 +142,10 @@ function fileControl(described, onChange) {
 const CONTROLS = {
   file: fileControl,
   key: fileControl,
+  list({ name }, onChange) {
+    const list = new ListBox(capital(name), onChange);
+    return { element: list.element, list, box: list.files, value: () => list.value, restore: (upload) => list.restore(upload) };
+  },
   text: (described) => typed(textInput(described)),
   number: (described) => typed(textInput(described, { inputmode: "decimal" })),
   choice({ choices, default: chosen, required }) {

@@ -1,7 +1,7 @@
 // View and edit one column's hierarchy: a line for each value, and ever wider groups to its right.
 
 import { Activity } from "./activity.js";
-import { button, count, counted, h, newId, put } from "./dom.js";
+import { button, count, counted, h, modal, newId, put } from "./dom.js";
 import { dropZone } from "./files.js";
 import { discard } from "./server.js";
 
@@ -9,9 +9,7 @@ const PAGE = 50;
 
 /** `onApply` gets the folder of the edited hierarchy, or nothing for the automatic one. */
 export function editHierarchy(values, column, edited, onApply) {
-  const { dialog } = new Editor({ values, column }, edited, onApply);
-  document.body.append(dialog);
-  dialog.showModal();
+  return new Editor({ values, column }, edited, onApply);
 }
 
 class Editor {
@@ -30,8 +28,7 @@ class Editor {
   constructor(request, edited, onApply) {
     Object.assign(this, { request, onApply });
     const title = h("h2", { id: newId() }, `Hierarchy of ${request.column}`);
-    this.dialog = h("dialog", { "aria-labelledby": title.id, oncancel: (event) => this.mayClose() || event.preventDefault(), onclose: () => this.closed() },
-      title,
+    this.dialog = modal("wide", title, () => this.mayClose(), () => this.activity.reset(),
       h("p.hint", {}, "Each level is a wider group than the last. Give values the same label to group them. A range is written [20..29]."),
       h("div.row", {}, this.filter, h("label.check", {}, this.together, "Rename a whole group at once"), this.addLevel,
         dropZone("bare", "Load an ARX file", (files) => this.activity.upload(files, ({ folder }) => this.load({ upload: folder })))),
@@ -108,7 +105,6 @@ class Editor {
 
   save() {
     this.activity.run("detail/edit", { ...this.request, rows: this.rows }, ({ edited }) => {
-      this.activity.keep();
       this.done(edited);
     }, "Checking");
   }
@@ -120,10 +116,5 @@ class Editor {
   done(folder) {
     this.dialog.close();
     this.onApply(folder);
-  }
-
-  closed() {
-    this.activity.reset();
-    this.dialog.remove();
   }
 }

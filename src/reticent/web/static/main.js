@@ -11,7 +11,7 @@ const quit = document.querySelector("#quit");
 /** A screen is made when it is first visited, and keeps its state while others show. */
 const screens = new Map();
 
-const opensAsText = () => /\.(txt|md)$/i.test(server.session.opened?.names[0] ?? "");
+const opensAsText = () => /\.(txt|md|docx|pdf|eml|msg|mbox|html?|rtf)$/i.test(server.session.opened?.names[0] ?? "");
 
 function makeScreen(route) {
   const { opened } = server.session;

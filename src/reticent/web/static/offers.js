@@ -11,6 +11,11 @@ export function withSetting(settings, setting) {
 function label({ option, value }) {
   if (option === "read") return `Read with ${value}`;
   if (option === "person") return value === "none" ? "Each row is a different person" : `${value} tells the person`;
+  if (option === "language") return "Review it anyway";
+  const [, column, setting] = value.match(/^(.*)=([^=]*)$/s) ?? [];
+  if (option === "missing" && column) return setting === "none" ? `All of ${column} is real` : `${setting} in ${column} means no answer`;
+  if (option === "type" && column) return `Read ${column} as ${setting}`;
+  if (option === "counts") return `${value} counts people`;
   return `Use ${option.length > 1 ? capital(option.replaceAll("_", " ")) : option}: ${value}`;
 }
 

@@ -1,6 +1,8 @@
 // The findings, highlighted in their text, with the tools to accept, reject and add to them.
 
 import { button, capital, counted, field, h, percent, put, select } from "./dom.js";
+import { PagedText } from "./pages.js";
+import { flowing } from "./paper.js";
 import { job } from "./server.js";
 import { Spans } from "./spans.js";
 
@@ -16,15 +18,18 @@ export class Review {
   words = h("input", { type: "text", autocomplete: "off", spellcheck: "false" });
   here = button("Only here", () => this.markSelection(), "", { disabled: true });
   undoButton = button("Undo", () => this.undo(), "small", { disabled: true });
+  asText = h("input", { type: "checkbox", onchange: () => this.draw(this.current) });
   /** The review as it was before each change. */
   history = [];
   /** Each span's element. */
   marks = new Map();
 
-  constructor({ texts, lines, kinds }, earlier, onChange) {
+  constructor({ texts, lines, marks, outlines, paged, kinds }, earlier, onChange) {
     this.onChange = onChange;
-    this.documents = texts.map((text, place) => new Spans(text, lines[place]));
-    earlier?.forEach((state, place) => this.documents[place].restore(state));
+    this.documents = texts.map((text, place) => new Spans(text, lines[place], marks[place], outlines[place]));
+    this.paged = paged.map((file, place) => file && new PagedText(this.documents[place], file));
+    this.viewChoice = paged.some(Boolean) && h("label.check", {}, this.asText, "Show the text alone");
+    this.restore(earlier ?? []);
     this.kind = select(kinds.map((kind) => [kind, label(kind)]), kinds[0], { "aria-label": "Kind" });
     this.wordsField = field("Words", this.words, "Select them in the text, or type them.");
     this.marker = h("form", { onsubmit: (event) => this.mark(event) },
@@ -48,7 +53,16 @@ export class Review {
   }
 
   get state() {
-    return this.documents.map((each) => each.state);
+    return this.documents.map((each) => [each.mark, each.state]);
+  }
+
+  /** Texts that were not in the earlier review keep their findings. */
+  restore(state) {
+    const earlier = Map.groupBy(state, ([mark]) => mark);
+    for (const each of this.documents) {
+      const [, spans] = earlier.get(each.mark)?.shift() ?? [];
+      if (spans) each.restore(spans);
+    }
   }
 
   get alike() {
@@ -57,18 +71,21 @@ export class Review {
 
   draw(current = this.spans[0]) {
     this.marks.clear();
-    this.blocks = this.documents.map(({ text, all }) => h("p", {},
-      all.map((span, place) => [text.slice(all[place - 1]?.end ?? 0, span.start), this.markOf(span)]),
-      text.slice(all.at(-1)?.end ?? 0)));
+    const markOf = (span, content) => this.markOf(span, content);
+    this.blocks = this.documents.map((each, place) => this.pagesOf(place)?.draw(markOf) ?? flowing(each, markOf));
     const title = (place) => this.documents.length > 1 && h("h3", {}, String(this.documents[place].line.id));
     put(this.paper, this.blocks.map((block, place) => [title(place), block]));
     this.count();
     this.choose(current);
   }
 
-  markOf(span) {
+  pagesOf(place) {
+    return (!this.asText.checked && this.paged[place]) || undefined;
+  }
+
+  markOf(span, content) {
     const attributes = { role: "checkbox", tabindex: -1, "data-kind": span.kind, "aria-checked": String(!span.rejected) };
-    this.marks.set(span, h("mark", { ...attributes, onfocus: () => this.choose(span) }, span.text));
+    this.marks.set(span, h("mark", { ...attributes, onfocus: () => this.choose(span) }, content));
     return this.marks.get(span);
   }
 
@@ -100,7 +117,7 @@ export class Review {
   }
 
   undo() {
-    this.history.pop().forEach((state, place) => this.documents[place].restore(state));
+    this.restore(this.history.pop());
     this.undoButton.disabled = !this.history.length;
     this.draw();
     this.onChange();
@@ -145,8 +162,10 @@ export class Review {
     const from = before.toString().length;
     const chosen = this.documents[place].text.slice(from, from + range.toString().length);
     const start = from + chosen.length - chosen.trimStart().length;
-    this.words.value = chosen.trim().replace(/\s+/g, " ");
-    this.selected = { place, at: [start, start + chosen.trim().length], words: this.words.value };
+    const exact = [start, start + chosen.trim().length];
+    const at = this.pagesOf(place)?.widened(exact) ?? exact;
+    this.words.value = this.documents[place].text.slice(...at).replace(/\s+/g, " ");
+    this.selected = { place, at, words: this.words.value };
     this.here.disabled = !this.words.value;
   }
 

@@ -2,9 +2,11 @@
 // converted as they come in and as they go out.
 
 export class Spans {
-  constructor(text, line) {
-    Object.assign(this, { text, line, units: [0] });
+  /** `mark` tells the text from others, and shows nothing of it. */
+  constructor(text, line, mark, outline) {
+    Object.assign(this, { text, line, mark, units: [0] });
     for (const character of text) this.units.push(this.units.at(-1) + character.length);
+    this.outline = outline.map(([start, title]) => [this.units[start], title]);
     this.characters = new Map(this.units.map((unit, character) => [unit, character]));
     this.restore(line.spans.map((span) => ({ ...span, start: this.units[span.start], end: this.units[span.end] })));
   }

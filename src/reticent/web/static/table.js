@@ -1,7 +1,8 @@
-// The table screen: choose a file, settle how to read it, and hand it to the bench.
+// The table screen: choose files, settle how to read them, and hand them to the bench.
 
 import { Activity } from "./activity.js";
 import { Bench } from "./bench.js";
+import { Codebook } from "./codebook.js";
 import { button, counted, field, h, put, select } from "./dom.js";
 import { dropZone } from "./files.js";
 import { KeyBox } from "./keys.js";
@@ -9,12 +10,8 @@ import { recall, remember } from "./memory.js";
 import { offerButtons, withSetting } from "./offers.js";
 import * as server from "./server.js";
 
-/** The options that say how the file is read, each a list of NAME=VALUE. */
-const LISTS = {
-  read: ["Settings", "Such as header=3, decimal=comma or dates=day-first."],
-  type: ["Types", "Such as zip=category. A type is number, category, date or text."],
-  missing: ["Codes for no value", "Such as income=-9,999."],
-};
+/** The options that are short forms of a column's entry in the codebook. */
+const ENTRIES = ["type", "missing", "top_code", "bottom_code", "bands", "bounds", "categories"];
 
 export function tableScreen(opened) {
   const screen = new TableScreen();
@@ -24,25 +21,25 @@ export function tableScreen(opened) {
   return screen.element;
 }
 
-const oneALine = (box) => box.value.split("\n").map((line) => line.trim()).filter(Boolean);
-
 class TableScreen {
   activity = new Activity((error) => this.offerFixes(error));
   fixes = h("div");
   sheets = h("div.sheets");
   encoding = h("input", { type: "text", placeholder: "Detected" });
-  lists = Object.fromEntries(Object.keys(LISTS).map((name) =>
-    [name, h("textarea", { rows: 2, spellcheck: "false", placeholder: "NAME=VALUE, one a line" })]));
+  settings = h("textarea", { rows: 2, spellcheck: "false", placeholder: "NAME=VALUE, one a line" });
   reading = h("details.reading", { hidden: true },
     h("summary", {}, "How the file is read"),
-    h("form", { onsubmit: (event) => { event.preventDefault(); this.open(); } },
+    h("form", { onsubmit: (event) => { event.preventDefault(); this.open(this.typedReading); } },
       h("div.fields", {},
-        Object.entries(LISTS).map(([name, [label, help]]) => field(label, this.lists[name], help, h("code", {}, `--${name}`)).element),
+        field("Settings", this.settings, "Such as header=3, decimal=comma or dates=day-first.", h("code", {}, "--read")).element,
         field("Encoding", this.encoding, "Such as windows-1252, if accents look wrong.", h("code", {}, "--encoding")).element),
       h("button", {}, "Read again")));
-  /** The key and the steward's choices outlast a file, since next month's has the same columns. */
+  /** The key, the codebook and the choices outlast a file, since next month's has the same columns. */
   key = new KeyBox(() => this.bench?.changed());
+  book = new Codebook();
   choices = {};
+  /** The folders of this file's releases, to know whether one has been downloaded. */
+  releases = [];
   element = h("div");
 
   constructor() {
@@ -50,7 +47,7 @@ class TableScreen {
   }
 
   chooser(kind, words) {
-    return dropZone(kind, words, (files) => this.activity.upload(files, (upload) => this.take(upload)));
+    return dropZone(kind, words, (files) => this.activity.upload(files, (upload) => this.take(upload)), { multiple: true });
   }
 
   welcome() {
@@ -59,66 +56,135 @@ class TableScreen {
       h("h1", { tabindex: -1 }, "Protect a table before you share it"),
       h("p.lead", {}, "Your file stays on this computer, and the workbench deletes its copy when it stops."),
       this.chooser("large", [
-        h("b", {}, "Drop a table here"), h("span.as-button", {}, "Choose a file"),
+        h("b", {}, "Drop a table here, or several linked ones"), h("span.as-button", {}, "Choose a file"),
         h("span.hint", {}, `Excel, CSV, Parquet, JSON Lines, SPSS, Stata or SAS, up to ${server.limit()}`)]),
       this.activity.element, this.fixes, this.sheets, this.reading,
       h("ol.steps", {},
+        step("Say what is needed", "Ranges, plain values, synthetic rows or a published table, each with its risk."),
         step("Check the columns", "Names and notes are left out. Whatever others could know is blurred."),
-        step("Choose the protection", "Watch the risk fall, and see what it costs in detail."),
         step("Download the release", "It is verified before you can download it."))));
   }
 
   /** Answers such as skip=42, or that each row is a different person, fit one file only. */
   take(upload) {
     if (this.upload?.folder !== server.session.opened?.folder) server.discard(this.upload?.folder);
-    this.upload = upload;
-    this.setReading({});
-    delete this.choices.protection?.person;
+    const isAlike = String(upload.names) === String(this.upload?.names);
+    if (!isAlike) this.book = new Codebook({ entries: this.book.entries });
+    if (this.choices.protection?.person === "none") delete this.choices.protection.person;
+    Object.assign(this, { upload, releases: [] });
     this.reading.open = false;
-    this.open();
+    this.open({ read: [], encoding: "", person: isAlike ? this.how.person : undefined });
   }
 
-  resume({ upload, reading, choices, key }) {
-    Object.assign(this, { upload, choices });
+  resume({ upload, how, book, choices, releases, key }) {
+    Object.assign(this, { upload, choices, releases, book: new Codebook(book) });
     this.key.restore(key);
-    this.setReading(reading);
-    this.open();
-  }
-
-  setReading({ encoding = "", ...lists }) {
-    this.encoding.value = encoding;
-    for (const [name, box] of Object.entries(this.lists)) box.value = (lists[name] ?? []).join("\n");
+    this.open(how);
   }
 
   keep(choices = this.choices) {
     this.choices = choices;
-    const { tables, ...reading } = this.source;
-    remember("table", { upload: this.upload, reading, choices, key: this.key.upload });
+    const { upload, how, releases } = this;
+    remember("table", { upload, how, book: this.book.state, choices, releases, key: this.key.upload });
   }
 
-  open() {
+  released(folder) {
+    this.releases = [...this.releases.filter(server.wasDownloaded), folder];
+    this.keep();
+  }
+
+  get typedReading() {
+    const read = this.settings.value.split("\n").map((line) => line.trim()).filter(Boolean);
+    return { ...this.how, read, encoding: this.encoding.value.trim() };
+  }
+
+  /** The options that say what is read, and how. Only linked tables have a `person` here. */
+  sourceWith(book) {
+    const { person, ...how } = this.how;
+    const linked = this.upload.names.length > 1;
+    return { tables: this.upload.folder, ...how, ...(linked && { person }), codebook: book.content(linked) };
+  }
+
+  get source() {
+    return this.sourceWith(this.book);
+  }
+
+  open(how = this.how) {
+    this.how = how;
+    this.settings.value = how.read.join("\n");
+    this.encoding.value = how.encoding;
     if (this.bench) this.welcome();
     this.bench = this.bench?.close();
     put(this.fixes);
     put(this.sheets);
     this.reading.hidden = true;
-    const lists = Object.entries(this.lists).map(([name, box]) => [name, oneALine(box)]);
-    const source = { tables: this.upload.folder, encoding: this.encoding.value.trim(), ...Object.fromEntries(lists) };
-    this.source = source;
     this.keep();
-    this.activity.run("table/open", { values: source },
-      (found) => (found.sheets ? this.offerSheets(found.sheets) : this.show(source, found)), "Reading");
+    this.activity.run("table/open", { values: this.source },
+      (found) => (found.sheets ? this.offerSheets(found.sheets) : this.show(found)), "Reading");
+  }
+
+  /** A codebook that the file cannot be read with is not kept, and the bench stays as it was. */
+  tryBook(book, activity, done, column) {
+    activity.run("table/open", { values: this.sourceWith(book) }, (found) => {
+      if (found.sheets) return;
+      const { scrollY } = window;
+      done();
+      this.book = book;
+      this.show(found);
+      [...this.element.querySelectorAll("[data-column]")].find((each) => each.dataset.column === column)?.focus();
+      scrollTo(0, scrollY);
+    }, "Reading");
+  }
+
+  loadCodebook(files, activity) {
+    if (this.hasDecisions && !confirm("Replace your choices for the columns by this codebook's?")) return;
+    activity.upload(files, async ({ folder }) => {
+      await activity.run("table/load", { upload: folder }, (loaded) => this.use(loaded), "Reading");
+      server.discard(folder);
+    });
+  }
+
+  use({ columns, links, picked, edited, person, read, encoding, ...units }) {
+    const entries = Object.entries(columns).filter(([, entry]) => Object.keys(entry).length);
+    const survey = Object.entries(units).filter(([, name]) => name).map(([unit, name]) => [name, unit]);
+    this.bench = this.bench?.close();
+    this.book = new Codebook({ entries, links });
+    const protection = { ...this.choices.protection, person: person ?? "" };
+    this.choices = { ...this.choices, columns: [...Object.entries(picked), ...survey], edited: Object.entries(edited), protection };
+    this.welcome();
+    this.open({ read: read.reduce(withSetting, this.how.read), encoding: encoding || this.how.encoding, person });
+  }
+
+  get hasDecisions() {
+    return !this.book.isEmpty || this.choices.columns?.length > 0 || this.choices.edited?.length > 0;
+  }
+
+  forget() {
+    if (this.hasDecisions && !confirm("Discard the codebook, the hierarchies and your choices for the columns?")) return;
+    this.book = new Codebook();
+    this.choices = { need: this.choices.need, protection: { ...this.choices.protection, person: "" } };
+    this.open({ ...this.how, person: undefined });
+  }
+
+  linkBy(keys) {
+    this.open({ ...this.how, person: keys.filter(([, key]) => key).map((place) => place.join(".")).join(",") });
+  }
+
+  settles({ option, value }) {
+    return value.includes("=") && (option === "read" || ENTRIES.includes(option));
   }
 
   /** One answer replaces an earlier one to the same question. */
   settle({ option, value }) {
-    const box = this.lists[option];
-    box.value = withSetting(oneALine(box), value).join("\n");
+    if (option === "read") return this.open({ ...this.how, read: withSetting(this.how.read, value) });
+    const [, name, setting] = value.match(/^(.*)=([^=]*)$/s);
+    const isNumber = !["type", "missing", "bounds", "categories"].includes(option) && setting !== "none";
+    this.book = this.book.with(name, { [option]: isNumber ? Number(setting) : setting });
     this.open();
   }
 
   offerSheets(names) {
-    const chosen = this.source.read.find((setting) => setting.startsWith("sheet="))?.slice("sheet=".length) ?? "";
+    const chosen = this.how.read.find((setting) => setting.startsWith("sheet="))?.slice("sheet=".length) ?? "";
     const list = select([...(chosen ? [] : [["", "Choose one"]]), ...names.map((name) => [name, name])], chosen,
       { onchange: () => this.settle({ option: "read", value: `sheet=${list.value}` }) });
     put(this.sheets, field("Sheet", list).element);
@@ -127,24 +193,29 @@ class TableScreen {
   /** An ambiguous file is settled with one click, just under the message. */
   offerFixes(error) {
     this.reading.hidden = !this.upload;
-    const buttons = offerButtons(error, ({ option }) => option in LISTS, (offer) => this.settle(offer));
-    const isAboutReading = error.options?.some((option) => option in LISTS || option === "encoding");
+    const buttons = offerButtons(error, (offer) => this.settles(offer), (offer) => this.settle(offer));
+    const isAboutReading = error.options?.some((option) => option === "read" || option === "encoding");
     this.reading.open = Boolean(isAboutReading) && !buttons && !this.sheets.children.length;
-    put(this.fixes, buttons);
+    const mayBeBook = !this.bench && !this.book.isEmpty && !buttons;
+    put(this.fixes, buttons, mayBeBook && h("div.row.offers", {}, button("Read it without the codebook", () => this.forget())));
     return false;
   }
 
-  show(source, found) {
-    this.bench = new Bench(source, found, this);
+  show(found) {
+    this.bench?.close();
+    this.book = this.book.for(found.columns);
+    this.bench = new Bench(found, this);
     this.reading.hidden = false;
-    const people = found.people < found.rows ? ` of ${counted(found.people, "person", "people")}` : "";
-    const title = h("h1", { tabindex: -1 }, this.upload.names[0]);
+    const [{ rows, people }, ...others] = found.tables;
+    const whose = people < rows ? ` of ${counted(people, "person", "people")}` : "";
+    const size = others.length ? counted(found.tables.length, "linked table") : `${counted(rows, "row")}${whose}`;
+    const title = h("h1", { tabindex: -1 }, this.upload.names.join(", "));
+    const notes = found.tables.flatMap(({ name, notes }) => notes.map((note) => (others.length ? `${name}: ${note}` : note)));
     put(this.element,
-      h("div.title", {}, title,
-        h("span.hint", {}, `${counted(found.rows, "row")}${people}, ${counted(found.columns.length, "column")}`),
+      h("div.title", {}, title, h("span.hint", {}, `${size}, ${counted(found.columns.length, "column")}`),
         this.chooser("bare", "Choose another file")),
       this.activity.element,
-      h("div.notes", {}, found.notes.map((note) => h("p.hint", {}, note)), this.sheets, this.reading),
+      h("div.notes", {}, notes.map((note) => h("p.hint", {}, note)), this.sheets, this.reading),
       this.bench.element);
     title.focus();
   }

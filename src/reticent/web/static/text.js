@@ -5,6 +5,7 @@ import { button, card, field, h, put, report, select } from "./dom.js";
 import { commandLine, downloads, dropZone } from "./files.js";
 import { recall, remember } from "./memory.js";
 import { offerButtons, withSetting } from "./offers.js";
+import { Pictures } from "./pages.js";
 import { Review } from "./review.js";
 import * as server from "./server.js";
 
@@ -46,7 +47,7 @@ class TextScreen {
       h("p.lead", {}, "Reticent marks names, places, dates and numbers. It will miss some, so you check them."),
       dropZone("large.low", [
         h("b", {}, "Drop a text here"), h("span.as-button", {}, "Choose a file"),
-        h("span.hint", {}, "Plain text, Word or JSON Lines")], send, { multiple: true }),
+        h("span.hint", {}, "Word, PDF, mail, HTML, RTF, plain text or JSON Lines. Several at once too.")], send, { multiple: true }),
       box.element,
       h("div.row", {}, button("Find identifiers", paste)),
       this.finding.element, this.fixes));
@@ -80,8 +81,8 @@ class TextScreen {
   }
 
   offerFixes(error) {
-    const settle = ({ value }) => this.find({ ...this.reading, read: withSetting(this.reading.read ?? [], value) });
-    put(this.fixes, offerButtons(error, ({ option }) => option === "read", settle));
+    const settle = ({ option, value }) => this.find({ ...this.reading, [option]: option === "read" ? withSetting(this.reading.read ?? [], value) : value });
+    put(this.fixes, offerButtons(error, ({ option, value }) => value && ["read", "language", "encoding"].includes(option), settle));
     if (error.options?.includes("column")) this.offerColumns();
     return false;
   }
@@ -111,8 +112,13 @@ class TextScreen {
     put(this.element,
       h("div.title", {}, title, this.review.tally, this.review.undoButton, button("Choose another text", again, "link")),
       found.left_out.map(([name, why]) => h("p.notice.warning", {}, h("b", {}, name), ` is left out: ${why}`)),
+      found.foreign > 0 && h("div.row.offers", {},
+        button("Review it anyway", () => this.find({ ...this.reading, language: "en" }, this.review.state)),
+        h("span.hint", {}, "In another language most names are missed, so you must mark them yourself.")),
+      this.reading.language && h("p.notice.warning", {}, "Every text is read as English. In any other, mark the names yourself."),
+      this.finding.element,
       h("div.review", {},
-        h("section.card", {}, h("h2.unseen", {}, "The text"), this.review.legend, this.review.paper),
+        h("section.card", {}, h("h2.unseen", {}, "The text"), this.review.viewChoice, this.review.legend, this.review.paper),
         h("div.stack.tools", {},
           card("Finding", this.review.detail),
           card("Mark what was missed", this.review.marker),
@@ -140,11 +146,12 @@ class TextScreen {
       this.unexported = false;
       this.keep();
       const named = ([before, after]) => after && h("h3", {}, `${before} is now ${after}`);
+      const shown = (text, place) => [named(answer.names[place]), answer.paged[place] ? new Pictures(answer.paged[place]).element : h("p", {}, text)];
       const heading = h("h2", { tabindex: -1 }, "The result");
       put(this.results,
         h("section.card", {}, heading,
-          h("p.notice.warning", {}, "There is no guarantee. Read it before you share it."),
-          h("div.paper.result", { tabindex: 0, role: "region", "aria-label": "The exported text" }, answer.texts.map((text, place) => [named(answer.names[place]), h("p", {}, text)]))),
+          ["There is no guarantee. Read it before you share it.", ...answer.notes].map((note) => h("p.notice.warning", {}, note)),
+          h("div.paper.result", { tabindex: 0, role: "region", "aria-label": "The exported text" }, answer.texts.map(shown))),
         card("Downloads", downloads(answer.downloads), commandLine(answer.command)),
         h("section.card", {}, report(answer.summary)));
       heading.focus({ preventScroll: true });

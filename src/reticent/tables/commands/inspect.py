@@ -215,7 +215,11 @@ def _inspect_one(table: Table, quasi: Names | None, person: str | None, design: 
             notes.append(
                 Note(f"'{column.name}' may hold codes for no answer. If so: {option}.", "warning")
             )
-    rows = [(name, role.type, role.role, role.reason) for name, role in roles.items()]
+    of_design = ("survey design", "named by ``household`` or ``sampling_weight``")
+    rows = [
+        (name, role.type, *(of_design if name in design else (role.role, role.reason)))
+        for name, role in roles.items()
+    ]
     sections = [
         Section("Columns", [Grid(rows, ("Column", "Type", "Role", "Why"))]),
         Section("Input", notes),

@@ -23,7 +23,6 @@ TARGETS = {
     ("Compare, 3, dealer", "MPyC"): 300,
     ("Compare, 3", "MPyC"): 3,
     ("Intersect", "openmined"): 30,
-    ("Intersect", "spu KKRT"): 1,
 }
 HEADER = ["Work", "Tool", "Seconds", "Per second", "Rounds", "MB sent", "Reticent is faster by"]
 
@@ -232,7 +231,7 @@ WORK = {
     "sums": sums,
     "comparisons": comparisons,
     "intersect": lambda folder: intersection(folder, 10**5, "openmined"),
-    "million": lambda folder: intersection(folder, 10**6, "spu", "KKRT"),
+    "million": lambda folder: intersection(folder, 10**6, "spu", "RR22"),
     "register": lambda folder: police(folder, register=True),
     "lists": lambda folder: police(folder, register=False),
     "three": three_parties,

@@ -1,6 +1,6 @@
 """SPU's parties as threads over in-memory links, without TLS.
 
-Usage: with_spu.py ABY3|SEMI2K|CHEETAH PARTIES COUNT, or with_spu.py KKRT FIRST.csv SECOND.csv
+Usage: with_spu.py ABY3|SEMI2K|CHEETAH PARTIES COUNT, or with_spu.py KKRT|RR22 A.csv B.csv
 """
 
 import json
@@ -31,14 +31,14 @@ def compare(protocol, parties, count):
     return {"seconds": min(times)}
 
 
-def intersect(files):
+def intersect(protocol, files):
     links = libspu.link.Desc()
     for rank in range(2):
         links.add_party(f"party{rank}", f"thread{rank}")
 
     def play(rank):
         config = psi.PsiExecuteConfig(
-            protocol_conf=psi.PsiProtocolConfig(protocol=psi.PsiProtocol.PROTOCOL_KKRT),
+            protocol_conf=psi.PsiProtocolConfig(getattr(psi.PsiProtocol, f"PROTOCOL_{protocol}")),
             input_params=psi.InputParams(path=files[rank], selected_keys=["id"], keys_unique=True),
             output_params=psi.OutputParams(path=files[rank] + ".spu", disable_alignment=True),
         )
@@ -51,4 +51,5 @@ def intersect(files):
 
 
 work, *rest = sys.argv[1:]
-print(json.dumps(intersect(rest) if work == "KKRT" else compare(work, *map(int, rest))))
+is_sets = work in ("KKRT", "RR22")
+print(json.dumps(intersect(work, rest) if is_sets else compare(work, *map(int, rest))))

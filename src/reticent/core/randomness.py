@@ -12,7 +12,7 @@ from reticent.core.arrays import Bools, Floats, Ints, Words
 
 Shape = int | tuple[int, ...]
 
-_ZEROS = bytes(1 << 18)
+_ZEROS = memoryview(bytes(1 << 18))
 
 
 class Randomness:
@@ -47,10 +47,13 @@ class Randomness:
         count = math.prod(shape) if isinstance(shape, tuple) else int(shape)
         # update_into wants one spare block.
         words = np.empty(count + 2, np.uint64)
-        target, zeros = words.view(np.uint8).data, memoryview(_ZEROS)
-        for start in range(0, 8 * count, len(zeros)):
-            self._stream.update_into(zeros[: 8 * count - start], target[start:])
+        self.fill(words.view(np.uint8).data, 8 * count)
         return words[:count].reshape(shape)
+
+    def fill(self, target: memoryview, size: int) -> None:
+        """Write so many uniform bytes to the start of a buffer that has 16 more."""
+        for start in range(0, size, len(_ZEROS)):
+            self._stream.update_into(_ZEROS[: size - start], target[start:])
 
     def integers(self, bound: int, shape: Shape) -> Ints:
         """Exactly uniform whole numbers from 0 up to, and not including, ``bound``."""

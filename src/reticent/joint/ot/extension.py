@@ -30,9 +30,12 @@ class _Streams:
 
     def draw(self, words: int) -> Words:
         if words > self._spare.shape[1]:
-            self._spare = np.empty((len(self._streams), max(words, _AHEAD)), np.uint64)
-            for row, stream in zip(self._spare, self._streams, strict=True):
-                row[:] = stream.words(len(row))
+            each = max(words, _AHEAD)
+            flat = np.empty(len(self._streams) * each + 2, np.uint64)
+            target = flat.view(np.uint8).data
+            for row, stream in enumerate(self._streams):
+                stream.fill(target[8 * each * row :], 8 * each)
+            self._spare = flat[:-2].reshape(-1, each)
         drawn, self._spare = self._spare[:, :words], self._spare[:, words:]
         return drawn
 

@@ -25,6 +25,9 @@ from reticent.joint.sets.similar import LEVELS, DerivedKeys, links_needed
 _CLAIM_BITS = 61
 _LEVEL_BITS = (LEVELS - 1).bit_length()
 _PARTNER_SHIFT = 1 + _LEVEL_BITS
+#: In one run of 2 to this power, some key matches by chance. Its record then gets a random claim,
+#: which can cost a link or two, and tells nobody anything.
+_SPARE_BITS = 20
 #: Bits sorted in one pass.
 _DIGIT_BITS = 4
 
@@ -77,7 +80,8 @@ def _best_claims(
     ranked = answer.number + party.input(
         levels, leader, bounds=(0, 2 * LEVELS), shape=(bins.count,)
     )
-    binned = ranked.assume(0, answer.number.high).kept(bins.in_all([answer]))
+    matched = bins.in_all([answer], bins.count.bit_length() + _SPARE_BITS)
+    binned = ranked.assume(0, answer.number.high).kept(matched)
     found = permuted(party, binned, leader, destinations)[: sizes[leader] * width].reshape(
         -1, width
     )

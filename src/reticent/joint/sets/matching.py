@@ -64,9 +64,11 @@ class Bins:
         self.occupants = np.zeros(0, np.int64)
         if party.index == leader:
             self.occupants = cuckoo.place(self._candidates(keys), self.count)
-            self._binned = party.protocol.randomness.words((self.count, 2))
-            used = self.occupants >= 0
-            self._binned[used] = keys.take(self.occupants[used], 0)
+            empty = np.flatnonzero(self.occupants < 0)
+            fillers = party.protocol.randomness.words((len(empty), 2))
+            places = self.occupants.copy()
+            places[empty] = len(keys) + np.arange(len(empty))
+            self._binned = np.concatenate([keys, fillers]).take(places, 0)
 
     def spread(self, values: Array) -> Array:
         """The leader's values, from one for each key to one for each bin, with zeros between."""
@@ -79,7 +81,9 @@ class Bins:
         network, salt = self.party.network, self._salt + bytes([other])
         if self.party.index == other:
             keys = self._keys.take(self.party.protocol.randomness.permutation(len(self._keys)), 0)
-            network.send(self.leader, self._sender(salt).evaluate(keys, self._candidates(keys)))
+            # All that can be is done while the leader still places its keys.
+            candidates = self._candidates(keys)
+            network.send(self.leader, self._sender(salt).evaluate(keys, candidates))
         if self.party.index != self.leader:
             return np.zeros(0, np.int64)
         own = oprf.receive(network, other, self._links[other], self._binned, salt)
@@ -116,12 +120,15 @@ class Bins:
         tag = protocol.adopt(BITS, to_planes(share[:, :1], 64))
         return Answer(tag, Flags(protocol, unpack(flags, self.count)), number)
 
-    def in_all(self, answers: Sequence[Answer]) -> Flags:
-        """Whether every one of those parties has the bin's key. One test serves them all."""
+    def in_all(self, answers: Sequence[Answer], bits: int = 64) -> Flags:
+        """Whether every one of those parties has the bin's key. One test serves them all.
+
+        It compares so many ``bits``, and each halves a bin's chance of a false match.
+        """
         protocol, tags, parts = self.party.protocol, BITS.total([a.tag for a in answers]), []
         for start in range(0, tags.shape[-1], _BATCH_WORDS):
             progress("Comparing keys", start / tags.shape[-1])
-            planes = circuits.negated(protocol, tags[..., start : start + _BATCH_WORDS])
+            planes = circuits.negated(protocol, tags[:, :bits, start : start + _BATCH_WORDS])
             parts.append(circuits.all_of(protocol, planes))
         return Flags.from_words(protocol, np.concatenate(parts, -1), (self.count,))
 

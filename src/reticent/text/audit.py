@@ -69,7 +69,8 @@ def _reader(source: Any, manifest: Manifest, request: AuditRequest | None = None
     if request:
         selection = Selection(columns, encoding=request.encoding, read=request.read)
     else:
-        selection = Selection(columns, said["kept"] + said["pseudonymized"] if has_fields else None)
+        fields = said["kept"] + said["pseudonymized"] if has_fields else None
+        selection = Selection(columns, fields, released=True)
     return lambda: open_corpus(source, selection).documents
 
 

@@ -123,7 +123,7 @@ class Draft:
                 record = json.loads(entry)
                 yield Document(number, {n: record.pop(n, "") for n in columns}, fields=record)
             elif format_named(extension(Path(name := self._names[number]))):
-                yield open_document(entry, name, "The result", Handling())
+                yield open_document(entry, name, "The result", Handling(released=True))
             else:
                 yield Document(name, {TEXT: entry.decode()})
 

@@ -26,7 +26,7 @@ Form = Literal["text", "file", "folder", "records", "table"]
 
 ID = "id"
 JSON_LINES = ".jsonl", ".ndjson"
-_OTHER_DOCUMENTS = ".pdf", ".doc", ".odt", ".xml", ".hl7", ".pst"
+_OTHER_DOCUMENTS = ".doc", ".odt", ".xml", ".hl7", ".pst"
 _NO_SUCH_FILE = (
     "There is no file or folder at the path given. In Python, a string is always a path: "
     "pass a text as text=..., or several as a list."
@@ -43,6 +43,10 @@ class Selection:
     person: str | None = None
     encoding: str | None = None
     read: Any = None
+    #: The source is a release.
+    released: bool = False
+    #: See ``Handling``.
+    memory: dict[bytes, tuple[Any, int]] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -63,6 +67,7 @@ class Corpus:
     #: Each field's treatment: "text", "keep", "pseudonymize" or "drop".
     treatments: dict[str, str] = field(default_factory=dict)
     keeps_names: bool = False
+    keeps_pictures: bool = False
     #: A folder's files that are not released, with the reason. Their names are private.
     left_out: list[tuple[str, str]] = field(default_factory=list)
     #: What files lose, by kind.
@@ -124,11 +129,14 @@ def open_corpus(source: Any, selection: Selection) -> Corpus:
 
 def _check_file_options(corpus: Corpus, selection: Selection) -> None:
     folder = corpus.form == "folder"
-    corpus.keeps_names = folder and split_names(selection.keep) == ["names"]
-    if selection.column or selection.pseudonymize or (selection.keep and not corpus.keeps_names):
+    kept = set(split_names(selection.keep))
+    corpus.keeps_names, corpus.keeps_pictures = "names" in kept, "pictures" in kept
+    kept -= {"names", "pictures"} if folder else {"pictures"}
+    if selection.column or selection.pseudonymize or kept:
         hint = " ``keep names`` keeps a folder's file names." if folder else ""
         raise UsageError(
-            f"Documents have no columns for ``column``, ``keep`` or ``pseudonymize``.{hint}"
+            f"Documents have no columns for ``column``, ``keep`` or ``pseudonymize``.{hint} "
+            "``keep pictures`` keeps the pictures of a PDF."
         )
     if selection.person not in (None, "file", "folder" if folder else None):
         raise UsageError(
@@ -140,7 +148,13 @@ def _check_file_options(corpus: Corpus, selection: Selection) -> None:
 def _files(corpus: Corpus, source: Path, selection: Selection) -> Iterator[Document]:
     folder = source.is_dir()
     paths = list_folder(source, corpus.left_out) if folder else [source]
-    handling = Handling(selection.encoding, notes=corpus.notes)
+    handling = Handling(
+        selection.encoding,
+        corpus.keeps_pictures,
+        selection.released,
+        notes=corpus.notes,
+        memory=selection.memory,
+    )
     mailroom = Mailroom(paths if corpus.form == "folder" else [])
     for number, path in enumerate(paths):
         name = path.relative_to(source).as_posix() if folder else path.name

@@ -51,8 +51,6 @@ def plain_text(data: bytes, shown: str | Path, handling: Handling) -> str:
 
 
 def _checked_prose(text: str, shown: str | Path) -> str:
-    if text.startswith("%PDF-"):
-        raise InputError(f"{shown} is PDF, whatever its name. Save it as .docx or plain text.")
     if _OWN_FILE.match(text):
         raise InputError(f"{shown} is a key or another of Reticent's own files. Name a document.")
     return prose(text, shown)

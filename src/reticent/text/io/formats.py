@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from reticent.text.finding import Finding
 from reticent.text.io.edits import Edit
@@ -17,9 +18,14 @@ class Handling:
     """What a job asks of every file that it opens, attachments too."""
 
     encoding: str | None = None
+    #: Whether a page's pictures stay.
     pictures: bool = False
+    #: It is Reticent's own output, in which a page's text counts whether it is seen or not.
+    released: bool = False
     #: What the readers have to tell the user, each sentence once.
     notes: list[str] = field(default_factory=list)
+    #: By a file's digest, what was costly to read from it and its size, for a second reading.
+    memory: dict[bytes, tuple[Any, int]] = field(default_factory=dict, repr=False)
 
 
 class DocumentFile(ABC):
@@ -104,6 +110,7 @@ _HTML = re.compile(
     _BEGINS + rb"(?:(?:<\?xml[^>]*>|<!--(?s:.{0,4000}?)-->)\s*+){0,5}+"
     rb"<(?:!doctype\s+html|html|head|body|meta|title)[\s>]"
 )
+_PICTURES = ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"
 _RTF = re.compile(_BEGINS + rb"\{\\rtf")
 
 MAIL = Format("mail", (".eml", ".msg"), ".eml", "mail.document.MailFile", _MAIL)
@@ -112,6 +119,8 @@ HTML = Format(
 )
 FORMATS = (
     Format("Word", (".docx", ".docm", ".dotx"), ".docx", "word.document.WordFile"),
+    Format("PDF", (".pdf",), ".pdf", "pdf.document.PdfFile", re.compile(_BEGINS + rb"%PDF-\d")),
+    Format("scanned", _PICTURES, ".pdf", "pdf.document.ImageFile"),
     MAIL,
     HTML,
     Format("RTF", (".rtf",), ".rtf", "markup.rtf.RtfFile", _RTF),

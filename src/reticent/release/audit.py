@@ -217,6 +217,8 @@ def _auditor(subject: Subject, request: AuditRequest) -> str:
             return AUDITORS["synthesize"]
         if isinstance(subject.data, Path) and subject.data.suffix.lower() == ".toml":
             return "gateway.audit"
+        if isinstance(subject.data, Path) and subject.data.suffix.lower() == ".pdf":
+            return "text.pdf_audit"
         if _seems_tabulation(subject, request):
             return AUDITORS["tabulate"]
         if isinstance(subject.data, list) and request.secrets is None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import reticent
@@ -74,6 +74,7 @@ def test_exchanging_members_of_a_group_changes_no_row():
     st.sampled_from(["number", "tenths", "date", "word", "mixed"]),
     st.integers(1, 3),
 )
+@example([0, 0, 1], "word", 1)
 def test_no_rare_value_is_shown(numbers, kind, rows_each):
     spell = {
         "number": str,
@@ -100,7 +101,7 @@ def test_the_verifier_counts_people_and_reads_numbers():
 
 def test_values_of_suppressed_people_do_not_show_either():
     numbers = Column.from_numbers("x", np.array([1.0, 2, 4, 5, 3, 9]))
-    margin = margin_of(numbers, np.arange(1, 7), 4, numeric=True, rows=np.arange(4))
+    margin = margin_of(numbers.take(np.arange(4)), np.arange(1, 5), 4, numeric=True, whole=numbers)
     assert set(margin.stock) == {6}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import reticent
 from reticent.engine.table import LargeTable
-from reticent.tabulation.io import large
+from reticent.tabulation import large
 from tests.engine.large_tables import TINY, limits, people  # noqa: F401
 
 

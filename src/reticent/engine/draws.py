@@ -55,8 +55,13 @@ def shuffled(table: LargeTable, randomness: Randomness, rows: int | None = None)
     return replace(dealt, rows=dealt.rows.map_parts(mix, schema).keep(), extras=(), mixed=True)
 
 
-def sample(table: LargeTable, rows: int, randomness: Randomness) -> LargeTable:
-    """About so many rows, each taken with the same chance; fewer where they are long."""
+def sample(
+    table: LargeTable, rows: int, randomness: Randomness, size: int | None = None
+) -> LargeTable:
+    """About so many rows, each taken with the same chance; fewer where they are long.
+
+    ``size`` is the table's number of rows, where counting them would take a pass.
+    """
     rows = min(rows, table.engine.memory.rows_in_part(10 * table.row_bytes))
-    share, draws = rows / max(len(table), 1), Draws.of(randomness)
+    share, draws = rows / max(size or len(table), 1), Draws.of(randomness)
     return table.where(lambda piece: draws(piece).uniform(len(piece)) < share).kept()

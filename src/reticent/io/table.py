@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class Table:
     def select(self, names: Iterable[str]) -> "Table":
         return self.with_columns([self[name] for name in names])
 
-    def with_columns(self, columns: Sequence[Column]) -> "Table":
+    def with_columns(self, columns: Sequence[Column]) -> Self:
         """A table of just these columns, that comes out as the same kind of frame."""
         return replace(self, columns=columns)
 

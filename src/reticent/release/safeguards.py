@@ -77,13 +77,15 @@ def cleared(data: Any, guarantee: Guarantee, randomness: Randomness, *, shuffle:
         raise AssertionError("A release must draw from bound_randomness.")
     if guarantee.kind == "checked" and not ((run := _run.get()) and run.verified):
         raise AssertionError("A checked guarantee must go through require_verified.")
-    if not shuffle:
-        return data
+    return in_random_order(data, randomness.branch("order")) if shuffle else data
+
+
+def in_random_order(data: Any, randomness: Randomness) -> Any:
     if is_large(data):
         from reticent.engine.draws import shuffled
 
-        return shuffled(data, randomness.branch("order"))
-    return data.shuffled(randomness.branch("order"))
+        return shuffled(data, randomness)
+    return data.shuffled(randomness)
 
 
 def _parts(value: Any) -> Iterator[bytes]:

@@ -4,13 +4,13 @@ All of a person's rows share one group. To generalize what differs from event to
 therefore erase it, and the person's own columns with it.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from reticent.core.arrays import Ints
-from reticent.io.table import Column, group_codes
+from reticent.io.table import group_codes
 from reticent.privacy.models import DistinctDiversity, Model
 from reticent.privacy.roles import Suggestion
 from reticent.tables.actions import Action, Decision
@@ -32,13 +32,12 @@ def event_decisions(
     harbor: bool,
 ) -> dict[str, Decision]:
     """``chosen`` says that the user named the quasi-identifiers or the sensitive columns."""
-    person = stack.table[stack.person].codes
+    differing = _differing(stack)
     decisions: dict[str, Decision] = {}
     wanted = {name for action, names in named.items() if action != "drop" for name in names}
-    for part, names in enumerate(stack.names.values()):
-        rows = np.flatnonzero(stack.part_of_row == part)
+    for names in stack.names.values():
         own = [name for name in names.values() if name != stack.person]
-        varying = [name for name in own if _varies(stack.table[name].codes[rows], person[rows])]
+        varying = [name for name in own if name in differing]
         coded = [n for n in varying if roles[n].role == "sensitive" and roles[n].type == "category"]
         protected = [] if chosen else coded
         decisions |= dict.fromkeys(protected, Decision("sensitive", "what the events are"))
@@ -57,10 +56,23 @@ def by_age_and_sex(roles: Mapping[str, Suggestion], quasi: Sequence[str]) -> dic
     return {name: _BY_AGE_AND_SEX for name in quasi if roles[name].topic in ("birth", "age", "sex")}
 
 
-def _varies(codes: Ints, person: Ints) -> bool:
-    _, pairs = group_codes([person, codes], len(codes))
-    several = np.count_nonzero(np.bincount(person) > 1)
-    return bool(np.count_nonzero(np.bincount(person[pairs]) > 1) > _SLIPS * several)
+def _differing(stack: Stack) -> list[str]:
+    """The columns that differ from one of a person's rows to another."""
+    names = [name for name in stack.table.names if name != stack.person]
+
+    def count(some: Stack) -> list[tuple[int, int]]:
+        found = []
+        for name in names:
+            rows = np.flatnonzero(some.part_of_row == some.part_of(name))
+            person = some.table[some.person].codes[rows]
+            _, pairs = group_codes([person, some.table[name].codes[rows]], len(rows))
+            differ, several = (np.bincount(owners) > 1 for owners in (person[pairs], person))
+            found.append((int(differ.sum()), int(several.sum())))
+        return found
+
+    counts = np.sum(list(stack.each_part(names, count)), axis=0)
+    pairs = zip(names, counts, strict=True)
+    return [name for name, (differ, several) in pairs if differ > _SLIPS * several]
 
 
 def for_many_values(model: Model, stack: Stack) -> Model:
@@ -71,17 +83,23 @@ def for_many_values(model: Model, stack: Stack) -> Model:
     if type(model) is not DistinctDiversity or model.band:
         return model
     column = stack.table[model.column]
-    common = _common_values(column, stack.table[stack.person].codes)
+    common = _common_values(stack, model.column) if column.share == 1 else ()
     others = np.count_nonzero(~column.missing) - len(common)
     return replace(model, common=common) if others >= 2 * model.l else model
 
 
-def _common_values(column: Column, person: Ints) -> tuple[str, ...]:
-    known = np.flatnonzero(~column.missing[column.codes])
-    held = known[group_codes([person[known], column.codes[known]], len(known))[1]]
-    people = len(np.unique(person[held]))
-    if len(held) < _MANY_VALUES * people:
+def _common_values(stack: Stack, name: str) -> tuple[str, ...]:
+    def count(some: Stack) -> tuple[int, dict[str, int]]:
+        column, person = some.table[name], some.table[some.person].codes
+        known = np.flatnonzero(~column.missing[column.codes])
+        held = known[group_codes([person[known], column.codes[known]], len(known))[1]]
+        holders = np.bincount(column.codes[held], minlength=len(column.values)).tolist()
+        return len(np.unique(person[held])), dict(zip(column.values, holders, strict=True))
+
+    people, holders = 0, Counter[str]()
+    for some, found in stack.each_part([name], count):
+        people += some
+        holders.update(found)
+    if holders.total() < _MANY_VALUES * people:
         return ()
-    return tuple(
-        column.values[code] for code in np.flatnonzero(2 * np.bincount(column.codes[held]) > people)
-    )
+    return tuple(value for value in stack.table[name].values if 2 * holders[value] > people)

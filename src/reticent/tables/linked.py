@@ -4,8 +4,9 @@ The stack has every row of every table, and in the other tables' columns each ro
 person's first row there. It shows what the join shows, without multiplying the rows.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from reticent.io.table import Column, Table, group_codes
 from reticent.privacy.models import Model
 from reticent.privacy.people import identity
 from reticent.tables.links import with_keys
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,10 @@ class Stack:
 
     def part_of(self, name: str) -> int:
         return next(n for n, names in enumerate(self.names.values()) if name in names.values())
+
+    def each_part(self, names: Sequence[str], work: Callable[["Stack"], Found]) -> Iterable[Found]:
+        """The results of work on these columns, for some of the people at a time."""
+        return [work(self)]
 
     def by_person(self, quasi: Sequence[str]) -> Table:
         """The stack after a first column that is equal where people have the same set of cells."""

@@ -25,8 +25,7 @@ def with_keys(
 
     ``links`` goes from a foreign key to the key that it refers to, both as ``TABLE.COLUMN``.
     """
-    tables, keys = dict(parts), _named_keys(parts, person)
-    routes = {_place(parts, a, "``link``"): _place(parts, b, "``link``") for a, b in links.items()}
+    tables, keys, routes = dict(parts), named_keys(parts, person), stated_routes(parts, links)
     first = next(iter(keys))
     for stem, name in list(keys.items())[1:]:
         # A key that shares nothing with the people's may number their visits instead.
@@ -39,18 +38,32 @@ def with_keys(
         stated = [(a, b) for a, b in routes.items() if a[0] in pending and b[0] in keys]
         likely = (_likely_route(tables, keys, stem, tables[stem].names) for stem in pending)
         if (route := stated[0] if stated else next(filter(None, likely), None)) is None:
-            raise UsageError(
-                f"``person``: {pending[0]} has no column that tells the person. Name each table's, "
-                f"as in ``person {first}.{keys[first]},{pending[0]}.COL``, or pass ``link "
-                f"{pending[0]}.COL=TABLE.COL`` if it refers to another table's rows."
-            )
+            raise unlinked(pending[0], keys)
         _follow(tables, keys, *route)
     for stem, name in keys.items():
         _require_filled(tables[stem][name], stem)
     return tables, {stem: keys[stem] for stem in tables}
 
 
-def _named_keys(parts: Mapping[str, Table], person: str) -> dict[str, str]:
+def unlinked(stem: str, keys: Mapping[str, str]) -> UsageError:
+    first = next(iter(keys))
+    return UsageError(
+        f"``person``: {stem} has no column that tells the person. Name each table's, as in "
+        f"``person {first}.{keys[first]},{stem}.COL``, or pass ``link {stem}.COL=TABLE.COL`` if it "
+        "refers to another table's rows."
+    )
+
+
+def stated_routes(parts: Mapping[str, Table], links: Mapping[str, str]) -> dict[Place, Place]:
+    return {_place(parts, a, "``link``"): _place(parts, b, "``link``") for a, b in links.items()}
+
+
+def key_name(table: Table, other: str, key: str) -> str:
+    """What the person column of another table is called once this one has it too."""
+    return key if key.casefold() not in map(str.casefold, table.names) else f"{other}_{key}"
+
+
+def named_keys(parts: Mapping[str, Table], person: str) -> dict[str, str]:
     keys: dict[str, str] = {}
     for entry in split_names(person, [name for table in parts.values() for name in table.names]):
         bare = {s: n for s, t in parts.items() for n in t.names if n.casefold() == entry.casefold()}
@@ -111,8 +124,7 @@ def _follow(tables: dict[str, Table], keys: dict[str, str], start: Place, end: P
             f"Data row {(rows < 0).argmax() + 1:,} of {stem} has a {name} that {other} lacks, so "
             "it cannot be linked. Add that, or remove the row."
         )
-    taken = {known.casefold() for known in tables[stem].names}
-    keys[stem] = keys[other] if keys[other].casefold() not in taken else f"{other}_{keys[other]}"
+    keys[stem] = key_name(tables[stem], other, keys[other])
     tables[stem] = tables[stem].with_columns(
         [owners.take(rows).renamed(keys[stem]), *tables[stem].columns]
     )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
@@ -22,6 +22,7 @@ from reticent.privacy.models import Model
 from reticent.release.fitness import with_fitness
 from reticent.release.recipe import Recipe
 from reticent.release.results import Release, Result
+from reticent.release.safeguards import in_random_order
 from reticent.tables.generalize.protected import Protected
 from reticent.tables.generalize.series.history import remember
 from reticent.tables.generalize.shares import category_shares
@@ -77,10 +78,8 @@ def open_tables(
         except UsageError:
             file = f"{stem}.csv"
         reading = source, encoding, for_table(read, stem)
-        table = read_table(*reading) if in_memory else open_source(*reading, memory, spark)
-        parts[stem] = Part(table, Path(file).name)
-        if len(named) > 1:
-            parts[stem].table.require_memory("Linking several tables")
+        opened = partial(open_source, *reading, memory, spark, among=len(named))
+        parts[stem] = Part(read_table(*reading) if in_memory else opened(), Path(file).name)
     return parts
 
 
@@ -92,7 +91,9 @@ class TableFolder:
 
     def shuffled(self, randomness: Randomness) -> "TableFolder":
         """Each table in an order of its own."""
-        return TableFolder({file: t.shuffled(randomness) for file, t in self.tables.items()})
+        return TableFolder(
+            {file: in_random_order(t, randomness) for file, t in self.tables.items()}
+        )
 
     def write(self, folder: Path) -> None:
         folder.mkdir()
@@ -117,7 +118,7 @@ class TableRelease(Release):
         data: Any = protected.table
         original: Any = source.table
         if source.stack:
-            released = source.stack.split(protected.table, protected.generalized.rows)
+            released = protected.split()
             data = TableFolder({parts[stem].file: table for stem, table in released.items()})
             original = TableFolder({parts[s].file: part for s, part in source.stack.parts.items()})
             linked: dict[str, Any] = {"tables": list(data.tables), "person": source.stack.person}

@@ -66,7 +66,7 @@ def make_ups(table: Table, quasi: Sequence[str], household: str) -> tuple[Ints, 
     A *make-up* is the cells of all the members, and so also their number.
     """
     column = table[household]
-    cells = [column.blank[column.codes], *(table[name].codes for name in quasi)]
+    cells = [column.blank[column.codes].astype(np.int64), *(table[name].codes for name in quasi)]
     homes = households_of(column)
     of_home = multisets(homes, group_codes(cells, len(table))[0])
     return of_home[homes], np.bincount(of_home)[of_home][homes]

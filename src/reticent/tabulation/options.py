@@ -93,7 +93,7 @@ def choose_rows(
         people = source.find_people({}, person)
     ids = people.columns if people else person_columns(table, person) or ([key] if key else [])
     if is_large(table):
-        from reticent.tabulation.io.large import contributing
+        from reticent.tabulation.large import contributing
 
         table = contributing(source.with_people(table, people) if people else table, counting)
         return Rows(table, Holders(), ids if people else [], ids, who_was_counted(people))
@@ -123,7 +123,7 @@ def gathered(
     """The rows in memory, condensed if they were not, and with their people's keys."""
     if not is_large(rows.table):
         return replace(rows, keys=keying.keys(rows.table, rows.holders.of_row) if keying else None)
-    from reticent.tabulation.io.large import condensed
+    from reticent.tabulation.large import condensed
 
     table, holders, keys = condensed(rows.table, variables, counting, rules, keying)
     return replace(rows, table=table, holders=holders, keys=keys)

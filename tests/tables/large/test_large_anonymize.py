@@ -12,7 +12,7 @@ from reticent.core.errors import GuaranteeError, UsageError
 from reticent.engine.hashing import hash_texts
 from reticent.engine.table import LargeTable
 from reticent.privacy.cells import parse_cell
-from reticent.tables.large import floors, placing
+from reticent.tables.large import floors, placing, protect
 from tests.engine.large_tables import TINY, limits, people, rows_of  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("limits")
@@ -58,10 +58,12 @@ def figures(release):
         (900, {"sensitive": "diagnosis", "person": "patient_id"}),
         (900, {"method": "global", "pseudonymize": "patient_id", "shift_dates": "visit"}),
         (None, {"method": "global", "safe_harbor": True, "quasi": [*QUASI, "visit"]}),
+        (900, {"method": "global", "relative_dates": "visit", "top_code": "age=70"}),
         (None, {"quasi": [], "keep": "sex"}),
     ],
 )
-def test_the_release_is_the_one_made_in_memory(source, tmp_path, persons, options):
+def test_the_release_is_the_one_made_in_memory(source, tmp_path, monkeypatch, persons, options):
+    monkeypatch.setattr(protect, "sample", lambda table, *_: table)
     key = {"key": tmp_path / "key"} if "pseudonymize" in options else {}
     small, large = both(source(persons=persons), **{"quasi": QUASI, **options, **key})
     assert figures(large) == figures(small)

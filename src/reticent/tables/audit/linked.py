@@ -33,14 +33,20 @@ def _open_parts(
     """Linked tables from files, frames, a folder of files, or a release's data."""
     first, cells = sources[0], None
     if isinstance(first, TableFolder):
-        return {table_name(file): table for file, table in first.tables.items()}
+        return _in_memory({table_name(file): table for file, table in first.tables.items()})
     if isinstance(first, str | os.PathLike) and Path(first).is_dir():
         sources, cells = sorted(Path(first).iterdir()), "cells=as-is" if released else None
     encoding, read = (request.encoding, request.read) if request else (None, None)
     parts = open_tables(
         sources, encoding, read if as_typed(read) else as_mapping(read) | as_mapping(cells)
     )
-    return {name: part.table for name, part in parts.items()}
+    return _in_memory({name: part.table for name, part in parts.items()})
+
+
+def _in_memory(tables: dict[str, Table]) -> dict[str, Table]:
+    for table in tables.values():
+        table.require_memory("An audit of linked tables")
+    return tables
 
 
 def audit_release(subject: Subject, request: AuditRequest) -> Findings:

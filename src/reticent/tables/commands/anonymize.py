@@ -299,9 +299,10 @@ def anonymize(
 
     if cells == "values":
         check_values_job(job, history)
+        job = replace(job, plain_values=True)
 
     if everybody := Population.read(population, k_map, delta_presence, encoding, read):
-        check_population_job(job, everybody, plain_values=cells == "values")
+        check_population_job(job, everybody, plain_values=job.plain_values)
         job = replace(job, population=everybody)
 
     share = _share_to_suppress(suppress, job)

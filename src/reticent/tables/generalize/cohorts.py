@@ -11,7 +11,8 @@ from reticent.core.randomness import Randomness
 from reticent.tables.generalize.job import Job
 from reticent.tables.generalize.methods import distributions, generalize
 from reticent.tables.generalize.requirements import unreachable
-from reticent.tables.generalize.treatment import Generalized, combine, person_column
+from reticent.tables.generalize.treatment import Generalized, Treatment, combine, person_column
+from reticent.tables.linked import Cohort
 from reticent.tables.verify import group_table
 
 
@@ -28,9 +29,7 @@ def generalize_job(
         if not len(rows):
             continue
         table = job.table.take(rows)
-        schemes = {name: s for name, s in job.treatment.schemes.items() if name in cohort.names}
-        models = cohort.applicable(job.treatment.models)
-        treatment = replace(job.treatment, schemes=schemes, models=models)
+        models = (treatment := treatment_of(job, cohort)).models
         if only is not None:
             treatment = replace(treatment, whole=distributions(job.table.take(cohort.rows), models))
         whole = group_table(table, [], treatment.checked_columns, person_column(table))
@@ -40,12 +39,22 @@ def generalize_job(
             work.append((rows, table, treatment))
     if reason and not work:
         raise reason
+    spare, parts = share_to_spare(job, suppress, lost), []
+    for rows, table, treatment in work:
+        parts.append((rows, generalize(table, treatment, int(spare * len(rows)), randomness)))
+    return combine(parts, job.having("quasi"))
+
+
+def treatment_of(job: Job, cohort: Cohort) -> Treatment:
+    schemes = {name: s for name, s in job.treatment.schemes.items() if name in cohort.names}
+    return replace(job.treatment, schemes=schemes, models=cohort.applicable(job.treatment.models))
+
+
+def share_to_spare(job: Job, suppress: int, lost: int) -> float:
+    """Of the other cohorts' rows, once so many are ``lost`` to those that cannot be protected."""
     if lost > suppress:
         raise GuaranteeError(
             f"{counted(lost, 'row belongs', 'rows belong')} to people who stand out by which of "
             f"the tables they appear in. The nearest setting that works is ``suppress {lost}``."
         )
-    spare, parts = (suppress - lost) / (len(job.table) - lost), []
-    for rows, table, treatment in work:
-        parts.append((rows, generalize(table, treatment, int(spare * len(rows)), randomness)))
-    return combine(parts, job.having("quasi"))
+    return (suppress - lost) / (len(job.table) - lost)

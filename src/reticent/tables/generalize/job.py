@@ -72,6 +72,8 @@ class Job:
     recodings: Mapping[str, Recoding] = field(default_factory=dict)
     perturbed: Mapping[str, Perturbed] = field(default_factory=dict)
     population: Population | None = None
+    #: Whether values are drawn from the groups, and leave in place of their cells.
+    plain_values: bool = False
 
     def having(self, *actions: Action) -> list[str]:
         return with_action(self.decisions, *actions)
@@ -149,8 +151,6 @@ def plan_job(
     if harbor:
         # The key of linked tables gets random codes, which Safe Harbor allows.
         safe_harbor.refuse_contradictions(rules, found)
-    if source.stack and not any(source.stack.person in names for names in found.values()):
-        found["pseudonymize"] = [*found["pseudonymize"], source.stack.person]
     usual = survey_decisions(survey, found)
     if source.stack:
         chosen = named["quasi"] is not None or bool(found["sensitive"])
@@ -158,14 +158,14 @@ def plan_job(
     # A household gets a random code, as the key of linked tables does.
     withheld = _withheld(treatment.models, rules, told)
     usual |= {n: Decision("drop", why) for n, why in withheld.items() if n not in survey.columns}
+    if source.stack:
+        usual[source.stack.person] = Decision("pseudonymize", "it links the tables")
     decisions = decide_actions(roles, found, usual, named["quasi"] is not None)
     found["sensitive"] = with_action(decisions, "sensitive")
     _check_decisions(decisions, treatment, told, source)
     people, key, linked = whose_rows(source, decisions, person, survey)
     survey = survey.within([name for name in decisions if decisions[name].action != "drop"])
     check_survey(survey, source, treatment, linked=linked)
-    if found["relative-dates"]:
-        table.require_memory("``relative_dates``")
 
     table, recodings = _recoded(source, decisions, codes, treatment, people, choices)
     released = [name for name in rules if decisions[name].action != "drop"]

@@ -51,7 +51,8 @@ class Protection:
         checked = list(dict.fromkeys([*job.released, *job.verified_columns]))
         table = job.table.select(dict.fromkeys([*checked, *owner]))
         table, generalized = self.generalize(self.redact(table))
-        table = self._replace_identifiers(table).select(checked)
+        table = self._replace_identifiers(table)
+        table = table.select(name for name in table.names if name in checked or name not in owner)
         protected = self.verify(table, generalized)
         if job.treatment.linked and job.people:
             if self.splits_people(protected):
@@ -70,8 +71,7 @@ class Protection:
             shift = partial(shifted_dates, key=key, most=self.max_shift)
             table = table.derived([name, _owner_column(self.job)], shift, table[name].origin)
         if names := self.job.having("relative-dates"):
-            days = days_from_index(table.select(names).columns, table[_owner_column(self.job)])
-            table = table.with_columns([days.get(column.name, column) for column in table.columns])
+            table = self.relative_dates(table, names, _owner_column(self.job))
         for name in self.job.having("pseudonymize"):
             table = table.derived([name], partial(pseudonyms, key=key))
         return table
@@ -90,6 +90,10 @@ class Protection:
             return table
         redacted = self.redactor(job.source.table, job.people.of_row if job.people else None)
         return table.with_columns([redacted.get(column.name, column) for column in table.columns])
+
+    def relative_dates(self, table: Table, names: list[str], owner: str) -> Table:
+        days = days_from_index(table.select(names).columns, table[owner])
+        return table.with_columns([days.get(column.name, column) for column in table.columns])
 
     def generalize(self, table: Table) -> tuple[Table, Generalized]:
         """The rows that are kept, with cells in place of their quasi-identifiers."""

@@ -61,6 +61,11 @@ class Protected:
         """The released columns that an analyst would compute with."""
         return self.job.having("quasi", "sensitive", "keep")
 
+    def split(self) -> dict[str, Table]:
+        """Linked tables, each by its name."""
+        assert self.job.source.stack is not None
+        return self.job.source.stack.split(self.table, self.generalized.rows)
+
     def conclusions(self) -> Conclusions | None:
         """Whether regressions on the cells agree with the source's; for linked tables, on each."""
         job, rows, stack = self.job, self.generalized.rows, self.job.source.stack

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from reticent.core.errors import UsageError
 from reticent.core.options import Names
@@ -30,6 +30,7 @@ class Source:
 
     table: Table
     stack: Stack | None = None
+    stack_type: ClassVar[type[Stack]] = Stack
 
     @classmethod
     def of(
@@ -43,7 +44,7 @@ class Source:
             return cls(next(iter(tables.values())))
         if person is None:
             raise UsageError("Several tables need ``person``, the column that links them.")
-        stack = Stack.of(tables, person, links)
+        stack = cls.stack_type.of(tables, person, links)
         return cls(stack.table, stack)
 
     def find(self, names: Names | None, flag: str) -> list[str]:
@@ -75,7 +76,7 @@ class Source:
 
     # What follows looks at whole rows, so a source that is not in memory has its own way.
 
-    def find_people(self, roles: Mapping[str, Suggestion], person: str | None) -> People | None:
+    def find_people(self, roles: Mapping[str, Suggestion], person: Names | None) -> People | None:
         return find_people(self.table, roles, person)
 
     def links_rows(self, name: str, people: People) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pyarrow.compute as pc
@@ -21,6 +22,8 @@ from reticent.privacy.roles import Suggestion
 from reticent.tables.coarsening import PAST_OLDEST, ImpliedAges
 from reticent.tables.generalize.source import Source
 from reticent.tables.generalize.treatment import PERSON, person_column
+from reticent.tables.large.linked import LargeStack
+from reticent.tables.linked import Stack
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +87,9 @@ def _repeating(table: LargeTable, names: list[str], anybodys: bool) -> People | 
 @dataclass(frozen=True)
 class LargeSource(Source):
     table: LargeTable
+    stack_type: ClassVar[type[Stack]] = LargeStack
 
-    def find_people(self, roles: Mapping[str, Suggestion], person: str | None) -> People | None:
+    def find_people(self, roles: Mapping[str, Suggestion], person: Names | None) -> People | None:
         return large_people(self.table, roles, person)
 
     def links_rows(self, name: str, people: People) -> bool:

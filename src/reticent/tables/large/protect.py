@@ -1,36 +1,52 @@
 """The steps of a job that go through the rows, for a table that is not in memory."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any
 
 import numpy as np
 
 from reticent.core.arrays import Ints
-from reticent.core.errors import InputError, UsageError
+from reticent.core.errors import GuaranteeError, InputError, UsageError
 from reticent.core.randomness import Randomness
 from reticent.engine.draws import sample, shuffled
 from reticent.engine.engine import alone
+from reticent.engine.hashing import hash_rows, part_of
 from reticent.engine.pieces import Piece
 from reticent.engine.sources import size_note
 from reticent.engine.table import Arrays, Found, LargeTable, unlisted
 from reticent.io.table import Column, Table
 from reticent.privacy.conclusions import SAMPLE_ROWS, Conclusions, check_conclusions
 from reticent.privacy.models import Model
+from reticent.privacy.people import identity
+from reticent.tables.generalize.cohorts import share_to_spare, treatment_of
 from reticent.tables.generalize.job import Job
-from reticent.tables.generalize.labels import Labelled, label_nodes
-from reticent.tables.generalize.meanings import discreet
+from reticent.tables.generalize.labels import Labelled
 from reticent.tables.generalize.protect import Protection, Redactor
 from reticent.tables.generalize.protected import Protected
-from reticent.tables.generalize.treatment import PERSON, Generalized, person_column
-from reticent.tables.large.census import count_rows, distributions, singled_out, take_census
+from reticent.tables.generalize.requirements import unreachable
+from reticent.tables.generalize.treatment import PERSON, Generalized, Treatment, person_column
+from reticent.tables.identifiers import days_from_index
+from reticent.tables.large.cells import IS_KEPT, TRUE, UNCHANGED, with_cells
+from reticent.tables.large.census import (
+    ROW_BYTES,
+    count_rows,
+    distributions,
+    singled_out,
+    take_census,
+)
+from reticent.tables.large.linked import COHORT, SIDE, LargeStack, with_value
 from reticent.tables.large.people import by_people
-from reticent.tables.large.placing import KEPT, Placed, cell_field, ends_of, place
+from reticent.tables.large.placing import place
+from reticent.tables.linked import Cohort
+from reticent.tables.verify import group_table
 
 _NO_ROWS = np.zeros(0, np.int64)
 #: Python's own texts and lists take so many times a row's size.
 _REDACTING_BYTES = 50
-_IS_KEPT = "\0kept"
 
 
 @dataclass(frozen=True)
@@ -45,7 +61,18 @@ class LargeProtected(Protected):
         return self.sampled
 
     def cell_counts(self, name: str) -> tuple[Ints, int]:
-        return self.cells[name], len(self.job.table)
+        return self.cells[name], len(self.job.source.own_names[name][0])
+
+    def split(self) -> dict[str, Table]:
+        stack, tables = self.job.source.stack, {}
+        assert stack is not None
+        for side, (stem, names) in enumerate(stack.names.items()):
+            shown = {own: name for own, name in names.items() if name in self.job.released}
+            rows = with_value(self.checked.select([*shown.values(), SIDE]), SIDE, str(side))
+            rows = rows.select(shown.values()).recounted().renamed(list(shown))
+            # Each table's rows are in an order of their own, since the stack's are shuffled.
+            tables[stem] = replace(rows, mixed=True)
+        return dict(tables)
 
     def singled_out(self, *names: str) -> float:
         alone = singled_out(self.checked, [*self.job.having("quasi"), *names])
@@ -59,9 +86,9 @@ class LargeProtected(Protected):
 
 
 class LargeProtection(Protection):
-    #: Each cell's rows, and each sensitive column's distribution before rows were left out.
+    #: Each cell's rows; and each cohort's distributions, before rows were left out.
     _cells: dict[str, Ints]
-    _before: Mapping[Model, Column]
+    _before: dict[str, Mapping[Model, Column]]
     _notes: Sequence[str]
     _splits_people: bool
     _conclusions: Conclusions | None
@@ -77,38 +104,96 @@ class LargeProtection(Protection):
         return super().run()
 
     def redact(self, table: Table) -> Table:
-        job = self.job
-        assert isinstance(table, LargeTable)
+        job, source = self.job, self.job.source
+        assert isinstance(table, LargeTable) and isinstance(source.table, LargeTable)
         table.engine.begin("Reading")
+        if isinstance(source.stack, LargeStack):
+            table = table.beside(source.stack.marked, SIDE).beside(source.stack.marked, COHORT)
+        for name in (name for name in job.recodings if name not in job.harbor):
+            table = table.beside(source.table, name, UNCHANGED + name)
         return _redacted(table, job, self.redactor) if job.having("redact") else table.kept()
+
+    def relative_dates(self, table: Table, names: list[str], owner: str) -> Table:
+        assert isinstance(table, LargeTable)
+        parts = -(-len(self.job.table) // table.engine.memory.rows_in_part(8 * table.row_bytes))
+
+        def part(piece: Piece) -> Ints:
+            return part_of(hash_rows(Table([identity(piece.column(owner))]), len(piece)), parts)
+
+        def days(piece: Piece) -> Arrays:
+            return days_from_index(piece.table(names).columns, piece.column(owner))
+
+        changed = list(map(unlisted, names))
+        return table.in_parts(part).rewritten(days, changed, table.names, by_part=True)
 
     def generalize(self, table: Table) -> tuple[Table, Generalized]:
         job, started = self.job, time.perf_counter()
         assert isinstance(table, LargeTable)
         _check_kinds(table, job.treatment.checked_columns)
-        placed = place(table, job.treatment, self.suppress, self.randomness)
-        facts = {**placed.facts, "search_seconds": time.perf_counter() - started}
-        self._before, self._notes = distributions(table, job.treatment.models), placed.notes
-        self._splits_people = _partly_suppressed(job, placed)
-        raw = kept = placed.table.where(lambda piece: piece.extra(KEPT) > 0).recounted()
-        labelled, self._cells = {}, {}
-        for number, name in enumerate(placed.trees):
-            kept, labelled[name], self._cells[name] = _with_cells(
-                job, kept, placed, name, cell_field(number)
-            )
-        self._conclusions = _sampled_conclusions(job, raw, kept, labelled)
-        return kept, Generalized(_NO_ROWS, labelled, facts)
+        cohorts, spare = self._reachable(table)
+        placed, self._before = [], {}
+        for cohort, rows, treatment in cohorts:
+            limit = int(spare * len(rows)) if job.source.stack else self.suppress
+            placed.append(place(rows, treatment, limit, self.randomness))
+            self._before[cohort] = distributions(rows, treatment.models)
+        facts = dict(max(placed, key=lambda each: len(each.table)).facts)
+        facts["search_seconds"] = time.perf_counter() - started
+        if "optimal" in facts:
+            facts["optimal"] = len(placed) == 1 and facts["optimal"]
+        self._notes = list(dict.fromkeys(note for each in placed for note in each.notes))
+
+        every, labelled, self._cells = with_cells(job, placed)
+        self._splits_people = _partly_suppressed(job, every)
+        self._conclusions = None if job.plain_values else _conclusions(job, every, labelled)
+        if job.plain_values:
+            names = [*table.names, *(TRUE + name for name in labelled)]
+        else:
+            names = [name for name in table.names if not name.startswith(UNCHANGED)]
+        kept = with_value(every.select([*names, IS_KEPT]), IS_KEPT, "1").select(names)
+        return kept.recounted(), Generalized(_NO_ROWS, labelled, facts)
+
+    def _cohorts(self, table: LargeTable) -> Iterator[tuple[str, LargeTable, Treatment]]:
+        """The sets of rows that no group may span."""
+        stack = self.job.source.stack
+        if not isinstance(stack, LargeStack):
+            yield "", table, self.job.treatment
+            return
+        for cohort in (cohorts := table[COHORT].values):
+            rows = with_value(table, COHORT, cohort).kept().recounted() if cohorts[1:] else table
+            yield cohort, rows, treatment_of(self.job, Cohort(_NO_ROWS, stack.names_in(cohort)))
+
+    def _reachable(
+        self, table: LargeTable
+    ) -> tuple[list[tuple[str, LargeTable, Treatment]], float]:
+        """The cohorts that can meet the models, and the share of their rows that may go."""
+        found, lost, reason = [], 0, None
+        for cohort, rows, treatment in self._cohorts(table):
+            # A larger one's search says itself why it fails.
+            few = cohort and len(rows) <= rows.engine.memory.rows_in_part(ROW_BYTES)
+            posed = rows.select(treatment.posed_columns(rows))
+            if few and posed.columns and (error := posed.whole(partial(_obstacle, treatment))):
+                lost, reason = lost + len(rows), error
+            else:
+                found.append((cohort, rows, treatment))
+        if reason and not found:
+            raise reason
+        return found, share_to_spare(self.job, self.suppress, lost)
 
     def verify(self, table: Table, generalized: Generalized) -> Protected:
-        job, models = self.job, self.job.treatment.models
+        job, counted = self.job, []
         assert isinstance(table, LargeTable)
         # Shuffling stores the rows, so those that are verified are the very ones that leave.
         table = shuffled(table.plain(), self.randomness, len(job.table))
         table.engine.begin("Verifying")
-        counts = count_rows(table, [*job.terms.quasi, *job.treatment.checked_columns])
-        wholes = [self._before, distributions(table, models)]
-        census, found = take_census(counts, job.terms.quasi, models, wholes)
-        self.breaches += [breach for each in found for breach in each]
+        checked = [*job.terms.quasi, *job.verified_columns, *filter(table.names.count, [COHORT])]
+        seen = table.select(dict.fromkeys(checked or table.names[:1]))
+        for cohort, rows, treatment in self._cohorts(seen):
+            counts = count_rows(rows, [*job.terms.quasi, *treatment.checked_columns])
+            wholes = [self._before[cohort], distributions(rows, treatment.models)]
+            census, found = take_census(counts, job.terms.quasi, treatment.models, wholes)
+            self.breaches += [breach for each in found for breach in each]
+            counted.append(census)
+        census = reduce(add, counted)
         if not len(job.table) - self.suppress <= census.rows == len(table) <= len(job.table):
             self.breaches.append("Rows were lost or repeated.")
         notes = [size_note(table), *self._notes]
@@ -166,53 +251,40 @@ def _check_kinds(table: LargeTable, names: Sequence[str]) -> None:
     list(table.select(kinds).gather(check) if kinds else ())
 
 
-def _with_cells(
-    job: Job, kept: LargeTable, placed: Placed, name: str, stored: str
-) -> tuple[LargeTable, Labelled, Ints]:
-    """The column as it is released; its cells; and how many rows have each."""
-    tree = placed.trees[name]
-
-    def count(piece: Piece) -> tuple[Ints, Ints]:
-        return np.unique(piece.extra(stored)[piece.extra(KEPT) > 0], return_counts=True)
-
-    found, rows = zip(*placed.table.select([]).plain(stored, KEPT).gather(count), strict=True)
-    cells, same = np.unique(np.concatenate(found), return_inverse=True)
-    counts = np.bincount(same, np.concatenate(rows)).astype(np.int64)
-    released = np.zeros(len(tree.leaves), bool)
-    released[tree.leaf_of_value[kept[name].places_in(placed.table[name])]] = True
-    labelled = discreet(job, name, label_nodes(tree, *ends_of(cells, tree), released))
-    column = labelled.column(name, np.arange(len(cells))).weighted(counts)
-    return (
-        kept.adding(column, [], lambda piece: np.searchsorted(cells, piece.extra(stored))),
-        replace(labelled, codes=_NO_ROWS),
-        np.bincount(labelled.codes, counts).astype(np.int64),
-    )
+def _obstacle(treatment: Treatment, rows: Table) -> GuaranteeError | None:
+    whole = group_table(rows, [], treatment.checked_columns, person_column(rows))
+    return unreachable(whole, treatment.models)
 
 
-def _sampled_conclusions(
-    job: Job, raw: LargeTable, kept: LargeTable, labelled: Mapping[str, Labelled]
+def _conclusions(
+    job: Job, every: LargeTable, labelled: Mapping[str, Labelled]
 ) -> Conclusions | None:
-    """On a sample of the rows that are kept, each with its values beside its cells."""
-    names = job.having("quasi", "sensitive", "keep")
-    if len(names) < 2 or not labelled:
-        return None
-    both, labels = (
-        kept.select(names).plain(),
-        {name: cells.meanings for name, cells in labelled.items()},
-    )
-    for name in labelled:
-        both = both.beside(raw, name, f"\0{name}")
+    """On a sample of each table's rows, with their values beside their cells."""
+    analyzed, stack = job.having("quasi", "sensitive", "keep"), job.source.stack
+    labels = {name: cells.meanings for name, cells in labelled.items()}
+    found = []
+    for side, own in enumerate(stack.names.values() if stack else [{n: n for n in analyzed}]):
+        names = [n for n in own.values() if n in analyzed and not (stack and n == stack.person)]
+        true = [next(filter(every.names.count, [UNCHANGED + n, TRUE + n, n])) for n in names]
+        rows = every.select(dict.fromkeys([*names, *true, IS_KEPT, *([SIDE] if stack else [])]))
+        if len(names) > 1:
+            rows = with_value(rows, SIDE, str(side)).kept() if stack else rows
+            size = len(rows) if stack else len(job.table)
+            sampled = sample(rows, SAMPLE_ROWS, Randomness(0), size)
+            found.append(sampled.whole(partial(_compare, names, true, labels)))
+    checked = list(filter(None, found))
+    return reduce(add, checked) if checked else None
 
-    def check(rows: Table) -> Conclusions | None:
-        original = rows.select(f"\0{n}" if n in labels else n for n in names).renamed(names)
-        return check_conclusions(original, rows.select(names), labels)
 
-    return sample(both, SAMPLE_ROWS, Randomness(0)).whole(check)
+def _compare(
+    names: list[str], true: list[str], labels: Mapping[str, Any], rows: Table
+) -> Conclusions | None:
+    release = rows.select(names).take(np.flatnonzero(rows[IS_KEPT].numbers))
+    return check_conclusions(rows.select(true).renamed(names), release, labels)
 
 
-def _partly_suppressed(job: Job, placed: Placed) -> bool:
+def _partly_suppressed(job: Job, every: LargeTable) -> bool:
     if not (job.treatment.linked and job.people):
         return False
-    flags = Column.from_codes(_IS_KEPT, ["0", "1"], np.arange(2)).weighted(np.ones(2, np.int64))
-    pairs = count_rows(placed.table.adding(flags, [], lambda piece: piece.extra(KEPT)), [_IS_KEPT])
-    return len(pairs) > job.people.enough_for(job.people.count)
+    people = every.distinct(PERSON) if job.source.stack else job.people.enough_for(job.people.count)
+    return len(count_rows(every, [IS_KEPT])) > people

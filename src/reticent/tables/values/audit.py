@@ -11,6 +11,7 @@ from reticent.io.table import Table
 from reticent.privacy.comparison import compare
 from reticent.release.subject import AuditRequest, Subject
 from reticent.tables.audit.reading import named_like
+from reticent.tables.values.drawn import owners_of
 from reticent.tables.values.verify import rare_values_shown
 from reticent.tables.verify import Terms
 
@@ -31,13 +32,15 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         return Findings("Privacy audit", Note(text, "warning", shareable=True), facts=facts)
 
     original = named_like(request.open(request.original), release)
+    for table in (release, original):
+        table.require_memory("Comparing plain values with ``original``")
     names = [name for name in release.names if name in (*terms.quasi, *terms.sensitive, *kept)]
     if absent := [name for name in names if name not in original.names]:
         raise InputError(
             f"``original`` has no column '{absent[0]}'. Check that it is the right file."
         )
     fresh = _rehearse(original, terms, manifest.method, request)
-    owners = fresh.owners
+    owners = owners_of(fresh.job)
     breaches = rare_values_shown(original, release, terms.quasi, owners, terms.k)
     attack: Attack = fresh.linkage
     target = request.target and release.find_one(request.target, "``target``")

@@ -13,11 +13,13 @@ import numpy as np
 from reticent.core.arrays import Floats, Ints
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
-from reticent.io.table import Column
-from reticent.tables.values.margins import Margin
+from reticent.io.table import Column, Table
+from reticent.tables.values.margins import Margin, margin_of
 
 #: A column's commonest states have scores of their own, and the others share the last.
-_MOST_STATES = 24
+MOST_STATES = 24
+#: A column that stays as it is counts only if it has at most so many categories.
+_MOST_CATEGORIES = 100
 #: The noise, in units of a group's spread. The corrections add what the variances still lack.
 _NOISE = 0.6
 #: Noise that breaks ties even where a group's members agree, in standard units.
@@ -38,13 +40,13 @@ class _Scores:
 
     def __init__(self, margin: Margin) -> None:
         self.margin, self.numeric = margin, len(margin.stock) > 0
-        counts = np.bincount(margin.states)
+        counts = np.bincount(margin.states, minlength=len(margin.words) + self.numeric)
         order = np.argsort(-counts, kind="stable")
         if self.numeric:
             # Having a number comes first, as the state of the rows that are left over.
             order = np.append(len(margin.words), order[order != len(margin.words)])
         self.state_of_score = order
-        self.score_of_row = np.minimum(np.argsort(order), _MOST_STATES - 1)[margin.states]
+        self.score_of_row = np.minimum(np.argsort(order), MOST_STATES - 1)[margin.states]
         self.counts = np.bincount(self.score_of_row)
         self.states = len(self.counts) if len(self.counts) > 1 else 0
         #: Keeps the squares of very large or small numbers within range.
@@ -74,7 +76,7 @@ class _Scores:
     def column(self, scored: Ints, numbers: Floats, groups: Ints, randomness: Randomness) -> Column:
         states = self.state_of_score[scored]
         # States that share a score stay in their holders' groups where they can.
-        sharing = (np.flatnonzero(s == _MOST_STATES - 1) for s in (self.score_of_row, scored))
+        sharing = (np.flatnonzero(s == MOST_STATES - 1) for s in (self.score_of_row, scored))
         givers, takers = _paired_by_group(*sharing, groups=groups, randomness=randomness)
         states[takers] = self.margin.states[givers]
         return self.margin.spelled(states, numbers)
@@ -123,6 +125,13 @@ class _Summary:
         target[width:, width:] = _covariance(means[width:])
         within = _covariance(_standardized(deviations))
         return cls(means[:width], np.sqrt(by_group(deviations**2)), means[width:], within, target)
+
+
+def staying_margins(rows: Table) -> list[Margin]:
+    """For the columns that leave as they are, and whose correlations are kept."""
+    owners = np.arange(1, len(rows) + 1)
+    columns = (c for c in rows.columns if c.kind != "text" or len(c.values) <= _MOST_CATEGORIES)
+    return [margin_of(column, owners, 1, numeric=column.kind != "text") for column in columns]
 
 
 def draw_values(

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, count
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from reticent.privacy.cells import NUMBER_OR_DATE
 OTHER = "Other"
 #: The owner of a row with a blank id, who may be anybody and so is not counted.
 NOBODY = 0
+#: The owner of a weighted row that stands for at least k people.
+ENOUGH = -1
 #: To avoid spelling a rare value, a mean may move so many steps of its last digit, or if that is
 #: more, so many of its column's standard deviations.
 _MOST_STEPS, _MOST_DEVIATIONS = 3, 0.5
@@ -28,10 +32,15 @@ class Margin:
     column: Column
     words: list[str]
     states: Ints
-    #: Each row's true number, or NaN; and the numbers to release, in order.
+    #: Each row's true number, or NaN; and the number that is released in its stead, for some row.
     numbers: Floats
-    stock: Floats
+    shown: Floats
     dates: bool
+
+    @cached_property
+    def stock(self) -> Floats:
+        """The numbers to release, in order."""
+        return np.sort(self.shown[~np.isnan(self.shown)])
 
     def spelled(self, states: Ints, numbers: Floats) -> Column:
         distinct, codes = np.unique(np.nan_to_num(numbers), return_inverse=True)
@@ -56,34 +65,41 @@ def margin_of(
     *,
     numeric: bool,
     postcode: bool = False,
-    rows: Ints | None = None,
+    whole: Column | None = None,
 ) -> Margin:
     """``owners`` holds each row's person. ``numeric`` says to read numbers among any words.
 
-    Only these ``rows`` are released, but the rare values of the others must not show either.
+    Where only these rows of a ``whole`` column are released, its rare values must not show either.
     """
-    of_value, dates = _numbers(column) if numeric else (np.full(len(column.values), np.nan), False)
-    true = np.unique(of_value[np.isfinite(of_value)])
-    numbers = of_value[column.codes]
-    if rows is not None:
-        column, owners, numbers = column.take(rows), owners[rows], numbers[rows]
-    if len(np.setdiff1d(owners[np.isfinite(numbers)], NOBODY)) < k:
+    whole = column if whole is None else whole
+    of_value, dates = _numbers(whole) if numeric else (np.full(len(whole.values), np.nan), False)
+    true, numbers = np.unique(of_value[np.isfinite(of_value)]), of_value[column.places_in(whole)]
+    numbers = numbers[column.codes]
+    if holders(np.isnan(numbers) * 1, owners)[0] < k:
         numbers = np.full(len(column), np.nan)
     counted = np.isfinite(numbers)
+    weights = np.ones(len(column), np.int64) if column.weights is None else column.weights
     spelled = np.where(column.blank, "", column.values).tolist()
     words, whose = Column.from_codes("", spelled, column.codes[~counted]), owners[~counted]
     for length in reversed(range(1, min(max(map(len, spelled)), _LONGEST_CODE) if postcode else 0)):
         words = _pooled(words, whose, k, lambda code, n=length: code[:n].ljust(len(code), "*"))
-    words = _pooled(words, whose, k, lambda _: "" if numeric else OTHER)
+    other = "" if numeric else _pool_name(words, whose, k, whole)
+    words = _pooled(words, whose, k, lambda _: other)
     if len(words):
-        commonest = words.values[int(words.counts.argmax())]
+        commonest = words.values[int(words.weighted(weights[~counted]).counts.argmax())]
         words = _pooled(words, whose, k, lambda _: commonest)
-    states = np.full(len(column), len(words.values))
+    states, shown = np.full(len(column), len(words.values)), numbers.copy()
     states[~counted] = words.codes
-    stock = (
-        _stock(numbers[counted], owners[counted], k, true, dates) if counted.any() else np.zeros(0)
-    )
-    return Margin(column, words.values, states, numbers, stock, dates)
+    if counted.any():
+        shown[counted] = _shown(numbers[counted], weights[counted], owners[counted], k, true, dates)
+    return Margin(column, words.values, states, numbers, shown, dates)
+
+
+def _pool_name(words: Column, owners: Ints, k: int, whole: Column) -> str:
+    """``Other``, unless that is itself a rare value."""
+    common = set(compress(words.values, holders(words.codes, owners) >= k))
+    names = (OTHER + "*" * stars for stars in count())
+    return next(name for name in names if name in common or name not in whole.values)
 
 
 def _pooled(words: Column, owners: Ints, k: int, pool: Callable[..., str]) -> Column:
@@ -92,10 +108,11 @@ def _pooled(words: Column, owners: Ints, k: int, pool: Callable[..., str]) -> Co
     return Column.from_codes("", [pool(w) if rare and w else w for w, rare in pairs], words.codes)
 
 
-def holders(codes: Ints, owners: Ints) -> Ints:
+def holders(codes: Ints, owners: Ints) -> Floats:
     """For each code, how many people have it."""
-    _, once = group_codes([codes, owners], len(codes))
-    return np.bincount(codes[once], owners[once] != NOBODY).astype(np.int64)
+    _, once = group_codes([codes, owners - ENOUGH], len(codes))
+    people = np.where(owners[once] == ENOUGH, np.inf, owners[once] != NOBODY)
+    return np.asarray(np.bincount(codes[once], people), np.float64)
 
 
 def _numbers(column: Column) -> tuple[Floats, bool]:
@@ -108,31 +125,34 @@ def _numbers(column: Column) -> tuple[Floats, bool]:
     return numbers, among.kind == "date"
 
 
-def _stock(numbers: Floats, owners: Ints, k: int, true: Floats, dates: bool) -> Floats:
-    """The numbers in order, with each run of rare neighbours replaced by its mean.
+def _shown(
+    numbers: Floats, weights: Ints, owners: Ints, k: int, true: Floats, dates: bool
+) -> Floats:
+    """The numbers, with each run of rare neighbours replaced by its mean.
 
     ``true`` has every different number of the source, in order.
     """
     order = np.argsort(numbers)
-    numbers, owners = numbers[order], owners[order]
+    numbers, weights, owners = numbers[order], weights[order], owners[order]
     values, starts, codes = np.unique(numbers, return_index=True, return_inverse=True)
     common = holders(codes, owners) >= k
     run = _runs(np.split(owners, starts[1:]), common, k)
     in_run = run[codes] >= 0
-    means = np.bincount(run[codes][in_run], numbers[in_run]) / np.bincount(run[codes][in_run])
+    sums, sizes = (np.bincount(run[codes][in_run], w[in_run]) for w in (numbers * weights, weights))
     shown, allowed = values.copy(), np.isin(true, values[common])
-    shown[run >= 0] = _unlike(means, true, allowed, dates)[run[run >= 0]]
+    shown[run >= 0] = _unlike(sums / sizes, true, allowed, dates)[run[run >= 0]]
     # The few between two common values, or at an end, take the nearest number that is shown.
     placed = np.flatnonzero(common | (run >= 0))
     if not len(placed):
-        return np.full(len(numbers), _unlike(np.array([numbers.mean()]), true, allowed, dates)[0])
+        mean = np.array([np.average(numbers, weights=weights)])
+        return np.full(len(numbers), _unlike(mean, true, allowed, dates)[0])
     nearest = np.rint(np.interp(values, values[placed], np.arange(len(placed)))).astype(int)
-    return np.sort(shown[placed[nearest]][codes])
+    return np.asarray(shown[placed[nearest]][codes][np.argsort(order)])
 
 
 def _runs(owners: list[Ints], common: Bools, k: int) -> Ints:
     """For each value, its run of rare neighbours that k people hold between them, or -1."""
-    run, count, start = np.full(len(common), -1), 0, len(common)
+    run, runs, start = np.full(len(common), -1), 0, len(common)
     people: set[int] = set()
     # From the top down, so that the longest tail's end is a run of its own.
     for value in reversed(range(len(common))):
@@ -140,7 +160,7 @@ def _runs(owners: list[Ints], common: Bools, k: int) -> Ints:
             people.update(owners[value].tolist())
             if len(people) - (NOBODY in people) < k:
                 continue
-            run[value:start], count = count, count + 1
+            run[value:start], runs = runs, runs + 1
         people, start = set(), value
     return run
 

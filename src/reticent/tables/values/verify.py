@@ -11,18 +11,21 @@ from reticent.privacy.labels import number_in
 
 
 def rare_values_shown(
-    original: Table, release: Table, names: Sequence[str], owners: Ints, k: int
+    original: Table, release: Table, names: Sequence[str], owners: Ints | None, k: int
 ) -> list[str]:
     """A sentence for each column that shows a value which fewer than k people truly hold.
 
-    An owner of 0 is nobody in particular.
+    An owner of 0 is nobody in particular. Without owners, each row is weighted by its people.
     """
     breaches = []
     for name in names:
         raw, shown = original[name], release[name]
         true, released = _comparable(raw, shown)
-        _, once = group_codes([true[raw.codes], owners], len(raw))
-        people = np.bincount(true[raw.codes][once], owners[once] > 0, released.max() + 1)
+        if owners is None:
+            people = np.bincount(true[raw.codes], raw.weights, released.max() + 1)
+        else:
+            _, once = group_codes([true[raw.codes], owners], len(raw))
+            people = np.bincount(true[raw.codes][once], owners[once] > 0, released.max() + 1)
         held = people[np.intersect1d(released[~shown.blank], true)]
         if rare := int(np.count_nonzero(held < k)):
             breaches.append(f"{name} shows {counted(rare, 'value')} that under {k} people hold.")

@@ -83,7 +83,7 @@ class _Records:
             apart[ranked[place < ranks]] = True
         # A crowd's amounts have one sign, so that the size of their sum is the sum of their sizes.
         signs = np.where(self.known, 1 + (self.steps < 0), 0)
-        return self.merged([*signs, np.cumsum(apart) * apart], crowds=True)
+        return self.merged([*signs, np.where(apart, np.cumsum(apart), 0)], crowds=True)
 
 
 def contributing(table: Table, counting: Counting) -> LargeTable:

@@ -78,3 +78,40 @@ def test_a_kernel_runs_where_nothing_can_be_written(run, tmp_path, numba):
     (tmp_path / "__pycache__").touch()
     (tmp_path / "home").touch()
     assert run(numba)[0] == "6"
+
+
+RECORDS = """
+from typing import NamedTuple
+import numba
+import numpy as np
+from reticent.core.kernels import kernel, lean
+
+class Inner(NamedTuple):
+    values: np.ndarray
+    step: int
+
+class Outer(NamedTuple):
+    inner: Inner
+    spare: np.ndarray
+
+@lean
+def read(outer):
+    values, step = outer.inner
+    outer.spare[0] += 1
+    return values[step] + outer[-1][0]
+
+@kernel
+def run(inner, times):
+    outer = Outer(inner, np.ones(2))
+    return [read(outer) for _ in range(times)], outer.spare
+
+found, spare = run(Inner(np.arange(5) * 10, 3), times=2)
+# The caller's own code goes on to use the parts of Numba that were compiled for a kernel.
+own = numba.njit(lambda: np.ones(2).sum(), nogil=True, error_model="numpy")
+print(*found, *spare, own())
+"""
+
+
+def test_named_tuples_are_read_in_place_and_other_numba_code_still_compiles(run, tmp_path):
+    (tmp_path / "caller.py").write_text(RECORDS)
+    assert run() == ["32.0", "33.0", "3.0", "1.0", "2.0"]

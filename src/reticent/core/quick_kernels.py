@@ -1,6 +1,7 @@
 """Kernels that compile and load sooner than Numba's own, by way of its internals."""
 
 import hashlib
+import inspect
 import pickle
 import sys
 from collections.abc import Callable, Mapping
@@ -24,16 +25,25 @@ def quick_kernel(
 ) -> Callable[..., Any]:
     _modules_with_kernels.add(function.__module__)
     options = {**options, "_nrt": allocates, "no_cfunc_wrapper": True}
-    # Other kernels call a twin without the entry from Python, which takes longest to compile.
-    inner = numba.njit(function, no_cpython_wrapper=True, forceinline=inlined, **options)
-    if not allocates:
-        # Numba would compile it again for each constant and each width of integer passed to it.
-        template = inner.get_call_template
-        inner.get_call_template = lambda types, named: template([*map(_widened, types)], named)
+    # Other kernels call this twin. Python reaches it through an entry, which is what is cached.
+    twin = numba.njit(function, no_cpython_wrapper=True, forceinline=inlined, **options)
+    template = twin.get_call_template
+
+    def template_for(types: Any, named: Any) -> Any:
+        from reticent.core.kernel_compiler import as_passed
+
+        return template([as_passed(kind, widen=not allocates) for kind in types], named)
+
+    twin.get_call_template = template_for
 
     @cache
-    def outer() -> Any:
-        dispatcher = numba.njit(function, **options)
+    def entry() -> Any:
+        def enter(*arguments: Any) -> Any:
+            return twin(*arguments)
+
+        # Machine code is named after its function, and names must differ.
+        enter.__module__, enter.__qualname__ = function.__module__, f"{function.__qualname__}_entry"
+        dispatcher = numba.njit(enter, pipeline_class=_compiler, **options)
         # Where no folder for the cache can be written, each run compiles.
         with suppress(RuntimeError):
             dispatcher._cache = _QuickCache(function, allocates)
@@ -41,16 +51,19 @@ def quick_kernel(
 
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
-        return outer()(*arguments, **named)
+        if named:
+            arguments = inspect.signature(function).bind(*arguments, **named).args
+        return entry()(*arguments)
 
     # The type is how Numba finds the twin, and it holds only a weak reference.
-    vars(call).update(_numba_type_=inner._numba_type_, twin=inner)
+    vars(call).update(_numba_type_=twin._numba_type_, twin=twin)
     return call
 
 
-def _widened(kind: Any) -> Any:
-    kind = numba.types.unliteral(kind)
-    return numba.int64 if kind in numba.types.signed_domain else kind
+def _compiler(*arguments: Any) -> Any:
+    from reticent.core.kernel_compiler import KernelCompiler
+
+    return KernelCompiler(*arguments)
 
 
 class _CheckedEntry(CompileResultCacheImpl):  # type: ignore[misc]

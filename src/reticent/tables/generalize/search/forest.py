@@ -14,6 +14,9 @@ from reticent.core.kernels import leading_zeros, lean
 from reticent.privacy.hierarchy import Hierarchy
 from reticent.tables.generalize.search.problem import Problem
 
+#: The loss of a row that keeps nothing, where losses are whole numbers so that ties are exact.
+WHOLE = 1 << 28
+
 
 class Forest(NamedTuple):
     #: Each column's first node. Nodes are numbered across columns.
@@ -24,6 +27,8 @@ class Forest(NamedTuple):
     #: For each node and level, the ancestor there and its weighted loss.
     above: Ints
     cost: Array
+    #: The same in parts of ``WHOLE``.
+    whole_cost: Ints
 
 
 def build_forest(problem: Problem) -> Forest:
@@ -41,6 +46,7 @@ def build_forest(problem: Problem) -> Forest:
         meeting=np.array(meetings),
         above=above,
         cost=cost,
+        whole_cost=np.round(cost * WHOLE).astype(np.int32),
     )
 
 
@@ -63,18 +69,6 @@ def _codes(tree: Hierarchy, name: str) -> tuple[Words, Array]:
 def meeting_level(forest: Forest, column: int, one: int, other: int) -> int:
     differences = forest.code[np.uint32(one)] ^ forest.code[np.uint32(other)]
     return int(forest.meeting[column, np.uint64(leading_zeros(differences))])
-
-
-@lean
-def joined_cost(forest: Forest, label: Ints, other: Ints, enough: float) -> float:
-    """The loss of the label that covers both. The sum stops once it is past ``enough``."""
-    total = np.float32(0)
-    for column in range(len(label)):
-        level = meeting_level(forest, column, label[column], other[column])
-        total += forest.cost[np.uint32(label[column]), np.uint8(level)]
-        if column & 7 == 7 and total > enough:
-            break
-    return float(total)
 
 
 @lean

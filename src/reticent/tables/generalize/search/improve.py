@@ -1,301 +1,170 @@
-"""Lower the loss of a block of groups by moving units between them. Every group keeps passing."""
-
-from typing import NamedTuple
+"""Lower the loss of a block of groups by moving one or two units at a time."""
 
 import numpy as np
 
 from reticent.core.arrays import Floats, Ints
-from reticent.core.kernels import kernel, lean
-from reticent.tables.generalize.search.forest import Forest, join, joined_cost
-from reticent.tables.generalize.search.peel import TIE
-from reticent.tables.generalize.search.tally import IN, PASSES, Bag, Rules, Tally, add, clear, judge
+from reticent.core.kernels import lean
+from reticent.tables.generalize.search.distances import (
+    COLUMNS,
+    LANES,
+    SHARED,
+    lowest,
+    padded,
+    row_of,
+    width,
+)
+from reticent.tables.generalize.search.forest import WHOLE
+from reticent.tables.generalize.search.regrouping import (
+    BIN,
+    ROOM,
+    WORK,
+    Block,
+    attempt,
+    close_groups,
+    open_groups,
+    saving,
+)
 
-#: The group of suppressed units. It needs no models, and each of its cells loses everything.
-_BIN = 0
 #: A row is suppressed only for a clear gain, never for a tie.
-_RELUCTANCE = 1.01
-_NEAREST = 4
-_SWAPS_TRIED = 24
-_STAND_INS_TRIED = 512
-#: How many units may be read for each in the block, which keeps huge groups from going quadratic.
-_WORK_PER_UNIT = 400
+_BIN_PRICE = WHOLE + WHOLE // 100
+#: A gain below this may be the rounding of 32-bit floats.
+_LEAST_GAIN = WHOLE >> 20
+_NO_PRICE = 1 << 62
 
 
-class _Block(NamedTuple):
-    forest: Forest
-    tally: Tally
-    rules: Rules
-    bag: Bag
-    #: For each unit: its number outside, stratum, point, group, and the next unit of that group.
-    unit: Ints
-    strata: Ints
-    points: Ints
-    home: Ints
-    next: Ints
-    #: For each unit, its group's label without it, and what its leaving would save.
-    without: Ints
-    saving: Floats
-    #: For each group: first unit, label, loss per row, rows and people.
-    head: Ints
-    label: Ints
-    cost: Floats
-    rows: Ints
-    people: Ints
-    #: Moves to try, as (unit, to, from); and for each group, the cost of taking a unit in.
-    moves: Ints
-    price: Floats
-    nearest: Ints
-    members: Ints
-    #: The work left, and the rows that the bin may hold.
-    allowance: Ints
-
-
-@kernel
+@lean
 def improve_blocks(
-    forest: Forest,
-    points: Ints,
-    tally: Tally,
-    rules: Rules,
-    bag: Bag,
-    strata: Ints,
-    units: Ints,
-    edges: Ints,
-    room: Ints,
-    group: Ints,
+    b: Block, units: Ints, edges: Ints, room: Ints, seed: int, group: Ints, losses: Floats
 ) -> None:
-    """``units`` holds each block's groups one after another. A block may suppress ``room`` rows."""
-    columns = points.shape[1]
-    for number in range(len(edges) - 1):
-        part = units[edges[number] : edges[number + 1]]
-        size, groups = len(part), 1
-        home, local = np.empty(size, np.int32), np.empty((size, columns), np.int32)
-        layers = np.empty(size, np.int32)
-        for n in range(size):
-            groups += n == 0 or group[part[n]] != group[part[n - 1]]
-            home[n], layers[n] = groups - 1, strata[part[n]]
-            join(forest, points[part[n]], points[part[n]], local[n])
-        block = _Block(
-            forest=forest,
-            tally=tally,
-            rules=rules,
-            bag=bag,
-            unit=part,
-            strata=layers,
-            points=local,
-            home=home,
-            next=np.empty(size, np.int32),
-            without=np.empty((size, columns), np.int32),
-            saving=np.empty(size),
-            head=np.empty(groups, np.int32),
-            label=np.empty((groups, columns), np.int32),
-            cost=np.empty(groups),
-            rows=np.empty(groups, np.int64),
-            people=np.empty(groups, np.int64),
-            moves=np.empty((size, 3), np.int64),
-            price=np.empty(groups),
-            nearest=np.empty(_NEAREST, np.int32),
-            members=np.empty(size, np.int32),
-            allowance=np.empty(2, np.int64),
-        )
-        block.allowance[0], block.allowance[1] = _WORK_PER_UNIT * size, room[number]
-        _improve(block)
-        for n in range(size):
-            group[part[n]] = -1 if home[n] == _BIN else part[block.head[home[n]]]
+    np.random.seed(seed)
+    home = b.lanes.home
+    for block in range(len(edges) - 1):
+        part = units[edges[block] : edges[block + 1]]
+        groups = open_groups(b, part, group, room[block])
+        for unit in range(len(part)):
+            if b.limits[WORK] > 0 and home[unit] != BIN and b.cost[home[unit]] > 0:
+                _relocate(b, unit)
+        for number in range(BIN + 1, groups):
+            if b.limits[WORK] > 0 and b.cost[number] > 0:
+                _dissolve(b, number)
+        close_groups(b, part, group, losses)
 
 
 @lean
-def _improve(b: _Block) -> None:
-    for group in range(len(b.head)):
-        b.head[group] = -1
-    for unit in range(len(b.unit)):
-        b.next[unit], b.head[b.home[unit]] = b.head[b.home[unit]], unit
-    for group in range(len(b.head)):
-        _refresh(b, group)
-    for unit in range(len(b.unit)):
-        if b.allowance[0] > 0 and b.home[unit] != _BIN and b.cost[b.home[unit]] > 0:
-            _relocate(b, unit)
-    for group in range(_BIN + 1, len(b.head)):
-        if b.allowance[0] > 0 and b.cost[group] > 0:
-            _dissolve(b, group)
-
-
-@lean
-def _refresh(b: _Block, group: int) -> bool:
-    """Work out a group's figures again, and say whether it passes."""
-    clear(b.bag)
-    size, rows, unit, label = 0, 0, b.head[group], b.label[group]
-    while unit >= 0:
-        add(b.bag, b.rules, b.tally, b.unit[unit], IN)
-        b.members[size], size, rows = unit, size + 1, rows + b.tally.rows[b.unit[unit]]
-        unit = b.next[unit]
-    b.rows[group], b.people[group] = rows, b.bag.totals[1] + b.bag.counts[0]
-    b.allowance[0] -= size
-    if group == _BIN or not size:
-        b.cost[group] = group == _BIN
-        return group != _BIN or rows <= b.allowance[1]
-    # Each unit gets the join of those before it, and then of those after it.
-    members, forest = b.members, b.forest
-    join(forest, b.points[members[0]], b.points[members[0]], label)
-    for n in range(1, size):
-        join(forest, label, label, b.without[members[n]])
-        join(forest, label, b.points[members[n]], label)
-    cost = b.cost[group] = join(forest, label, label, label)
-    join(forest, b.points[members[size - 1]], b.points[members[size - 1]], label)
-    for n in range(size - 1, -1, -1):
-        unit, without = members[n], b.without[members[n]]
-        rest = join(
-            forest, without if n else label, label if n < size - 1 or not n else without, without
-        )
-        b.saving[unit] = cost * rows - rest * (rows - b.tally.rows[b.unit[unit]])
-        join(forest, label, b.points[unit], label)
-    return judge(b.bag, b.rules) == PASSES
-
-
-@lean
-def _move(b: _Block, unit: int, group: int) -> None:
-    before = b.head[b.home[unit]]
-    if before == unit:
-        b.head[b.home[unit]] = b.next[unit]
-    else:
-        while b.next[before] != unit:
-            before = b.next[before]
-        b.next[before] = b.next[unit]
-    b.next[unit], b.head[group], b.home[unit] = b.head[group], unit, group
-
-
-@lean
-def _attempt(b: _Block, count: int) -> bool:
-    """Make the first moves, and undo them unless every group passes and the loss is no higher."""
-    for undo in range(2):
+def _cheapest_home(b: Block, unit: int) -> tuple[int, int]:
+    """The other group that takes a unit in for the least, and that price."""
+    d, lanes, count = b.distances, b.lanes, padded(b.distances.sizes[LANES])
+    joined, shared = lanes.joined, d.sizes[SHARED]
+    for n in range(count):
+        joined[n] = shared
+    for place in range(d.sizes[COLUMNS]):
+        row, widths = d.rows[row_of(d, d.columns[place], unit)], lanes.widths[d.columns[place]]
         for n in range(count):
-            if not undo:
-                b.moves[n, 2] = b.home[b.moves[n, 0]]
-            _move(b, b.moves[n, 0], b.moves[n, 1 + undo])
-        passes, gain = True, 0.0
-        for group in range(len(b.head)):
-            touched = False
-            for n in range(count):
-                touched |= b.moves[n, 1] == group or b.moves[n, 2] == group
-            if touched:
-                gain += b.cost[group] * b.rows[group]
-                passes &= _refresh(b, group)
-                gain -= b.cost[group] * b.rows[group]
-        if undo or (passes and gain > -TIE):
-            return not undo
-    return False
+            joined[n] += max(widths[n], row[n])
+    own, own_rows = lanes.home[unit], lanes.rows[unit]
+    for n in range(count):
+        widening = np.float32(np.int32(joined[n] - lanes.cost[n])) * lanes.group_rows[n]
+        price = widening + np.float32(joined[n]) * own_rows
+        closed = (lanes.home[n] == own) | (lanes.home[n] == BIN)
+        lanes.price[n] = np.float32(np.inf) if closed else price
+    # Positive floats are in the order of their bits, and whole numbers are quicker to compare.
+    lane, rows = lowest(lanes.price_bits, count)[1], b.tally.rows[b.unit[unit]]
+    least = rows * _BIN_PRICE if b.rows[BIN] + rows <= b.limits[ROOM] else _NO_PRICE
+    if lanes.price[lane] >= least:
+        return BIN, least
+    group = int(lanes.home[lane])
+    return group, joined[lane] * (b.rows[group] + rows) - b.cost[group] * b.rows[group]
 
 
 @lean
-def _propose(b: _Block, n: int, unit: int, group: int) -> None:
-    b.moves[n, 0], b.moves[n, 1] = unit, group
-
-
-@lean
-def _price(b: _Block, unit: int, most: float) -> int:
-    """Price a unit's joining each other group, exactly if below ``most``. Returns the cheapest."""
-    rows, point, cheapest = b.tally.rows[b.unit[unit]], b.points[unit], _BIN
-    b.price[_BIN] = rows * _RELUCTANCE if b.rows[_BIN] + rows <= b.allowance[1] else np.inf
-    for group in range(_BIN + 1, len(b.head)):
-        b.price[group] = np.inf
-        if group != b.home[unit] and b.rows[group]:
-            before, after = b.cost[group] * b.rows[group], b.rows[group] + rows
-            cost = joined_cost(b.forest, b.label[group], point, (most + before) / after)
-            b.price[group] = cost * after - before
-            if b.price[group] < b.price[cheapest]:
-                cheapest = group
-    return cheapest
-
-
-@lean
-def _spare(b: _Block, unit: int) -> bool:
-    return bool(b.people[b.home[unit]] - b.tally.people[b.unit[unit]] >= b.rules.k)
-
-
-@lean
-def _exchange(b: _Block, leaving: int, coming: int, most: float) -> float:
-    """How much a group's loss rises if one unit takes another's place."""
-    group, rows = b.home[leaving], b.tally.rows
-    before = b.cost[group] * b.rows[group]
-    after = b.rows[group] - rows[b.unit[leaving]] + rows[b.unit[coming]]
-    cost = joined_cost(b.forest, b.without[leaving], b.points[coming], (most + before) / after)
-    return float(cost * after - before)
-
-
-@lean
-def _relocate(b: _Block, unit: int) -> None:
+def _relocate(b: Block, unit: int) -> None:
     """Move a unit; or move it and fill its place with a spare one; or swap it."""
-    target = _price(b, unit, np.inf)
-    price = b.price[target]
-    _propose(b, 0, unit, target)
-    if price < b.saving[unit] + TIE and _spare(b, unit) and _attempt(b, 1):
+    lanes, moves = b.lanes, b.moves
+    # One that neither widens its group nor can be spared is still found as another's partner.
+    if lanes.narrowed[unit] == lanes.cost[unit] and lanes.offer[unit] < 0:
         return
-    b.price[_BIN] = np.inf
-    for n in range(_NEAREST):
-        nearest = _BIN
-        for group in range(len(b.head)):
-            nearest = group if b.price[group] < b.price[nearest] else nearest
-        b.nearest[n], b.price[nearest] = nearest, np.inf
+    target, price = _cheapest_home(b, unit)
+    moves[0, 0], moves[0, 1] = unit, target
+    if lanes.offer[unit] >= 0 and price <= saving(b, unit) and attempt(b, 1):
+        return
+    if not _rate_partners(b, unit, price):
+        return
     # A partner with the same sensitive values leaves the models as they were.
     for alike in range(2):
-        gain, partner = _best_stand_in(b, unit, target, price, alike)
-        swapped = _best_swap(b, unit, gain, alike)
-        if max(partner, swapped) < 0:
+        partner, swapped = _best_partner(b, unit, target, price, alike)
+        if partner < 0:
             return
-        _propose(b, 0, unit, target if swapped < 0 else b.home[swapped])
-        _propose(b, 1, partner if swapped < 0 else swapped, b.home[unit])
-        if _attempt(b, 2):
+        moves[0, 1] = lanes.home[partner] if swapped else target
+        moves[1, 0], moves[1, 1] = partner, lanes.home[unit]
+        if attempt(b, 2):
             return
 
 
 @lean
-def _best_stand_in(
-    b: _Block, unit: int, target: int, price: float, alike: int
-) -> tuple[float, int]:
-    """The gain and the spare unit that best fills the place of one that moves to ``target``."""
-    best, partner = TIE, -1
-    # In a block of large groups, an even sample of the units stands for all.
-    step = len(b.unit) // _STAND_INS_TRIED + 1
-    for other in range(unit % step, len(b.unit), step):
-        offer, there = b.saving[other] - price, b.home[other]
-        if offer + b.saving[unit] <= best or there == _BIN:
-            continue
-        if there == target or there == b.home[unit]:
-            continue
-        if _spare(b, other) and not (alike and b.strata[other] != b.strata[unit]):
-            gain = offer - _exchange(b, unit, other, offer - best)
-            if gain > best:
-                best, partner = gain, other
-    return best, partner
+def _rate_partners(b: Block, unit: int, price: int) -> bool:
+    """Bound what each lane can gain in a unit's place. Returns whether any can."""
+    d, lanes, count = b.distances, b.lanes, padded(b.distances.sizes[LANES])
+    replaced, shared = lanes.replaced, d.sizes[SHARED]
+    for n in range(count):
+        replaced[n] = shared
+    for place in range(d.sizes[COLUMNS]):
+        column = d.columns[place]
+        row, rest = d.rows[row_of(d, column, b.mate[unit])], lanes.without[column, unit]
+        for n in range(count):
+            replaced[n] += max(rest, row[n])
+    own, rows, cost = lanes.home[unit], lanes.rows[unit], np.float32(lanes.cost[unit])
+    staying, paid, hopeful = lanes.group_rows[unit] - rows, np.float32(price), np.int32(0)
+    for n in range(count):
+        here, theirs = np.float32(replaced[n]), np.float32(lanes.cost[n])
+        rise = (here - cost) * staying + here * lanes.rows[n] - cost * rows
+        # A lane's leaving narrows its group no more with this unit in it than without.
+        there = np.float32(np.int32(lanes.joined[n] - lanes.cost[n] + lanes.narrowed[n]))
+        others = lanes.group_rows[n] - lanes.rows[n]
+        swap = (theirs - there) * others + theirs * lanes.rows[n] - there * rows
+        stand_in = lanes.offer[n] - paid
+        hope = (swap if swap > stand_in else stand_in) - rise
+        closed = (lanes.home[n] == own) | (lanes.home[n] == BIN)
+        hope = np.float32(0) if closed else hope
+        lanes.hope[n] = hope
+        hopeful = np.int32(hopeful + (hope > np.float32(_LEAST_GAIN)))
+    return bool(hopeful > 0)
 
 
 @lean
-def _best_swap(b: _Block, unit: int, best: float, alike: int) -> int:
-    """The unit of a near group whose swap gains more than ``best``, or -1."""
-    partner = -1
-    for group in b.nearest:
-        other = b.head[group] if group != _BIN else -1
-        for _ in range(_SWAPS_TRIED):
-            if other < 0:
-                break
-            if not (alike and b.strata[other] != b.strata[unit]):
-                rise = _exchange(b, other, unit, b.saving[unit] - best)
-                if rise < b.saving[unit] - best:
-                    gain = -rise - _exchange(b, unit, other, -rise - best)
-                    if gain > best:
-                        best, partner = gain, other
-            other = b.next[other]
-    return partner
+def _best_partner(b: Block, unit: int, target: int, price: int, alike: int) -> tuple[int, bool]:
+    """The lane that gains most in a unit's place, or -1; and whether the unit takes the lane's."""
+    d, lanes, own = b.distances, b.lanes, b.lanes.home[unit]
+    best, partner, swapped, bar = _LEAST_GAIN, -1, False, np.float32(_LEAST_GAIN)
+    for other in range(d.sizes[LANES]):
+        if lanes.hope[other] <= bar:
+            continue
+        if alike and b.strata[b.unit[other]] != b.strata[b.unit[unit]]:
+            continue
+        there, extra = lanes.home[other], b.tally.rows[b.unit[other]] - b.tally.rows[b.unit[unit]]
+        fall = b.cost[own] * b.rows[own] - lanes.replaced[other] * (b.rows[own] + extra)
+        if lanes.offer[other] >= 0 and there != target and fall + saving(b, other) - price > best:
+            best, partner, swapped = fall + saving(b, other) - price, other, False
+        cost = d.sizes[SHARED]
+        for place in range(d.sizes[COLUMNS]):
+            column = d.columns[place]
+            apart = width(d, column, unit, d.codes[column, unit] ^ d.codes[column, b.mate[other]])
+            cost += max(apart, lanes.without[column, other])
+        gain = fall + b.cost[there] * b.rows[there] - cost * (b.rows[there] - extra)
+        if gain > best:
+            best, partner, swapped = gain, other, True
+        bar = np.float32(best)
+    return partner, swapped
 
 
 @lean
-def _dissolve(b: _Block, group: int) -> None:
+def _dissolve(b: Block, group: int) -> None:
     """Send each of a group's units to wherever it costs least."""
     budget, count, unit = b.cost[group] * b.rows[group], 0, b.head[group]
     while unit >= 0:
-        target = _price(b, unit, budget)
-        budget -= b.price[target]
-        if budget < -TIE:
+        target, price = _cheapest_home(b, unit)
+        budget -= price
+        if budget < 0:
             return
-        _propose(b, count, unit, target)
+        b.moves[count, 0], b.moves[count, 1] = unit, target
         count, unit = count + 1, b.next[unit]
-    _attempt(b, count)
+    attempt(b, count)

@@ -7,29 +7,39 @@ small blocks that are cut anew each time, so the time grows as n log n.
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
-from reticent.core.arrays import Floats, Ints
+from reticent.core.arrays import Bools, Floats, Ints
+from reticent.core.kernels import lean
 from reticent.core.progress import progress
 from reticent.io.table import group_codes
-from reticent.tables.generalize.search.blocks import cut_into_blocks
+from reticent.tables.generalize.search.absorb import absorb_blocks
+from reticent.tables.generalize.search.blocks import cut_into_blocks, new_cutter
 from reticent.tables.generalize.search.counters import closed_under_union, has_closeness
 from reticent.tables.generalize.search.forest import build_forest, label_groups
 from reticent.tables.generalize.search.improve import improve_blocks
-from reticent.tables.generalize.search.peel import peel_blocks
+from reticent.tables.generalize.search.peel import new_peeler, peel_blocks
 from reticent.tables.generalize.search.problem import Plan, Problem
+from reticent.tables.generalize.search.regrouping import new_block
 from reticent.tables.generalize.search.settle import passing
-from reticent.tables.generalize.search.tally import new_bag
 from reticent.tables.generalize.search.units import Units, make_units, strata
 
-BLOCK_UNITS = 256
+Found = TypeVar("Found")
+
+BLOCK_UNITS = 512
 BLOCK_GROUPS = 64
 MAX_ROUNDS = 10
 #: A round that lowers the loss by a smaller share is the last.
 ENOUGH = 0.002
-_UNITS_PER_TASK = 2048
+#: Work is shared out by the table's size alone, so that every machine finds the same groups.
+_TASKS, _LEAST_TASK = 32, 2048
+#: A large table tries its other starts on a few of its parts, and goes on if they come close.
+_TRIAL_PARTS, _TRIAL_STEP, _CLOSE = 256, 32, 1.1
 _CLEAN_CUTS = 4
+#: Once a group has so many times k rows, units are also moved in bulk.
+_CROWD = 16
 _NO_STRATA = np.zeros(0, np.int32)
 
 
@@ -49,13 +59,10 @@ def group_locally(problem: Problem, quick: bool) -> tuple[Units, Ints]:
 def _search(problem: Problem, quick: bool) -> "_Grouping":
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         grouping = _Grouping(problem, threads)
-        grouping.start(quick)
-        loss = grouping.loss()
+        loss = grouping.start(quick)
         for done in range(1 if quick else MAX_ROUNDS):
             progress("Improving groups", done / MAX_ROUNDS)
-            grouping.improve()
-            grouping.split()
-            if (1 - ENOUGH) * loss <= (loss := grouping.loss()):
+            if (1 - ENOUGH) * loss <= (loss := grouping.improve()):
                 break
     if not closed_under_union(grouping.rules):
         grouping.repair()
@@ -70,26 +77,47 @@ class _Grouping:
         nodes = problem.nodes[:, self.units.sample]
         self.points = np.ascontiguousarray(nodes.T + self.forest.offsets[:-1])
         self.shared = self.forest, self.points, self.units.tally, self.rules
+        self.every = np.arange(len(self.points), dtype=np.int32)
         #: Each unit's group, named after a member; -1 before it has one, and then if suppressed.
-        self.group = np.full(len(self.points), -1, np.int32)
+        self.group = np.full_like(self.every, -1)
+        #: The loss of each unit's rows, as of the last round.
+        self.row_loss = np.ones(len(self.group))
         # These draws protect nothing, and the same table should give the same groups.
         self.draws = np.random.default_rng(0)
 
-    def start(self, quick: bool) -> None:
+    def start(self, quick: bool) -> float:
         """Peeling starts best, unless it uses up sensitive values that later groups need."""
         self._peel_all(BLOCK_UNITS // 4 if quick else BLOCK_UNITS)
-        best, least = self.group, self.loss()
+        best, least = self.group, self._losses()
         # The other starts halve the table: by clean cuts if they pass, or else stratum by stratum.
         clean_cuts = [_CLEAN_CUTS] if len(self.rules.table) else []
+        sample = self._sample() if clean_cuts else []
         for tries in [*clean_cuts, 0] if has_closeness(self.rules) else clean_cuts:
-            units, self.group = np.arange(len(best), dtype=np.int32), np.full_like(best, -1)
+            if sample:
+                tried = np.concatenate(sample)
+                if self._halve(sample, tries)[tried].sum() > _CLOSE * least[tried].sum():
+                    continue
+            if (losses := self._halve([self.every.copy()], tries)).sum() < least.sum():
+                best, least = self.group, losses
+        self.group, self.row_loss = best, least / self.units.tally.rows
+        return float(least.sum())
+
+    def _sample(self) -> list[Ints]:
+        """Parts from all over a large table, each of which passes."""
+        if len(self.every) < _TASKS * _LEAST_TASK:
+            return []
+        units = self.every.copy()
+        edges = self._cut(units, len(units) // _TRIAL_PARTS, self.strata)
+        return np.split(units, edges[1:-1])[::_TRIAL_STEP] if len(edges) > _TRIAL_STEP else []
+
+    def _halve(self, parts: list[Ints], tries: int) -> Floats:
+        self.group = np.full_like(self.every, -1)
+        for units in parts:
             self._group_rest(units, self._cut(units, 2 * self.rules.k - 1, self.strata, tries))
-            if (loss := self.loss()) < least:
-                best, least = self.group, loss
-        self.group = best
+        return self._losses()
 
     def _peel_all(self, size: int) -> None:
-        pool, stalled = np.arange(len(self.group), dtype=np.int32), False
+        pool, stalled = self.every.copy(), False
         while len(pool):
             progress("Forming groups", 1 - len(pool) / len(self.group))
             edges = self._cut(pool, max(size, 8 * self.rules.k), self.strata)
@@ -100,33 +128,40 @@ class _Grouping:
             rest = pool[self.group[pool] < 0]
             pool, stalled = rest, len(rest) > 0.8 * len(pool)
 
-    def improve(self) -> None:
-        """One round. A random member stands for each group when the blocks are cut."""
-        units, edges = self._members()
-        leaders = units[edges[:-1]]
-        size = min(max(4 * BLOCK_UNITS * len(leaders) // len(units), 16), BLOCK_GROUPS)
-        blocks = self._cut(leaders, size, _NO_STRATA)
-        place = np.zeros(len(self.group), np.int64)
-        place[self.group[leaders]] = np.arange(len(leaders))
-        places = place[self.group[units]]
-        order = np.argsort(places, kind="stable")
-        units, edges = units[order], np.searchsorted(places[order], blocks)
+    def improve(self) -> float:
+        """One round, which returns the loss."""
+        if self._have_grown(_CROWD).any():
+            self._regroup(absorb_blocks, BLOCK_GROUPS, lanes=len(self.group))
+        size = 2 * BLOCK_UNITS * (self.group == self.every).sum() // (self.group >= 0).sum()
+        self._regroup(improve_blocks, min(max(size, 16), BLOCK_GROUPS), lanes=BLOCK_UNITS)
+        loss = float((self.row_loss * self.units.tally.rows).sum())
+        self._split()
+        return loss
+
+    def _regroup(self, move: Callable[..., None], size: int, lanes: int) -> None:
+        """Move units within blocks of so many groups. Each is placed by the unit that names it."""
+        names = self.every[self.group == self.every]
+        blocks = self._cut(names, size, _NO_STRATA)
+        units, starts = self._members(names)
+        edges = starts[blocks]
         spare = self.problem.suppress - int(self.units.tally.rows[self.group < 0].sum())
         room = np.diff((edges * spare + self.draws.integers(edges[-1])) // edges[-1])
 
-        def work(first: int, last: int) -> None:
-            part = units, edges[first : last + 1], room[first:last]
-            improve_blocks(*self.shared, new_bag(self.rules), self.strata, *part, self.group)
+        def work(first: int, last: int, seed: int) -> None:
+            own = edges[first : last + 1]
+            block = new_block(*self.shared, self.strata, np.diff(own).max(), lanes)
+            move(block, units, own, room[first:last], seed, self.group, self.row_loss)
 
         self._in_parallel(edges, work)
 
-    def split(self) -> None:
-        """Peel the groups that have grown large enough to make two."""
-        units, edges = self._members()
-        sizes, losses = np.diff(edges), self.labelled()[2]
-        rows = np.add.reduceat(self.units.tally.rows[units], edges[:-1])
-        large = (rows >= 2 * self.rules.k) & (losses > 0)
-        units, edges = units[np.repeat(large, sizes)], np.append(0, np.cumsum(sizes[large]))
+    def _have_grown(self, times: int) -> Bools:
+        """Which units name a group that loses something and has so many times k rows."""
+        rows = np.bincount(self.group + 1, self.units.tally.rows, len(self.group) + 1)[1:]
+        return np.asarray((rows >= times * self.rules.k) & (self.row_loss > 0))
+
+    def _split(self) -> None:
+        """Peel the groups that are large enough to make two."""
+        units, edges = self._members(self.every[self._have_grown(2)])
         self.group[units] = -1
         self._peel(units, edges, 1.0)
         self._group_rest(units, edges)
@@ -159,27 +194,42 @@ class _Grouping:
         label_groups(self.forest, self.points, group, labels, losses)
         return group, labels, losses
 
-    def loss(self) -> float:
+    def _losses(self) -> Floats:
+        """What each unit's rows lose together."""
         group, _, losses = self.labelled()
-        return (
-            float((np.append(losses, 1)[group] * self.units.tally.rows).sum()) / self.problem.rows
-        )
+        return np.asarray(np.append(losses, 1)[group] * self.units.tally.rows)
 
     def _cut(self, units: Ints, size: int, layers: Ints, tries: int = _CLEAN_CUTS) -> Ints:
-        seed = int(self.draws.integers(1 << 31))
-        return cut_into_blocks(*self.shared, new_bag(self.rules), layers, units, size, tries, seed)
+        """Reorder ``units`` into blocks, and return their edges. Threads share the later cuts."""
+
+        def cut(part: Ints, most: int, seed: int) -> Ints:
+            cutter = new_cutter(*self.shared, layers, len(part))
+            return cutter.edges[: cut_into_blocks(cutter, part, most, tries, seed) + 1]
+
+        first_size = max(size, len(units) // 4, 4 * _LEAST_TASK)
+        coarse = cut(units, first_size, int(self.draws.integers(1 << 31)))
+
+        def work(first: int, last: int, seed: int) -> list[Ints]:
+            parts = zip(coarse[first:last], coarse[first + 1 : last + 1], strict=True)
+            return [start + cut(units[start:end], size, seed)[1:] for start, end in parts]
+
+        return np.concatenate(
+            [[0], *(e for found in self._in_parallel(coarse, work) for e in found)]
+        )
 
     def _peel(self, units: Ints, edges: Ints, share: float) -> None:
-        def work(first: int, last: int) -> None:
-            bags = new_bag(self.rules), new_bag(self.rules)
-            peel_blocks(*self.shared, bags, units, edges[first : last + 1], share, self.group)
+        def work(first: int, last: int, _seed: int) -> None:
+            own = edges[first : last + 1]
+            peel_blocks(new_peeler(*self.shared, np.diff(own).max()), units, own, share, self.group)
 
         self._in_parallel(edges, work)
 
-    def _in_parallel(self, edges: Ints, work: Callable[[int, int], None]) -> None:
-        """Call ``work(first, last)`` on runs of blocks."""
-        cuts = np.flatnonzero(np.diff(edges[:-1] // _UNITS_PER_TASK, prepend=-1)).tolist()
-        list(self.threads.map(work, cuts, [*cuts[1:], len(edges) - 1]))
+    def _in_parallel(self, edges: Ints, work: Callable[[int, int, int], Found]) -> list[Found]:
+        """Call ``work(first, last, seed)`` on runs of blocks."""
+        task = edges[:-1] // max(edges[-1] // _TASKS, _LEAST_TASK)
+        cuts = np.flatnonzero(np.diff(task, prepend=-1)).tolist()
+        seeds = self.draws.integers(1 << 31, size=len(cuts)).tolist()
+        return list(self.threads.map(work, cuts, [*cuts[1:], len(edges) - 1], seeds))
 
     def _group_rest(self, units: Ints, edges: Ints) -> None:
         """Make a group of what is left in each block."""
@@ -187,8 +237,19 @@ class _Grouping:
         block = np.repeat(np.arange(len(edges) - 1), np.diff(edges))[free]
         self.group[units[free]] = units[free][np.searchsorted(block, block)]
 
-    def _members(self) -> tuple[Ints, Ints]:
-        """The units that are kept, group by group in random order, and the groups' edges."""
-        units = self.draws.permutation(np.flatnonzero(self.group >= 0).astype(np.int32))
-        units = units[np.argsort(self.group[units], kind="stable")]
-        return units, np.flatnonzero(np.diff(self.group[units], prepend=-1, append=-1))
+    def _members(self, names: Ints) -> tuple[Ints, Ints]:
+        """The units of these groups, one group after another, and the groups' edges."""
+        sizes = np.bincount(self.group + 1)[names + 1]
+        edges, places = np.append(0, np.cumsum(sizes)), np.full_like(self.group, -1)
+        places[names] = edges[:-1]
+        units = np.empty(edges[-1], np.int32)
+        _line_up(self.group, places, units)
+        return units, edges
+
+
+@lean
+def _line_up(group: Ints, places: Ints, units: Ints) -> None:
+    for unit in range(len(group)):
+        if group[unit] >= 0 and places[group[unit]] >= 0:
+            units[places[group[unit]]] = unit
+            places[group[unit]] += 1

@@ -4,9 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reticent.core.arrays import Array, Bools, Floats, Ints
-from reticent.core.kernels import kernel, lean
-from reticent.tables.generalize.search.forest import Forest, join, joined_cost
+from reticent.core.arrays import Ints
+from reticent.core.kernels import lean
+from reticent.tables.generalize.search.distances import (
+    COLUMNS,
+    NEVER,
+    Distances,
+    lowest,
+    new_distances,
+    new_rows,
+    open_block,
+    padded,
+    row_of,
+)
+from reticent.tables.generalize.search.forest import Forest
 from reticent.tables.generalize.search.tally import (
     IN,
     OUT,
@@ -18,201 +29,156 @@ from reticent.tables.generalize.search.tally import (
     clear,
     fill,
     judge,
+    new_bag,
 )
 
-#: Losses closer than this are equal: they are sums of 32-bit floats.
-TIE = 1e-6
-MAX_SEEDS = 256
+#: Seeds are thinned out where groups are large, or the block is.
+_SEEDS_PER_GROUP, _MOST_SEEDS = 16, 1024
+#: A block is left once so many times its units have been in groups that the rest could not spare.
+_WASTE_PER_UNIT = 4
+#: Members of a large group are given back in so many batches.
+_MOST_RETURNS = 32
 
 
-class _Desk(NamedTuple):
-    free: Bools
-    #: The units that a group may grow over, with their distances; its members come first.
-    near: Ints
-    far: Array
-    label: Ints
+class Peeler(NamedTuple):
+    distances: Distances
+    tally: Tally
+    rules: Rules
+    #: The growing group, and the block's free units.
+    bag: Bag
+    rest: Bag
+    #: For each unit: ``NEVER`` once it has a group, and the growing group's loss with it.
+    taken: Ints
+    joined: Ints
+    members: Ints
     #: The least that each seed's group can cost.
-    bounds: Floats
+    bounds: Ints
+    #: For each column, the seed's row of distances and the growing group's width.
+    rows: Ints
+    widths: Ints
 
 
-@kernel
-def peel_blocks(
-    forest: Forest,
-    points: Ints,
-    tally: Tally,
-    rules: Rules,
-    bags: tuple[Bag, Bag],
-    units: Ints,
-    edges: Ints,
-    share: float,
-    group: Ints,
-) -> None:
+def new_peeler(forest: Forest, points: Ints, tally: Tally, rules: Rules, size: int) -> Peeler:
+    """Room for blocks of up to ``size`` units."""
+    taken, joined, members, bounds = new_rows(4, size)
+    rows, widths = np.empty((2, points.shape[1]), np.int32)
+    return Peeler(
+        distances=new_distances(forest, points, size, size),
+        tally=tally,
+        rules=rules,
+        bag=new_bag(rules),
+        rest=new_bag(rules),
+        taken=taken,
+        joined=joined,
+        members=members,
+        bounds=bounds,
+        rows=rows,
+        widths=widths,
+    )
+
+
+@lean
+def peel_blocks(p: Peeler, units: Ints, edges: Ints, share: float, group: Ints) -> None:
     """Put a ``share`` of each block's units in groups, each named after a member."""
     for block in range(len(edges) - 1):
-        part = units[edges[block] : edges[block + 1]]
-        size = len(part)
-        seeds = min(size // max(rules.k // 8, 1) + 1, size, MAX_SEEDS, MAX_SEEDS**2 * 4 // size + 1)
-        near, far = np.empty(size, np.int32), np.empty(size, np.float32)
-        desk = _Desk(
-            free=np.ones(size, np.bool_),
-            near=near,
-            far=far,
-            label=points[0].copy(),
-            bounds=np.empty(seeds),
-        )
-        distances = np.empty((seeds, size), np.float32)
-        _peel(forest, points, tally, rules, bags, part, desk, distances, share, group)
+        _peel(p, units[edges[block] : edges[block + 1]], share, group)
 
 
 @lean
-def _peel(
-    forest: Forest,
-    points: Ints,
-    tally: Tally,
-    rules: Rules,
-    bags: tuple[Bag, Bag],
-    part: Ints,
-    desk: _Desk,
-    distances: Array,
-    share: float,
-    group: Ints,
-) -> None:
-    (bag, rest), bounds, size, left = bags, desk.bounds, len(part), len(part)
-    for seed in range(len(bounds)):
-        bounds[seed], point = 0, points[part[seed * size // len(bounds)]]
-        for n in range(size):
-            known = len(bounds) == size and n < seed
-            distances[seed, n] = (
-                distances[n, seed] if known else joined_cost(forest, point, points[part[n]], 2.0)
-            )
-    fill(rest, rules, tally, part)
-    for _ in range(8 * size):
-        seed, runner_up = _cheapest(bounds)
-        if bounds[seed] == np.inf:
+def _peel(p: Peeler, part: Ints, share: float, group: Ints) -> None:
+    size = left = len(part)
+    open_block(p.distances, part, size)
+    for n in range(padded(size)):
+        p.taken[n], p.bounds[n] = NEVER * (n >= size), NEVER
+    seed = 0
+    while seed < size:
+        count, p.bounds[seed] = _grow(p, part, seed)
+        seed += max(count // _SEEDS_PER_GROUP, size // _MOST_SEEDS) + 1
+    fill(p.rest, p.rules, p.tally, part)
+    grown, count, patience = -1, 0, _WASTE_PER_UNIT * size
+    while patience > 0:
+        cost, seed, _ = lowest(p.bounds, size)
+        if cost == NEVER or (cost > 0 and size - left >= share * size):
             return
-        start = seed * size // len(bounds)
-        if not desk.free[start]:
-            bounds[seed] = np.inf
+        if grown < 0 or p.bounds[grown] > cost:
+            count, p.bounds[seed] = _grow(p, part, seed)
+            grown = seed
             continue
-        count, cost = _grow(forest, points, tally, rules, bag, part, desk, distances[seed], start)
-        bounds[seed] = cost
-        if cost > runner_up + TIE or cost == np.inf:
-            continue
-        if cost > 0 and size - left >= share * size:
-            return
-        for n in desk.near[:count]:
-            add(rest, rules, tally, part[n], OUT)
-        if count < left and judge(rest, rules) != PASSES:
-            count = _give_back(tally, rules, bags, part, desk.near, count)
-        if count < left and judge(rest, rules) != PASSES:
-            for n in desk.near[:count]:
-                add(rest, rules, tally, part[n], IN)
-            bounds[seed] = np.inf
-            continue
-        for n in desk.near[:count]:
-            desk.free[n], group[part[n]] = False, part[start]
-        left -= count
+        taken = _take(p, part, count, left)
+        for member in p.members[:taken]:
+            p.taken[member], p.bounds[member] = NEVER, NEVER
+            group[part[member]] = part[p.members[0]]
+        patience -= 0 if taken else count
+        left, p.bounds[grown], grown = left - taken, NEVER, -1
 
 
 @lean
-def _give_back(
-    tally: Tally, rules: Rules, bags: tuple[Bag, Bag], part: Ints, members: Ints, count: int
-) -> int:
-    """Return spare members, single rows first, until the rest passes. Returns how many stay."""
-    bag, rest = bags
-    for bundles in range(2):
-        for n in range(count - 1, 0, -1):
-            unit = part[members[n]]
-            if bundles or tally.rows[unit] == 1:
-                add(bag, rules, tally, unit, OUT)
-                if judge(bag, rules) != PASSES:
-                    add(bag, rules, tally, unit, IN)
-                    continue
-                add(rest, rules, tally, unit, IN)
-                count -= 1
-                members[n] = members[count]
-                if judge(rest, rules) == PASSES:
-                    return count
-    return count
+def _take(p: Peeler, part: Ints, count: int, left: int) -> int:
+    """Take the grown group from the rest, and return how many of its members it can keep.
+
+    It gives spare ones back, single rows first, until the rest passes too.
+    """
+    members, step = p.members, count // _MOST_RETURNS + 1
+    _pour(p, part, members[:count], p.rest, OUT)
+    if count == left or judge(p.rest, p.rules) == PASSES:
+        return count
+    for bundles in range(2 if step == 1 else 1):
+        for start in range(count - step, 0, -step):
+            if step == 1 and not bundles and p.tally.rows[part[members[start]]] > 1:
+                continue
+            some = members[start : start + step]
+            _pour(p, part, some, p.bag, OUT)
+            if judge(p.bag, p.rules) != PASSES:
+                _pour(p, part, some, p.bag, IN)
+                continue
+            _pour(p, part, some, p.rest, IN)
+            count -= step
+            for n in range(step):
+                members[start + n] = members[count + n]
+            if judge(p.rest, p.rules) == PASSES:
+                return count
+    _pour(p, part, members[:count], p.rest, IN)
+    return 0
 
 
 @lean
-def _cheapest(bounds: Floats) -> tuple[int, float]:
-    best, least, runner_up = 0, np.inf, np.inf
-    for seed in range(len(bounds)):
-        if bounds[seed] < runner_up:
-            if bounds[seed] < least:
-                best, least, runner_up = seed, bounds[seed], least
-            else:
-                runner_up = bounds[seed]
-    return best, runner_up
+def _pour(p: Peeler, part: Ints, members: Ints, bag: Bag, sign: int) -> None:
+    for member in members:
+        add(bag, p.rules, p.tally, part[member], sign)
 
 
 @lean
-def _grow(
-    forest: Forest,
-    points: Ints,
-    tally: Tally,
-    rules: Rules,
-    bag: Bag,
-    part: Ints,
-    desk: _Desk,
-    distances: Array,
-    start: int,
-) -> tuple[int, float]:
-    """Widen a seed's label by the least each time, until those under it pass. Returns how many."""
-    near, far, label = desk.near, desk.far, desk.label
-    near[0], free = start, 1
-    for n in range(len(part)):
-        if desk.free[n] and n != start:
-            near[free], far[free] = n, distances[n]
-            free += 1
-    clear(bag)
-    add(bag, rules, tally, part[start], IN)
-    cost = join(forest, points[part[start]], points[part[start]], label)
-    count = reach = 1
+def _grow(p: Peeler, part: Ints, start: int) -> tuple[int, int]:
+    """Widen a seed's label by the least each time, until those under it pass.
+
+    Returns how many they are, and the label's loss in the columns that differ.
+    """
+    d, joined, lanes = p.distances, p.joined, padded(len(part))
+    for n in range(lanes):
+        joined[n] = p.taken[n]
+    for place in range(d.sizes[COLUMNS]):
+        p.rows[place], p.widths[place] = row_of(d, d.columns[place], start), 0
+        row = d.rows[p.rows[place]]
+        for n in range(lanes):
+            joined[n] += row[n]
+    clear(p.bag)
+    count = 0
     while True:
-        if reach < free and 2 * count >= reach:
-            wider = min(max(4 * reach, 3 * rules.k + 10), free)
-            _select_nearest(near[reach:free], far[reach:free], wider - reach)
-            reach = wider
-        best, least = -1, np.inf
-        for n in range(count, reach):
-            # A wider label only costs more, so the last figure is a floor under the next.
-            if far[n] < least:
-                far[n] = joined_cost(forest, label, points[part[near[n]]], least)
-            if far[n] <= cost + TIE:
-                add(bag, rules, tally, part[near[n]], IN)
-                near[n], near[count], far[n] = near[count], near[n], far[count]
-                best = n if best == count else best
+        cost, first, last = lowest(joined, len(part))
+        if cost >= NEVER:
+            return count, NEVER
+        for place in range(d.sizes[COLUMNS]):
+            row, before = d.rows[p.rows[place]], p.widths[place]
+            after = row[first]
+            if after > before:
+                p.widths[place] = after
+                for n in range(lanes):
+                    joined[n] += max(after, row[n]) - max(before, row[n])
+        for n in range(first, last + 1):
+            if joined[n] == cost:
+                add(p.bag, p.rules, p.tally, part[n], IN)
+                joined[n] += NEVER
+                p.members[count] = n
                 count += 1
-            elif far[n] < least:
-                best, least = n, far[n]
-        if judge(bag, rules) == PASSES and (count < reach or reach == free):
+        if judge(p.bag, p.rules) == PASSES:
             return count, cost
-        if best >= 0:
-            cost = join(forest, label, points[part[near[best]]], label)
-        elif reach == free:
-            return count, np.inf
-
-
-@lean
-def _select_nearest(near: Ints, far: Array, count: int) -> None:
-    """Quickselect: bring the ``count`` nearest to the front."""
-    low, high = 0, len(far) - 1
-    while low < high and count <= high:
-        pivot, up, down = far[(low + high) // 2], low, high
-        while up <= down:
-            while far[up] < pivot:
-                up += 1
-            while far[down] > pivot:
-                down -= 1
-            if up <= down:
-                far[up], far[down], near[up], near[down] = far[down], far[up], near[down], near[up]
-                up, down = up + 1, down - 1
-        if count <= down:
-            high = down
-        elif count >= up:
-            low = up
-        else:
-            return

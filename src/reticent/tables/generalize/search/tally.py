@@ -108,7 +108,7 @@ def people_in(bag: Bag) -> int:
     return int(bag.totals[1] + bag.counts[PEOPLE])
 
 
-@inline
+@lean
 def judge(bag: Bag, rules: Rules) -> int:
     people = people_in(bag)
     if people < rules.k:
@@ -130,7 +130,7 @@ def judge(bag: Bag, rules: Rules) -> int:
     return worst
 
 
-@inline
+@lean
 def _diversity(bag: Bag, kind: int, low: int, high: int, l: float, c: float) -> int:
     distinct, total, top, information = 0, 0, 0, 0.0
     for n in range(bag.totals[0]):
@@ -161,7 +161,7 @@ def _diversity(bag: Bag, kind: int, low: int, high: int, l: float, c: float) -> 
     return PASSES
 
 
-@inline
+@lean
 def _total(bag: Bag, low: int, high: int) -> int:
     total = 0
     for n in range(bag.totals[0]):
@@ -170,7 +170,7 @@ def _total(bag: Bag, low: int, high: int) -> int:
     return total
 
 
-@inline
+@lean
 def _shares_low(bag: Bag, rules: Rules, rule: int) -> bool:
     """Whether no value's share of the bag is too far above its share of the whole table."""
     low, high, limit = rules.table[rule, 1], rules.table[rule, 2], rules.limits[rule, 0]
@@ -187,7 +187,7 @@ def _shares_low(bag: Bag, rules: Rules, rule: int) -> bool:
     return True
 
 
-@inline
+@lean
 def distance(bag: Bag, rules: Rules, rule: int) -> float:
     """The earth mover's distance between the bag and the whole table."""
     low, high = rules.table[rule, 1], rules.table[rule, 2]

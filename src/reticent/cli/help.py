@@ -5,6 +5,7 @@ from reticent.catalog import COMMANDS, GROUPS
 LINES = {
     "ui": "Open the workbench in a browser",
     **{name: line for name, (_, line) in COMMANDS.items()},
+    "compile": "Compile now what commands would on first use, as for an image",
 }
 _FIRST_COMMANDS = ("ui", "inspect", "anonymize", "audit")
 
@@ -41,8 +42,9 @@ def overview(group: str) -> str:
         if group in ("", prefix)
     }
     if not group:
-        others = [name for name in LINES if " " not in name and name not in _FIRST_COMMANDS]
-        sections = {"Start here": list(_FIRST_COMMANDS), "More for tables": others, **sections}
+        others = [name for name in COMMANDS if " " not in name and name not in _FIRST_COMMANDS]
+        first = {"Start here": list(_FIRST_COMMANDS), "More for tables": others}
+        sections = {**first, **sections, "Installing": ["compile"]}
     program = f"reticent {group}".strip()
     lines = [f"usage: {program} COMMAND ..."]
     if not group:

@@ -65,6 +65,10 @@ def _dispatch(words: list[str]) -> int:
         from reticent.cli.ui import ui
 
         return ui(words[1:])
+    if name == "compile":
+        from reticent.cli.compile import compile_kernels
+
+        return compile_kernels(words[1:], _dispatch)
     from reticent.cli.run import run
 
     return run(name, words[1:])

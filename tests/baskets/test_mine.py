@@ -2,11 +2,15 @@ import csv
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reticent
+from reticent.baskets import safe_patterns
+from reticent.io.baskets.sets import Sets
+from reticent.mining.itemsets.levelwise import mine_levels
 from tests.baskets import brute
 
 SMALL = [["a", "b"], ["a", "b", "c|d"], ["a"], ["b"], ["a", "b"]]
@@ -116,3 +120,30 @@ def test_k_withholds_nothing_where_every_group_is_large():
     baskets = [set(part) for size in range(4) for part in combinations("abc", size)] * 5
     assert len(reticent.baskets_mine(baskets, support=5, k=5)) == 7
     assert len(reticent.baskets_mine(baskets, support=5, k=5, kind="maximal")) == 1
+
+
+def test_k_asks_only_about_pairs_that_occur():
+    baskets = [[f"a{n}", f"b{n % 7}"] for n in range(200)] * 6
+    found = reticent.baskets_mine(baskets, support=6, max_length=2, k=5, limit=5000)
+    assert len(found) == 200 + 7 + 200
+    with pytest.raises(reticent.UsageError) as error:
+        reticent.baskets_mine(baskets, support=6, max_length=2, k=5, limit=300)
+    assert "max_length" not in str(error.value)
+
+
+@pytest.mark.parametrize("owners", [None, 8, 30])
+def test_k_gives_the_same_as_if_every_pair_were_asked_about(owners, monkeypatch):
+    def mined(seed):
+        draws = np.random.default_rng(seed)
+        held = draws.random((40, 7)) < draws.choice([0.1, 0.2, 0.5, 0.9, 1], 7)
+        person = owners and draws.integers(-1, owners, 40)
+        baskets = Sets.from_pairs(*np.nonzero(held), 40)
+        return safe_patterns.safe_itemsets(baskets, 3 + seed % 9, 3, person=person).sets.lists()
+
+    found = list(map(mined, range(60)))
+    monkeypatch.setattr(
+        safe_patterns,
+        "mine_levels",
+        lambda items, source, limit, pairs_among: mine_levels(items, source),
+    )
+    assert found == list(map(mined, range(60)))

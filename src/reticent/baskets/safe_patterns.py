@@ -7,12 +7,15 @@ small group, one of its subsets is withheld too. Where people have several baske
 if its baskets are those of fewer than k people.
 """
 
+from functools import partial
+
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
 from reticent.io.baskets.data import NOBODY
 from reticent.io.baskets.sets import Sets
 from reticent.mining.itemsets.counting import count_itemsets
+from reticent.mining.itemsets.depth_first import mine_baskets
 from reticent.mining.itemsets.levelwise import mine_levels
 from reticent.mining.itemsets.patterns import LIMIT, Itemsets, Lattice, TooManyPatterns
 
@@ -30,7 +33,8 @@ def safe_itemsets(
 ) -> Itemsets:
     """The frequent itemsets that can be published, with their exact counts."""
     reader = _Reader(baskets, max(least, k), k, max_length, person)
-    mine_levels(int(baskets.codes.max(initial=-1)) + 1, reader.learn, limit=limit)
+    items, pairs = int(baskets.codes.max(initial=-1)) + 1, partial(reader.telling_pairs, limit)
+    mine_levels(items, reader.learn, limit=limit, pairs_among=pairs)
     lattice, withheld = Lattice(reader.known), np.append(reader.withheld, False)
     for size in range(2, int(reader.known.sizes.max(initial=0)) + 1):
         rows = np.flatnonzero(reader.known.sizes == size)
@@ -50,6 +54,26 @@ class _Reader:
         # For each known itemset: whether it follows from its subsets, and whether it is kept back.
         self.derived, self.withheld = np.zeros(0, bool), np.zeros(0, bool)
         self.cells = 0
+
+    def telling_pairs(self, limit: int, items: Ints) -> Ints:
+        """The pairs of known items that may be published, be derived, or show a small group.
+
+        A pair's cells can be pinned down to few people only if nearly every basket holds one of
+        its items, or if few hold either and some hold both.
+        """
+        few = max(self.people.surely_enough if self.people else 0, self.k)
+        everywhere = items[len(self.baskets) - self.counts < few]
+        if len(everywhere) * len(items) > limit:
+            raise TooManyPatterns(limit, "candidate itemsets")
+        found = [np.column_stack([everywhere.repeat(len(items)), np.tile(items, len(everywhere))])]
+        publishable = items if self.max_length != 1 else items[:0]
+        for among, least in [(publishable, self.least), (items[self.counts < few], 1)]:
+            held = self.baskets.keep(np.isin(self.baskets.codes, among))
+            sets = mine_baskets(held, least, max_length=2, limit=limit).sets
+            found.append(sets.take(np.flatnonzero(sets.sizes == 2)).codes.reshape(-1, 2))
+        low, high = np.sort(np.concatenate(found)).astype(np.int64).T
+        pairs = np.unique((low << 32 | high)[low < high])
+        return np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF]).astype(np.int32)
 
     def learn(self, candidates: Ints) -> Bools:
         size = candidates.shape[1]

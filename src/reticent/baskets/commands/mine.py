@@ -104,8 +104,7 @@ def baskets_mine(
     baskets, whose = with_shoppers(baskets, person) if k else (baskets, "")
     notes = [*reading_notes(baskets), *threshold.notes()]
     condensable = not (k or confidence is not None or made_by == "baskets randomize")
-    options = "``kind closed``, ``kind maximal`` or " if condensable and kind == "frequent" else ""
-    with advising(f"Raise ``support``, or pass {options}``max_length N``. ``limit`` allows more."):
+    with advising(_advice(condensable and kind == "frequent", max_length)):
         if subject.manifest and made_by == "baskets randomize":
             if k or kind == "closed":
                 raise UsageError(
@@ -129,6 +128,14 @@ def baskets_mine(
         mined = mined.with_rules(threshold.sure, limit)
     findings = replace(_findings(mined, threshold, kind, notes), counted=whose)
     return Patterns(findings, mined, baskets.frame)
+
+
+def _advice(condensable: bool, max_length: int | None) -> str:
+    options = ["``kind closed``", "``kind maximal``"] if condensable else []
+    if max_length is None or max_length > 2:
+        options.append("a lower ``max_length``" if max_length else "``max_length N``")
+    listed = " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
+    return f"Raise ``support``{f', or pass {listed}' if listed else ''}. ``limit`` allows more."
 
 
 def _plain(

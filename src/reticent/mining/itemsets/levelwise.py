@@ -16,12 +16,19 @@ _BLOCK = 1 << 20
 
 
 def mine_levels(
-    items: int, is_frequent: Source, max_length: int | None = None, limit: int = LIMIT
+    items: int,
+    is_frequent: Source,
+    max_length: int | None = None,
+    limit: int = LIMIT,
+    pairs_among: Callable[[Ints], Ints] | None = None,
 ) -> Sets:
     """The frequent itemsets over items 0 to ``items - 1``, in the order that they were asked.
 
     The source is asked once a level, in lexical order, about just those itemsets whose subsets it
     passed. So the questions follow from the answers alone, and reveal nothing more.
+
+    One who holds the baskets may know that few pairs are worth asking about. ``pairs_among`` then
+    gives those of the frequent items, in lexical order.
     """
     levels: list[Ints] = []
     candidates: Ints = np.arange(items, dtype=np.int32)[:, None]
@@ -33,6 +40,10 @@ def mine_levels(
         levels.append(candidates[frequent])
         if len(levels) == max_length:
             break
+        if pairs_among and len(levels) == 1:
+            candidates = pairs_among(levels[0][:, 0])
+            subsets = np.searchsorted(levels[0][:, 0], candidates[:, ::-1])
+            continue
         room = limit - sum(map(len, levels))
         candidates, subsets = _next_level(levels[-1], subsets[frequent], room, limit)
     return Sets.joined(map(Sets.from_matrix, levels))

@@ -167,13 +167,13 @@ def build(folder):
     return words, traits
 
 
-def save(words, traits):
+def save(words, traits, path=lexicon.ENGLISH):
     # Of two words with one checksum, the commoner keeps it.
     order = np.argsort(-traits["frequency"].astype(int), kind="stable")
     keys, first = np.unique(lexicon.keys(words)[order], return_index=True)
     columns = np.array([traits[name][order[first]] for name in TRAITS.names])
     steps = np.diff(keys, prepend=np.uint32(0))
-    np.savez_compressed(lexicon.DATA / "lexicon.npz", steps=steps, columns=columns)
+    np.savez_compressed(path, steps=steps, columns=columns)
     print(f"{len(keys):,} words")
 
 

@@ -1,8 +1,10 @@
-"""Train the CRF that Reticent ships, from generated text and three public sets.
+"""Train a CRF that Reticent ships, from generated text and public sets.
 
-    python scripts/text_model/train.py DATA
+    python scripts/text_model/train.py DATA en
+    python scripts/text_model/train.py DATA es|de|fr MODELS
 
-DATA/text holds tab, asq_phi and wnut17 as .jsonl.gz; the model's CREDITS.md gives their sources.
+DATA/text holds the sets as .jsonl.gz; the models' CREDITS.md gives their sources. MODELS is as in
+local_lexicons.py.
 """
 
 import random
@@ -10,12 +12,15 @@ import re
 import sys
 from pathlib import Path
 
+from local_slots import LocalWriter
 from slots import Writer
 
-from reticent.privacy.lexicon import FAMILY, GIVEN, is_ordinary, look_up
+from reticent.privacy.lexicon import FAMILY, GIVEN, is_ordinary
 from reticent.text.finders import training
-from reticent.text.finders.crf import SHIPPED
+from reticent.text.finders.crf import shipped_path
 from reticent.text.finders.labels import Labelled, Span, read_labelled
+from reticent.text.finders.language import ENGLISH
+from reticent.text.finders.locales import LANGUAGES
 from reticent.text.finders.tokens import split_words
 from reticent.text.finders.words import PARTICLES, ROLES
 from reticent.text.finding import (
@@ -29,7 +34,18 @@ from reticent.text.finding import (
     PERSON,
 )
 
-SETS = ("tab", "asq_phi", "wnut17")
+#: What each model learns from. Their licences allow it; that of the one German set is unknown.
+SETS = {"en": ("tab", "asq_phi", "wnut17"), "es": ("meddocan",), "de": (), "fr": ("eds_pseudo",)}
+#: The first words of those sets' labels. Numbers, contacts and ages are left to patterns.
+LOCAL_KINDS = {
+    PERSON: "NOMBRE NOM PRENOM",
+    LOCATION: "CALLE TERRITORIO PAIS ADRESSE ZIP VILLE",
+    ORGANIZATION: "HOSPITAL INSTITUCION CENTRO HOPITAL",
+    DATE: "FECHAS DATE",
+}
+LOCAL_GENERATED = {"es": 5000, "de": 11000, "fr": 8000}
+#: The share of a set's lines without labels that are learned, and how often a small set is.
+PLAIN_LINES, SMALL_SET, REPEATS = 0.35, 200, 3
 GENERATED = 7000
 #: The shares of documents that are learned again in lower case, and in capitals.
 LOWER, UPPER = 0.3, 0.06
@@ -40,14 +56,14 @@ PRONOUN = re.compile(r"\b(?:he|she|him|they|them|me|someone|the (?:applicant|pat
 LEARNED = (PERSON, LOCATION, ORGANIZATION, DATE, AMOUNT, DEMOGRAPHIC)
 
 
-def read_sets(data):
-    return {name: read_labelled(data / "text" / f"{name}.jsonl.gz") for name in SETS}
+def read_sets(data, code="en"):
+    return {name: read_labelled(data / "text" / f"{name}.jsonl.gz") for name in SETS[code]}
 
 
-def recased(documents, generator):
+def recased(documents, generator, lower=LOWER):
     for document in documents:
         draw = generator.random()
-        change = str.lower if draw < LOWER else str.upper if draw > 1 - UPPER else None
+        change = str.lower if draw < lower else str.upper if draw > 1 - UPPER else None
         if change:
             # Letter by letter, since a few change their length with their case.
             yield document._replace(text="".join(change(c)[0] for c in document.text))
@@ -85,10 +101,10 @@ def simplified(document):
     return document._replace(spans=spans)
 
 
-def ordinary(words):
+def ordinary(words, language=ENGLISH):
     """Less any that could be a name which nobody labelled. Endings are too short to be one."""
     words = sorted(words.difference(PARTICLES.split()))
-    traits = look_up(words)
+    traits = language.look_up(words)
     plain = is_ordinary(traits) & (traits["lists"] & (GIVEN | FAMILY) == 0)
     return {word for word, keep in zip(words, plain, strict=True) if keep or word[0] == "-"}
 
@@ -102,7 +118,41 @@ def fit(labelled):
     return training.train([*documents, *recased(documents, random.Random(0))], allowed)
 
 
+def relabelled(document):
+    kinds = {label: kind for kind, labels in LOCAL_KINDS.items() for label in labels.split()}
+    pairs = ((span, kinds.get(span.label.split("_")[0])) for span in document.spans)
+    return document._replace(spans=[span._replace(kind=kind) for span, kind in pairs if kind])
+
+
+def thinned(document, generator):
+    """Less most of its long lines without a label, which cost much time and teach little."""
+    text, spans = "", []
+    for line in re.finditer(r"[^\n]+\n*", document.text):
+        own = [span for span in document.spans if line.start() <= span.start < line.end()]
+        crossed = any(span.start < line.start() < span.end for span in document.spans)
+        if own or crossed or len(line[0]) < 100 or generator.random() < PLAIN_LINES:
+            by = len(text) - line.start()
+            spans += [span._replace(start=span.start + by, end=span.end + by) for span in own]
+            text += line[0]
+    return Labelled(text, spans)
+
+
+def fit_local(labelled, language, models):
+    writer = LocalWriter(language, models, seed=0)
+    labelled = [*map(relabelled, labelled)]
+    generated = [writer.document() for _ in range(LOCAL_GENERATED[language.code])]
+    allowed = ordinary(training.vocabulary([*labelled, *generated], language), language)
+    again = [*recased(generated, writer.random, lower=0.1)]
+    if len(labelled) < SMALL_SET:
+        labelled *= REPEATS
+    else:
+        labelled = [thinned(document, writer.random) for document in labelled]
+    return training.train([*labelled, *generated, *again], allowed, language)
+
+
 if __name__ == "__main__":
-    model = fit([document for part in read_sets(Path(sys.argv[1])).values() for document in part])
-    model.write(SHIPPED)
-    print(f"{len(model.vocabulary):,} words and endings; {SHIPPED.stat().st_size:,} bytes")
+    language = LANGUAGES[sys.argv[2]]
+    labelled = [d for part in read_sets(Path(sys.argv[1]), language.code).values() for d in part]
+    model = fit(labelled) if language is ENGLISH else fit_local(labelled, language, sys.argv[3])
+    model.write(path := shipped_path(language))
+    print(f"{len(model.vocabulary):,} words and endings; {path.stat().st_size:,} bytes")

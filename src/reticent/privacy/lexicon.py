@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-DATA = Path(__file__).with_name("data")
+ENGLISH = Path(__file__).with_name("data") / "lexicon.npz"
 
 #: The lists that hold a word, as bits.
 GIVEN, FAMILY, TOWN, REGION, COUNTRY = 1, 2, 4, 8, 16
@@ -54,9 +54,9 @@ def keys(folded: Sequence[str]) -> NDArray[np.uint32]:
     return np.fromiter(sums, np.uint32, len(folded))
 
 
-def look_up(folded: Sequence[str]) -> NDArray[np.void]:
+def look_up(folded: Sequence[str], path: Path = ENGLISH) -> NDArray[np.void]:
     """Each word's ``TRAITS``: all zero for one that is not listed."""
-    listed, columns = _load()
+    listed, columns = _load(path)
     wanted = keys(folded)
     rows = np.searchsorted(listed, wanted).clip(max=len(listed) - 1)
     found = columns[:, rows] * (listed[rows] == wanted)
@@ -70,6 +70,6 @@ def is_ordinary(traits: NDArray[np.void]) -> NDArray[np.bool_]:
 
 
 @cache
-def _load() -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
-    with np.load(DATA / "lexicon.npz") as stored:
+def _load(path: Path) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
+    with np.load(path) as stored:
         return np.cumsum(stored["steps"], dtype=np.uint32), stored["columns"]

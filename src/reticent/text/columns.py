@@ -10,6 +10,7 @@ from reticent.core.progress import progress
 from reticent.io.table import Column, Table
 from reticent.privacy.roles import Suggestion
 from reticent.tables.actions import Decision, with_action
+from reticent.text.finders.detection import language_of
 from reticent.text.finding import DATE, LOCATION, OTHER
 from reticent.text.following import Names, followed_in_memory
 from reticent.text.io.document import LONGEST_KNOWN, TEXT, Document, identifier_terms
@@ -17,6 +18,7 @@ from reticent.text.io.edits import edited
 from reticent.text.replacing import tags
 from reticent.text.scan import Identifiers, scan
 
+OTHER_LANGUAGE = "[OTHER LANGUAGE]"
 #: A tag in the place of such a word would show the value, and reverse what the sentence says.
 _ANSWERS = frozenset(["yes", "no", "true", "false", "none", "other", "unknown"])
 _DATE_SPELLINGS = "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y"
@@ -37,8 +39,13 @@ def redacted_columns(
     columns = {}
     for name in names:
         texts = table[name].texts()
+        # The finders would miss the names of a language that they do not read.
+        texts = [text if language_of(text) else OTHER_LANGUAGE for text in texts]
         # One person's rows in a run share the work of indexing that person's values.
-        rows = sorted((row for row, text in enumerate(texts) if text), key=owners.__getitem__)
+        rows = sorted(
+            (row for row, text in enumerate(texts) if text not in ("", OTHER_LANGUAGE)),
+            key=owners.__getitem__,
+        )
         documents = [
             Document(row, {TEXT: texts[row]}, str(owners[row]), known=own[owners[row]])
             for row in rows

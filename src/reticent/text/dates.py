@@ -4,40 +4,59 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from reticent.io.spelling.dates import MONTH_NAMES
 from reticent.privacy.keyed import PLACEHOLDER_DATE
+from reticent.privacy.lexicon import fold
+from reticent.text.finders.language import ENGLISH, Language
 
 ORDERS = "day-first", "month-first"
 
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_WEEKDAYS = {
+    "en": "monday tuesday wednesday thursday friday saturday sunday",
+    "de": "montag dienstag mittwoch donnerstag freitag samstag sonntag",
+    "fr": "lundi mardi mercredi jeudi vendredi samedi dimanche",
+    "es": "lunes martes miércoles jueves viernes sábado domingo",
+}
+_MONTH_NAMES = dict(zip(_WEEKDAYS, MONTH_NAMES, strict=True))
+_OTHER_SPELLINGS = {"janner": "januar", "feber": "februar", "maerz": "marz", "mrz": "marz"}
 _TOKEN = re.compile(
     r"(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:[-+]\d\d:?\d\d)?)|"
     r"(?P<compact>(?:19|20)\d\d(?=[01]\d[0-3]\d(?!\d))|(?<=(?:19|20)\d\d)[01]\d(?=[0-3]\d(?!\d)))|"
-    r"(?P<number>[0-9]+)(?P<ordinal>st|nd|rd|th)?|\w[^\W\d]*",
+    r"(?P<number>[0-9]+)(?P<ordinal>st|nd|rd|th|er\b)?|\w[^\W\d]*",
     re.IGNORECASE,
 )
-_FILLERS = frozenset(["of", "the", "on", "at", "day", "de", "del", "am", "pm", "t", "z", "utc"])
+_FILLERS = frozenset(
+    ["of", "the", "on", "at", "day", "de", "del", "ano", "am", "pm", "t", "z", "utc"]
+)
 _LONGEST = 60
 #: For a date that gives no year.
 _LEAP_YEAR, _COMMON_YEAR = 2004, 2002
 
 
 def _names(languages: list[list[str]]) -> dict[str, tuple[list[str], int]]:
-    """Each name's list, cut short if the name is, and its place there. English comes first."""
+    """Each name's list, cut short if the name is, and its place there. The first list wins."""
     found: dict[str, tuple[list[str], int]] = {}
     for names in languages:
         short = [name[: 4 if name.startswith("jui") else 3] for name in names]
         for length, spelled in ((None, names), (3, short), (4, short), (5, short)):
             for place, name in enumerate(names):
                 if name[:length] != "jui":
-                    found.setdefault(name[:length], (spelled, place))
+                    found.setdefault(fold(name[:length]), (spelled, place))
     return found
 
 
-_MONTHS = _names([names.split() for names in MONTH_NAMES])
-_DAYS = _names([_WEEKDAYS])
+@cache
+def _months(language: Language) -> dict[str, tuple[list[str], int]]:
+    """ "April" and "mai" are in two languages, and move to a month of the text's own."""
+    found = _names([names.split() for names in (_MONTH_NAMES[language.code], *MONTH_NAMES)])
+    return found | {other: found[usual] for other, usual in _OTHER_SPELLINGS.items()}
+
+
+@cache
+def _days(language: Language) -> dict[str, tuple[list[str], int]]:
+    return _names([_WEEKDAYS[language.code].split()])
 
 
 @dataclass(frozen=True)
@@ -47,6 +66,7 @@ class Written:
     parts: dict[str, re.Match[str]]
     #: With what it lacks filled in by a middling value.
     when: date
+    language: Language
 
     @property
     def complete(self) -> bool:
@@ -75,13 +95,14 @@ class Written:
             if role == "year":
                 new = f"{when.year:04}"[-len(old) :]
             elif role == "weekday":
-                new = cased_like(old, _DAYS[old.lower()][0][when.weekday()])
+                new = cased_like(old, _days(self.language)[fold(old)][0][when.weekday()])
             elif old.isalpha():
                 terse = old.lower() == "may" and "-" in self.text
-                new = cased_like(old, _MONTHS["jan" if terse else old.lower()][0][when.month - 1])
+                names, _ = _months(self.language)["jan" if terse else fold(old)]
+                new = cased_like(old, names[when.month - 1])
             else:
                 number = when.day if role == "day" else when.month
-                ending = token["ordinal"] and cased_like(token["ordinal"], _ordinal(number))
+                ending = token["ordinal"] and _ordinal(number, like=token["ordinal"])
                 new = f"{number:0{2 if padded else 1}}{ending or ''}"
             text = text[: token.start()] + new + text[token.end() :]
         return text
@@ -93,18 +114,21 @@ def cased_like(old: str, new: str) -> str:
     return new.upper() if old.isupper() and len(old) > 1 else new[:1].upper() + new[1:]
 
 
-def _ordinal(day: int) -> str:
-    return "th" if 10 < day < 14 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
+def _ordinal(day: int, like: str) -> str:
+    if like.lower() == "er":
+        return like if day == 1 else ""
+    ending = "th" if 10 < day < 14 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
+    return cased_like(like, ending)
 
 
 @lru_cache(1 << 14)
-def readings(text: str) -> dict[str, Written]:
+def readings(text: str, language: Language = ENGLISH) -> dict[str, Written]:
     """What the text means under each order of day and month that makes it a date."""
     parts: dict[str, re.Match[str]] = {}
-    numbers = []
+    numbers, months, days = [], _months(language), _days(language)
     for token in _TOKEN.finditer(text) if len(text) <= _LONGEST else ():
-        word = token[0].lower()
-        role = "month" if word in _MONTHS else "weekday" if word in _DAYS else None
+        word = fold(token[0])
+        role = "month" if word in months else "weekday" if word in days else None
         if token["number"] or token["compact"]:
             numbers.append(token)
         elif role and role not in parts:
@@ -116,8 +140,8 @@ def readings(text: str) -> dict[str, Written]:
         roles = _roles(text, numbers, "month" in parts, order)
         if len(roles) == len(numbers) and (parts or roles):
             whole = parts | dict(zip(roles, numbers, strict=True))
-            if when := _meaning(whole):
-                found[order] = Written(text, whole, when)
+            if when := _meaning(whole, language):
+                found[order] = Written(text, whole, when, language)
     return found
 
 
@@ -139,11 +163,11 @@ def _roles(text: str, numbers: list[re.Match[str]], named: bool, order: str) -> 
     return [*others, "year"] if years[-1] else []
 
 
-def _meaning(parts: dict[str, re.Match[str]]) -> date | None:
+def _meaning(parts: dict[str, re.Match[str]], language: Language) -> date | None:
     if parts.keys() == {"weekday"}:
-        return date(2001, 1, 1 + _DAYS[parts["weekday"][0].lower()][1])
+        return date(2001, 1, 1 + _days(language)[fold(parts["weekday"][0])][1])
     values = {
-        role: _MONTHS[token[0].lower()][1] + 1
+        role: _months(language)[fold(token[0])][1] + 1
         if token[0].isalpha()
         else int(token["number"] or token[0])
         for role, token in parts.items()
@@ -170,9 +194,10 @@ def order_shown(texts: Iterable[str]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def read_date(text: str, order: str | None) -> Written | None:
+def read_date(text: str, order: str | None, language: Language = ENGLISH) -> Written | None:
     """None if it is no date, or could be two."""
-    found = readings(text)
+    found = readings(text, language)
     if len({written.when for written in found.values()}) == 1:
         return found.get(order or "") or next(iter(found.values()))
-    return found.get(order or ("day-first" if re.search(r"\d\.\d", text) else ""))
+    day_first = language is not ENGLISH or re.search(r"\d\.\d", text)
+    return found.get(order or ("day-first" if day_first else ""))

@@ -8,28 +8,40 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from reticent.core.errors import InputError
-from reticent.privacy.lexicon import COUNTRY, fold, is_ordinary, look_up
+from reticent.privacy.lexicon import COUNTRY, fold, is_ordinary
 from reticent.text.draft import Spool
+from reticent.text.finders.detection import read_as
+from reticent.text.finders.language import ENGLISH, Language
 from reticent.text.finders.medicine import is_term
-from reticent.text.finders.words import AILMENTS, ROLES, any_of
+from reticent.text.finders.words import AILMENTS, BESIDE_NAMES, any_of
 from reticent.text.finding import PERSON, SURE, Finding, merge
 from reticent.text.io.document import Document
 from reticent.text.scan import Scanned
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _AS_EPONYM = re.compile(rf"(?:['\u2019]s?)? {any_of(AILMENTS)}\b", re.IGNORECASE)
+_WORD_BEFORE, _WORD_AFTER = re.compile(r"(\w+) (?:de )?\Z"), re.compile(r"-(\w+)")
 #: From this frequency in the lexicon up, a name is too common to point at one person.
 _COMMON = 5
 _fold = lru_cache(1 << 16)(fold)
 
 
 @lru_cache(1 << 16)
-def _traits(word: str) -> tuple[bool, bool]:
+def _traits(word: str, language: Language) -> tuple[bool, bool]:
     """Whether it is an ordinary word too, and whether it is rare."""
-    traits = look_up([word])
-    ordinary = bool(is_ordinary(traits)[0]) or word in ROLES or is_term(word)
+    traits = language.look_up([word])
+    ordinary = bool(is_ordinary(traits)[0]) or bool(language.role(word)) or is_term(word)
     rare = traits["frequency"][0] < _COMMON and not traits["lists"][0] & COUNTRY
     return ordinary, bool(rare) and not ordinary and len(word) > 3
+
+
+def _is_eponym(text: str, word: re.Match[str], language: Language) -> bool:
+    """As in "Crohn's disease", "Morbus Crohn" and "maladie de Crohn"."""
+    if language is ENGLISH:
+        return bool(_AS_EPONYM.match(text, word.end()))
+    before = _WORD_BEFORE.search(text, max(word.start() - 30, 0), word.start())
+    beside = (match[1] for match in (before, _WORD_AFTER.match(text, word.end())) if match)
+    return any(language.role(_fold(other)) == "ailment" for other in beside)
 
 
 class Names:
@@ -43,16 +55,19 @@ class Names:
 
     def learn(self, document: Document, found: list[list[Finding]]) -> None:
         for text, findings in zip(document.texts.values(), found, strict=True):
-            for name in (finding for finding in findings if finding.kind == PERSON):
+            if not (names := [finding for finding in findings if finding.kind == PERSON]):
+                continue
+            language = read_as(text)
+            for name in names:
                 for word in map(_fold, _WORD.findall(text, name.start, name.end)):
-                    self._add(document.person, word, name.score)
+                    self._add(document.person, word, name.score, language)
 
-    def _add(self, person: str, word: str, score: float) -> None:
-        if word in self._allowed or ROLES.get(word) in ("title", "rank", "particle", "and", "kin"):
+    def _add(self, person: str, word: str, score: float, language: Language) -> None:
+        if word in self._allowed or language.role(word) in BESIDE_NAMES:
             return
         if person:
             self._own[person][word] = max(score, self._own[person].get(word, 0))
-        if self._across_people and score >= SURE and _traits(word)[1]:
+        if self._across_people and score >= SURE and _traits(word, language)[1]:
             self._rare[word] = SURE
 
     def applied(self, document: Document, found: list[list[Finding]]) -> list[list[Finding]]:
@@ -64,14 +79,17 @@ class Names:
 
     def _mentions(self, text: str, own: dict[str, float]) -> Iterator[Finding]:
         named = {w for w in set(_WORD.findall(text)) if _fold(w) in own or _fold(w) in self._rare}
-        for match in _WORD.finditer(text) if named else ():
+        if not named:
+            return
+        language = read_as(text)
+        for match in _WORD.finditer(text):
             if match[0] not in named:
                 continue
             word = _fold(match[0])
             if word not in own:
-                if not _AS_EPONYM.match(text, match.end()):
+                if _traits(word, language)[1] and not _is_eponym(text, match, language):
                     yield Finding(*match.span(), PERSON, SURE, "a rare name in another document")
-            elif match[0][0].isupper() or not _traits(word)[0]:
+            elif match[0][0].isupper() or not _traits(word, language)[0]:
                 yield Finding(*match.span(), PERSON, own[word], "a name in this person's documents")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from reticent.privacy.cells import parse_cell
 from reticent.text.dates import order_shown, read_date
+from reticent.text.finders.detection import read_as
 from reticent.text.finding import AGE, DATE, LOCATION, Finding, merge
 from reticent.text.io.edits import Edit
 from reticent.text.scan import Scanned
@@ -29,10 +30,13 @@ _EPOCH = date(1970, 1, 1)
 class Mentions:
     """One document's findings, and the value of each that is an age, a whole date or a place."""
 
-    def __init__(self, scanned: Scanned, order: str | None, places: Mapping[str, str] | None):
+    def __init__(
+        self, scanned: Scanned, order: str | None, places: Mapping[str, str] | None, language: str
+    ):
         """``places`` are the only ones that count, by their folded names."""
         self.document, found = scanned
         texts = list(self.document.texts.values())
+        self._language = read_as(max(texts, key=len, default=""), language)
         # What only looks like a label would be taken for one.
         self.found = [
             merge([*findings, *(Finding(*m.span(), m[1], 1.0, "label") for m in LABEL.finditer(t))])
@@ -48,7 +52,11 @@ class Mentions:
         if finding.kind == AGE and not _INFANT.match(text, finding.start, finding.end + 8):
             years = _YEARS.fullmatch(written)
             return str(int(years[1])) if years and int(years[1]) <= _OLDEST else ""
-        if finding.kind == DATE and (day := read_date(written, self._order)) and day.complete:
+        if (
+            finding.kind == DATE
+            and (day := read_date(written, self._order, self._language))
+            and day.complete
+        ):
             return day.when.isoformat()
         if finding.kind == LOCATION and self._places is not None:
             return self._places.get(fold(written), "")

@@ -23,7 +23,7 @@ from reticent.text.release import TextJob, reads_all
 from reticent.text.replacing import Redactor
 from reticent.text.scan import scan
 from reticent.text.spans import Spans
-from reticent.text.summary import OTHER_LANGUAGES, Tally
+from reticent.text.summary import OTHER_LANGUAGES, READ, Tally
 
 #: Holds each batch's tally, in its first row, so that it is kept with the rows that it counts.
 _TALLY = "\0tally"
@@ -31,7 +31,7 @@ _TALLY = "\0tally"
 _RELEASED = "\0released"
 
 
-def redact_large(job: TextJob, redactor: Redactor, language: str) -> LargeTable:
+def redact_large(job: TextJob, redactor: Redactor) -> LargeTable:
     """The released rows. ``job.tally`` is filled."""
     table, corpus, selection, secret = job.corpus.table, job.corpus, job.selection, job.secret
     assert isinstance(table, LargeTable)
@@ -42,7 +42,7 @@ def redact_large(job: TextJob, redactor: Redactor, language: str) -> LargeTable:
     ids = [name for name in table.names if name.casefold() == ID]
     needed = {*shown, *naming, *ids, *table.find(selection.person, "``person``")}
     draws, pool = Draws.of(job.randomness), table.engine.in_one_process
-    everything = reads_all(redactor.search, language)
+    everything = reads_all(redactor.search)
 
     def treat(piece: Piece) -> Arrays:
         own, randomness = open_corpus(piece.table(), selection), draws(piece)
@@ -85,7 +85,7 @@ def redact_large(job: TextJob, redactor: Redactor, language: str) -> LargeTable:
     corpus.notes.append(size_note(table))
     if job.tally.foreign:
         if not job.tally.documents:
-            raise InputError(f"Nothing here is in English. {OTHER_LANGUAGES}")
+            raise InputError(f"Nothing here is in {READ}. {OTHER_LANGUAGES}")
         treated = treated.where(lambda piece: ~_blank(piece.column(_RELEASED))).measured()
     released = treated.select(shown)
     # Under one seed and key, two releases would otherwise share their order.

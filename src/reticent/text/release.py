@@ -20,6 +20,8 @@ from reticent.io.tables import to_frame
 from reticent.release.results import Release
 from reticent.release.safeguards import bound_randomness
 from reticent.text.draft import Draft, check_output
+from reticent.text.finders.detection import language_of
+from reticent.text.finders.finder import DETECT
 from reticent.text.finding import Finding
 from reticent.text.following import Names, followed, followed_in_memory
 from reticent.text.io.corpus import JSON_LINES, Corpus, Selection, as_cell, form_of, open_corpus
@@ -27,17 +29,16 @@ from reticent.text.io.document import TEXT, Document
 from reticent.text.io.edits import Edit
 from reticent.text.io.formats import DocumentFile, format_named
 from reticent.text.known import knowing, naming_columns
-from reticent.text.languages import is_foreign
 from reticent.text.scan import Identifiers, Scanned, scan
 from reticent.text.spans import Spans
-from reticent.text.summary import OTHER_LANGUAGES, Tally, input_section, left_out_section
+from reticent.text.summary import OTHER_LANGUAGES, READ, Tally, input_section, left_out_section
 
 _MOST_NAMED = 1000
 
 
-def reads_all(search: Identifiers, language: str) -> bool:
+def reads_all(search: Identifiers) -> bool:
     """Whoever gives a model, or names the language, answers for it."""
-    return search.model is not None or language != "detect"
+    return search.model is not None or search.language != DETECT
 
 
 @dataclass
@@ -108,7 +109,9 @@ class TextJob:
     ) -> Iterator[Document]:
         """Less those in another language, unless they are ``wanted`` all the same."""
         for place, document in enumerate(documents):
-            if wanted(document) or not any(map(is_foreign, document.parts())):
+            languages = set() if wanted(document) else {*map(language_of, document.parts())}
+            if None not in languages:
+                self.tally.languages.update(language.code for language in languages if language)
                 yield document
             else:
                 self.foreign.add(place)
@@ -116,9 +119,9 @@ class TextJob:
                 if len(self.foreign) <= _MOST_NAMED:
                     self.tally.foreign_ids.append(as_cell(document.id))
 
-    def scanned(self, search: Identifiers, language: str) -> Iterator[Scanned]:
+    def scanned(self, search: Identifiers) -> Iterator[Scanned]:
         """The documents with their findings, each name followed through the others."""
-        documents = self.readable(self.own_documents(), lambda _: reads_all(search, language))
+        documents = self.readable(self.own_documents(), lambda _: reads_all(search))
         first = self.watched(scan(documents, search))
         piped = isinstance(self.source, str | os.PathLike) and Path(self.source).is_fifo()
         if piped or self.corpus.form in ("text", "file"):
@@ -139,7 +142,7 @@ class TextJob:
                 progress("Finding", self.corpus.done)
             yield item
         if not count and self.foreign:
-            raise InputError(f"Nothing here is in English. {OTHER_LANGUAGES}")
+            raise InputError(f"Nothing here is in {READ}. {OTHER_LANGUAGES}")
         if not count:
             hint = " No file there could be read as one; a folder of tables needs ``column``."
             hint = hint if self.corpus.left_out else ""
@@ -260,7 +263,7 @@ class TextRelease(Release):
     @property
     def left_out(self) -> list[tuple[str, str]]:
         """Each file that could not be read, or document in another language, and why."""
-        foreign = [(name, "It is not in English.") for name in self._job.tally.foreign_ids]
+        foreign = [(name, f"It is not in {READ}.") for name in self._job.tally.foreign_ids]
         return [*self._job.corpus.left_out, *foreign]
 
     def _need_memory(self, what: str) -> None:

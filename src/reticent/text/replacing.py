@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from reticent.privacy.keyed import DEFAULT_SHIFT
+from reticent.text.finders.detection import read_as
 from reticent.text.finding import Finding
 from reticent.text.io.document import Document
 from reticent.text.io.edits import Edit
@@ -55,5 +56,6 @@ class Redactor:
         if self.style == "surrogate":
             # A document of nobody in particular has a shift of its own.
             person = document.person or "\0".join(["", *document.texts.values()])
-            return [self.surrogates.edits(text, findings, person) for text, findings in pairs]
+            language = read_as(max(document.texts.values(), key=len), self.search.language)
+            return [self.surrogates.edits(text, own, person, language) for text, own in pairs]
         return [masks(*pair) if self.style == "mask" else tags(pair[1]) for pair in pairs]

@@ -8,9 +8,11 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Protocol
 
+from reticent.core.errors import UsageError
 from reticent.core.progress import progress
 from reticent.text.echoes import with_echoes
 from reticent.text.finders import Finder
+from reticent.text.finders.finder import DETECT, NEEDS_MODEL
 from reticent.text.finding import Finding, merge
 from reticent.text.io.document import Document
 from reticent.text.io.formats import DocumentFile
@@ -47,6 +49,12 @@ class Identifiers:
     ages_from: int = 90
     patterns: tuple[str, ...] = ()
     min_score: float = 0.0
+    language: str = DETECT
+    model_only: bool = False
+
+    def __post_init__(self) -> None:
+        if self.model_only and self.model is None:
+            raise UsageError(NEEDS_MODEL)
 
     @property
     def uses_all_cores(self) -> bool:

@@ -7,6 +7,8 @@ from typing import Any
 
 from reticent.core.findings import Attack, Block, Grid, Note, Section, counted, listed, percent
 from reticent.text.attacks import Value, search_attack, survivors_in_each, values_of
+from reticent.text.finders.language import ENGLISH
+from reticent.text.finders.locales import LANGUAGES
 from reticent.text.finding import DIRECT, Finding
 from reticent.text.io.corpus import Corpus, as_cell
 from reticent.text.io.document import Document, whole_characters
@@ -17,9 +19,10 @@ SAMPLE = 200_000
 MOST_PASSAGES = 40
 _CONTEXT = 60
 _MOST_FIELDS = 50
+READ = "English, Spanish, German or French"
 OTHER_LANGUAGES = (
     "In another language the finders miss names and take ordinary words. Pass a ``model`` for "
-    "the language, or ``language en`` to read everything as English."
+    "the language, or name the nearest of the four, such as ``language en``, to read all as that."
 )
 _TREATMENTS = {
     "text": "Treated",
@@ -41,6 +44,8 @@ class Tally:
         #: How many documents were left out for their language, and the first ones' ids.
         self.foreign = 0
         self.foreign_ids: list[str] = []
+        #: How many documents had a text in each language, where that was detected.
+        self.languages: Counter[str] = Counter()
         self.kinds: Counter[str] = Counter()
         self._values: set[Value] = set()
         self._direct: set[Value] = set()
@@ -96,6 +101,7 @@ class Tally:
         self.characters += other.characters
         self.replaced += other.replaced
         self.kinds += other.kinds
+        self.languages += other.languages
         passages = (other._least_certain | self._least_certain).items()
         self._least_certain = dict(nsmallest(MOST_PASSAGES, passages, key=lambda item: item[1]))
 
@@ -113,6 +119,7 @@ class Tally:
         return {
             "documents": self.documents,
             "documents_in_other_languages": self.foreign,
+            "languages": dict(sorted(self.languages.items())),
             "characters": self.characters,
             "findings": self.kinds.total(),
             "kinds": dict(self.kinds.most_common()),
@@ -121,10 +128,14 @@ class Tally:
 
     def language_sections(self) -> list[Section]:
         text = (
-            f"{counted(self.foreign, 'document is', 'documents are')} not in English, and so left "
+            f"{counted(self.foreign, 'document is', 'documents are')} not in {READ}, and so left "
             f"out. {OTHER_LANGUAGES}"
         )
-        return [Section("Other languages", [Note(text, "warning")])] if self.foreign else []
+        blocks: list[Block] = [Note(text, "warning")] if self.foreign else []
+        if self.languages.keys() - {ENGLISH.code}:
+            rows = [(LANGUAGES[code].name, f"{n:,}") for code, n in self.languages.most_common()]
+            blocks.insert(0, Grid(rows, ("Read as", "Documents")))
+        return [Section("Languages", blocks)] if blocks else []
 
     def section(self) -> Section:
         rows = [(kind, f"{count:,}") for kind, count in self.kinds.most_common()]

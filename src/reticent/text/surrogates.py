@@ -3,89 +3,54 @@
 import hashlib
 import re
 import string
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 
-import numpy as np
-
-from reticent.core.arrays import Words
 from reticent.privacy.keyed import day_shift, keyed
 from reticent.text import finding as kinds
+from reticent.text import stand_ins
 from reticent.text.dates import cased_like, order_shown, read_date, readings
+from reticent.text.finders.language import ENGLISH, Language
 from reticent.text.finding import SURE, Finding
 from reticent.text.io.edits import Edit
 from reticent.text.terms import WORD, fold, folded_words
 from reticent.text.zones import outside, zone_edits
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_TITLES = _words("mr mrs ms miss mx dr prof professor doctor sir dame jr sr md rn phd and")
-#: What says the sort of a place or body, and not which one.
-_SORTS = _words("""
-    the of and for at in on de street road rd st avenue ave lane ln drive dr boulevard blvd way
-    court ct place square apt suite unit floor box city town county district state province region
-    hospital clinic medical health center centre care university college school institute department
-    ministry office police bank company group inc ltd llc plc gmbh corp co
-""")
-_PLACE_STARTS = _words("""
-    alder ash birch black bright brook clear cold crane deer elm fair fern glen green hart hazel
-    high holly iron king lark long maple marsh mill moor oak pine raven red rock rose silver stone
-    thorn well white willow wood
-""")
-_PLACE_ENDS = _words("""
-    borough bourne bridge bury by combe crest dale field ford gate ham haven hurst ley mere mont
-    port ridge stead stow ton vale wick worth
-""")
-_AGE_WORDS = _words("age aged of year years yr yrs y o yo old month months m f")
+_AGE_WORDS = frozenset(
+    [
+        "age",
+        "aged",
+        "of",
+        "year",
+        "years",
+        "yr",
+        "yrs",
+        "y",
+        "o",
+        "yo",
+        "old",
+        "month",
+        "months",
+        "m",
+        "f",
+    ]
+)
 _AFTER_APOSTROPHE = re.compile(r"(?<=\w['\u2019])s\b", re.IGNORECASE)
 _SCHEME = re.compile(r"(?:[a-z]+://)?(?:www\.)?", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,3}")
 _OLD = 90
 
 
-class _Pool:
-    """Words to choose from. Each value ranks them all, so a new word changes few choices."""
-
-    def __init__(self, words: Mapping[str, float]) -> None:
-        self.words = sorted(words)
-        #: How common each is.
-        self.shares = {fold(word): share for word, share in words.items()}
-        digests = b"".join(hashlib.sha256(word.encode()).digest()[:8] for word in self.words)
-        self._marks: Words = np.frombuffer(digests, "<u8")
-
-    def choose(self, draw: bytes, unlike: str) -> str:
-        salt, factor = np.frombuffer(draw[:16], "<u8")
-        ranks = (self._marks ^ salt) * (factor | np.uint64(1))
-        if fold(self.words[best := int(ranks.argmax())]) == unlike:
-            ranks[best] = 0
-        return self.words[int(ranks.argmax())]
-
-
-@cache
-def _pools() -> dict[str, _Pool]:
-    from faker.providers.person.en_US import Provider
-
-    return {
-        "female": _Pool(Provider.first_names_female),
-        "male": _Pool(Provider.first_names_male),
-        "family": _Pool(Provider.last_names),
-        "place": _Pool({start + end: 1 for start in _PLACE_STARTS for end in _PLACE_ENDS}),
-        "letter": _Pool(dict.fromkeys(string.ascii_lowercase, 1)),
-    }
-
-
 class Surrogates:
     def __init__(self, key: bytes, max_shift: int, order: str | None) -> None:
         self._key, self._max_shift, self._order = key, max_shift, order
-        self._of = lru_cache(1 << 16)(self._surrogate)
-        self._word = lru_cache(1 << 16)(self._chosen)
+        self._in = cache(partial(_Substitutes, key))
         #: How many dates were tagged because their day and month could be either way round.
         self.open_dates = 0
 
-    def edits(self, text: str, findings: Sequence[Finding], person: str) -> list[Edit]:
+    def edits(
+        self, text: str, findings: Sequence[Finding], person: str, language: Language = ENGLISH
+    ) -> list[Edit]:
         """What has no surrogate, such as a length of time, gets its tag.
 
         So does a finding that is not sure. If it is a lab value or a drug after all, a tag shows
@@ -110,15 +75,27 @@ class Surrogates:
             ):
                 edits.append((start, end, f"[{kind}]"))
                 continue
-            new = self._date(old, days, order) if kind == kinds.DATE else self._of(kind, old)
+            if kind == kinds.DATE:
+                new = self._date(old, days, order, language)
+            else:
+                new = self._in(language).of(kind, old)
             edits.append((start, end, new or f"[{kind}]"))
         return sorted(edits)
 
-    def _date(self, old: str, days: int, order: str | None) -> str | None:
-        if written := read_date(old, order):
+    def _date(self, old: str, days: int, order: str | None, language: Language) -> str | None:
+        if written := read_date(old, order, language):
             return written.shifted(days)
         self.open_dates += bool(readings(old))
         return None
+
+
+class _Substitutes:
+    """The surrogates of all but dates, in one language."""
+
+    def __init__(self, key: bytes, language: Language) -> None:
+        self._key, self._language = key, language
+        self.of = lru_cache(1 << 16)(self._surrogate)
+        self._word = lru_cache(1 << 16)(self._chosen)
 
     def _surrogate(self, kind: str, old: str) -> str | None:
         makers: dict[str, Callable[[str], str]] = {
@@ -136,7 +113,7 @@ class Surrogates:
         return None if fold(new) == fold(old) else new
 
     def _chosen(self, word: str, pool: str) -> str:
-        pools = _pools()
+        pools = stand_ins.pools(self._language)
         if len(word) == 1:
             pool = "letter"
         elif pool == "name":
@@ -150,20 +127,31 @@ class Surrogates:
             word = fold(match[0])
             if word in kept or _AFTER_APOSTROPHE.match(old, match.start()):
                 return match[0]
+            if self._joins_names(match[0], old[match.end() : match.end() + 1]):
+                return match[0]
             beside = old[max(match.start() - 1, 0) : match.end() + 1]
             if any(map(str.isdigit, beside)) or (len(word) == 2 and match[0].isupper()):
                 return self._code(match[0])
-            return cased_like(match[0], self._word(word, pool))
+            head = self._language.head(match[0]) if pool == "place" else ""
+            return cased_like(match[0], self._word(word, pool) + head)
 
         return WORD.sub(new, old)
 
+    def _joins_names(self, word: str, after: str) -> bool:
+        """A particle such as "de la", or a degree. With a capital or no dot, either is a name."""
+        role = "" if self._language is ENGLISH else self._language.role(fold(word))
+        is_degree = role in ("degree", "title") and after in (".", "-")
+        return is_degree or (role in ("of", "article", "and") and word.islower() and after != "")
+
     def _person(self, old: str) -> str:
-        return self._word_by_word(old, "name", _TITLES)
+        return self._word_by_word(old, "name", stand_ins.titles(self._language))
 
     def _place(self, old: str) -> str:
         words = list(filter(str.isalpha, folded_words(old)))
-        # In Court Street, the first word is the name.
-        kept = _SORTS.difference(words[:1]) if _SORTS.issuperset(words) else _SORTS
+        # In Court Street the first word is the name, and in Calle Alameda the last.
+        sorts = stand_ins.sorts(self._language)
+        name = words[:1] if self._language is ENGLISH else words[-1:]
+        kept = sorts.difference(name) if sorts.issuperset(words) else sorts
         return self._word_by_word(old, "place", kept)
 
     def _email(self, old: str) -> str:

@@ -26,6 +26,7 @@ from reticent.text.commands.options import (
     Kept,
     Language,
     Model,
+    ModelOnly,
     Person,
     Pseudonymized,
     SpansFile,
@@ -59,6 +60,7 @@ def text_generalize(
     allow: Allowed = None,
     deny: Denied = None,
     model: Model = None,
+    model_only: ModelOnly = False,
     language: Language = "detect",
     encoding: Encoding = None,
     read: Reading = None,
@@ -72,14 +74,14 @@ def text_generalize(
     >>> release = reticent.text_generalize("examples/notes.jsonl", k=5, person="patient")
     >>> release.save("general.jsonl")
     """
-    search = identifiers(allow, deny, model, ages_from=0)
+    search = identifiers(allow, deny, model, ages_from=0, language=language, model_only=model_only)
     listing = read_hierarchies(hierarchies, [COLUMNS[LOCATION]]).get(COLUMNS[LOCATION])
     places = None if listing is None else {fold(row[0]): row[0].strip() for row in listing}
     apart = person is not None and person.casefold() == NO_PERSON
     selection = Selection(column, keep, pseudonymize, None if apart else person, encoding, read)
     job = TextJob.open(source, None, selection, spans=spans, key=key, seed=seed)
-    scanned = job.scanned(search, language)
-    corpus = [Mentions(item, job.corpus.dates, places) for item in scanned]
+    scanned = job.scanned(search)
+    corpus = [Mentions(item, job.corpus.dates, places, language) for item in scanned]
 
     person, names = _owners(job, [mentions.document for mentions in corpus], apart=apart)
     # A blank sorts first, as ``People`` has it.

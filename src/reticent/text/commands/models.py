@@ -1,6 +1,8 @@
 """``text train`` and ``text evaluate``: fit a finder to labelled text, and score the finders."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +12,19 @@ from reticent.core.options import Data, Names, Option, split_names
 from reticent.core.progress import progress
 from reticent.release.command import Encoding, command
 from reticent.release.results import Product, Result
-from reticent.text.commands.options import Allowed, Denied, MinScore, Model, Patterns, identifiers
+from reticent.text.commands.options import (
+    Allowed,
+    Denied,
+    Language,
+    MinScore,
+    Model,
+    ModelOnly,
+    Patterns,
+    identifiers,
+)
 from reticent.text.finders import Finder, training
 from reticent.text.finders.crf import Crf
+from reticent.text.finders.detection import read_as
 from reticent.text.finders.labels import Labelled, Tally, read_labelled
 from reticent.text.scan import Identifiers
 
@@ -46,9 +58,10 @@ def text_train(
     no_words: Annotated[
         bool, Option("Keep every word of your text out of the model, at some cost in accuracy.")
     ] = False,
+    language: Language = "detect",
     encoding: Encoding = None,
 ) -> Trained:
-    """Fit a CRF to your own labels. Given as ``model``, it adds to the default finders.
+    """Fit a CRF to your own labels. Given as ``model``, it adds to the shipped one or replaces it.
 
     Examples
     --------
@@ -58,9 +71,12 @@ def text_train(
     """
     documents = read_labelled(labelled, encoding)
     training.check_size(documents)
+    spoken, _ = Counter(read_as(d.text, language) for d in documents).most_common(1)[0]
 
     def fit(part: Sequence[Labelled]) -> Crf:
-        return training.train(part, set() if no_words else training.vocabulary(part))
+        return training.train(
+            part, set() if no_words else training.vocabulary(part, spoken), spoken
+        )
 
     model = fit(documents)
     verdict = f"Trained on {counted(len(documents), 'document')}."
@@ -69,13 +85,17 @@ def text_train(
     tests = documents[::_HELD_OUT]
     rest = [document for n, document in enumerate(documents) if n % _HELD_OUT]
     if len(documents) >= _FEWEST_TO_TEST and all(any(d.spans for d in p) for p in (tests, rest)):
-        before, after = _score(Finder(), tests), _score(Finder(model=fit(rest)), tests)
+        trial = partial(Finder, model=fit(rest), language=language)
+        finders = Finder(language=language), trial(), trial(model_only=True)
+        before, after, alone = (_score(finder, tests) for finder in finders)
         verdict += (
             f" On {counted(len(tests), 'document')} held out of a trial run, recall went from "
             f"{percent(before.recall)} to {percent(after.recall)}, and precision from "
-            f"{percent(before.precision)} to {percent(after.precision)}."
+            f"{percent(before.precision)} to {percent(after.precision)}. With ``model_only`` they "
+            f"are {percent(alone.recall)} and {percent(alone.precision)}."
         )
         facts |= {"held_out": _figures(after), "held_out_without_model": _figures(before)}
+        facts["held_out_model_only"] = _figures(alone)
     else:
         verdict += " That is too few with labels to test on: run text evaluate on others."
     return Trained(Findings("Text model", Note(verdict), sections, facts), model)
@@ -115,6 +135,8 @@ def text_evaluate(
     patterns: Patterns = None,
     min_score: MinScore = 0.0,
     model: Model = None,
+    model_only: ModelOnly = False,
+    language: Language = "detect",
     encoding: Encoding = None,
 ) -> Result:
     """Score the finders, word by word, against text that you have labelled.
@@ -126,7 +148,17 @@ def text_evaluate(
     >>> scores.facts["recall"]
     1.0
     """
-    search = identifiers(allow, deny, model, split_names(kinds), ages_from, patterns, min_score)
+    search = identifiers(
+        allow,
+        deny,
+        model,
+        split_names(kinds),
+        ages_from,
+        patterns,
+        min_score,
+        language=language,
+        model_only=model_only,
+    )
     documents = read_labelled(labelled, encoding)
     tally = _score(Finder(**vars(search)), documents)
     verdict = (

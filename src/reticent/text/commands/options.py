@@ -71,8 +71,11 @@ MinScore = Annotated[
     float, Option("Drop findings that score less. More identifiers are missed.", least=0, most=1)
 ]
 Language = Annotated[
-    Literal["detect", "en"],
-    Option("With detect, documents that are not in English are left out. en reads all as English."),
+    Literal["detect", "en", "es", "de", "fr"],
+    Option("The language of all the text. With detect, documents in any other are left out."),
+]
+ModelOnly = Annotated[
+    bool, Option("Your model replaces the shipped one and the lists of names. Patterns still run.")
 ]
 
 
@@ -84,6 +87,9 @@ def identifiers(
     ages_from: int | None = None,
     patterns: Any = None,
     min_score: float = 0.0,
+    *,
+    language: str = Identifiers.language,
+    model_only: bool = False,
 ) -> Identifiers:
     if unknown := [kind for kind in kinds if kind.upper() not in KINDS]:
         raise UsageError(f"``kinds`` takes {', '.join(KINDS)}; not '{unknown[0]}'.")
@@ -98,4 +104,6 @@ def identifiers(
         Identifiers.ages_from if ages_from is None else ages_from,
         expressions,
         min_score,
+        language,
+        model_only,
     )

@@ -20,6 +20,7 @@ from reticent.text.commands.options import (
     Language,
     MinScore,
     Model,
+    ModelOnly,
     Patterns,
     Person,
     Pseudonymized,
@@ -74,6 +75,7 @@ def text_redact(
     patterns: Patterns = None,
     min_score: MinScore = 0.0,
     model: Model = None,
+    model_only: ModelOnly = False,
     language: Language = "detect",
     encoding: Encoding = None,
     read: Reading = None,
@@ -94,8 +96,18 @@ def text_redact(
     ['Write to [EMAIL].']
     >>> reticent.text_redact("examples/notes.jsonl").save("redacted.jsonl")
     """
-    search = identifiers(allow, deny, model, split_names(kinds), ages_from, patterns, min_score)
-    if reviewed is not None and search != Identifiers():
+    search = identifiers(
+        allow,
+        deny,
+        model,
+        split_names(kinds),
+        ages_from,
+        patterns,
+        min_score,
+        language=language,
+        model_only=model_only,
+    )
+    if reviewed is not None and search != Identifiers(language=language):
         raise UsageError(
             "``reviewed`` replaces its own spans and runs no finder. Drop ``kinds``, "
             "``ages_from``, ``allow``, ``deny``, ``patterns``, ``min_score`` and ``model``."
@@ -116,10 +128,10 @@ def text_redact(
     if is_large(source):
         from reticent.text.large import redact_large
 
-        large = redact_large(job, redactor, language)
+        large = redact_large(job, redactor)
     else:
         scanned = (
-            job.scanned(search, language)
+            job.scanned(search)
             if reviewed is None
             else job.watched(read_review(partial(job.readable, job.own_documents()), reviewed))
         )

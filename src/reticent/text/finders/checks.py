@@ -1,6 +1,7 @@
 """Checksums and numbering plans. Failing one never clears a number: a mistyped one identifies."""
 
 import re
+from collections.abc import Sequence
 
 from reticent.privacy.lexicon import look_up
 from reticent.text.finders.words import UNITS, any_of
@@ -12,7 +13,9 @@ _PHONE_SHAPE = re.compile(r"[+(0].*|(?:\d{3}[-. ])?\d{3}[-. ]\d{4}|1[-. ].*")
 _MEASURE = re.compile(
     rf"[\d.]+(?:[-/x][\d.]+)*+-?{any_of(UNITS, 's st nd rd th k p h hr hrs am pm')}(?:/\w+)*"
     r"|\d{1,3}[-/]\d{1,3}|\d{2,3}/\d{2,3}-\d{2,3}/\d{2,3}|\d+00[-/]\d+00"
-    r"|\d{1,3}(?:-\d{1,3})?(?:-[a-z]{3,})+",
+    r"|\d{1,3}(?:-\d{1,3})?(?:-[a-z]{3,})+|[012]?\dh[0-5]\d|\d+/(?:mm3|[µμumdn]?l)"
+    r"|\d{1,3}(?:x\d{1,3}){1,2}|1/\d{1,3}0|\d{1,3}-\d{1,3}(?:º|sec)|cd\d+(?:/cd\d+)+"
+    r"|(?:[0-4]|1/[24])(?:-(?:[0-4]|1/[24])){2,3}",
     re.IGNORECASE,
 )
 
@@ -72,17 +75,57 @@ def _classified(found: Finding, value: str) -> Finding:
         return found._replace(score=0.95, reason="an NHS number with a valid checksum")
     if len(digits) < 7 or not _PHONE_SHAPE.fullmatch(value):
         return found
-    if _is_phone(value):
+    if _is_phone(value, _REGIONS[1:] if value.lstrip("(")[0] == "0" else _REGIONS[:1]):
         return found._replace(kind=PHONE, score=0.9, reason="a valid phone number")
     if value.isdigit():
         return found
     return found._replace(kind=PHONE, score=0.75, reason="the shape of a phone number")
 
 
-def _is_phone(value: str) -> bool:
+def national_phone(regions: Sequence[str], found: Finding, value: str) -> Finding | None:
+    """Without a leading 0 or +, only a valid number of Spain, which has no such prefix."""
+    dialled = value.lstrip("( ")[0] in "+0"
+    if not 8 <= sum(map(str.isdigit, value)) <= 17 or re.match(r"0[.,-]", value):
+        return None
+    if not (dialled or (regions[0] == "ES" and sum(map(str.isdigit, value)) == 9)):
+        return None
+    if _is_phone(value, regions if dialled else regions[:1]):
+        return found._replace(score=0.9, reason="a valid phone number")
+    return found if dialled else None
+
+
+def spanish_identity(found: Finding, value: str) -> Finding | None:
+    """A DNI or a NIE, whose letter is its number modulo 23."""
+    number = re.sub(r"\D", "", value[:-1].upper().translate(str.maketrans("XYZ", "012")))
+    if "TRWAGMYFPDXBNJZSQVHLCKE"[int(number) % 23] == value[-1]:
+        return found
+    return None if value[-1] in "UL" and value[-2] == " " else _mistyped(found)
+
+
+def french_insurance(found: Finding, value: str) -> Finding | None:
+    """A NIR, whose key completes its number to a multiple of 97. Corsica has letters."""
+    if "." in value and " " in value:
+        return None
+    digits = re.sub(r"\W", "", value).upper()
+    digits = digits[:5] + {"2A": "19", "2B": "18"}.get(digits[5:7], digits[5:7]) + digits[7:]
+    valid = (
+        len(digits) == 15 and digits.isdigit() and not (int(digits[:13]) + int(digits[13:])) % 97
+    )
+    return found if valid else _mistyped(found)
+
+
+def _mistyped(found: Finding) -> Finding:
+    return found._replace(score=0.7, reason="the shape of a national number")
+
+
+def varied(found: Finding, value: str) -> Finding | None:
+    """A row of ones and zeros is a chart's."""
+    return found if len(set(filter(str.isdigit, value))) > 2 else None
+
+
+def _is_phone(value: str, regions: Sequence[str]) -> bool:
     import phonenumbers
 
-    regions = _REGIONS[1:] if value.lstrip("(")[0] == "0" else _REGIONS[:1]
     try:
         return any(phonenumbers.is_valid_number(phonenumbers.parse(value, r)) for r in regions)
     except phonenumbers.NumberParseException:

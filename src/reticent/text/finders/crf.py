@@ -13,11 +13,12 @@ from threadpoolctl import ThreadpoolController
 
 from reticent.core.stored import StoredFormat
 from reticent.text.finders.features import REACH, VOCABULARY, Aspects, describe, parts
+from reticent.text.finders.language import DATA, ENGLISH, Language
+from reticent.text.finders.locales import LANGUAGES
 from reticent.text.finders.tokens import Positions, Tokens
 from reticent.text.finding import KINDS
 
-FORMAT = StoredFormat("text-model", 1)
-SHIPPED = Path(__file__).with_name("data") / "english.json"
+FORMAT = StoredFormat("text-model", 2, upgrades={1: lambda content: content.update(language="en")})
 #: The label of a token that identifies nobody. It is every model's first.
 OUTSIDE = "O"
 #: Joins the values of a feature's aspects.
@@ -36,11 +37,14 @@ class Crf:
     transitions: Sequence[Sequence[float]]
     #: By template and then by value, a weight for each label, written with spaces between.
     weights: Mapping[str, Mapping[str, str]]
+    #: Whose lexicon and classes of words the weights rest on.
+    language: Language = ENGLISH
 
     @classmethod
     def read(cls, path: Path) -> "Crf":
         with FORMAT.open(path) as content:
-            model = cls(content["labels"], content["transitions"], content["weights"])
+            language = LANGUAGES[content["language"]]
+            model = cls(content["labels"], content["transitions"], content["weights"], language)
             if model.labels[0] != OUTSIDE or not set(model.labels[1:]) <= set(KINDS):
                 raise ValueError
             _ = model._compiled
@@ -48,7 +52,7 @@ class Crf:
 
     def write(self, path: Path) -> None:
         content = {"labels": self.labels, "transitions": self.transitions, "weights": self.weights}
-        FORMAT.write(path, content)
+        FORMAT.write(path, {"language": self.language.code, **content})
 
     @property
     def vocabulary(self) -> set[str]:
@@ -57,6 +61,8 @@ class Crf:
 
     def chances(self, tokens: Tokens) -> Chances:
         """For each token, the probability of each of ``KINDS``."""
+        if tokens.language is not self.language:
+            tokens = Tokens(tokens.text, self.language)
         scores = self._compiled.scores(tokens)
         # These products are too narrow for threads, which would only spin on the other cores.
         with _thread_pools().limit(limits=1, user_api="blas"):
@@ -77,9 +83,13 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def shipped_path(language: Language) -> Path:
+    return DATA / f"{language.name.lower()}.json"
+
+
 @cache
-def shipped() -> Crf:
-    return Crf.read(SHIPPED)
+def shipped(language: Language = ENGLISH) -> Crf:
+    return Crf.read(shipped_path(language))
 
 
 class _Tables:

@@ -9,7 +9,6 @@ import numpy as np
 
 from reticent.privacy.lexicon import FAMILY, GIVEN, MOSTLY_CAPITAL, REGION, SENSES, TOWN
 from reticent.text.finders.tokens import EDGE, Positions, Tokens
-from reticent.text.finders.words import ROLES
 
 
 class Aspects(NamedTuple):
@@ -71,9 +70,9 @@ def describe(tokens: Tokens) -> tuple[dict[str, Sequence[str]], Positions]:
     """Each aspect of each distinct token, and each token's place among those."""
     both = tokens.codes * 2 + tokens.is_caseless
     used = np.bincount(both) > 0
-    traits = tokens.traits.tolist()
+    words, traits = tokens.words, tokens.traits.tolist()
     rows = [
-        _aspects(tokens.words[n], tokens.folded[n], tokens.spaced[n], caseless, traits[n])
+        _aspects(words[n], tokens.folded[n], tokens.roles[n], tokens.spaced[n], caseless, traits[n])
         for n, caseless in (divmod(code, 2) for code in np.flatnonzero(used).tolist())
     ]
     columns = dict(zip(Aspects._fields, zip(*rows, strict=True), strict=True))
@@ -82,12 +81,12 @@ def describe(tokens: Tokens) -> tuple[dict[str, Sequence[str]], Positions]:
 
 @lru_cache(1 << 16)
 def _aspects(
-    word: str, folded: str, spaced: bool, caseless: bool, traits: tuple[int, ...]
+    word: str, folded: str, role: str, spaced: bool, caseless: bool, traits: tuple[int, ...]
 ) -> Aspects:
     gap = "space" if spaced and word != EDGE[0] else "none"
     if not folded.isalpha():
         form = _figure(folded) if word[0].isalnum() else _PUNCTUATION.get(folded, "symbol")
-        return _NO_ASPECTS._replace(role=ROLES.get(folded, form), form=form, look=form, gap=gap)
+        return _NO_ASPECTS._replace(role=role or form, form=form, look=form, gap=gap)
     lists, sense, sureness, frequency, capitals, lower_group, capital_group = traits
     form = _case(word, caseless)
     proper = capitals >= MOSTLY_CAPITAL or not capitals
@@ -96,7 +95,7 @@ def _aspects(
     return Aspects(
         word=folded,
         ending=f"-{folded[-3:]}" if len(folded) > 5 and frequency < 4 else "",
-        role=ROLES.get(folded, form),
+        role=role or form,
         form=form,
         look=f"{form}:{_meaning(lists, sense, sureness, capitals)}",
         gap=gap,

@@ -10,11 +10,27 @@ from pathlib import Path
 import numpy as np
 
 from reticent.core.errors import UsageError, suggest
-from reticent.text.finders import crf, harmless, listed, names, spreading, structure, tagging
+from reticent.text.finders import (
+    crf,
+    harmless,
+    listed,
+    local_patterns,
+    names,
+    patterns,
+    spreading,
+    structure,
+    tagging,
+)
+from reticent.text.finders.addressees import addressees
+from reticent.text.finders.addresses import streets_before
+from reticent.text.finders.detection import language_of
+from reticent.text.finders.language import ENGLISH, Language
+from reticent.text.finders.locales import LANGUAGES
 from reticent.text.finders.medicine import Medicine
 from reticent.text.finders.neural import Transformer
 from reticent.text.finders.own import OwnPatterns
-from reticent.text.finders.patterns import rules
+from reticent.text.finders.plausible import plausible
+from reticent.text.finders.rules import Rules
 from reticent.text.finders.tagging import Opinion
 from reticent.text.finders.tokens import EDGE, Flags, Tokens, split_words
 from reticent.text.finding import DATE, KINDS, PERSON, SURE, Finding, merge
@@ -22,7 +38,9 @@ from reticent.text.terms import Term, Terms
 
 #: Characters read at once, and those read on either side of them for context.
 WINDOW, MARGIN = 200_000, 1_000
-_OWN_MODEL = "your model"
+DETECT = "detect"
+NEEDS_MODEL = "``model_only`` needs ``model``. Add one, or drop it."
+_OWN_MODEL, _LISTED = "your model", "a listed name"
 
 
 class Finder:
@@ -30,6 +48,8 @@ class Finder:
 
     ``deny`` terms are always found. A finding made up of ``allow`` terms alone is dropped.
     ``model`` adds a file from ``text train``, or a transformer by its folder or hub name.
+    With ``model_only`` it takes the place of the shipped model and the lists of names.
+    ``language`` is a code, or "detect" to choose one for each text.
     ``patterns`` are regular expressions, each with `` -> KIND`` after it unless it finds an ID.
     Findings that score less than ``min_score`` are dropped.
     """
@@ -44,11 +64,18 @@ class Finder:
         ages_from: int = 90,
         patterns: Iterable[str] = (),
         min_score: float = 0.0,
+        language: str = DETECT,
+        model_only: bool = False,
     ) -> None:
+        if language != DETECT and language not in LANGUAGES:
+            raise UsageError(f"``language`` takes {DETECT}, {', '.join(LANGUAGES)}.")
+        if model_only and model is None:
+            raise UsageError(NEEDS_MODEL)
+        self._language, self._model_only = LANGUAGES.get(language), model_only
         self._patterns = OwnPatterns(lines) if (lines := list(patterns)) else None
         self._min_score = min_score
         self._kinds = _checked_kinds(kinds)
-        self._rules = rules(ages_from)
+        self._ages_from = ages_from
         self._allow = _Phrases(allow)
         self._deny = Terms(terms, "on the deny list") if (terms := [*map(Term, deny)]) else None
         self._model = _load(model) if isinstance(model, str | os.PathLike) else model
@@ -60,11 +87,20 @@ class Finder:
     def find_all(self, texts: Iterable[str]) -> list[list[Finding]]:
         """The findings of each of many documents: far quicker than one at a time."""
         texts = list(texts)
+        places: defaultdict[Language, list[int]] = defaultdict(list)
+        # A model for a language that is not shipped knows best how to read it.
+        fallback = self._model.language if isinstance(self._model, crf.Crf) else ENGLISH
+        for place, text in enumerate(texts):
+            places[self._language or language_of(text) or fallback].append(place)
+        results: dict[int, list[Finding]] = {}
+        for language, own in places.items():
+            results.update(zip(own, self._find_in(language, [texts[n] for n in own]), strict=True))
+        return [results[place] for place in range(len(texts))]
+
+    def _find_in(self, language: Language, texts: list[str]) -> list[list[Finding]]:
         joined = EDGE.join(["", *texts, ""])
         starts = list(accumulate((len(text) + len(EDGE) for text in texts), initial=len(EDGE)))
-        windows = [self._read(joined, start) for start in range(0, len(joined), WINDOW) if texts]
-        if not windows:
-            return []
+        windows = [self._read(joined, start, language) for start in range(0, len(joined), WINDOW)]
         found, mentions = zip(*windows, strict=True)
         repeated = spreading.spread(np.concatenate(mentions), starts)
         results: list[list[Finding]] = [[] for _ in texts]
@@ -76,10 +112,10 @@ class Finder:
                 results = [merge([*f, *own.find(t)]) for f, t in zip(results, texts, strict=True)]
         return results
 
-    def _read(self, text: str, start: int) -> tuple[list[Finding], np.ndarray]:
+    def _read(self, text: str, start: int, language: Language) -> tuple[list[Finding], np.ndarray]:
         """The findings and the possible names that touch one window, at the text's offsets."""
         first = max(start - MARGIN, 0)
-        tokens = Tokens(EDGE + text[first : start + WINDOW + MARGIN] + EDGE)
+        tokens = Tokens(EDGE + text[first : start + WINDOW + MARGIN] + EDGE, language)
         shift = first - len(EDGE)
         low, high = start - shift, start + WINDOW - shift
         allowed = self._allow.cover(tokens)
@@ -92,25 +128,38 @@ class Finder:
 
     def _find(self, tokens: Tokens, barred: Flags) -> list[Finding]:
         medicine = Medicine(tokens)
-        found = medicine.without_shapes(self._rules.find(tokens))
+
+        def sifted(guesses: list[Finding]) -> list[Finding]:
+            if tokens.language is ENGLISH:
+                return medicine.without_terms(guesses)
+            return plausible(tokens, medicine.without_shapes(guesses))
+
+        found = medicine.without_shapes(_rules(tokens.language, self._ages_from).find(tokens))
         # An unsure date gets no surrogate, so a model may widen it.
         patterned = tokens.within(f[:2] for f in found if f.kind != DATE or f.score >= SURE)
         for reason, opinion in self._opinions(tokens).items():
             marked = tagging.findings(tokens, opinion, patterned, barred, reason)
             # The user's own model knows better what identifies in the user's text.
-            marked = marked if reason == _OWN_MODEL else medicine.without_terms(marked)
+            marked = marked if reason == _OWN_MODEL else sifted(marked)
             found += tagging.weighed(tokens, marked)
         found = [finding for finding in found if finding.kind in self._kinds]
-        barred = barred | tokens.within(finding[:2] for finding in found)
-        known = tagging.findings(tokens, listed.opinion(tokens), patterned, barred, "a listed name")
-        found += medicine.without_terms(known)
-        found = [names.whole(tokens.text, f) if f.kind == PERSON else f for f in found]
-        found = structure.with_labels(tokens.text, found)
+        if not self._model_only:
+            barred = barred | tokens.within(finding[:2] for finding in found)
+            known = tagging.findings(tokens, listed.opinion(tokens), patterned, barred, _LISTED)
+            found += sifted(known)
+        text, language = tokens.text, tokens.language
+        found = [names.whole(text, f, language) if f.kind == PERSON else f for f in found]
+        found += [*addressees(tokens, found)]
+        if language is not ENGLISH:
+            found += streets_before(text, found)
+        found = structure.with_labels(text, found, language)
         return [finding for finding in found if finding.kind in self._kinds]
 
     def _opinions(self, tokens: Tokens) -> dict[str, Opinion]:
         """Each model's opinion, by the reason that its findings give."""
-        shipped = crf.shipped().chances(tokens)
+        if self._model and self._model_only:
+            return {_OWN_MODEL: Opinion.of(self._model.chances(tokens))}
+        shipped = crf.shipped(tokens.language).chances(tokens)
         if isinstance(self._model, crf.Crf):
             own = self._model.chances(tokens)
             return {"the statistical model": Opinion.of(shipped), _OWN_MODEL: Opinion.of(own)}
@@ -118,6 +167,12 @@ class Finder:
             both = self._model.vote(tokens, shipped)
             return {"the statistical model and the transformer": Opinion.of(both)}
         return {"the statistical model": Opinion.of(shipped)}
+
+
+def _rules(language: Language, ages_from: int) -> Rules:
+    if language is ENGLISH:
+        return patterns.rules(ages_from)
+    return local_patterns.rules(language, ages_from)
 
 
 def _load(model: str | os.PathLike[str]) -> crf.Crf | Transformer:

@@ -5,10 +5,11 @@ import re
 import numpy as np
 
 from reticent.privacy.lexicon import COUNTRY, FAMILY, GIVEN, REGION, SENSES, TOWN, look_up
-from reticent.text.finders.harmless import before, takes_object
+from reticent.text.finders.harmless import may_be_eponym
+from reticent.text.finders.language import ENGLISH
 from reticent.text.finders.tagging import Opinion
 from reticent.text.finders.tokens import Flags, Tokens
-from reticent.text.finders.words import AILMENTS, GRAMMAR, ROLES
+from reticent.text.finders.words import GRAMMAR
 from reticent.text.finding import KINDS, LOCATION, PERSON
 
 ALONE, IN_FULL = 0.5, 0.8
@@ -21,15 +22,19 @@ def opinion(tokens: Tokens) -> Opinion:
     lists, sense, capitals = map(tokens.trait, ("lists", "sense", "capitals"))
     sureness = tokens.trait("sureness")
     is_given, is_family, is_place = (sense == SENSES.index(s) for s in ("given", "family", "place"))
-    personal = ~before(tokens, tokens.among(*AILMENTS.split()) & ~takes_object(tokens))
-    free = personal & tokens.each(len(word) > 2 and word not in ROLES for word in tokens.folded)
+    personal = ~may_be_eponym(tokens)
+    free = personal & tokens.each(len(word) > 2 for word in tokens.folded) & tokens.in_role("")
+    if tokens.language is not ENGLISH:
+        # Among small letters, "EVA" is a scale of pain.
+        free &= tokens.is_caseless | ~tokens.each(len(w) < 5 and w.isupper() for w in tokens.words)
     proper = free & np.isin(capitals, (5, 6))
     name = proper & (is_given | is_family) & (sureness == 2) & (lists & (GIVEN | FAMILY) > 0)
     # "with Will and Hope": a capital that neither a sentence nor a heading accounts for.
     lower = tokens.each(map(str.islower, tokens.words))
     stray = tokens.each(map(str.istitle, tokens.words)) & np.roll(lower, 1)
     wordlike = free & is_given & (sureness == 2) & (lists & GIVEN > 0) | tokens.among("will")
-    name |= wordlike & stray & ~np.roll(tokens.is_capital, -1)
+    if not tokens.language.capitalizes_nouns:
+        name |= wordlike & stray & ~np.roll(tokens.is_capital, -1)
     town = proper & is_place & (sureness > 0) & (lists & (TOWN | REGION) > 0)
     town &= lists & COUNTRY == 0
 
@@ -37,8 +42,23 @@ def opinion(tokens: Tokens) -> Opinion:
     family = (lists & FAMILY > 0) & (tokens.is_capital | tokens.is_proper)
     full = given & np.roll(family & personal & ~tokens.in_role(*GRAMMAR), -1)
     full |= np.roll(full, 1) | _run_together(tokens)
+    if tokens.language is not ENGLISH:
+        full = (full | _given_and_unknown(tokens, free)) & tokens.in_role("", "may")
     chance = np.maximum(ALONE * (name | town), IN_FULL * full, dtype=np.float32)
     return Opinion(chance, np.where(town & ~full, KINDS.index(LOCATION), KINDS.index(PERSON)))
+
+
+def _given_and_unknown(tokens: Tokens, free: Flags) -> Flags:
+    """A given name with a capital after it that no ordinary word accounts for."""
+    sense = tokens.trait("sense")
+    word = free & tokens.is_capital & tokens.is_proper & (sense != SENSES.index("medical"))
+    word &= tokens.each(map(str.istitle, tokens.words))
+    given = free & tokens.is_capital & (tokens.trait("lists") & GIVEN > 0)
+    given &= np.roll(tokens.is_word | tokens.among(","), 1)
+    given |= word & ((sense == SENSES.index("given")) | (tokens.trait("lists") & GIVEN > 0))
+    first = given & np.roll(word, -1)
+    both: Flags = first | np.roll(first, 1)
+    return both
 
 
 def _run_together(tokens: Tokens) -> Flags:

@@ -6,15 +6,27 @@ A finding is dropped only if all of it is medicine, so no name is ever cut in ha
 import gzip
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from reticent.privacy.lexicon import FAMILY, GIVEN, SENSES, is_ordinary, look_up
 from reticent.text.finders.harmless import takes_object
+from reticent.text.finders.language import ENGLISH
 from reticent.text.finders.rules import Rule, Rules
+from reticent.text.finders.spelling import looks_medical
 from reticent.text.finders.tokens import Flags, Tokens
 from reticent.text.finders.words import COMMON_EPONYMS, GRAMMAR, any_of
-from reticent.text.finding import AMOUNT, ID, LOCATION, OTHER, PERSON, Finding
+from reticent.text.finding import (
+    AMOUNT,
+    DEMOGRAPHIC,
+    ID,
+    LOCATION,
+    ORGANIZATION,
+    OTHER,
+    PERSON,
+    Finding,
+)
 
 VOCABULARY = Path(__file__).with_name("data") / "medicine.txt.gz"
 
@@ -33,9 +45,10 @@ _SHORTHAND = (
 _COUNTED = any_of(
     "platelet platelets plt plts wbc wcc rbc anc neutrophils lymphocytes leukocytes leucocytes ck "
     "cpk ldh ast alt bnp probnp ferritin hcg bhcg afp cea psa dimer troponin lipase amylase "
-    "triglycerides myoglobin viral"
+    "triglycerides myoglobin viral plaquetas leucocitos neutrofilos linfocitos ferritina "
+    "thrombozyten leukozyten thrombos leukos plaquettes ferritine dimeres dimero dimere"
 )
-_SCHEMES = any_of("icd icd9 icd10 cpt hcpcs loinc snomed")
+_SCHEMES = any_of("icd icd9 icd10 cie cim ops cpt hcpcs loinc snomed")
 _GENE = r"(?-i:[A-Z]{2,6}\d{1,2}[A-Z]{0,2}\d{0,2})"
 _GENE_WORDS = any_of("gene mutation mutations variant genotype allele deletion metabolizer")
 _ENDS = r"(?![\w/-]|[.,]\d| \d)"
@@ -44,7 +57,7 @@ _ENDS = r"(?![\w/-]|[.,]\d| \d)"
 _SHAPES = Rules((
     Rule(
         OTHER, 0.8, "a count", _COUNTED,
-        rf"[a-z]++(?: (?:count|level|load|of|was|is|at|to)\b){{0,3}}[:=]?[ \t]{{1,3}}"
+        rf"[a-z]++(?: (?:count|level|load|of|was|is|at|to|de|von|à)\b){{0,3}}[:=]?[ \t]{{1,3}}"
         rf"(?P<it>[1-9]\d{{0,5}}){_ENDS}",
     ),
     Rule(
@@ -80,11 +93,14 @@ _CLINICAL_WORDS, _REACH = 3, 60
 #: Below this frequency in the lexicon, a word of the vocabulary is no everyday word.
 _RARE = 4
 _LONGEST_LIST = 8
+_LIKELY = 0.55
+_FORMS = "inhaler cream ointment lotion gel shampoo spray drops tablet tablets capsules wipes patch"
+_PARTS = "thickness joint ligament tendon"
 _TESTS = "test sign maneuver manoeuvre scale classification criteria catheter"
 
 
 @cache
-def _vocabulary() -> frozenset[str]:
+def vocabulary() -> frozenset[str]:
     return frozenset(gzip.decompress(VOCABULARY.read_bytes()).decode().split())
 
 
@@ -92,12 +108,30 @@ def _vocabulary() -> frozenset[str]:
 def is_term(word: str) -> bool:
     """Whether a word in lower case is a drug's name, or belongs to diagnoses and procedures."""
     singular = word.removesuffix("s")
-    if word in _vocabulary() or singular in _vocabulary() or singular.endswith(_ENDINGS):
+    if word in vocabulary() or singular in vocabulary() or singular.endswith(_ENDINGS):
         return True
     if word.startswith("non") and len(word) > 8 and is_ordinary(look_up([word[3:]]))[0]:
         return True
     stems = (word.removeprefix(prefix) for prefix in _PREFIXES)
-    return any(len(stem) > 5 and stem in _vocabulary() for stem in stems)
+    return any(len(stem) > 5 and stem in vocabulary() for stem in stems)
+
+
+class _Signs(NamedTuple):
+    """The tokens that bear out a sum of money, a nationality, or any name."""
+
+    money: Flags
+    people: Flags
+    name: Flags
+
+
+def _is_everyday(finding: Finding, signs: _Signs, span: slice) -> bool:
+    """Whether a guess among medicine has nothing of its kind in it."""
+    if finding.kind == AMOUNT:
+        return not signs.money[span].any()
+    if finding.kind == DEMOGRAPHIC:
+        return finding.score < _LIKELY and not signs.people[span].any()
+    named = finding.kind in (PERSON, LOCATION, ORGANIZATION)
+    return named and finding.score < _LIKELY and not signs.name[span].any()
 
 
 class Medicine:
@@ -110,6 +144,12 @@ class Medicine:
         for shape, first, after in zip(shapes, *tokens.touched(s[:2] for s in shapes), strict=True):
             self._shapes[first:after] = shape.score
 
+        # In the other languages, the lexicon and the model know the words.
+        if tokens.language is ENGLISH:
+            self._read_english()
+
+    def _read_english(self) -> None:
+        tokens = self._tokens
         lists = tokens.trait("lists")
         self._name = lists & (GIVEN | FAMILY) > 0
         medical = tokens.trait("sense") == SENSES.index("medical")
@@ -117,15 +157,21 @@ class Medicine:
         term &= lists == 0
         term |= tokens.among(*_SHORTHAND.split()) & ~tokens.each(map(str.istitle, tokens.words))
         technical = term & (medical | tokens.is_proper | (tokens.trait("frequency") < _RARE))
-        self._clinical = _nearby(tokens, technical) >= _CLINICAL_WORDS
+        self._clinical = _nearby(tokens, technical, _REACH) >= _CLINICAL_WORDS
+        self._clinical |= _nearby(tokens, technical, 10 * _REACH) >= 4 * _CLINICAL_WORDS
+        unlisted = (lists == 0) & tokens.is_proper & self._clinical
+        term |= tokens.where(unlisted, looks_medical)
         x_ray = tokens.among("ray", "rays") & np.roll(tokens.among("x"), 2)
         # "Labor" and "private" are in diagnoses too, but are medicine only among medicine.
         term = technical | (term | x_ray) & self._clinical | tokens.among("denies", "endorses")
+        lettered = np.roll(tokens.among("vitamin", "hepatitis", "influenza"), 1) & tokens.among(
+            *"abcdek"
+        )
         cue = tokens.in_role("title", "rank", "name", "greeting", "kin")
         given = (lists & GIVEN > 0) & (tokens.is_capital | tokens.is_proper)
         # Whatever else it may be, the word after "Dr." or "Ann" is a name.
         personal = np.roll(cue | given, 1) | np.roll(cue, 2) & np.roll(tokens.among(".", ":"), 1)
-        self._terms = (term | self._drugs(term) | self._eponyms(term)) & ~personal
+        self._terms = (term | self._drugs(term) | self._eponyms(term) | lettered) & ~personal
 
     def without_shapes(self, found: list[Finding]) -> list[Finding]:
         """What patterns found, less codes and readings."""
@@ -143,13 +189,27 @@ class Medicine:
         plain |= tokens.in_role("unit", *GRAMMAR) & ~tokens.is_capital | tokens.among("no", "x")
         # Where names have their capitals, a word without one is at most a rare term.
         lower = ~tokens.is_capital & ~tokens.is_caseless & tokens.is_alphabetic
+        common = np.isin(tokens.trait("capitals"), (1, 2)) & ~listed & ~sort
         maybe_name = tokens.is_word & ~medicine & ~plain
         other = maybe_name & ~(self._clinical & lower & ~sort)
+        # A word without a capital in one place has one in another only to open a line.
+        rare = lower & self._clinical & tokens.is_proper & (tokens.trait("lists") == 0)
+        uncapitalized = tokens.namesakes(rare)
+        signs = _Signs(
+            money=tokens.in_role("currency") & ~tokens.among("pounds") | tokens.among(*"$€£"),
+            people=(tokens.trait("sense") == SENSES.index("people"))
+            | tokens.among("white", "black"),
+            name=tokens.is_word & ~small & ~tokens.in_role("unit", *GRAMMAR) & ~common,
+        )
         kept = []
         for finding, first, after in zip(found, *tokens.touched(f[:2] for f in found), strict=True):
             span = slice(first, after)
             rest = maybe_name if finding.kind == PERSON else other
             if medicine[span].any() and not rest[span].any():
+                continue
+            if finding.kind != PERSON and finding.score < _LIKELY and uncapitalized[span].all():
+                continue
+            if self._clinical[first] and _is_everyday(finding, signs, span):
                 continue
             reading = self._clinical[first] and finding.kind in (AMOUNT, ID, LOCATION)
             reading = reading and small[span].any()
@@ -169,8 +229,9 @@ class Medicine:
         item = np.roll(label, 2) & np.roll(tokens.among(":"), 1) & (unknown | term) & closed
         for _ in range(_LONGEST_LIST if item.any() else 0):
             item |= np.roll(item, 2) & np.roll(comma, 1) & (unknown | term) & closed
-        drugs: Flags = unknown & (dosed | item)
-        return drugs
+        drugs = unknown & (dosed | item | np.roll(tokens.among(*_FORMS.split()), -1))
+        # What is a drug in one place is one throughout its document.
+        return tokens.namesakes(drugs)
 
     def _eponyms(self, term: Flags) -> Flags:
         """The names of tests: "negative Tinel", "Braden scale", "Epworth sleepiness scale"."""
@@ -185,8 +246,11 @@ class Medicine:
         )
         result = tokens.among("negative", "positive", "equivocal") & opens
         # A patient has a test or a score, but no sign of their own.
-        owned = np.roll(tokens.among("'"), -1) & np.roll(head & tokens.among("sign"), -3)
-        eponym = name & (np.roll(head, -1) | owned) & self._clinical
+        owned = np.roll(tokens.among("'"), -1) & np.roll(
+            head & tokens.among("sign", "maneuver", "manoeuvre"), -3
+        )
+        owned |= np.roll(tokens.among("'"), -1) & np.roll(head & np.roll(tokens.among(":"), -1), -3)
+        eponym = name & (np.roll(head | tokens.among(*_PARTS.split()), -1) | owned) & self._clinical
         scale = head & tokens.among("scale", "classification", "criteria")
         eponym |= name & np.roll(term | tokens.is_capital, -1) & np.roll(scale, -2)
         alone = np.roll(~tokens.is_word | tokens.in_role("and", "on", "at") | head, -1)
@@ -198,13 +262,13 @@ class Medicine:
         return eponyms
 
 
-def _nearby(tokens: Tokens, flags: Flags) -> np.ndarray:
+def _nearby(tokens: Tokens, flags: Flags, reach: int) -> np.ndarray:
     """How many flagged tokens stand within reach of each token, in its own document."""
     places = np.arange(len(tokens))
     first = np.maximum.accumulate(np.where(tokens.is_edge, places, 0))
     last = np.minimum.accumulate(np.where(tokens.is_edge, places, places[-1])[::-1])[::-1]
     sums = np.cumsum(flags)
     counts: np.ndarray = (
-        sums[np.minimum(places + _REACH, last)] - sums[np.maximum(places - _REACH, first)]
+        sums[np.minimum(places + reach, last)] - sums[np.maximum(places - reach, first)]
     )
     return counts

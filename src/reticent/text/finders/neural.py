@@ -61,10 +61,10 @@ class Transformer:
         case, which most are blind in.
         """
         heard = ~tokens.is_caseless[:, None] & np.isin(KINDS, self._kinds)
-        both: Chances = np.where(heard, _VOTE * ours, ours) + _VOTE * self._chances(tokens)
+        both: Chances = np.where(heard, _VOTE * ours, ours) + _VOTE * self.chances(tokens)
         return both
 
-    def _chances(self, tokens: Tokens) -> Chances:
+    def chances(self, tokens: Tokens) -> Chances:
         """For each token, the chance of each of ``KINDS``, from the word's first piece."""
         chances = np.zeros((len(tokens), len(KINDS)), np.float32)
         # Of two windows, the one in which a token has more context on its poorer side wins.

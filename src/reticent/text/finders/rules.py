@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -62,20 +63,24 @@ class Rules:
         self._rules = rules
         self._anchors = [re.compile(rule.anchor) for rule in rules]
         self._any = re.compile("|".join(rule.anchor for rule in rules))
-        self._anchored = lru_cache(1 << 16)(self._bits)
+        self._anchored = lru_cache(1 << 16)(self._numbers)
 
-    def _bits(self, word: str) -> int:
+    def _numbers(self, word: str) -> list[int]:
+        """Of the rules that the word anchors."""
         if not self._any.fullmatch(word):
-            return 0
-        return sum(1 << n for n, anchor in enumerate(self._anchors) if anchor.fullmatch(word))
+            return []
+        return [n for n, anchor in enumerate(self._anchors) if anchor.fullmatch(word)]
 
     def find(self, tokens: Tokens) -> list[Finding]:
-        bits = np.fromiter(map(self._anchored, tokens.folded), np.int64)[tokens.codes]
-        starts, bits = tokens.starts[bits > 0], bits[bits > 0]
-        present = int(np.bitwise_or.reduce(bits))
+        numbers = list(map(self._anchored, tokens.folded))
+        counts = np.fromiter(map(len, numbers), np.intp)
+        anchors = np.zeros((len(self._rules), len(numbers)), bool)
+        rows = np.fromiter(chain.from_iterable(numbers), np.intp)
+        anchors[rows, np.repeat(np.arange(len(numbers)), counts)] = True
+        places = np.flatnonzero(counts[tokens.codes])
+        starts, codes = tokens.starts[places], tokens.codes[places]
         return [
             found
-            for n, rule in enumerate(self._rules)
-            if present >> n & 1
-            for found in rule.find(tokens.text, starts[bits & 1 << n > 0].tolist())
+            for n in np.unique(rows).tolist()
+            for found in self._rules[n].find(tokens.text, starts[anchors[n, codes]].tolist())
         ]

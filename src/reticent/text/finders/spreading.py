@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from reticent.privacy.lexicon import COUNTRY, MOSTLY_CAPITAL
+from reticent.text.finders.harmless import may_be_eponym
+from reticent.text.finders.language import ENGLISH
 from reticent.text.finders.tokens import Flags, Tokens
-from reticent.text.finders.words import GRAMMAR, ROLES
-from reticent.text.finding import KINDS, LOCATION, ORGANIZATION, PERSON, Finding
+from reticent.text.finders.words import GRAMMAR
+from reticent.text.finding import KINDS, LOCATION, ORGANIZATION, PERSON, SURE, Finding
 
-_NOT_NAMES = GRAMMAR - {"modal"} | {"title", "rank", "suffix", "particle", "kin", "human"}
+_NOT_NAMES = GRAMMAR - {"modal"} | {"title", "degree", "rank", "suffix", "particle", "kin", "human"}
+_LABELS = "area", "field", "ward", "clinic", "record", "contact", "name", "ailment"
 #: Without a capital, a word this common is more likely itself than a name: "will", "long".
 _TOO_COMMON = 7
 #: A word of a place or an organization stands for the whole only if it is rarer than this.
@@ -30,12 +33,17 @@ def mentions(tokens: Tokens, found: Sequence[Finding], offset: int, barred: Flag
     frequency, capitals, lists = map(tokens.trait, ("frequency", "capitals", "lists"))
     proper = tokens.is_proper & (capitals != MOSTLY_CAPITAL)
     telling = proper & (frequency < _TELLING) & (lists & COUNTRY == 0)
-    telling &= tokens.each(len(word) > 2 and word not in ROLES for word in tokens.folded)
+    telling &= tokens.each(len(word) > 2 for word in tokens.folded) & tokens.in_role("")
     scores[(kinds != KINDS.index(PERSON)) & ~telling] = 0
 
     possible = tokens.is_capital | proper
     possible |= (frequency < _TOO_COMMON) & (tokens.is_caseless | (scores > 0))
     possible &= tokens.is_alphabetic & (tokens.ends - tokens.starts > 1)
+    if tokens.language is not ENGLISH:
+        # In German every noun has a capital, so a doubtful name must not take its namesakes.
+        doubtful = (scores < SURE) & ~tokens.is_proper & (lists == 0)
+        scores[doubtful] = 0
+        possible &= ~tokens.in_role(*_LABELS) & ~(may_be_eponym(tokens) & (scores == 0))
     chosen = np.flatnonzero(possible & ~barred & ~tokens.in_role(*_NOT_NAMES))
     rows = np.empty(len(chosen), _MENTION)
     rows["start"], rows["end"] = tokens.starts[chosen] + offset, tokens.ends[chosen] + offset

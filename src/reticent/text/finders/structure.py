@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from reticent.privacy.lexicon import GIVEN, fold, is_ordinary, look_up
+from reticent.privacy.lexicon import GIVEN, fold, is_ordinary
+from reticent.text.finders.language import Language
 from reticent.text.finders.medicine import is_term
 from reticent.text.finding import DATE, ID, LOCATION, PERSON, PHONE, SURE, Finding
 
@@ -19,13 +20,20 @@ _LONGEST_CELL = 60
 _READING, _TEST = "reading", "test"
 _LABELS = {
     PERSON: r"(?:(?:patient|pt|client|full|first|last|given|family|middle)(?:'s)? ?)?name|surname"
-    r"|forename|patient|doctor|physician|consultant|nurse|next of kin|author",
-    ID: r"mrn|ssn|(?:patient|record|hospital|nhs|member|account) (?:id|no|number)|user ?name",
-    DATE: r"dob|date of birth|birth ?date|born|date|admitted|discharged",
-    PHONE: r"(?:tele)?phone|tel|mobile|fax",
-    LOCATION: r"address|street|city|town|post ?code|zip(?: code)?",
-    _TEST: r"test|analyte|parameter|investigation|drug|medication",
-    _READING: r"results?|value|(?:(?:normal|reference|ref\.?) )?(?:range|interval)|reference|dose",
+    r"|forename|patient|doctor|physician|consultant|nurse|next of kin|author"
+    r"|nombre(?: y apellidos)?|apellidos?|paciente|medico|(?:vor|nach|familien)name|patientin|arzt"
+    r"|(?:pre)?nom|patiente|medecin",
+    ID: r"mrn|ssn|(?:patient|record|hospital|nhs|member|account) (?:id|no|number)|user ?name"
+    r"|nhc|dni|nie|nss|(?:fall|patienten|versicherten)-?(?:nummer|nr)|ipp|nda|nir",
+    DATE: r"dob|date of birth|birth ?date|born|date|admitted|discharged"
+    r"|fecha(?: de nacimiento)?|(?:geburts)?datum|date de naissance",
+    PHONE: r"(?:tele)?phone|tel|mobile|fax|telefono?|movil|portable",
+    LOCATION: r"address|street|city|town|post ?code|zip(?: code)?"
+    r"|direccion|domicilio|localidad|adresse|anschrift|strasse|(?:wohn)?ort|plz|ville",
+    _TEST: r"test|analyte|parameter|investigation|drug|medication|prueba|medicamento?"
+    r"|medikament|analyse|examen",
+    _READING: r"results?|value|(?:(?:normal|reference|ref\.?) )?(?:range|interval)|reference|dose"
+    r"|resultados?|valor|dosis|ergebnis|(?:mess|norm)?wert|referenz(?:bereich)?|resultats?|valeur",
 }
 _LABEL = re.compile("|".join(f"(?P<{k}>{v})" for k, v in _LABELS.items()), re.IGNORECASE)
 _BLANKS = frozenset(["none", "unknown", "n/a", "na", "yes", "no", "total"])
@@ -48,12 +56,12 @@ def within_cells(text: str, found: Iterable[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def with_labels(text: str, found: list[Finding]) -> list[Finding]:
+def with_labels(text: str, found: list[Finding], language: Language) -> list[Finding]:
     """Adds the cells that a label calls identifiers, and drops guesses at results."""
     if "\t" not in text and "|" not in text:
         return found
     added, readings = [], set[int]()
-    for cell, kind in (pair for table in _tables(text) for pair in _labelled(table)):
+    for cell, kind in (pair for table in _tables(text) for pair in _labelled(table, language)):
         if kind in (_READING, _TEST):
             readings.update(range(cell.start, cell.end))
         elif _could_be(kind, cell.text):
@@ -86,10 +94,10 @@ def _cells(line: re.Match[str]) -> list[Cell]:
     return cells
 
 
-def _labelled(rows: Sequence[Sequence[Cell]]) -> Iterator[tuple[Cell, str]]:
+def _labelled(rows: Sequence[Sequence[Cell]], language: Language) -> Iterator[tuple[Cell, str]]:
     """Each cell that has a label, above it or else to its left, with what the label says."""
     heads = [_label(cell) for cell in rows[0]]
-    headed = len(rows) > 1 and all(map(_is_heading, rows[0]))
+    headed = len(rows) > 1 and all(_is_heading(cell, language) for cell in rows[0])
     for row in rows[1:] if headed else rows:
         labels = [_label(cell) for cell in row]
         for n, cell in enumerate(row):
@@ -103,14 +111,14 @@ def _labelled(rows: Sequence[Sequence[Cell]]) -> Iterator[tuple[Cell, str]]:
 
 
 def _label(cell: Cell) -> str:
-    match = _LABEL.fullmatch(cell.text.strip("*:. "))
+    match = _LABEL.fullmatch(fold(cell.text.strip("*:. ")[:_LONGEST_CELL]))
     return (match.lastgroup or "") if match else ""
 
 
-def _is_heading(cell: Cell) -> bool:
+def _is_heading(cell: Cell, language: Language) -> bool:
     if _label(cell) or not cell.text:
         return True
-    traits = look_up([fold(word) for word in _WORD.findall(cell.text)])
+    traits = language.look_up([fold(word) for word in _WORD.findall(cell.text)])
     acronym = cell.text.isupper() and len(cell.text) <= 4
     plain = is_ordinary(traits) & (traits["lists"] & GIVEN == 0)
     return not any(map(str.isdigit, cell.text)) and (acronym or bool(plain.all()))

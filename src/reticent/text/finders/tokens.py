@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reticent.privacy.lexicon import fold, is_ordinary, look_up
-from reticent.text.finders.words import ROLES
+from reticent.privacy.lexicon import fold, is_ordinary
+from reticent.text.finders.language import ENGLISH, Language
 
 #: Stands around each document, as wide as the CRF looks, so that none sees into the next.
 EDGE = "\0\0"
@@ -35,14 +35,15 @@ class Tokens:
     Lists have an entry for each distinct piece, and ``codes`` gives each token's place in them.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, language: Language = ENGLISH) -> None:
         pieces = _PIECE.findall(text)
         distinct: defaultdict[str, int] = defaultdict(count().__next__)
-        self.text = text
+        self.text, self.language = text, language
         self.codes = np.fromiter(map(distinct.__getitem__, pieces), np.intp, len(pieces))
         self.words = [piece.lstrip() or _line_break(piece) for piece in distinct]
         self.folded = list(map(fold, self.words))
-        self.traits = look_up(self.folded)
+        self.traits = language.look_up(self.folded)
+        self.roles = language.roles_of(self.folded)
         self.spaced = [piece[0].isspace() for piece in distinct]
         self.ends = np.cumsum(np.fromiter(map(len, distinct), np.intp)[self.codes])
         self.starts = self.ends - np.fromiter(map(len, self.words), np.intp)[self.codes]
@@ -54,17 +55,34 @@ class Tokens:
         """A flag of each distinct piece, as a flag of each token."""
         return np.fromiter(flags, np.bool_, len(self.words))[self.codes]
 
+    def where(self, chosen: Flags, test: Callable[[str], bool]) -> Flags:
+        """The chosen tokens that pass a test of their folded word, which the others are spared."""
+        passed, codes = np.zeros(len(self.words), bool), np.unique(self.codes[chosen])
+        passed[codes] = [test(self.folded[code]) for code in codes.tolist()]
+        return chosen & passed[self.codes]
+
+    def namesakes(self, flags: Flags) -> Flags:
+        """The tokens that have a flagged token's word, in the same document."""
+        if not flags.any():
+            return flags
+        keys = self._numbered_words[1] + len(self.words) * np.cumsum(self.is_edge)
+        return np.isin(keys, keys[flags])
+
     def among(self, *words: str) -> Flags:
-        numbers, codes = self._numbered
-        chosen = np.zeros(len(numbers), bool)
-        chosen[[numbers[word] for word in words if word in numbers]] = True
-        return chosen[codes]
+        return _chosen(words, *self._numbered_words)
 
     @cached_property
-    def _numbered(self) -> tuple[dict[str, int], Positions]:
-        """A number for each folded word, and each token's."""
-        numbers = {word: n for n, word in enumerate(dict.fromkeys(self.folded))}
-        return numbers, np.fromiter(map(numbers.__getitem__, self.folded), np.intp)[self.codes]
+    def _numbered_words(self) -> tuple[dict[str, int], Positions]:
+        return self._numbered(self.folded)
+
+    @cached_property
+    def _numbered_roles(self) -> tuple[dict[str, int], Positions]:
+        return self._numbered(self.roles)
+
+    def _numbered(self, values: list[str]) -> tuple[dict[str, int], Positions]:
+        """A number for each of the pieces' values, and each token's."""
+        numbers = {value: n for n, value in enumerate(dict.fromkeys(values))}
+        return numbers, np.fromiter(map(numbers.__getitem__, values), np.intp)[self.codes]
 
     def trait(self, name: str) -> NDArray[np.uint8]:
         """One of the lexicon's traits, for each token."""
@@ -72,7 +90,7 @@ class Tokens:
         return values
 
     def in_role(self, *roles: str) -> Flags:
-        return self.among(*(word for word, role in ROLES.items() if role in roles))
+        return _chosen(roles, *self._numbered_roles)
 
     def within(self, spans: Iterable[tuple[int, int]]) -> Flags:
         """Which tokens the spans of characters touch."""
@@ -96,7 +114,7 @@ class Tokens:
 
     @cached_property
     def is_proper(self) -> Flags:
-        """Where a word is no ordinary word of English."""
+        """Where a word is no ordinary word of the language."""
         return ~is_ordinary(self.traits)[self.codes]
 
     @cached_property
@@ -114,7 +132,7 @@ class Tokens:
     @cached_property
     def opens_sentence(self) -> Flags:
         # A full stop after a short word or a title may be an abbreviation's.
-        plain = self.each(len(word) > 3 and word not in ROLES for word in self.folded)
+        plain = self.each(len(word) > 3 for word in self.folded) & self.in_role("")
         stop = self.among(".", "?", "!") & np.roll(plain, 1) & np.roll(self.is_spaced, -1)
         return self.is_edge | np.roll(stop | self.is_edge | self.among("\n\n"), 1)
 
@@ -142,6 +160,12 @@ class Tokens:
 def split_words(text: str) -> tuple[str, ...]:
     """The words of a short text, without case or accents."""
     return tuple(map(fold, re.findall(_WORD, text)))
+
+
+def _chosen(values: Iterable[str], numbers: dict[str, int], codes: Positions) -> Flags:
+    chosen = np.zeros(len(numbers), bool)
+    chosen[[numbers[value] for value in values if value in numbers]] = True
+    return chosen[codes]
 
 
 def _line_break(piece: str) -> str:

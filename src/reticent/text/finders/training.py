@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import compress, pairwise
 from pathlib import Path
 
@@ -11,10 +12,11 @@ import pycrfsuite
 
 from reticent.core.errors import InputError
 from reticent.core.progress import progress
-from reticent.privacy.lexicon import is_ordinary, look_up
+from reticent.privacy.lexicon import is_ordinary
 from reticent.text.finders.crf import JOINER, OUTSIDE, Crf
 from reticent.text.finders.features import TEMPLATES, VOCABULARY, describe, parts
 from reticent.text.finders.labels import Labelled
+from reticent.text.finders.language import ENGLISH, Language
 from reticent.text.finders.tokens import EDGE, Tokens, split_words
 from reticent.text.finding import PERSON
 
@@ -35,7 +37,7 @@ def check_size(documents: Sequence[Labelled]) -> None:
         )
 
 
-def vocabulary(documents: Sequence[Labelled]) -> set[str]:
+def vocabulary(documents: Sequence[Labelled], language: Language = ENGLISH) -> set[str]:
     """The words and endings that a model may hold.
 
     Each is used outside the labels of several documents, and is never part of a labelled name.
@@ -43,7 +45,7 @@ def vocabulary(documents: Sequence[Labelled]) -> set[str]:
     """
     names = labelled_names(documents)
     counts: dict[str, Counter[str]] = {aspect: Counter() for aspect in VOCABULARY}
-    for tokens, labels in _batches(documents):
+    for tokens, labels in _batches(documents, language):
         aspects, places = describe(tokens)
         outside = np.array(labels) == OUTSIDE
         owners = np.cumsum(tokens.is_edge)[outside].tolist()
@@ -54,7 +56,7 @@ def vocabulary(documents: Sequence[Labelled]) -> set[str]:
         sorted((v for v, n in c.items() if n >= LEAST_DOCUMENTS and v), key=lambda v: (-c[v], v))
         for c in counts.values()
     )
-    traits = look_up(words)
+    traits = language.look_up(words)
     is_name = (traits["lists"] > 0) & ~is_ordinary(traits)
     return {*list(compress(words, ~is_name))[:MOST_WORDS], *endings[:MOST_WORDS]} - names
 
@@ -65,11 +67,11 @@ def labelled_names(documents: Iterable[Labelled]) -> set[str]:
     return set(split_words(" ".join(names)))
 
 
-def train(documents: Sequence[Labelled], allowed: set[str]) -> Crf:
+def train(documents: Sequence[Labelled], allowed: set[str], language: Language = ENGLISH) -> Crf:
     """A model whose only words are among ``allowed``."""
     trainer = _Trainer(verbose=False)
     seen: set[str] = set()
-    for tokens, labels in _batches(documents):
+    for tokens, labels in _batches(documents, language):
         items = features(tokens, allowed)
         for first, after in pairwise(tokens.chains.tolist()):
             if not tokens.is_edge[first]:
@@ -82,7 +84,7 @@ def train(documents: Sequence[Labelled], allowed: set[str]) -> Crf:
         path = str(Path(folder, "model"))
         trainer.train(path)
         with (tagger := pycrfsuite.Tagger()).open(path):
-            return from_tagger(tagger)
+            return replace(from_tagger(tagger), language=language)
 
 
 class _Trainer(pycrfsuite.Trainer):  # type: ignore[misc]
@@ -123,11 +125,13 @@ def from_tagger(tagger: pycrfsuite.Tagger) -> Crf:
     return Crf(labels, transitions, dict(weights))
 
 
-def _batches(documents: Sequence[Labelled]) -> Iterator[tuple[Tokens, list[str]]]:
+def _batches(
+    documents: Sequence[Labelled], language: Language
+) -> Iterator[tuple[Tokens, list[str]]]:
     """The tokens of many documents at a time, with each token's label."""
     for first in range(0, len(documents), _BATCH):
         batch = documents[first : first + _BATCH]
-        tokens = Tokens(EDGE + "".join(document.text + EDGE for document in batch))
+        tokens = Tokens(EDGE + "".join(document.text + EDGE for document in batch), language)
         offsets = np.cumsum([len(EDGE), *(len(d.text) + len(EDGE) for d in batch)]).tolist()
         spans = [(s, offset) for d, offset in zip(batch, offsets, strict=False) for s in d.spans]
         firsts, afters = tokens.touched((at + s.start, at + s.end) for s, at in spans)

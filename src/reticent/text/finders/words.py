@@ -67,7 +67,7 @@ COMMON_EPONYMS = {
 
 # A stored model's weights rest on these roles: they are frozen with its format's version. A word
 # in two takes the later.
-_ROLES = {
+CLASSES = {
     "state": STATES,
     "unit": UNITS,
     "particle": PARTICLES,
@@ -126,9 +126,11 @@ _ROLES = {
     "s": "s",
     **{word: word for word in ("of", "in", "at", "on", "to", "from", "by", "for", "with")},
 }
-ROLES = {word: role for role, words in _ROLES.items() for word in words.split()}
+ROLES = {word: role for role, words in CLASSES.items() for word in words.split()}
 #: Roles of the words that hold a sentence together.
-GRAMMAR = frozenset(list(_ROLES)[list(_ROLES).index("article") :])
+GRAMMAR = frozenset(list(CLASSES)[list(CLASSES).index("article") :])
+#: Roles of the words in a name that name nobody.
+BESIDE_NAMES = frozenset(["title", "degree", "rank", "particle", "kin", "and", "of", "article"])
 
 
 def any_of(*lists: str) -> str:

@@ -208,13 +208,15 @@ def test_from_postgresql_to_postgresql(cli, spark, postgres):
     assert int(db.sql("SELECT min(n) FROM (SELECT count(*) AS n FROM safe GROUP BY age) AS g")) >= 5
 
 
-def test_the_command_line_leaves_no_value_in_sparks_files(cli, spark, folder):
+def test_the_command_line_leaves_no_value_in_sparks_files(cli, spark, folder, opened):
     table = people(1000).select(["age", "sex", "diagnosis", "serial"])
+    table = table.append_column("email", pa.array(f"okapi{n}@example.org" for n in range(1000)))
     table = table.set_column(2, "diagnosis", pa.array(f"QUAGGA{d}" for d in table["diagnosis"]))
     pq.write_table(table, "people.parquet", row_group_size=400)
     words = ["people.parquet", "--quasi", "age,sex", "--sensitive", "diagnosis", "--keep", "serial"]
     done = cli("anonymize", *words, "-o", "safe.csv", "--spark", MASTER, "--save-recipe", "r.toml")
     assert done.code == 0, done.err
+    assert not [seen for seen in opened if b"okapi" in seen]
     safe = pyarrow.csv.read_csv("safe.csv").to_pylist()
     assert min(Counter((row["age"], row["sex"]) for row in safe).values()) >= 5
     serials = [row["serial"] for row in safe]

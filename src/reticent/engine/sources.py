@@ -14,6 +14,7 @@ import pyarrow as pa
 from reticent.core.errors import UsageError
 from reticent.engine.engine import Engine
 from reticent.engine.memory import LEAST_BYTES, OWN_BYTES, Memory
+from reticent.engine.needs import Needs
 from reticent.io import arrow, tables
 from reticent.io.databases import postgres_tables
 from reticent.io.databases.postgres import Address
@@ -42,14 +43,16 @@ def open_source(
     spark: str | None = None,
     prose: Collection[str] = (),
     among: int = 1,
+    needs: Needs | None = None,
 ) -> Table:
     """A table in memory; or a ``LargeTable`` on Spark, or where ``--memory`` would not hold it.
 
     No value of a ``prose`` column is then brought to this process, so it must be read as it is.
     A table that is ``among`` several, to be worked on together, gets its share of the memory.
+    With ``needs``, Spark's driver gets no value of the other columns.
     """
     memory, settings = Memory.parse(limit), Settings.parse(read, encoding)
-    survey, share = partial(_survey, settings, prose), memory.shared_by(among)
+    survey, share = partial(_survey, settings, prose, needs), memory.shared_by(among)
     if isinstance(source, Table):
         return tables.described(source, read)
     if address := Address.parse(source):
@@ -87,7 +90,11 @@ def _engine(memory: Memory, spark: str | None) -> Engine:
     return LocalEngine(memory)
 
 
-def _survey(settings: Settings, prose: Collection[str], raw: "Raw") -> Table:
+def _survey(settings: Settings, prose: Collection[str], needs: Needs | None, raw: "Raw") -> Table:
+    if needs and not raw.rows.engine.in_one_process and len(raw.rows):
+        from reticent.engine.veiling import survey_veiled
+
+        return survey_veiled(raw, settings, needs)
     from reticent.engine.survey import survey
 
     return survey(raw, settings, prose)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -50,36 +51,65 @@ class Raw:
         return cls(rows, Sheet(source, columns, np.zeros(0, np.int64)), verbatim)
 
 
+@dataclass(frozen=True)
+class Surveyed:
+    """A source's columns, each as a weighted list of its values or of a sample of them."""
+
+    columns: Sequence[Column]
+    #: The lists as the source spells them; None where cells are not looked up in a list.
+    written: Sequence[Column | None]
+    notes: Sequence[str]
+
+    @classmethod
+    def of(
+        cls,
+        sheet: Sheet,
+        counted: Sequence[Column],
+        shares: Sequence[float],
+        settings: Settings,
+        *,
+        verbatim: bool,
+    ) -> "Surveyed":
+        listed = [
+            Column(known.name, values.stock, None, known.origin, values.weights)
+            for known, values in zip(sheet.columns, counted, strict=True)
+        ]
+        sheet = replace(sheet, columns=listed, notes=[*sheet.notes])
+        if not verbatim:
+            layout.trim(sheet)
+        respelling.respell_names(sheet)
+        layout.name_columns(sheet)
+        written = [c.renamed(named.name) for c, named in zip(listed, sheet.columns, strict=True)]
+        _spell(sheet, settings, verbatim)
+        columns = [column.coded for column in sheet.columns]
+        for column, share in zip(columns, shares, strict=True):
+            column.share = share
+        pairs = zip(written, shares, strict=True)
+        return cls(columns, [c if share == 1 else None for c, share in pairs], sheet.all_notes)
+
+    def over(self, raw: Raw, settings: Settings) -> LargeTable:
+        columns, fields, as_written = [], {}, raw.verbatim or bool(settings.cells)
+        for n, field in enumerate(raw.rows.schema):
+            column, written = self.columns[n], self.written[n]
+            read: Callable[[Batch, int], Any]
+            if written is not None:
+                read = _finder(field, written, raw.sheet.source)
+            else:
+                column = column if as_written else _as_sampled(column)
+                read = _speller(field, column, as_written)
+            columns.append(column)
+            length = column.stock.nbytes // max(len(column.stock), 1)
+            fields[column.name] = Field(f"c{n}", written is not None, [field.name], read, length)
+        return LargeTable(
+            columns, notes=self.notes, codebook=settings.codebook, rows=raw.rows, fields=fields
+        )
+
+
 def survey(raw: Raw, settings: Settings, prose: Collection[str] = ()) -> LargeTable:
     raw.rows.engine.begin("Surveying")
     counted, shares = _values_but(prose, raw)
-    listed = [
-        Column(known.name, values.stock, None, known.origin, values.weights)
-        for known, values in zip(raw.sheet.columns, counted, strict=True)
-    ]
-    sheet = replace(raw.sheet, columns=listed, notes=[*raw.sheet.notes])
-    if not raw.verbatim:
-        layout.trim(sheet)
-    respelling.respell_names(sheet)
-    layout.name_columns(sheet)
-    before = [c.renamed(named.name) for c, named in zip(listed, sheet.columns, strict=True)]
-    _spell(sheet, settings, raw.verbatim)
-    columns, fields = [], {}
-    for n, (field, share) in enumerate(zip(raw.rows.schema, shares, strict=True)):
-        column = sheet.columns[n].coded
-        column.share = share
-        read: Callable[[Batch, int], Any]
-        if share == 1:
-            read = _finder(field, before[n], sheet.source)
-        else:
-            column = column if raw.verbatim or settings.cells else _as_sampled(column)
-            read = _speller(field, column, raw.verbatim or bool(settings.cells))
-        columns.append(column)
-        length = column.stock.nbytes // max(len(column.stock), 1)
-        fields[column.name] = Field(f"c{n}", share == 1, [field.name], read, length)
-    return LargeTable(
-        columns, notes=sheet.all_notes, codebook=settings.codebook, rows=raw.rows, fields=fields
-    )
+    found = Surveyed.of(raw.sheet, counted, shares, settings, verbatim=raw.verbatim)
+    return found.over(raw, settings)
 
 
 def beside(large: Table, table: Table) -> LargeTable:
@@ -140,7 +170,7 @@ def _held(cells: Column) -> Column:
     return Column("", cells.stock, None, None, counts).take(counts > 0)
 
 
-class _Values:
+class ValueCounts:
     """One column's counts, summed over batches."""
 
     def __init__(self) -> None:
@@ -179,18 +209,34 @@ def _count_values(rows: Rows) -> tuple[list[Column], list[float]]:
     One pass counts those that repeat, and estimates how many the others are. A second takes all of
     those, or a sample by hash, in which each value still has its true count.
     """
+    fields = list(rows.schema)
+    counts, shares = first_look(rows, counting=True)
+    if rest := [n for n in range(len(fields)) if n not in counts]:
+        counts |= {n: ValueCounts() for n in rest}
+        take = partial(sampled_values, [fields[n] for n in rest], [shares[n] for n in rest])
+        for found in rows.select([fields[n].name for n in rest]).gather(take):
+            for n, values in zip(rest, found, strict=True):
+                counts[n].add(values)
+    return [fairly_weighted(counts[n].merged(), share) for n, share in enumerate(shares)], shares
+
+
+def first_look(rows: Rows, *, counting: bool) -> tuple[dict[int, ValueCounts], list[float]]:
+    """The counts of the fields with few values, and the share of each field's values that fits.
+
+    Without ``counting``, only hashes come to this process.
+    """
     fields, most = list(rows.schema), rows.engine.memory.values
 
     def look(batch: Batch, _: int) -> list[tuple[Column | None, Sketch, float]]:
         found = []
         for field in fields:
             values = _held(_cells(batch, field))
-            few = len(values) <= min(max(len(batch) // 2, _FEW_VALUES), most)
+            few = counting and len(values) <= min(max(len(batch) // 2, _FEW_VALUES), most)
             cost = 1 + values.stock.nbytes / len(values) / _VALUE_BYTES
             found.append((values if few else None, Sketch(hash_texts(values.stock)), cost))
         return found
 
-    counts = {n: _Values() for n in range(len(fields))}
+    counts = {n: ValueCounts() for n in range(len(fields))}
     sketches, costs = [Sketch() for _ in fields], [1.0] * len(fields)
     for found in rows.gather(look):
         for n, (values, sketch, cost) in enumerate(found):
@@ -199,19 +245,15 @@ def _count_values(rows: Rows) -> tuple[list[Column], list[float]]:
                 counts.pop(n, None)
             elif n in counts:
                 counts[n].add(values)
-    shares = [
+    return counts, [
         1.0
         if sketch.estimate * cost <= most
         else min(SAMPLED_VALUES, most / cost) / sketch.estimate
         for sketch, cost in zip(sketches, costs, strict=True)
     ]
-    if rest := [n for n in range(len(fields)) if n not in counts]:
-        sampled = _sample_values(rows, [fields[n] for n in rest], [shares[n] for n in rest])
-        counts |= dict(zip(rest, sampled, strict=True))
-    return [_fairly_weighted(counts[n].merged(), share) for n, share in enumerate(shares)], shares
 
 
-def _fairly_weighted(values: Column, share: float) -> Column:
+def fairly_weighted(values: Column, share: float) -> Column:
     """One common filler, such as "withheld", must not outweigh a sample and so hide its role."""
     if share == 1:
         return values
@@ -221,23 +263,16 @@ def _fairly_weighted(values: Column, share: float) -> Column:
     return values.weighted(np.where(known, fair, counts))
 
 
-def _sample_values(rows: Rows, fields: Sequence[Any], shares: Sequence[float]) -> list[_Values]:
+def sampled_values(
+    fields: Sequence[Any], shares: Sequence[float], batch: Batch, _: int
+) -> list[Column]:
     """Missing values, and what stands out among numbers, are always taken."""
-
-    def take(batch: Batch, _: int) -> list[Column]:
-        found = []
-        for field, share in zip(fields, shares, strict=True):
-            values = _held(_cells(batch, field, coded=share == 1))
-            found.append(
-                values.take(within(hash_texts(values.stock), share) | _stands_out(values.stock))
-            )
-        return found
-
-    counts = [_Values() for _ in fields]
-    for found in rows.select([field.name for field in fields]).gather(take):
-        for total, values in zip(counts, found, strict=True):
-            total.add(values)
-    return counts
+    found = []
+    for field, share in zip(fields, shares, strict=True):
+        values = _held(_cells(batch, field, coded=share == 1))
+        taken = within(hash_texts(values.stock), share) | _stands_out(values.stock)
+        found.append(values.take(taken))
+    return found
 
 
 def _stands_out(texts: Any) -> Bools:

@@ -167,9 +167,12 @@ class LargeTable(Table):
         return (rows.map_parts if by_part else rows.map)(run, schema)
 
     def gather(self, step: Callable[[Piece], Found], by_part: bool = False) -> Iterator[Found]:
-        piece = self._pieces()
-        rows = self.rows.select(self._inputs())
+        rows, piece = self.readable()
         return rows.gather(lambda batch, number: step(piece(batch, number)), by_part)
+
+    def readable(self) -> tuple[Rows, Callable[[Batch, int], Piece]]:
+        """The fields that its columns need, and the way from a batch of them to a piece."""
+        return self.rows.select(self._inputs()), self._pieces()
 
     def over(self, rows: Rows) -> Self:
         """The same columns, read from rows that store them."""
@@ -238,8 +241,8 @@ class LargeTable(Table):
 
     def pieces(self) -> Iterator[Piece]:
         """In this process, in order."""
-        piece = self._pieces()
-        for number, batch in enumerate(self.rows.select(self._inputs()).batches()):
+        rows, piece = self.readable()
+        for number, batch in enumerate(rows.batches()):
             yield piece(batch, number)
 
     def collect(self) -> Table:
@@ -281,7 +284,10 @@ class LargeTable(Table):
 
     def _pieces(self) -> Callable[[Batch, int], Piece]:
         """Holds no rows, so that an engine can ship it."""
-        lists, fields = Table(self.columns, self.frame), {n: self.fields[n] for n in self.names}
+        fields = {name: self.fields[name] for name in self.names}
+        empty = arrow.from_list([])
+        columns = [c if fields[c.name].listed else c.with_cells(empty, None) for c in self.columns]
+        lists = Table(columns, self.frame)
         return lambda batch, number: Piece(lists, fields, batch, number)
 
 

@@ -13,6 +13,7 @@ from reticent.engine.table import Arrays, LargeTable
 from reticent.io.table import Column, Table
 
 _PACKED = "packed"
+_ROWS_AT_ONCE = 20_000_000
 
 
 def concatenated(tables: Sequence[LargeTable]) -> LargeTable:
@@ -45,6 +46,36 @@ def _merged(lists: Sequence[Column]) -> Column:
     texts = pa.concat_arrays([column.dictionary for column in lists])
     every = lists[0].with_cells(texts, None, np.concatenate([column.counts for column in lists]))
     return every.with_cells(every.dictionary, np.arange(len(every.counts)), every.counts)
+
+
+def reduced(
+    rows: Rows, step: Callable[[Batch, int], Found], merge: Callable[[list[Found]], Found]
+) -> Rows:
+    """One result that is merged from every batch's, and stays with the engine for ``opened``."""
+    schema = pa.schema({PART: pa.int32(), _PACKED: pa.large_binary()})
+
+    def packed(part: int, found: Found) -> Batch:
+        return pa.table([[part], [pickle.dumps(found)]], schema=schema)
+
+    def merged(batch: Batch, _: int) -> Batch:
+        return packed(0, merge(list(map(pickle.loads, batch[_PACKED].to_pylist()))))
+
+    # Many batches' results are first merged a few at a time.
+    parts = -(-len(rows) // _ROWS_AT_ONCE)
+    found = rows.map(lambda batch, n: packed(hash((n,)) % parts, step(batch, n)), schema)
+    found = found.map_parts(merged, schema) if parts > 1 else found
+    return found.map_parts(merged, schema).keep()
+
+
+def opened(results: Sequence[Rows], work: Callable[..., Found]) -> Found:
+    """Work on some results of ``reduced``, where they are. They come in this order."""
+    rows = results[0].engine.joined(results) if results[1:] else results[0]
+
+    def unpack(batch: Batch, _: int) -> Found:
+        return work(*map(pickle.loads, batch[_PACKED].to_pylist()))
+
+    (found,) = rows.gather(unpack, by_part=len(results) > 1)
+    return found
 
 
 def together(tables: Sequence[LargeTable], work: Callable[..., Found]) -> Found:

@@ -1,7 +1,7 @@
 """The table that every method works on: columns of coded, canonically spelled texts."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
@@ -35,6 +35,8 @@ class Table:
     notes: Sequence[str] = ()
     #: What the steward declared. Each column has its own entry with it.
     codebook: Codebook = field(default_factory=Codebook)
+    #: Each column's suggested role, where it was found elsewhere, from values that stay there.
+    suggested: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_rows(cls, names: Sequence[str], rows: Sequence[Sequence[str]]) -> "Table":

@@ -13,18 +13,16 @@ from reticent.engine.draws import Draws, sample
 from reticent.engine.engine import ROWS
 from reticent.engine.pieces import Piece
 from reticent.engine.survey import beside
-from reticent.engine.table import CHOSEN, Arrays, LargeTable, unlisted
+from reticent.engine.table import Arrays, LargeTable, unlisted
 from reticent.engine.together import together
 from reticent.io.table import Column, Table
 from reticent.mining.reading import needed_column
-from reticent.privacy.noise.aggregates import cap_rows
 from reticent.privacy.noise.fields import release_fields
 from reticent.randomize.assessment import Case
 from reticent.randomize.job import Attacker, Job, Randomizer
 from reticent.randomize.perturbation import LOCAL
 from reticent.randomize.verify import Tallies, local_fields
-from reticent.tables.generalize.treatment import PERSON
-from reticent.tables.large.people import LargePeople, by_people
+from reticent.tables.large.people import LargePeople, capped
 
 SAMPLE_ROWS = 100_000
 
@@ -37,16 +35,7 @@ class LargeJob(Job):
 
     def capped(self, people: Ints, most: int, randomness: Randomness) -> Job:
         assert self.people
-        table, draws = self.people.mark(self.table.select(self._used)), Draws.of(randomness)
-
-        def cap(piece: Piece) -> Arrays:
-            chosen = np.zeros(len(piece), bool)
-            chosen[cap_rows(piece.column(PERSON).codes, most, draws(piece))] = True
-            return {CHOSEN: chosen}
-
-        table.engine.begin("Capping each person's rows")
-        parts = by_people(table, 100 + 4 * table.row_bytes)
-        kept = parts.marked(cap, by_part=True, only=self._used).plain().kept().recounted()
+        kept = capped(self.table.select(self._used), self.people, most, randomness)
         # The dropped columns are still named in the summary, and never read.
         columns = [(kept if name in kept.names else self.table)[name] for name in self.table.names]
         return replace(self, table=replace(kept, columns=columns))

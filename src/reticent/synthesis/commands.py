@@ -11,6 +11,7 @@ from reticent.core.errors import UsageError
 from reticent.core.options import Data, Names, Option, as_list, split_settings
 from reticent.core.publish import Output, PathLike, check_targets, publish
 from reticent.core.randomness import Randomness
+from reticent.engine.needs import Needs
 from reticent.engine.sources import is_large
 from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table
@@ -146,8 +147,10 @@ def synthesize(
     if epsilon is None:
         raise UsageError("Pass ``epsilon``, such as 1: the lower, the more private and less exact.")
 
-    parts = open_tables(tables, encoding, cell_by_cell(read), memory, spark)
-    request = Request(parts, _domains(bounds, categories), drop, target, person, rows_per_person)
+    domains = _domains(bounds, categories)
+    needs = Needs.of([list(domains)], guesses=True)
+    parts = open_tables(tables, encoding, cell_by_cell(read), memory, spark, needs=needs)
+    request = Request(parts, domains, drop, target, person, rows_per_person)
     rules = [str(text) for text in as_list(never)]
     sources = request.sources([Rule.parse(text) for text in rules])
     if policy is not None:

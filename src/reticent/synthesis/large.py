@@ -8,16 +8,13 @@ import numpy as np
 
 from reticent.core.arrays import Ints
 from reticent.core.randomness import Randomness
-from reticent.engine.draws import Draws
-from reticent.engine.pieces import Piece
 from reticent.engine.survey import loaded
-from reticent.engine.table import CHOSEN, Arrays, LargeTable
+from reticent.engine.table import LargeTable
 from reticent.io.table import Table
-from reticent.privacy.noise.aggregates import cap_rows
 from reticent.privacy.people import People
 from reticent.synthesis.rows import Source
 from reticent.tables.generalize.treatment import PERSON
-from reticent.tables.large.people import LargePeople, by_people
+from reticent.tables.large.people import LargePeople, capped
 
 #: What drawing takes for each cell.
 _CELL_BYTES = 200
@@ -50,16 +47,7 @@ class LargeSource(Source):
     def capped(self, most: int, randomness: Randomness) -> Self:
         if self.repeated is None:
             return self
-        table, draws = self.repeated.mark(self.table), Draws.of(randomness)
-
-        def choose(piece: Piece) -> Arrays:
-            chosen = np.zeros(len(piece), bool)
-            chosen[cap_rows(piece.column(PERSON).codes, most, draws(piece))] = True
-            return {CHOSEN: chosen}
-
-        parts = by_people(table, 100 + 4 * table.row_bytes)
-        kept = parts.marked(choose, by_part=True, only=self.table.names).plain().kept()
-        return replace(self, table=kept.recounted())
+        return replace(self, table=capped(self.table, self.repeated, most, randomness))
 
 
 def drawn_in_parts(beside: Table, rows: int, width: int, draw: Callable[[int], Table]) -> Table:

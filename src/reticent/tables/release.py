@@ -13,6 +13,7 @@ from reticent.core.keywords import AuditOptions
 from reticent.core.manifest import Manifest
 from reticent.core.progress import progress
 from reticent.core.randomness import Randomness
+from reticent.engine.needs import Needs
 from reticent.engine.sources import open_source
 from reticent.io.databases.postgres import Address
 from reticent.io.settings import for_table
@@ -57,6 +58,7 @@ def open_tables(
     spark: str | None = None,
     *,
     in_memory: bool = False,
+    needs: Needs | None = None,
 ) -> dict[str, Part]:
     """Tables by name: a file's stem, a mapping's key, or ``table1``, ``table2``..."""
     if len(sources) == 1 and isinstance(sources[0], Mapping):
@@ -78,7 +80,7 @@ def open_tables(
         except UsageError:
             file = f"{stem}.csv"
         reading = source, encoding, for_table(read, stem)
-        opened = partial(open_source, *reading, memory, spark, among=len(named))
+        opened = partial(open_source, *reading, memory, spark, among=len(named), needs=needs)
         parts[stem] = Part(read_table(*reading) if in_memory else opened(), Path(file).name)
     return parts
 

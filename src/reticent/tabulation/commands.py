@@ -10,6 +10,7 @@ from reticent.core.keys import read_key
 from reticent.core.options import Data, Key, Names, Option, Seed, Settings, as_list
 from reticent.core.randomness import Randomness
 from reticent.core.shares import ShareLike
+from reticent.engine.needs import Needs
 from reticent.engine.sources import is_large, open_source, size_note
 from reticent.io.table import Table
 from reticent.release.command import (
@@ -188,7 +189,10 @@ def tabulate(
     >>> table.save("occupations.csv")
     """
     _refuse_idle(method, locals())
-    original, notes = open_source(table, encoding, read, memory, spark), list[str]()
+    named = [rows, cols, sum, sampling_weight, *as_list(tables)]
+    # An earlier table may have other variables.
+    needs = Needs.of(named, guesses=previous is not None)
+    original, notes = open_source(table, encoding, read, memory, spark, needs=needs), list[str]()
     counting = options.counting_of(original, sum, sampling_weight, counts, largest)
     sides = _sides(original, rows, cols, tables, counting)
     names = list(dict.fromkeys(name for down, across in sides for name in (*down, *(across or []))))

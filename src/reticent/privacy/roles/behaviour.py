@@ -4,14 +4,15 @@ Within one person, sex and birth date stay the same, and no year or visit comes 
 household, a school or a measurement that coincides, they do as chance has it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reticent.core.arrays import Ints
+from reticent.core.arrays import Bools, Ints
 from reticent.io import arrow
 from reticent.io.table import Column, Table, group_codes
 
@@ -35,32 +36,46 @@ class Behaviour:
     occasions: list[str] = field(default_factory=list)
 
 
+#: For each column that is tried: which of some texts are followed, and in what share of their rows.
+Followed = Mapping[str, tuple[Callable[[arrow.Texts], Bools], float]]
+#: For each column that is tried, every column's cells in some rows.
+Picked = dict[str, list[arrow.Texts]]
+
+
 def sample_repeats(table: Table, names: Sequence[str]) -> dict[str, Table]:
     """For each of these columns, the rows that hold some of its repeating values. One pass."""
-    wanted = {name: _some_repeating(table[name]) for name in names}
+    wanted = {name: some_repeating(table[name]) for name in names}
+    followed = {name: (partial(_among, texts), rate) for name, (texts, rate) in wanted.items()}
+    parts = list(table.each_part(partial(pick_repeats, followed))) if names else []
+    return joined_repeats(parts, table.names)
 
-    def pick(part: Table) -> dict[str, list[arrow.Texts]]:
-        picked = {}
-        for name, (texts, rate) in wanted.items():
-            held = arrow.to_numpy(pc.is_in(part[name].stock, texts))
-            rows = np.flatnonzero(part[name].for_rows(held))
-            rows = rows[np.random.default_rng(0).random(len(rows)) < rate]
-            picked[name] = [column.take(rows).cells() for column in part.columns]
-        return picked
 
-    parts = list(table.each_part(pick)) if names else []
+def _among(wanted: arrow.Texts, texts: arrow.Texts) -> Bools:
+    return arrow.to_numpy(pc.is_in(texts, wanted))
+
+
+def pick_repeats(followed: Followed, part: Table) -> Picked:
+    picked = {}
+    for name, (is_followed, rate) in followed.items():
+        rows = np.flatnonzero(part[name].for_rows(is_followed(part[name].stock)))
+        rows = rows[np.random.default_rng(0).random(len(rows)) < rate]
+        picked[name] = [column.take(rows).cells() for column in part.columns]
+    return picked
+
+
+def joined_repeats(parts: Sequence[Picked], columns: Sequence[str]) -> dict[str, Table]:
     return {
         name: Table(
             [
                 Column(other, pa.concat_arrays([part[name][at] for part in parts]), None).coded
-                for at, other in enumerate(table.names)
+                for at, other in enumerate(columns)
             ]
         )
-        for name in names
+        for name in (parts[0] if parts else ())
     }
 
 
-def _some_repeating(column: Column) -> tuple[arrow.Texts, float]:
+def some_repeating(column: Column) -> tuple[arrow.Texts, float]:
     """Values to follow, and the share of their rows to take where even a few have too many."""
     counts = column.counts
     repeating = np.random.default_rng(0).permutation(np.flatnonzero((counts > 1) & ~column.missing))

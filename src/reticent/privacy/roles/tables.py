@@ -31,12 +31,26 @@ _NESTED = 0.9
 def suggest_roles(table: Table, names: Iterable[str] | None = None) -> dict[str, Suggestion]:
     """A suggestion for each of these columns, or for all."""
     table = table if names is None else table.select(names)
+    if known := table.suggested:
+        return {c.name: known.get(c.name) or suggest_role(c) for c in table.columns}
+    roles, tried, witnesses = roles_alone(table)
+    return roles_together(table, roles, sample_repeats(table.select(witnesses), tried))
+
+
+def roles_alone(table: Table) -> tuple[dict[str, Suggestion], list[str], list[str]]:
+    """Each column's role by itself; the columns to try as keys; and those to try them against."""
     roles = {column.name: suggest_role(column) for column in table.columns}
     tried = _candidates(table, roles)
     topical = sorted(roles, key=lambda name: (name not in tried, roles[name].topic is None))
     witnesses = [name for name in topical if roles[name].role != "free text"][:_MOST_WITNESSES]
-    samples = sample_repeats(table.select(witnesses), tried)
-    findings = {name: judge_key(table[name], samples[name], roles) for name in tried}
+    return roles, tried, witnesses
+
+
+def roles_together(
+    table: Table, roles: dict[str, Suggestion], samples: Mapping[str, Table]
+) -> dict[str, Suggestion]:
+    """``samples`` has, for each column that is tried, rows with some of its repeating values."""
+    findings = {name: judge_key(table[name], samples[name], roles) for name in samples}
     settled = roles | _settled(table, roles, findings)
     # A declared role stands, though its column may still be seen to tell the person.
     return {

@@ -11,6 +11,7 @@ from reticent.core.findings import Note
 from reticent.core.keys import read_key
 from reticent.core.options import Key, Names, Option, Seed, Settings, as_list, split_names
 from reticent.core.shares import ShareLike, parse_share
+from reticent.engine.needs import Needs
 from reticent.engine.sources import is_large, open_source, size_note
 from reticent.io.settings import cell_by_cell
 from reticent.io.table import Table, only_column
@@ -131,7 +132,8 @@ def perturb(
     if epsilon is not None:
         covered = [*as_list(columns), *split_names(columns), *split_names(person)]
         read = cell_by_cell(read, covered, entries=domain_entries(domains))
-    original = open_source(table, encoding, read, memory, spark)
+    needs = Needs.of([columns, keep, levels], guesses=False)
+    original = open_source(table, encoding, read, memory, spark, needs=needs)
     job = plan(original, columns, keep, domains, declared=not method)
     people = whose_rows(original, person, rows_per_person) if epsilon is not None else None
     notes: list[Note] = []

@@ -9,6 +9,7 @@ from reticent.core.errors import UsageError
 from reticent.core.keys import read_key
 from reticent.core.options import Data, Key, Names, Option, Seed, split_settings
 from reticent.core.shares import Share, ShareLike, parse_share
+from reticent.engine.needs import Needs
 from reticent.privacy.domains import ByColumn
 from reticent.privacy.keyed import DEFAULT_SHIFT
 from reticent.privacy.models import Distance, Model
@@ -241,7 +242,11 @@ def anonymize(
     _check_method(
         method, target, metric, weighted=bool(weights), steered=bool(time_limit or search)
     )
-    parts = open_tables(tables, encoding, read, memory, spark)
+    # These options may look at any column's values.
+    any_column = safe_harbor or models or own_k or own_level or hierarchies
+    guesses = quasi is None or len(tables) > 1 or isinstance(next(iter(tables), None), Mapping)
+    needs = Needs.of([quasi, sensitive, keep, shift_dates, relative_dates], guesses=guesses)
+    parts = open_tables(tables, encoding, read, memory, spark, needs=None if any_column else needs)
     source = source_of(
         {name: part.table for name, part in parts.items()}, person, split_settings(link, "``link``")
     )

@@ -11,12 +11,15 @@ import pyarrow.compute as pc
 
 from reticent.core.arrays import Ints
 from reticent.core.options import Names
+from reticent.core.randomness import Randomness
+from reticent.engine.draws import Draws
 from reticent.engine.engine import ROWS
 from reticent.engine.hashing import hash_rows, part_of
 from reticent.engine.pieces import Piece
-from reticent.engine.table import Found, LargeTable, unlisted
+from reticent.engine.table import CHOSEN, Arrays, Found, LargeTable, unlisted
 from reticent.io import arrow
 from reticent.io.table import Column, Table
+from reticent.privacy.noise.aggregates import cap_rows
 from reticent.privacy.people import People, find_people, identity, shows_owner
 from reticent.privacy.roles import Suggestion
 from reticent.tables.coarsening import PAST_OLDEST, ImpliedAges
@@ -55,6 +58,20 @@ def by_people(table: LargeTable, row_bytes: int) -> LargeTable:
     if person_column(table):
         return table.in_parts(lambda p: part_of(hash_rows(p.table([PERSON]), len(p)), parts))
     return table.in_parts(lambda piece: (np.arange(len(piece)) + piece.number) % parts)
+
+
+def capped(table: LargeTable, people: LargePeople, most: int, randomness: Randomness) -> LargeTable:
+    """A random ``most`` of each person's rows. Kept."""
+    marked, draws = people.mark(table), Draws.of(randomness)
+
+    def choose(piece: Piece) -> Arrays:
+        chosen = np.zeros(len(piece), bool)
+        chosen[cap_rows(piece.column(PERSON).codes, most, draws(piece))] = True
+        return {CHOSEN: chosen}
+
+    table.engine.begin("Capping each person's rows")
+    parts = by_people(marked, 100 + 4 * marked.row_bytes)
+    return parts.marked(choose, by_part=True, only=table.names).plain().kept().recounted()
 
 
 def _repeating(table: LargeTable, names: list[str], anybodys: bool) -> People | None:

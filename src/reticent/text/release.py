@@ -161,6 +161,8 @@ class TextJob:
         corpus, gaps = self.corpus, list(guarantee.not_covered)
         if kept := ["the files' names"] if corpus.keeps_names else corpus.having("keep"):
             gaps.append(f"Whatever is shown by {', '.join(kept)}.")
+        if corpus.keeps_pictures:
+            gaps.append("Whatever the pictures show, which were kept.")
         fields = {
             "columns": corpus.having(TEXT),
             "kept": corpus.having("keep"),

@@ -200,6 +200,8 @@ def _input_blocks(corpus: Corpus) -> Iterator[Block]:
         yield Note(
             "Files have new names. ``spans`` records which is which, and ``keep names`` keeps them."
         )
+    if corpus.keeps_pictures:
+        yield Note("The pictures of PDFs were kept. Look at each: it may show somebody.", "warning")
     if corpus.left_out:
         files = counted(len(corpus.left_out), "file was", "files were")
         yield Note(f"{files} not read, and so left out. ``report`` says which and why.", "warning")

@@ -14,7 +14,7 @@ from reticent.text.scan import Identifiers
 TextInput = Annotated[
     Data | None,
     Option(
-        "Plain text, a Word document, a folder of them, JSON Lines, or a table.",
+        "Text, Word, PDF, a scan, mail, HTML or RTF; a folder of them; JSON Lines; or a table.",
         takes="documents",
         reads=True,
     ),
@@ -26,7 +26,7 @@ TextColumns = Annotated[
 Kept = Annotated[
     Names | None,
     Option(
-        "Fields that leave unchanged, or 'names' for a folder's. Others are dropped or replaced.",
+        "Fields that leave unchanged; for documents, 'names' of files or 'pictures' of PDFs.",
         takes="columns",
         repeat=True,
     ),

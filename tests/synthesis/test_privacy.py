@@ -39,7 +39,8 @@ def real_loss(monkeypatch, weakening):
     # The worst case: all of the added person's rows fall in the same cells.
     neighbour = pandas.concat([table, table.iloc[[0] * ROWS_EACH].assign(id=-1)])
     monkeypatch.setattr(Randomness, "generator", lambda _: np.random.default_rng(0))
-    measured, ranked, noise, losses = [], [], [], []
+    measured, ranked, scales, noise, losses = [], [], [], [], []
+    truly_choose = Accountant.choose
 
     def measure(counts, sensitivity, rho):
         honest = gaussian.gaussian_sigma(sensitivity, rho)
@@ -51,7 +52,11 @@ def real_loss(monkeypatch, weakening):
         return found
 
     def rank(scores, sensitivity, rho, most):
-        ranked.append((scores, gaussian.gumbel_ranking(scores, sensitivity, rho, most)))
+        scales.append(gaussian.gaussian_sigma(sensitivity, rho) / accountant._SCORE_STEPS)
+        return gaussian.gumbel_ranking(scores, sensitivity, rho, most)
+
+    def choose(self, scores, allowed, rho):
+        ranked.append((scores, truly_choose(self, scores, allowed, rho), scales[-1]))
         return ranked[-1][1]
 
     def measure_again(counts, _sensitivity, _rho):
@@ -59,14 +64,16 @@ def real_loss(monkeypatch, weakening):
         losses.append(((counts - first) ** 2).sum() / 2 / (found.sigma * np.std(noise)) ** 2)
         return found
 
-    def rank_again(scores, sensitivity, rho, _most):
-        first, ranking = ranked.pop(0)
-        losses.append((np.ptp(scores - first) / gaussian.gaussian_sigma(sensitivity, rho)) ** 2 / 8)
-        return ranking
+    def choose_again(self, scores, allowed, rho):
+        truly_choose(self, scores, allowed, rho)
+        first, choice, scale = ranked.pop(0)
+        losses.append((np.ptp(scores - first) / scale) ** 2 / 8)
+        return choice
 
-    for rows, counts, ranking in [(table, measure, rank), (neighbour, measure_again, rank_again)]:
+    monkeypatch.setattr(accountant, "gumbel_ranking", rank)
+    for rows, counts, way in [(table, measure, choose), (neighbour, measure_again, choose_again)]:
         monkeypatch.setattr(accountant, "gaussian_counts", counts)
-        monkeypatch.setattr(accountant, "gumbel_ranking", ranking)
+        monkeypatch.setattr(Accountant, "choose", way)
         release = reticent.synthesize(
             rows, epsilon=5, person="id", rows_per_person=ROWS_EACH, rows=10
         )

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from reticent.privacy.noise.gaussian import gaussian_counts, gaussian_sigma, gum
 
 #: Scores are rounded to whole numbers of this part of a row.
 _SCORE_STEPS = 16
-_RANKED_AT_ONCE = 24
+_RANKED_AT_ONCE, _TESTED_AHEAD = 3, 10
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,12 @@ class Accountant:
         steps = np.rint(scores * _SCORE_STEPS).astype(np.int64)
         # Rounding moves a score by up to one more step.
         sensitivity = self.max_rows * _SCORE_STEPS + 1
-        places = np.arange(len(scores))
+        places, allowed = np.arange(len(scores)), cache(allowed)
         while True:
+            # Ranking is slow, so the likeliest refusals go first. That changes no other's chance.
+            likeliest = places[np.argsort(-steps[places])].tolist()
+            passed = list(islice(filter(allowed, likeliest), _TESTED_AHEAD))
+            places = np.array([*passed, *likeliest[likeliest.index(passed[-1]) + 1 :]])
             ranking = gumbel_ranking(steps[places], sensitivity, rho, _RANKED_AT_ONCE)
             if (place := next(filter(allowed, places[ranking].tolist()), None)) is not None:
                 return int(place)

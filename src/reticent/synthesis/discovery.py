@@ -21,9 +21,14 @@ _FEW_STEPS = 100
 _MOST_RANGES = 100
 MOST_LABELS = 2000
 #: Each round of counting takes this share of what is left, and only the last one's counts stay.
-_ROUNDS = (0.15, 0.3, 1)
-#: A cell that may well be empty must clear so many standard deviations to stay.
-_CLEAR, _CLEAR_AT_AN_END = 4, 2.5
+_ROUNDS = (0.1, 0.15, 1)
+#: Where every step is a cell, the share for the count that shows which are thin.
+_FIRST_COUNT = 0.45
+#: In standard deviations: a cell under the first is pooled with the next, up to the second.
+_THIN, _POOLED = 2.5, 4
+#: A cell that may well be empty must clear so many standard deviations to stay. Between
+#: close bounds, a tail that was wrongly kept cannot lie far out.
+_CLEAR, _CLEAR_AT_AN_END, _CLEAR_IN_FEW_STEPS = 4, 2.5, 1
 #: An end range is at most so many times thinner than the one beside it.
 _THINNEST_TAIL = 3
 #: The variance of a count that is taken as known.
@@ -50,9 +55,9 @@ class Found:
 def need(column: Column, domain: Domain | None) -> float:
     """A column's part of the budget for finding cells, from public facts alone."""
     if isinstance(domain, Categories):
-        # The total error is least with parts in proportion to cells to the power of two thirds.
-        return float((domain.size / 10) ** (2 / 3))
-    return 2 if column.kind == "text" or (domain and domain.width <= _FEW_STEPS) else 4
+        # A short list needs little, since each marginal that holds it counts it again.
+        return min(domain.size / 15, 6)
+    return 2 if column.kind == "text" or (domain and domain.width <= _FEW_STEPS / 4) else 4
 
 
 def find_cells(
@@ -151,19 +156,22 @@ def _ranges(
     shown, noisy = accountant.discover(
         np.concatenate([counts, word_counts]),
         np.concatenate([np.full(len(held), every_step), np.arange(len(texts)) == 0]),
-        (0.93 if every_step else 0.23) * rho,
+        (_FIRST_COUNT if every_step else 0.23) * rho,
         PURPOSE,
     )
     is_value = shown < len(held)
     variance = np.full(len(shown), noisy.sigma**2)
-    found: _Histogram | None = _Histogram(grid, noisy.counts[is_value], variance[is_value])
-    if not every_step:
+    found: _Histogram | None
+    if every_step:
+        first = _Histogram(grid, noisy.counts[is_value], variance[is_value])
+        found = _recounted(count, first, accountant, (0.93 - _FIRST_COUNT) * rho)
+    else:
         commonest = np.argsort(-noisy.counts[is_value])[:_MOST_RANGES]
         spikes = held[shown[is_value][commonest]]
         found = _refined(count, grid, bounds is not None, spikes, accountant, 0.7 * rho)
     if found is None:
         return None
-    found = found.trimmed()
+    found = found.trimmed(_CLEAR_IN_FEW_STEPS if every_step else _CLEAR_AT_AN_END)
 
     is_label = ~is_value & (noisy.counts > _CLEAR * noisy.sigma)
     labels = [texts[place] for place in shown[is_label] - len(held)]
@@ -215,9 +223,9 @@ class _Histogram:
     noisy: Floats
     variance: Floats
 
-    def trimmed(self) -> "_Histogram":
+    def trimmed(self, deviations: float) -> "_Histogram":
         """Without the ranges at either end that noise alone could have filled."""
-        clear = np.flatnonzero(self.noisy > _CLEAR_AT_AN_END * np.sqrt(self.variance))
+        clear = np.flatnonzero(self.noisy > deviations * np.sqrt(self.variance))
         if not len(clear):
             return self
         first, last = clear[0], clear[-1]
@@ -236,6 +244,23 @@ class _Histogram:
                 width = max(round(reach), widths[beside])
                 edges[end] = int(edges[beside] + outwards * min(width, widths[end]))
         return list(edges)
+
+
+def _recounted(
+    count: Callable[[Ints], Ints], first: _Histogram, accountant: Accountant, rho: float
+) -> _Histogram:
+    """Count again with runs of thin cells pooled, so that a tail gets one noise and not many."""
+    starts, pooled = [], np.inf
+    for cell, deviations in enumerate(first.noisy / np.sqrt(first.variance)):
+        if deviations > _THIN or pooled > _POOLED:
+            starts.append(cell)
+            pooled = 0
+        pooled += deviations if deviations <= _THIN else np.inf
+    edges = first.edges[[*starts, -1]]
+    earlier, variance = (np.add.reduceat(part, starts) for part in (first.noisy, first.variance))
+    again = accountant.measure(count(edges), rho, PURPOSE)
+    trust = variance / (variance + again.sigma**2)
+    return _Histogram(edges, earlier + trust * (again.counts - earlier), trust * again.sigma**2)
 
 
 def _refined(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.workloads import JOBS
 from reticent.cli.main import main
+from tests.other_jobs import OTHER_JOBS
 
 MEMORY = 3 << 30
 SECONDS = 10
@@ -63,14 +64,15 @@ def attempt(job, name, form):
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     resource.setrlimit(resource.RLIMIT_CPU, (600, 600))
-    for job in JOBS:
+    jobs = [*JOBS, *OTHER_JOBS]
+    for job in jobs:
         job.prepare(".", 300)
     cases = [
         (job, name, form)
-        for job in JOBS
+        for job in jobs
         for name in job.inputs
         for form in (huge, wide, deep, packed)
-        # A release may be of any size, and its checksum comes first.
-        if form is not huge or not Path(f"{name}.release.json").exists()
+        # A release may be of any size, and its checksum comes first. So may a database.
+        if form is not huge or not (Path(f"{name}.release.json").exists() or name.endswith(".db"))
     ]
     sys.exit(sum(attempt(*case) for case in cases))

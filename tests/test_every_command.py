@@ -16,6 +16,7 @@ from benchmarks.workloads import JOBS
 from benchmarks.workloads.generated import MARKER
 from reticent.catalog import AUDITORS, COMMANDS, load_command
 from reticent.core.options import parameters
+from tests.other_jobs import OTHER_JOBS
 
 SIZE = 300
 SEED = "8675309123"
@@ -23,9 +24,11 @@ SEED = "8675309123"
 APART = {f"joint {name}" for name in ("init", "keygen", "run", "answer")}
 APART |= {f"query {name}" for name in ("describe", "budget", "token", "serve")}
 EVERY_INPUT = [
-    pytest.param(job, name, id=f"{job.title}: {name}") for job in JOBS for name in job.inputs
+    pytest.param(job, name, id=f"{job.title}: {name}")
+    for job in [*JOBS, *OTHER_JOBS]
+    for name in job.inputs
 ]
-RELEASES = [job for job in JOBS if job.command in {*AUDITORS, "replay"}]
+RELEASES = [job for job in [*JOBS, *OTHER_JOBS] if job.command in {*AUDITORS, "replay"}]
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +76,7 @@ def test_a_bad_file_gets_a_clear_error_and_leaves_nothing(cli, start, tmp_path, 
         "binary": random.Random(0).randbytes(3000) + MARKER.encode(),
         "one line": lines[0],
         "two lines": b"".join(lines[:2]),
+        "cut short": b"".join(lines)[: sum(map(len, lines)) * 2 // 3],
     }
     for form, data in forms.items():
         Path(name).write_bytes(data)
@@ -90,14 +94,13 @@ def test_a_bad_file_gets_a_clear_error_and_leaves_nothing(cli, start, tmp_path, 
 @pytest.mark.parametrize("job", RELEASES, ids=lambda job: job.title)
 def test_nothing_shareable_holds_a_marker_a_path_or_the_seed(cli, start, tmp_path, job):
     before = start(job)
-    assert any(MARKER.encode() in content(Path(name)) for name in job.inputs)
+    assert job in OTHER_JOBS or any(MARKER.encode() in content(Path(name)) for name in job.inputs)
     words = [str(Path(word).resolve()) if word in job.inputs else word for word in job.words]
     seeded = any(parameter.name == "seed" for parameter in parameters(load_command(job.command)))
     done = cli(*words, "--report", "report.html", "--shareable", *["--seed", SEED] * seeded)
     assert done.code == 0
     written = files(tmp_path) - before
-    assert {path.parent for path in written} == {Path.cwd()}
-    assert len(written) == 3
+    assert len({path.relative_to(Path.cwd()).parts[0] for path in written}) == 3
     shown = {path.name: content(path).decode(errors="replace") for path in written}
     if job.passes_values:
         del shown[job.words[job.words.index("-o") + 1]]

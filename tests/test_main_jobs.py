@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.workloads import JOBS
 from reticent.cli.main import main
+from tests.other_jobs import OTHER_JOBS
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +15,7 @@ def inputs(tmp_path_factory):
     return tmp_path_factory.mktemp("inputs")
 
 
-@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.title)
+@pytest.mark.parametrize("job", [*JOBS, *OTHER_JOBS], ids=lambda job: job.title)
 def test_a_job_prints_its_json_and_nothing_else(job, inputs, monkeypatch, capfd):
     """Captured below Python, where a library's compiled code may print too."""
     job.prepare(inputs, 300)

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from reticent import InputError
 from reticent.core.errors import suggest
+from reticent.core.manifest import Guarantee, Manifest, manifest_path, read_manifest
 from reticent.release.recipe import read_recipe
 
 RECIPE = """format = "reticent-recipe"
@@ -53,3 +56,16 @@ def test_another_encoding_is_named_and_never_guessed(tmp_path, encoding):
 def test_a_suggestion_ignores_letter_case():
     assert suggest("AGES", ["sex", "Age"]) == " Did you mean 'Age'?"
     assert suggest("zip", ["sex", "Age"]) == ""
+
+
+@pytest.mark.parametrize("wrong", [7, [[1]], None])
+def test_a_manifest_with_a_field_of_the_wrong_type_is_damaged(tmp_path, wrong):
+    path = manifest_path(release := tmp_path / "out.csv")
+    Manifest("mask", "round", Guarantee("none", "", "")).write(path)
+    whole = json.loads(path.read_text())
+    changes = [{name: wrong} for name in whole.keys() - {"format", "version"}]
+    changes += [{"guarantee": whole["guarantee"] | {name: wrong}} for name in whole["guarantee"]]
+    for change in changes:
+        path.write_text(json.dumps(whole | change))
+        with pytest.raises(InputError, match="damaged"):
+            read_manifest(release)

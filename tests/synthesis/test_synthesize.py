@@ -78,12 +78,15 @@ def test_a_model_of_version_1_still_opens():
         {"marginals": [[99]]},
         {"weights": [[1.0]]},
         {"names": ["nothing"]},
+        {"max_rows": "1"},
+        {"delta": -1},
+        {"never": [[1]]},
         {"file": "../elsewhere.csv"},
     ],
 )
 def test_a_damaged_model_is_refused(tmp_path, damage):
     content = json.loads(STORED.read_text())
-    content["tables"][0] |= damage
+    (content if damage.keys() <= content.keys() else content["tables"][0]).update(damage)
     (tmp_path / "model.json").write_text(json.dumps(content))
     with pytest.raises(reticent.InputError, match="damaged"):
         reticent.synthesize(tmp_path / "model.json")

@@ -52,7 +52,20 @@ def read_manifest(output: Path) -> Manifest | None:
     if not path.exists():
         return None
     with MANIFEST.open(path) as content:
-        return Manifest(**{**content, "guarantee": Guarantee(**content["guarantee"])})
+        manifest = Manifest(**{**content, "guarantee": Guarantee(**content["guarantee"])})
+        _check_types(manifest)
+        return manifest
+
+
+def _check_types(manifest: Manifest) -> None:
+    guarantee = manifest.guarantee
+    texts = manifest.command, manifest.method, manifest.randomness, manifest.sha256
+    promises = guarantee.kind, guarantee.statement, guarantee.attacker, *guarantee.not_covered
+    tables = manifest.parameters, guarantee.terms, *manifest.labels.values()
+    if not all(isinstance(text, str) for text in (*texts, *promises)):
+        raise TypeError
+    if not all(isinstance(table, dict) for table in tables):
+        raise TypeError
 
 
 def checksum(path: Path) -> str:

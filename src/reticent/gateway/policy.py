@@ -123,7 +123,10 @@ def _schema(top: PolicyFile, data: Entries, purposes: list[str]) -> Schema:
     tables = [main]
     for name, own in top.tables("tables", _TABLE):
         if "source" not in own and main.source.engine == "file":
-            own.fail("'source' is missing. Add the table's file.")
+            own.fail(
+                "'source' is missing, and that of [data] is no database. Add the table's file or, "
+                "if the database is damaged or was moved, put it back."
+            )
         source = read_source(own, folder, name) if "source" in own else main.source.beside(name)
         tables.append(_table(own, source, own.text("person", None)))
     if not main.person and any(table.person for table in tables):

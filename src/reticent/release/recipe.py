@@ -45,8 +45,9 @@ RENAMED = {
 
 
 def _rename_options(recipe: dict[str, Any]) -> None:
-    renamed = RENAMED.get(recipe["command"], {})
-    recipe["options"] = {renamed.get(name, name): v for name, v in recipe["options"].items()}
+    # A file with a slip in these names is left for the reader, which says what was meant.
+    if (renamed := RENAMED.get(recipe.get("command", ""))) and "options" in recipe:
+        recipe["options"] = {renamed.get(name, name): v for name, v in recipe["options"].items()}
 
 
 RECIPE = StoredFormat("recipe", 3, "toml", {1: _keep_first_defaults, 2: _rename_options})

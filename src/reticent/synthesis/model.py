@@ -94,6 +94,9 @@ class TableModel:
         modelled = {self.key, *(cells.name for cells in self.cells)}
         return (
             Path(self.file).name == self.file
+            and all(isinstance(name, str) for name in self.names)
+            and all(isinstance(cells.decimals, int) for cells in self.cells)
+            and self.max_rows > 0
             and {*self.names, *self.inherited} <= modelled
             and cells_with(grid, self.marginals)(()) <= _MOST_CELLS
         )
@@ -127,4 +130,12 @@ class Synthesizer:
             for table in tables[1:]:
                 for name in (count_name(table.file), *table.inherited):
                     tables[0].place(name)
-            return cls([tables[0], *tables[1:]], **content)
+            model = cls([tables[0], *tables[1:]], **content)
+            if not model._is_sound():
+                raise ValueError
+            return model
+
+    def _is_sound(self) -> bool:
+        spent = min(self.spent.values(), default=0)
+        rules = all(isinstance(rule, str) for rule in self.never)
+        return self.epsilon > 0 and 0 < self.delta < 1 and spent >= 0 and rules

@@ -39,7 +39,7 @@ def full_message():
         subtype="html",
         cte="base64",
     )
-    new.get_payload()[1].add_related(b"Qwyrt", "image", "png", cid="<a>")
+    new.get_payload()[1].add_related(b"Qwyrt", "image", "png", cid="<a>", disposition="attachment")
     new.add_attachment("A note on qwyrt, café.", filename="Qwyrt é.txt", charset="utf-16")
     new.add_attachment(letter(), "application", "octet-stream", filename="Qwyrt.docx")
     new.add_attachment(rb"{\rtf1 Rich Qw\'79rt}", "application", "rtf", filename="Qwyrt.rtf")

@@ -138,10 +138,18 @@ def _add(part: Part, message: Message, name: str | Path) -> None:
         message.bodies.append(_body(part))
     elif kind.endswith("-signature"):
         message.losses[mail.SIGNATURE] += 1
-    elif kind.startswith("image/") and part.get_content_disposition() != "attachment":
+    elif kind.startswith("image/") and _shows_in_body(part, message):
         message.losses[mail.PICTURE] += 1
     else:
         message.attachments.append(_attachment(part))
+
+
+def _shows_in_body(picture: Part, message: Message) -> bool:
+    """Some programs call a logo an attachment, and some give every attachment an id."""
+    if picture.get_content_disposition() != "attachment":
+        return True
+    link = f"cid:{picture.get('content-id', '').strip('<> ')}"
+    return link != "cid:" and any(link in body.text for body in message.bodies)
 
 
 def _inner(part: Part) -> list[Part]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from reticent.core.errors import InputError
 from reticent.text.io.charsets import as_text
 from reticent.text.io.document import author_terms
 from reticent.text.io.edits import Edit
@@ -188,6 +189,8 @@ class HtmlFile(DocumentFile):
 
 
 def _decoded(data: bytes, name: str | Path, handling: Handling) -> str:
+    if not data.strip():
+        raise InputError(f"{name} is empty. Check that it was saved or copied whole.")
     if not handling.encoding and b"\0" not in data and (declared := _CHARSET.search(data, 0, 4096)):
         # A page that can say "UTF-16" in single bytes is not.
         return as_text(data, None if b"16" in declared[1] else declared[1].decode())

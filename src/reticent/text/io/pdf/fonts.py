@@ -15,8 +15,8 @@ from reticent.text.io.pdf.page import Box
 
 SANS, BOLD = "Helvetica", "Helvetica-Bold"
 _STAND_INS = SANS, "Times-Roman", "Courier"
-#: In ems, how far a letter's top or bottom may be from where that letter's usually is.
-_LEEWAY = 0.2
+#: In ems, how far a letter's bottom and top may be from where that letter's usually are.
+_BELOW, _ABOVE = 0.13, 0.2
 _X_HEIGHT = 0.52
 _LEAST_JUDGED, _MOST_ODD = 8, 0.2
 
@@ -101,9 +101,12 @@ def misleads(samples: Mapping[str, Sample], em: float) -> bool:
                 usual.append((0, _X_HEIGHT))
             elif character.isdigit():
                 usual += [(0, _X_HEIGHT), (-0.2, _X_HEIGHT)]
-            off = min(max(abs(ink[1] / em - low), abs(ink[3] / em - high)) for low, high in usual)
+            fits = any(
+                abs(ink[1] / em - low) < _BELOW and abs(ink[3] / em - high) < _ABOVE
+                for low, high in usual
+            )
             judged += times
-            odd += times if off > _LEEWAY else 0
+            odd += 0 if fits else times
     return len(samples) > 3 and judged >= _LEAST_JUDGED and odd > _MOST_ODD * judged
 
 

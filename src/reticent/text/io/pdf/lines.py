@@ -40,10 +40,11 @@ def strokes(found: Characters, page: Page) -> list[Line]:
     places, sizes = found.places, found.each("size")
     size = np.maximum(sizes[1:], sizes[:-1])
     gaps = places["left"][1:] - places["right"][:-1]
+    stretched = _justified(found, gaps) & (gaps < _WIDEST_SPACE * size)
     breaks = (
         (np.diff(found.each("angle")) != 0)
         | (np.abs(np.diff(places["base"])) > 0.5 * size)
-        | (gaps > np.maximum(GUTTER * size, 2.4 * found.each("space")[1:]))
+        | ((gaps > np.maximum(GUTTER * size, 2.4 * found.each("space")[1:])) & ~stretched)
         | (places["left"][1:] < places["left"][:-1] - 0.4 * size)
     )
     spaced = ~breaks & np.where(found.after_space[1:], gaps > 0.06 * size, gaps > 0.45 * size)
@@ -51,7 +52,7 @@ def strokes(found: Characters, page: Page) -> list[Line]:
     digits = np.char.isdigit(found.codes[1:].view("U1"))
     spaced |= digits & (np.diff(places["base"]) > 0.2 * size) & (sizes[1:] < 0.9 * size)
     walls = Walls(page.shapes)
-    for at in np.flatnonzero(~breaks & (gaps > 0.3 * size)).tolist() if walls else ():
+    for at in np.flatnonzero(~breaks & ~stretched & (gaps > 0.3 * size)).tolist() if walls else ():
         _, left, base, style = places[at].item()
         breaks[at] = walls.first(left, left + gaps[at], base, page.styles[style].angle) is not None
     before = np.flatnonzero(spaced & ~breaks) + 1
@@ -62,6 +63,20 @@ def strokes(found: Characters, page: Page) -> list[Line]:
     starts = np.flatnonzero(breaks) + 1
     cuts = [0, *(starts + before.searchsorted(starts)).tolist(), len(text)]
     return [new_line(text[a:b], places[a:b], page, n) for n, (a, b) in enumerate(pairwise(cuts))]
+
+
+def _justified(found: Characters, gaps: NDArray[Any]) -> NDArray[np.bool_]:
+    """The gaps between words that are as wide as the one before or after. Not between numbers."""
+    at = np.flatnonzero(found.after_space[1:] & (gaps > 0))
+    same = (np.abs(np.diff(gaps[at])) < 0.04 * gaps[at][1:] + 0.1) & (
+        np.abs(np.diff(found.places["base"][at])) < 0.1
+    )
+    letters = np.char.isalpha(found.codes.view("U1"))
+    wordy = letters[at] | letters[at + 1]
+    same &= wordy[1:] | wordy[:-1]
+    even = np.zeros(len(gaps), bool)
+    even[at[1:][same]] = even[at[:-1][same]] = True
+    return even
 
 
 def _without_blanks(found: Characters, page: Page) -> Characters:

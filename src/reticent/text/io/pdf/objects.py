@@ -7,7 +7,7 @@ import ctypes
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -211,9 +211,15 @@ def _is_plain(points: list[Point], filled: int) -> bool:
 
 
 def _drop_codes(found: Objects) -> None:
-    """Bar codes, and pictures made of small squares, are drawings too."""
+    coded = in_a_code([(plain.shape.box, plain.paint) for plain in found.plain])
+    found.drawings += [plain.shape.box for plain in compress(found.plain, coded)]
+    found.plain = [plain for plain, out in zip(found.plain, coded, strict=True) if not out]
+
+
+def in_a_code(marks: list[tuple[Box, float]]) -> list[bool]:
+    """Which boxes, each with its lightness, are of a bar code or a picture made of squares."""
     edges: defaultdict[tuple[int, int, int], set[int]] = defaultdict(set)
-    for (box, _, _), paint, _ in found.plain:
+    for box, paint in marks:
         if paint < 0.5 and max(box[2] - box[0], box[3] - box[1]) > 0.8:
             for axis in (0, 1):
                 if box[axis + 2] - box[axis] < _SQUARE / 3:
@@ -225,14 +231,10 @@ def _drop_codes(found: Objects) -> None:
         for dx in (-1, 0, 1)
         for dy in (-1, 0, 1)
     }
-    kept = []
-    for plain in found.plain if crowded else ():
-        box = plain.shape.box
-        if _square(box) in crowded and max(box[2] - box[0], box[3] - box[1]) < 3 * _SQUARE:
-            found.drawings.append(box)
-        else:
-            kept.append(plain)
-    found.plain = kept if crowded else found.plain
+    return [
+        _square(box) in crowded and max(box[2] - box[0], box[3] - box[1]) < 3 * _SQUARE
+        for box, _ in marks
+    ]
 
 
 def _keep_ticks(found: Objects) -> None:

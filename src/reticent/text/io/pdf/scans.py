@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from reticent.text.io.pdf import ocr
 from reticent.text.io.pdf.fonts import SANS
 from reticent.text.io.pdf.lines import GUTTER, new_line, settled
+from reticent.text.io.pdf.objects import in_a_code
 from reticent.text.io.pdf.order import arrange
 from reticent.text.io.pdf.page import (
     PLACE,
@@ -32,7 +33,7 @@ from reticent.text.io.pdf.page import (
 #: Tesseract's confidence, of 100, from which a word may stay; and from which its guess is context.
 SURE, _GUESS = 60, 25
 #: Of 255 shades, once the paper is white: the lightest ink of a word, and of any mark.
-_INK, _MARK = 165, 190
+_INK, _MARK = 155, 190
 _MOST_SKEW = 6
 #: In points: the shortest rule, the thickest, and a cell of the grid for unread marks.
 _RULE, _THICK, _CELL = 30, 3, 3
@@ -54,8 +55,8 @@ def read_scan(page: Page, pixels: Pixels, scale: float) -> Page:
         if _legible(again[2]) > _legible(words):
             turns, (skew, upright, words) = other, again
     page.height, page.width = (side / scale for side in upright.shape)
-    lines = list(_lines(page, words))
     ink, marks = upright < _INK, upright < _MARK
+    lines = list(_lines(page, [_whole(word, ink, page.height, scale) for word in words]))
     for word in (word for line in lines for word in line.words):
         at = window(word.box, page.height, scale)
         if ink[at].size and ink[at].mean() > 0.7 and word.end - word.start > 1:
@@ -64,6 +65,7 @@ def read_scan(page: Page, pixels: Pixels, scale: float) -> Page:
         marks[window(_grown(word.box, 0.7), page.height, scale)] = False
     _find_rules(page, marks, scale)
     page.pictures = _unread_marks(marks, page.height, scale)
+    page.shapes = [s for s in page.shapes if not any(_within(s.box, box) for box in page.pictures)]
     packed = zlib.compress(np.packbits(ink, axis=1).tobytes(), 3)
     page.scan = Scan(turns, skew, scale, (ink.shape[0], ink.shape[1]), packed)
     arrange(page, list(settled(lines, page, leeway=1.5)))
@@ -123,6 +125,26 @@ def _skew(pixels: Pixels) -> float:
 
 def _grown(box: Box, by: float) -> Box:
     return box[0] - by, box[1] - by, box[2] + by, box[3] + by
+
+
+def _within(box: Box, around: Box) -> bool:
+    around = _grown(around, _CELL)
+    return all(around[n] <= box[n] and box[n + 2] <= around[n + 2] for n in (0, 1))
+
+
+def _whole(word: ocr.Read, ink: Mask, height: float, scale: float) -> ocr.Read:
+    """Tesseract's box may cut through the first or the last letter."""
+    left, bottom, right, top = word.box
+    rows, _ = window((left, 0.75 * bottom + 0.25 * top, right, top), height, scale)
+    reach, start, end = (
+        round(0.6 * (top - bottom) * scale),
+        round(left * scale),
+        round(right * scale),
+    )
+    before = ink[rows, max(start - reach, 0) : start].any(axis=0)[::-1]
+    after = ink[rows, end : end + reach].any(axis=0)
+    more = [int(side.argmin()) / scale if len(side) else 0 for side in (before, after)]
+    return word._replace(box=(left - more[0], bottom, right + more[1], top))
 
 
 def _metrics(word: ocr.Read) -> tuple[float, float]:
@@ -202,6 +224,8 @@ def _find_rules(page: Page, marks: Mask, scale: float) -> None:
             edges = list(box)
             edges[axis], edges[axis + 2] = middle - thickness / 2, middle + thickness / 2
             page.shapes.append(bar((edges[0], edges[1], edges[2], edges[3])))
+    coded = in_a_code([(shape.box, 0.0) for shape in page.shapes])
+    page.shapes = [shape for shape, out in zip(page.shapes, coded, strict=True) if not out]
     for shape in page.shapes:
         marks[window(_grown(shape.box, 1.2), page.height, scale)] = False
 
@@ -222,5 +246,9 @@ def _unread_marks(marks: Mask, height: float, scale: float) -> list[Box]:
     step = max(round(_CELL * scale), 1)
     inked = _pooled(marks, step) > 0.06 * step * step
     inked[:, 1:-1] |= inked[:, :-2] & inked[:, 2:]
+    for box in patches(inked, height, scale / step):
+        # One box for a mark and whatever it encloses, unless that is a frame around the page.
+        if box[3] - box[1] < height / 3:
+            inked[window(_grown(box, -0.1), height, scale / step)] = True
     boxes = patches(inked, height, scale / step)
     return [box for box in boxes if (box[2] - box[0]) * (box[3] - box[1]) > 4.5 * _CELL**2]

@@ -95,14 +95,7 @@ def with_forced(page: Page, edits: Sequence[Edit]) -> list[Edit]:
 def set_page(page: Page, edits: Sequence[Edit], faces: Mapping[str, Face]) -> Sheet:
     """``edits`` count in the page's text, and none begins with a blank."""
     cuts = _cuts(page, edits)
-    moving = {
-        line
-        for group in by_angle(page.lines)
-        for row in rows_of(group)
-        if any(line in cuts for line in row)
-        for line in row
-        if line in cuts or not line.anchor
-    }
+    moving = set(_moving(page, cuts))
     sheet = Sheet(page.shapes, page.pictures)
     if moving:
         gone = _fitted([shape.box for shape in page.shapes], moving)
@@ -136,6 +129,18 @@ def _cuts(page: Page, edits: Sequence[Edit]) -> dict[Line, list[Edit]]:
             cuts[line].append((max(start - line.start, 0), reach, new))
             new, number = "", number + 1
     return dict(cuts)
+
+
+def _moving(page: Page, cuts: Mapping[Line, list[Edit]]) -> Iterator[Line]:
+    """The lines with an edit, and those beside them whose place or spacing may follow from it."""
+    turns = {line: number for number, line in enumerate(page.lines)}
+    for group in by_angle(page.lines) if cuts else ():
+        for row in rows_of(group):
+            # What is read in one go has this in common; the next column's line has not.
+            flows = [turns[line] - place for place, line in enumerate(row)]
+            if edited := {flow for line, flow in zip(row, flows, strict=True) if line in cuts}:
+                pairs = zip(row, flows, strict=True)
+                yield from (line for line, flow in pairs if flow in edited or not line.anchor)
 
 
 def _fitted(boxes: list[Box], lines: set[Line], slack: float = 0) -> list[bool]:

@@ -63,6 +63,8 @@ def test_marking_finds_every_spelling_and_says_which_letter_is_which(page, tmp_p
     titles = page.locator(".result h3").all_text_contents()
     saved(page, page.get_by_text("safe.zip").click, tmp_path / "out")
     before, after = titles[4].split(" is now ")
+    saved(page, page.get_by_text("names.csv").click, tmp_path)
+    assert f"{before},{after}" in (tmp_path / "names.csv").read_text("utf-8-sig").split()
     assert (before, (tmp_path / "out" / "safe" / after).read_text("utf-8")) == ("4.txt", texts[4])
 
 
@@ -85,6 +87,8 @@ def test_a_mark_respects_other_findings_can_be_undone_and_survives_a_reload(page
     page.set_viewport_size({"width": 1280, "height": 400})
     assert exported(page) == [marked.replace("is [PERSON]", "is kelp")]
     assert "kelp" not in page.evaluate("JSON.stringify(sessionStorage)")
+    page.get_by_text("Choose another text").click()
+    assert "not downloaded" in page.asked.pop()
 
 
 def test_a_table_dropped_as_text_is_asked_for_its_column(page, tmp_path):
@@ -108,7 +112,14 @@ def test_a_pick_outlasts_its_file_and_a_failed_upload_leaves_none(page, tmp_path
     tables.set_input_files(tmp_path / "broken.zip")
     page.wait_for_selector("text=Cannot unpack")
     page.get_by_text("Run anonymize").click()
-    assert page.inner_text(".field:has([aria-invalid=true]) > .error") == "Choose a file."
+    assert "has not arrived" in page.inner_text(".field:has([aria-invalid=true]) > .error")
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_text("Run anonymize").click()
+    page.wait_for_selector(".error:text-is('Choose a file.')")
+    tables.set_input_files(month(tmp_path, 2))
+    page.get_by_role("group", name="Pseudonymize").get_by_label("member_id").check()
+    page.get_by_text("Run anonymize").click()
+    page.wait_for_selector('.error:has-text("last time\'s key")')
 
 
 def test_a_key_is_asked_for_and_outlasts_the_file_and_a_reload(page, cli, tmp_path):

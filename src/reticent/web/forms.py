@@ -235,10 +235,12 @@ def call(name: str, arguments: Mapping[str, Any]) -> Any:
 
 
 def field_at_fault(name: str, arguments: Mapping[str, Any], error: ReticentError) -> str | None:
-    """The field that an error names first; or if a file cannot be read, the only one given."""
+    """The field that an error names first, or the key that it lacks, or its only file."""
     fields = offered(function_of(name))
     named = [option for option in error.options if option in fields]
     files = [field for field in arguments if fields[field].option.reads]
     if not named and isinstance(error, InputError) and len(files) == 1:
         return files[0]
+    if "key" in named and "key" not in arguments:
+        return "key"
     return named[0] if named else None

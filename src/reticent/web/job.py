@@ -100,6 +100,7 @@ _DOWNLOADS = {
     "codebook": ("Codebook", "What each column is and gets. Load it for next month's file."),
     "figures": ("Figures", "Every figure, for a program. Some are of the original."),
     "typed": ("What you typed", "As a file, for the command."),
+    "names": ("Which is which", "Each file's name, beside its name in the release."),
     "review": ("Review", "Your decisions, for the command. It quotes the text."),
 }
 

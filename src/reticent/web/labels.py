@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from reticent.core.errors import ReticentError
 from reticent.core.mentions import Spelling, mentions_in
+from reticent.privacy.codebook import RECODINGS
 from reticent.web.store import Message
 
 #: What the command line has a flag for, and the page a download.
@@ -17,13 +18,17 @@ _TO_FILL_IN = re.compile(
 )
 
 
-def _by_label(own: Mapping[str, str]) -> Spelling:
+def _by_label(own: Mapping[str, str], also: Collection[str] | None = None) -> Spelling:
+    """A screen has controls for ``own`` and ``also``. A form, which gives no ``also``, has all."""
+
     def spell(name: str, value: str = "") -> str:
         if whole := own.get(f"{name} {value}"):
             return f"“{whole}”"
         usual = name.replace("_", " ").capitalize() if len(name) > 1 else name
         label = own.get(name) or _DOWNLOADS.get(name, usual)
-        return f"“{label}: {value}”" if value else f"“{label}”"
+        words = f"“{label}”" if _TO_FILL_IN.fullmatch(value) else f"“{label}: {value}”"
+        is_here = also is None or name in (*own, *also, *_DOWNLOADS)
+        return words if is_here else f"{words} (under More methods)"
 
     return spell
 
@@ -49,16 +54,22 @@ on_table_screen = _by_label(
         "sum": "Add up",
         "counts": "Counts people",
         "min_count": "Fewest people in a cell",
-    }
+    },
+    {
+        *("k", "l", "t", "method", "key", "sensitive", "pseudonymize", "shift_dates", "household"),
+        *("sampling_weight", "encoding", "codebook", "type", "bounds", "categories", *RECODINGS),
+    },
 )
 on_text_screen = _by_label(
     {
         "deny": "Mark everywhere",
-        "spans": "Review",
+        "spans": "Which is which",
+        "keep pictures": "Keep pictures",
+        "replace": "Replace by",
         "keep names": "Keep the files' names",
         "language en": "Review it anyway",
-        "model": "Model, in Text redact under More methods",
-    }
+    },
+    {"column", "read"},
 )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from reticent.core.errors import UsageError, safe_to_show
 from reticent.core.mentions import spelled
-from reticent.web import codebooks, form_tasks, table_tasks, text_tasks
+from reticent.web import codebooks, form_tasks, pages, table_tasks, text_tasks
 from reticent.web.forms import FieldError
 from reticent.web.job import Job
 from reticent.web.labels import as_label, offers, on_table_screen, on_text_screen
@@ -31,6 +31,7 @@ TASKS: Mapping[str, Callable[..., Iterator[Message]]] = {
     "edit": table_tasks.edit_hierarchy,
     "find": text_tasks.find_identifiers,
     "mark": text_tasks.find_words,
+    "page": pages.show_page,
     "export": text_tasks.export_review,
 }
 _SPELLINGS = {

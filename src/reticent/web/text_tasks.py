@@ -8,26 +8,32 @@ from typing import Any
 
 from reticent.core.errors import InputError
 from reticent.core.mentions import spelled
+from reticent.io.table import Table
+from reticent.io.tables import write_table
 from reticent.release.command_line import command_line
 from reticent.release.report.html import to_unstyled
 from reticent.release.results import Result
 from reticent.text.commands.redact import text_redact
 from reticent.text.finding import KINDS
+from reticent.text.io.corpus import form_of
 from reticent.text.terms import Term, Terms
 from reticent.web.forms import arguments_for
 from reticent.web.job import Job
 from reticent.web.labels import on_text_screen
+from reticent.web.pages import forget_pages, open_file, paged
 from reticent.web.showing import saved_name, warnings_of
 from reticent.web.store import Message
 
 #: About 150 pages, which is more than anybody reviews at one sitting.
 MOST_CHARACTERS = 500_000
-_REVIEW = "review.jsonl"
+_REVIEW, _NAMES = "review.jsonl", "names.csv"
 _RECIPE = "Runs the finders on other texts. It has none of your marks."
 
 
 def find_identifiers(job: Job, values: Mapping[str, Any]) -> Iterator[Message]:
-    found = text_redact(**arguments_for("text redact", values, job))
+    forget_pages()
+    arguments, upload = arguments_for("text redact", values, job), values["source"]
+    found = text_redact(**arguments)
     if found.facts["characters"] > MOST_CHARACTERS:
         raise InputError(
             f"A review is limited to {MOST_CHARACTERS:,} characters. Split the text, or use "
@@ -36,13 +42,33 @@ def find_identifiers(job: Job, values: Mapping[str, Any]) -> Iterator[Message]:
     yield {
         "texts": found.originals,
         "lines": found.spans,
-        "marks": [_mark(values["source"], text) for text in found.originals],
+        "marks": [_mark(upload, text) for text in found.originals],
         "foreign": found.facts["documents_in_other_languages"],
         "outlines": [list(file.outline()) if file else [] for file in found.original_files],
-        "paged": [None for _ in found.spans],
+        "paged": [
+            paged(upload, _name_within(job, upload, line["id"]), file, words=True)
+            for line, file in zip(found.spans, found.original_files, strict=True)
+        ],
+        "folder": form_of(arguments["source"], arguments.get("column")) == "folder",
         "kinds": list(KINDS),
         "left_out": spelled(found.left_out, on_text_screen),
     }
+
+
+def _name_within(job: Job, folder: str, id_: object) -> str:
+    """A document's id is its path within the folder that was read, if there was one."""
+    first, *others = job.names_in(folder)
+    if others:
+        return str(id_)
+    return f"{first}/{id_}" if (job.store.folder(folder) / first).is_dir() else first
+
+
+def _released_pages(job: Job, released_as: object) -> Message | None:
+    """From the saved file, so that the page shows what the recipient will see."""
+    folder = f"{job.folder}.release"
+    name = _name_within(job, folder, released_as)
+    is_paged = name.lower().endswith(".pdf")
+    return paged(folder, name, open_file(job, folder, name), words=False) if is_paged else None
 
 
 def _mark(upload: str, text: str) -> str:
@@ -71,13 +97,22 @@ def export_review(job: Job, values: Mapping[str, Any], lines: list[Any]) -> Iter
         job.download("review"),
         *job.save_reports(Result(release.report_findings())),
     ]
+    names = [(line["id"], line.get("released_as")) for line in release.spans]
+    if renamed := list(dict.fromkeys((str(old), str(new)) for old, new in names if new)):
+        write_table(
+            Table.from_rows(["yours", "released"], renamed), job.subfolder("names") / _NAMES
+        )
+        downloads.append(job.download("names"))
     yield {
         "texts": [
-            each if isinstance(each, str) else "\n".join(each.values()) for each in release.texts
+            text
+            for each in release.texts
+            if each is not None
+            for text in ([each] if isinstance(each, str) else each.values())
         ],
-        "paged": [None for _ in release.spans],
+        "paged": [_released_pages(job, line.get("released_as")) for line in release.spans],
         "notes": warnings_of(findings),
-        "names": [(line["id"], line.get("released_as")) for line in release.spans],
+        "names": names,
         "command": command_line("text redact", {**arguments, "reviewed": _REVIEW}, output),
         "summary": to_unstyled(findings),
         "downloads": downloads,

@@ -9,6 +9,7 @@ import { button, card, count, h, put, report } from "./dom.js";
 import { FIGURES } from "./figures.js";
 import { commandLine, downloadButton, downloads, dropZone } from "./files.js";
 import { editHierarchy } from "./hierarchy.js";
+import { ASK_FOR_KEY } from "./keys.js";
 import { NEEDS, Needs } from "./needs.js";
 import { offerButtons } from "./offers.js";
 import { Protection } from "./protection.js";
@@ -134,7 +135,7 @@ export class Bench {
   }
 
   askForKey() {
-    this.protection.fields.key.fail("Choose last time's key, so that the codes match, or make a new one.");
+    this.protection.fields.key.fail(ASK_FOR_KEY);
     this.ask("Nothing is released until there is a key.");
   }
 

@@ -25,6 +25,8 @@ export function dropZone(kind, words, onFiles, attributes = {}) {
 /** A form's file control. Its `upload` is absent, or has the `folder` and the `names` in it. */
 export class FileBox {
   upload;
+  /** A file was chosen and has not arrived, so a run would go without it. */
+  isAwaited = false;
   activity = new Activity();
   #words = h("span");
 
@@ -35,9 +37,14 @@ export class FileBox {
     const send = (files) => {
       if (!mayReplace()) return;
       if (this.upload) this.set();
+      Object.assign(this, { isAwaited: true }).clear.hidden = false;
       this.activity.upload(files, (upload) => this.set(upload));
     };
-    this.clear = button("Remove", () => mayReplace() && this.set(), "small");
+    this.clear = button("Remove", () => {
+      if (!mayReplace()) return;
+      this.activity.reset();
+      this.set();
+    }, "small");
     const zone = dropZone("slim", this.#words, send, { multiple });
     this.element = h("div", {}, h("div.row", {}, zone, this.clear, beside), this.activity.element);
     this.restore();
@@ -51,7 +58,7 @@ export class FileBox {
   }
 
   restore(upload) {
-    this.upload = upload;
+    Object.assign(this, { upload, isAwaited: false });
     const names = upload?.names ?? [];
     const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
     put(this.#words, upload ? h("b", {}, names.slice(0, 3).join(", ") + more) : this.words);

@@ -3,7 +3,7 @@
 import { Activity } from "./activity.js";
 import { button, capital, card, field, h, put, report, select } from "./dom.js";
 import { commandLine, downloads, FileBox } from "./files.js";
-import { KeyBox } from "./keys.js";
+import { ASK_FOR_KEY, KeyBox } from "./keys.js";
 import { recall, remember } from "./memory.js";
 import { offerButtons, withSetting } from "./offers.js";
 import { job } from "./server.js";
@@ -52,7 +52,8 @@ class Form {
   }
 
   blame(error) {
-    this.controls.get(error.field)?.fail(error.message);
+    const lacksKey = error.field === "key" && !this.values.key;
+    this.controls.get(error.field)?.fail(lacksKey ? ASK_FOR_KEY : error.message);
     put(this.results, offerButtons(error, ({ option }) => this.controls.get(option)?.take, (offer) => this.answer(offer)));
     return this.controls.has(error.field);
   }
@@ -89,6 +90,8 @@ class Form {
   run(event) {
     event?.preventDefault();
     this.changed();
+    const absent = [...this.controls.values()].find(({ box }) => box?.isAwaited);
+    if (absent) return absent.fail("This file has not arrived. Wait for it, choose it again, or remove it.");
     const { output, ...values } = this.values;
     const key = this.controls.get("key")?.box.upload;
     const request = { command: this.command, values, output, new_key: Boolean(key?.made && !key.drawn) };

@@ -4,6 +4,7 @@ import { button, h, put } from "./dom.js";
 import { FileBox } from "./files.js";
 import * as server from "./server.js";
 
+export const ASK_FOR_KEY = "Choose last time's key, so that the codes match, or make a new one.";
 const UNSAVED = "This key has not been downloaded, and exists nowhere else. Discard it?";
 
 export class KeyBox {
@@ -23,6 +24,10 @@ export class KeyBox {
 
   get upload() {
     return this.files.upload;
+  }
+
+  get isAwaited() {
+    return this.files.isAwaited;
   }
 
   get unsaved() {

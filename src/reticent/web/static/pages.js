@@ -35,12 +35,13 @@ export class Pictures {
   // A canvas needs no address, which the content policy would have to allow.
   async fetch(page, request) {
     try {
-      for await (const { answer, error } of job("detail/page", request)) {
+      for await (const { answer, error } of job("other/page", request)) {
         if (error) throw new Error(error);
         if (!answer) continue;
-        const bitmap = await createImageBitmap(new Blob([Uint8Array.from(atob(answer.picture), (byte) => byte.charCodeAt(0))]));
-        const canvas = page.appendChild(h("canvas", { width: bitmap.width, height: bitmap.height }));
-        canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
+        const packed = new Blob([Uint8Array.from(atob(answer.pixels), (byte) => byte.charCodeAt(0))]);
+        const pixels = await new Response(packed.stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+        const picture = new ImageData(new Uint8ClampedArray(pixels), answer.width);
+        page.appendChild(h("canvas", { width: picture.width, height: picture.height })).getContext("2d").putImageData(picture, 0, 0);
       }
     } catch ({ message }) {
       page.dataset.error = message;
@@ -117,9 +118,6 @@ export class PagedText {
   /** The unseen letters are only about where the printed ones are, so a selection takes whole words. */
   widened([start, end]) {
     const touched = this.words.slice(this.after(start), this.after(end - 1) + 1).filter((word) => word.start < end);
-    if (!touched.length) return [start, end];
-    const words = this.document.text.slice(touched[0].start, touched.at(-1).end);
-    const [, before, core] = words.match(/^([^\p{L}\p{N}]*)(.*[\p{L}\p{N}\p{M}])?/su);
-    return core ? [touched[0].start + before.length, touched[0].start + before.length + core.length] : [start, end];
+    return touched.length ? [touched[0].start, touched.at(-1).end] : [start, end];
   }
 }

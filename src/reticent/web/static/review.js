@@ -7,6 +7,7 @@ import { job } from "./server.js";
 import { Spans } from "./spans.js";
 
 const label = (kind) => (kind.length > 3 || kind === "AGE" ? capital(kind.toLowerCase()) : kind);
+const plain = (text) => text.toLowerCase().replace(/\s+/g, " ");
 
 export class Review {
   paper = h("div.paper", { onkeydown: (event) => this.key(event) });
@@ -28,7 +29,7 @@ export class Review {
     this.onChange = onChange;
     this.documents = texts.map((text, place) => new Spans(text, lines[place], marks[place], outlines[place]));
     this.paged = paged.map((file, place) => file && new PagedText(this.documents[place], file));
-    this.viewChoice = paged.some(Boolean) && h("label.check", {}, this.asText, "Show the text alone");
+    this.viewChoice = paged.some(Boolean) && h("label.check.as-text", {}, this.asText, "Show the text alone");
     this.restore(earlier ?? []);
     this.kind = select(kinds.map((kind) => [kind, label(kind)]), kinds[0], { "aria-label": "Kind" });
     this.wordsField = field("Words", this.words, "Select them in the text, or type them.");
@@ -66,7 +67,7 @@ export class Review {
   }
 
   get alike() {
-    return this.spans.filter((span) => span.text.toLowerCase() === this.current.text.toLowerCase());
+    return this.spans.filter((span) => plain(span.text) === plain(this.current.text));
   }
 
   draw(current = this.spans[0]) {
@@ -153,7 +154,10 @@ export class Review {
   takeSelection() {
     const selection = getSelection();
     if (selection.isCollapsed) return;
-    const range = selection.getRangeAt(0);
+    // Firefox cuts a selection wherever it crosses something that cannot be selected.
+    const range = selection.getRangeAt(0).cloneRange();
+    const last = selection.getRangeAt(selection.rangeCount - 1);
+    range.setEnd(last.endContainer, last.endOffset);
     const place = this.blocks.findIndex((block) => block.contains(range.startContainer));
     if (place < 0) return;
     const before = new Range();

@@ -2,7 +2,7 @@
 
 import { Activity } from "./activity.js";
 import { button, card, field, h, put, report, select } from "./dom.js";
-import { commandLine, downloads, dropZone } from "./files.js";
+import { commandLine, downloadButton, downloads, dropZone } from "./files.js";
 import { recall, remember } from "./memory.js";
 import { offerButtons, withSetting } from "./offers.js";
 import { Pictures } from "./pages.js";
@@ -26,13 +26,21 @@ class TextScreen {
   results = h("div.stack.exported");
   style = select(STYLES, "tag", { onchange: () => this.changed() });
   keepNames = h("input", { type: "checkbox", onchange: () => this.changed() });
+  keepPictures = h("input", { type: "checkbox", onchange: () => this.changed() });
+  /** Whether the review has changes, and the downloads that have held them since. */
+  edited = false;
+  copies = [];
   pasted = h("textarea", { rows: 6, spellcheck: "false", autocomplete: "off" });
   element = h("div");
 
   constructor() {
     // A review is the steward's own work, and lasts only as long as this tab.
-    addEventListener("beforeunload", (event) => this.unexported && event.preventDefault());
+    addEventListener("beforeunload", (event) => this.unsaved && event.preventDefault());
     this.welcome();
+  }
+
+  get unsaved() {
+    return this.edited && !this.copies.some(server.wasDownloaded);
   }
 
   welcome() {
@@ -59,17 +67,18 @@ class TextScreen {
     this.find({});
   }
 
-  resume({ upload, reading, review, style, keepNames, unexported }) {
-    Object.assign(this, { upload, unexported });
+  resume({ upload, reading, review, style, keepNames, keepPictures, edited, copies }) {
+    Object.assign(this, { upload, edited, copies });
+    this.keepPictures.checked = keepPictures;
     this.style.value = style;
     this.keepNames.checked = keepNames;
     this.find(reading, review);
   }
 
   keep() {
-    const { upload, reading, unexported } = this;
-    const choices = { style: this.style.value, keepNames: this.keepNames.checked };
-    remember("text", this.review && { upload, reading, unexported, review: this.review.state, ...choices });
+    const { upload, reading, edited, copies } = this;
+    const choices = { style: this.style.value, keepNames: this.keepNames.checked, keepPictures: this.keepPictures.checked };
+    remember("text", this.review && { upload, reading, edited, copies, review: this.review.state, ...choices });
   }
 
   /** `reading` has the options that say where the text is, such as a table's column. */
@@ -96,14 +105,14 @@ class TextScreen {
 
   show(found, earlier) {
     this.review = new Review(found, earlier, () => {
-      this.unexported = true;
+      Object.assign(this, { edited: true, copies: [] });
       this.changed();
     });
     this.keep();
     const title = h("h1", { tabindex: -1 }, this.upload.names.length > 1 ? `${this.upload.names.length} files` : this.upload.names[0]);
     const again = () => {
-      if (this.unexported && !confirm("Discard your changes to this review?")) return;
-      this.unexported = this.keepNames.checked = false;
+      if (this.unsaved && !confirm("Discard your changes to this review? You have not downloaded them.")) return;
+      this.edited = this.keepNames.checked = this.keepPictures.checked = false;
       this.review = undefined;
       this.changed();
       this.welcome();
@@ -123,7 +132,8 @@ class TextScreen {
           card("Finding", this.review.detail),
           card("Mark what was missed", this.review.marker),
           card("Export", field("Replace by", this.style).element,
-            this.upload.names.length > 1 && h("label.check", {}, this.keepNames, "Keep the files' names"),
+            found.folder && h("label.check", {}, this.keepNames, "Keep the files' names"),
+            found.paged.some(Boolean) && h("label.check", {}, this.keepPictures, "Keep pictures, with any face or signature"),
             h("div.row.actions", {}, button("Export", () => this.export(), "primary"), this.exporting.element))),
         this.results));
     title.focus();
@@ -139,18 +149,19 @@ class TextScreen {
   async export() {
     await this.review.marking;
     this.changed();
-    const keep = this.keepNames.checked ? ["names"] : [];
+    const keep = [this.keepNames.checked && "names", this.keepPictures.checked && "pictures"].filter(Boolean);
     const values = { source: this.upload.folder, ...this.reading, replace: this.style.value, keep };
     const request = { values, lines: this.review.lines };
     this.exporting.run("other/export", request, (answer) => {
-      this.unexported = false;
+      this.copies.push(...answer.downloads.filter(({ label }) => ["Release", "Review"].includes(label)).map(({ folder }) => folder));
       this.keep();
       const named = ([before, after]) => after && h("h3", {}, `${before} is now ${after}`);
       const shown = (text, place) => [named(answer.names[place]), answer.paged[place] ? new Pictures(answer.paged[place]).element : h("p", {}, text)];
       const heading = h("h2", { tabindex: -1 }, "The result");
       put(this.results,
         h("section.card", {}, heading,
-          ["There is no guarantee. Read it before you share it.", ...answer.notes].map((note) => h("p.notice.warning", {}, note)),
+          h("div.notice.row.warning", {}, h("span", {}, "There is no guarantee. Read it before you share it."), downloadButton(answer.downloads[0], "Download release", "primary")),
+          answer.notes.map((note) => h("p.notice.warning", {}, note)),
           h("div.paper.result", { tabindex: 0, role: "region", "aria-label": "The exported text" }, answer.texts.map(shown))),
         card("Downloads", downloads(answer.downloads), commandLine(answer.command)),
         h("section.card", {}, report(answer.summary)));

@@ -2,7 +2,8 @@
 
 Each row starts at its group's means, plus noise as wide as the group's spreads. Each column is then
 mapped by rank onto its own distribution, and the scores are corrected until the correlations are
-the original's. Only ``_Summary.of`` sees a row, so no row is more one member's than another's.
+the original's. Swaps finish that. Only ``_Summary.of`` sees a row, so no row is more one member's
+than another's.
 """
 
 from collections.abc import Sequence
@@ -138,14 +139,37 @@ def draw_values(
     margins: Sequence[Margin], staying: Sequence[Margin], groups: Ints, randomness: Randomness
 ) -> list[Column]:
     """New columns for ``margins``, which keep their correlations with the ``staying`` ones too."""
+    from reticent.tables.values.swapping import swap_closer
+
     columns = list(map(_Scores, margins))
     ends = np.cumsum([column.width for column in columns])
-    scores = np.zeros((0, len(groups)))
-    if ends[-1]:
+    if not ends[-1]:
+        dealt = _dealt(columns, np.zeros((0, len(groups))))
+    else:
         summary = _Summary.of(columns, list(map(_Scores, staying)), groups)
-        scores = _matched_scores(columns, summary, randomness)
-    parts = zip(columns, np.split(scores, ends[:-1]), strict=True)
-    return [column.column(*column.deal(part), groups, randomness) for column, part in parts]
+        dealt = _dealt(columns, _matched_scores(columns, summary, randomness))
+        # In random order within a group, so that a row's place in the file has no say.
+        order, target = np.lexsort((randomness.words(len(groups)), groups)), summary.target
+        precision = _power(target + _RIDGE * np.eye(len(target)), -1)
+        shown = _shown(columns, dealt, summary)[:, order]
+        sources = swap_closer(shown, ends, target, precision, _CLOSE_ENOUGH, randomness.generator())
+        for (scored, numbers), source in zip(dealt, sources, strict=True):
+            scored[order], numbers[order] = scored[order[source]], numbers[order[source]]
+    pairs = zip(columns, dealt, strict=True)
+    return [column.column(*own, groups, randomness) for column, own in pairs]
+
+
+def _dealt(columns: Sequence[_Scores], scores: Floats) -> list[tuple[Ints, Floats]]:
+    parts = np.split(scores, np.cumsum([column.width for column in columns])[:-1])
+    return [column.deal(part) for column, part in zip(columns, parts, strict=True)]
+
+
+def _shown(
+    columns: Sequence[_Scores], dealt: Sequence[tuple[Ints, Floats]], summary: _Summary
+) -> Floats:
+    """The scores of the values that were dealt, and then the anchors."""
+    encoded = [column.encode(*own) for column, own in zip(columns, dealt, strict=True)]
+    return np.vstack([_standardized(np.vstack(encoded)), summary.anchors])
 
 
 def _matched_scores(
@@ -156,13 +180,10 @@ def _matched_scores(
     scores = summary.means + _NOISE * noise + _JITTER * randomness.normal(shape)
     steps = np.where(summary.spreads > _FLOOR, 1, _AGREED)
     whitening = _power(target + _RIDGE * np.eye(len(target)), -0.5)
-    ends = np.cumsum([column.width for column in columns])
     best, least = scores, np.inf
     for number in range(_ROUNDS):
         progress("Drawing values", number / _ROUNDS)
-        parts = zip(columns, np.split(scores, ends[:-1]), strict=True)
-        shown = _standardized(np.vstack([c.encode(*c.deal(part)) for c, part in parts]))
-        shown = np.vstack([shown, summary.anchors])
+        shown = _shown(columns, _dealt(columns, scores), summary)
         reached = _covariance(shown)
         error = np.sqrt(np.mean((whitening @ (reached - target) @ whitening) ** 2) * shape[1])
         if error < least:

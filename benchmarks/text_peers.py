@@ -12,14 +12,16 @@ from presidio_analyzer.nlp_engine import NlpEngineProvider
 tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
 
 provider = NlpEngineProvider()
-provider.nlp_configuration["models"] = [{"lang_code": "en", "model_name": sys.argv[1]}]
-analyzer = BatchAnalyzerEngine(AnalyzerEngine(nlp_engine=provider.create_engine()))
-analyzer.analyze_iterator(["Ann Lee rang 617-555-0100."], "en")
+model, language = sys.argv[1:]
+provider.nlp_configuration["models"] = [{"lang_code": language, "model_name": model}]
+engine = AnalyzerEngine(nlp_engine=provider.create_engine(), supported_languages=[language])
+analyzer = BatchAnalyzerEngine(engine)
+analyzer.analyze_iterator(["Ann Lee rang 617-555-0100."], language)
 
 runs = []
 for texts in json.load(sys.stdin):
     started = time.process_time()
-    results = analyzer.analyze_iterator(texts, "en", batch_size=64)
+    results = analyzer.analyze_iterator(texts, language, batch_size=64)
     spans = [[(r.start, r.end, r.entity_type) for r in found] for found in results]
     runs.append((time.process_time() - started, spans))
 json.dump(runs, sys.stdout)

@@ -126,8 +126,15 @@ def varied(found: Finding, value: str) -> Finding | None:
 def _is_phone(value: str, regions: Sequence[str]) -> bool:
     import phonenumbers
 
+    def is_valid(region: str) -> bool:
+        number = phonenumbers.parse(value, region)
+        # Two dozen islands share North America's code, and their plans are slow to load.
+        main = phonenumbers.region_code_for_country_code(number.country_code or 0)
+        owners = ("US", "CA") if main == "US" else (main,)
+        return any(phonenumbers.is_valid_number_for_region(number, owner) for owner in owners)
+
     try:
-        return any(phonenumbers.is_valid_number(phonenumbers.parse(value, r)) for r in regions)
+        return any(map(is_valid, regions[:1] if value[0] == "+" else regions))
     except phonenumbers.NumberParseException:
         return False
 

@@ -62,6 +62,8 @@ class Language:
         path = DATA / f"{self.name.lower()}.npz"
         traits = lexicon.look_up(folded, path)
         unlisted = np.flatnonzero((traits["sense"] == 0) & (traits["lists"] == 0)).tolist()
+        if not unlisted:
+            return traits
         owners = [(n, k) for n in unlisted for k in ENDINGS if len(folded[n]) >= k + SHORTEST_STEM]
         endings = lexicon.look_up([f"-{folded[n][-k:]}" for n, k in owners], path)
         known = np.flatnonzero(endings["sense"])

@@ -112,7 +112,9 @@ def is_term(word: str) -> bool:
         return True
     if word.startswith("non") and len(word) > 8 and is_ordinary(look_up([word[3:]]))[0]:
         return True
-    stems = (word.removeprefix(prefix) for prefix in _PREFIXES)
+    if len(word) <= 6 or not word.startswith(_PREFIXES):
+        return False
+    stems = (word[len(prefix) :] for prefix in _PREFIXES if word.startswith(prefix))
     return any(len(stem) > 5 and stem in vocabulary() for stem in stems)
 
 

@@ -12,6 +12,7 @@ from reticent.text.finders.tokens import Tokens
 from reticent.text.finding import Finding
 
 _FARTHEST_BACK = 256
+_WORD_LIST = re.compile(r"(?:(?:\(\?:[\w|]+\)|[\w#@]+)(?:\||\Z))+")
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,27 @@ class Rule:
 class Rules:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
-        self._anchors = [re.compile(rule.anchor) for rule in rules]
-        self._any = re.compile("|".join(rule.anchor for rule in rules))
+        # Most anchors are lists of words, which a dictionary knows sooner than a pattern.
+        self._by_word: dict[str, list[int]] = {}
+        by_pattern: dict[str, list[int]] = {}
+        for n, rule in enumerate(rules):
+            if _WORD_LIST.fullmatch(rule.anchor):
+                for word in set(re.findall(r"[\w#@]+", rule.anchor)):
+                    self._by_word.setdefault(word, []).append(n)
+            else:
+                by_pattern.setdefault(rule.anchor, []).append(n)
+        self._by_pattern = [(re.compile(anchor), own) for anchor, own in by_pattern.items()]
+        self._any = re.compile("|".join(by_pattern))
         self._anchored = lru_cache(1 << 16)(self._numbers)
 
     def _numbers(self, word: str) -> list[int]:
         """Of the rules that the word anchors."""
+        listed = self._by_word.get(word, [])
         if not self._any.fullmatch(word):
-            return []
-        return [n for n, anchor in enumerate(self._anchors) if anchor.fullmatch(word)]
+            return listed
+        return listed + [
+            n for anchor, own in self._by_pattern if anchor.fullmatch(word) for n in own
+        ]
 
     def find(self, tokens: Tokens) -> list[Finding]:
         numbers = list(map(self._anchored, tokens.folded))

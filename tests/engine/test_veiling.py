@@ -10,6 +10,7 @@ import reticent
 from reticent.engine import together
 from reticent.engine.engine import Rows
 from reticent.engine.local import LocalEngine
+from reticent.engine.table import LargeTable
 from tests.engine.large_tables import TINY, limits, people, rows_of  # noqa: F401
 
 
@@ -23,6 +24,12 @@ def gathered(monkeypatch, limits):  # noqa: F811
         seen.append(pickle.dumps(found))
         return iter(found)
 
+    def collected(table):
+        seen.append(pickle.dumps(found := collect(table)))
+        return found
+
+    collect = LargeTable.collect
+    monkeypatch.setattr(LargeTable, "collect", collected)
     monkeypatch.setattr(LocalEngine, "in_one_process", False)
     monkeypatch.setattr(together, "_ROWS_AT_ONCE", 1000)
     monkeypatch.setattr(Rows, "gather", watched)
@@ -49,7 +56,7 @@ def test_identifiers_and_text_stay_with_the_executors(source, gathered, tmp_path
     small = reticent.anonymize(source, **options)
     large = reticent.anonymize(source, memory=TINY, **options)
     assert any(b"migraine" in seen for seen in gathered)
-    assert not [seen for seen in gathered if b"QX0" in seen or b"Okapi" in seen]
+    assert not [seen for seen in gathered if b"qx000" in seen.lower() or b"Okapi" in seen]
     assert large.facts["person"] == ["ref"]
     assert large.findings.sections[0] == small.findings.sections[0]
     assert rows_of(large.table) == rows_of(small.table)

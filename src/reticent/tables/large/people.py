@@ -14,7 +14,7 @@ from reticent.core.options import Names
 from reticent.core.randomness import Randomness
 from reticent.engine.draws import Draws
 from reticent.engine.engine import ROWS
-from reticent.engine.hashing import hash_rows, part_of
+from reticent.engine.hashing import hash_rows, hash_texts, part_of
 from reticent.engine.pieces import Piece
 from reticent.engine.table import CHOSEN, Arrays, Found, LargeTable, unlisted
 from reticent.io import arrow
@@ -75,12 +75,17 @@ def capped(table: LargeTable, people: LargePeople, most: int, randomness: Random
 
 
 def _repeating(table: LargeTable, names: list[str], anybodys: bool) -> People | None:
+    on_cluster = not table.engine.in_one_process
+
     def who(piece: Piece) -> Column:
         texts, blanks = [], []
         for column in map(identity, piece.table(names).columns):
             blanks.append(column.for_rows(column.stock_blank))
             texts.append(pc.if_else(arrow.from_numpy(blanks[-1]), arrow.scalar(""), column.cells()))
         joined = pc.binary_join_element_wise(*texts, arrow.scalar("\x1f"))
+        if on_cluster:
+            # A search on the driver must tell people apart, and need not know who they are.
+            joined = arrow.from_numpy(hash_texts(joined)).cast(arrow.TEXT)
         if anybodys:
             joined = pc.if_else(arrow.from_numpy(np.any(blanks, axis=0)), arrow.scalar(""), joined)
         elif (blank := np.all(blanks, axis=0)).any():

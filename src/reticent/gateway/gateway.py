@@ -20,6 +20,7 @@ from reticent.privacy.budget import Amount, Budget, Caps, Refused
 from reticent.privacy.ledger import Ledger, Receipt, Request, Vet
 
 LEAST_EPSILON, MOST_EPSILON = 1e-4, 1e15
+_MOST_REMEMBERED_BYTES = 10**7
 
 
 class Gateway:
@@ -27,9 +28,27 @@ class Gateway:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self.store = Path(path), Store()
+        self._last: tuple[bytes, Policy] | None = None
+
+    def policy(self) -> Policy:
+        """Parsed again only if its text has changed."""
+        text, last = self._text(), self._last
+        if last and last[0] == text:
+            return last[1]
+        policy = read_policy(self.path)
+        if text and text == self._text():
+            self._last = text, policy
+        return policy
+
+    def _text(self) -> bytes | None:
+        """A fault is left for ``read_policy`` to explain."""
+        with suppress(OSError):
+            if self.path.is_file() and self.path.stat().st_size <= _MOST_REMEMBERED_BYTES:
+                return self.path.read_bytes()
+        return None
 
     def open(self) -> tuple[Policy, Ledger]:
-        policy = read_policy(self.path)
+        policy = self.policy()
         return policy, Ledger(
             policy.accounts.ledger, f"run: reticent query budget {self.path} --start"
         )

@@ -1,6 +1,8 @@
 """A column of canonically spelled texts, and what they mean as numbers or dates."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
@@ -280,6 +282,16 @@ def encode(texts: Texts, picks: Ints | None) -> tuple[Texts, Ints]:
     places[arrow.to_numpy(order)] = np.arange(len(order), dtype=np.int32)
     codes = places[arrow.to_numpy(encoded.indices)]
     return encoded.dictionary.take(order), codes if picks is None else codes.take(picks)
+
+
+def code_side_by_side(columns: Sequence[Column]) -> None:
+    """Find the values of the long columns that are not coded yet, each on a core."""
+    waiting = [c for c in columns if c.picks is None and "coded" not in vars(c) and len(c) > 50_000]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as threads:
+        # Not through ``coded``, whose lock in Python 3.11 is one for all columns.
+        found = threads.map(lambda column: encode(column.stock, None), waiting)
+        for column, (values, codes) in zip(waiting, found, strict=True):
+            column.coded = column.with_cells(values, codes, column.weights)
 
 
 def _used(texts: Texts, picks: Ints) -> tuple[Texts, Ints]:

@@ -41,7 +41,10 @@ def raked(fits: Floats, rows: Ints, shares: Floats) -> Floats:
     """
     # A category that no cell fits must not draw the others' weights down.
     weights = np.where(rows @ fits > 0, shares, 0)
+    of_cells, wanted = rows / rows.sum(), weights > 0
     for _ in range(_RAKING_STEPS):
-        got = rows @ spread(fits, weights) / rows.sum()
-        weights *= np.clip(shares / np.maximum(got, 1e-12), 0.5, 2)
+        got = weights * (of_cells / np.maximum(fits @ weights, 1e-300) @ fits)
+        if abs(got - shares)[wanted].max(initial=0) < 1e-9:
+            break
+        weights *= (shares / np.maximum(got, 1e-12)).clip(0.5, 2)
     return weights

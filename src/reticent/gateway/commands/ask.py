@@ -12,7 +12,6 @@ from reticent.core.publish import PathLike
 from reticent.gateway import answers, summary, tasks
 from reticent.gateway.gateway import Gateway
 from reticent.gateway.options import Delta, DryRun, Epsilon, GroupsPerPerson, Rho, RowsPerPerson
-from reticent.gateway.policy import read_policy
 from reticent.io.tables import check_writable, read_text
 from reticent.release.command import command
 from reticent.release.results import Product, Result
@@ -56,7 +55,7 @@ def run_task(
 
 def policy_files(policy: Any) -> tuple[Path, ...]:
     """The files behind a policy, which no output may replace."""
-    return () if _is_server(policy) else read_policy(Path(policy)).files
+    return () if _is_server(policy) else _gateway(Path(policy)).policy().files
 
 
 class Answer(Product):

@@ -326,12 +326,17 @@ def write(table: Table, file: BinaryIO, separator: str, *, header: bool = True) 
     ]
     last = columns[-1]
     columns[-1] = Column(last.name, arrow.wrap(last.stock, "", "\n"), last.picks)
-    for lines in join_rows(columns, separator):
-        # An empty row is skipped on reading, so a row of missing values gets one quoted blank.
-        blank = arrow.lengths(lines) == len(columns)
-        if blank.any():
-            lines = arrow.put(lines, blank, arrow.wrap(arrow.select(lines, blank), '""'))
-        file.write(arrow.utf8_of(lines)[0].data)
+    # One batch goes to the file while the next is joined.
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(int)
+        for lines in join_rows(columns, separator):
+            # An empty row is skipped on reading, so a row of missing values gets one quoted blank.
+            blank = arrow.lengths(lines) == len(columns)
+            if blank.any():
+                lines = arrow.put(lines, blank, arrow.wrap(arrow.select(lines, blank), '""'))
+            written.result()
+            written = writer.submit(file.write, arrow.utf8_of(lines)[0].data)
+        written.result()
 
 
 def _written(texts: Texts, alone: bool) -> Texts:

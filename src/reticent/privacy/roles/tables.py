@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from reticent.io.column import code_side_by_side
 from reticent.io.table import Column, Table
 from reticent.privacy.roles import headers
 from reticent.privacy.roles.behaviour import sample_repeats
@@ -39,6 +40,7 @@ def suggest_roles(table: Table, names: Iterable[str] | None = None) -> dict[str,
 
 def roles_alone(table: Table) -> tuple[dict[str, Suggestion], list[str], list[str]]:
     """Each column's role by itself; the columns to try as keys; and those to try them against."""
+    code_side_by_side(table.columns)
     roles = {column.name: suggest_role(column) for column in table.columns}
     tried = _candidates(table, roles)
     topical = sorted(roles, key=lambda name: (name not in tried, roles[name].topic is None))

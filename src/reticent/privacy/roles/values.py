@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -188,7 +188,12 @@ def _share(sample: Counter[str], test: Callable[[str], object]) -> float:
 
 
 def _meaning(words: np.ndarray, *senses: str) -> Array:
-    return np.isin(words["sense"], [lexicon.SENSES.index(sense) for sense in senses])
+    return np.asarray(_among(senses)[words["sense"]])
+
+
+@cache
+def _among(senses: tuple[str, ...]) -> Array:
+    return np.array([sense in senses for sense in lexicon.SENSES])
 
 
 def _mean_people(words: np.ndarray) -> Array:
@@ -202,10 +207,12 @@ def is_listed_name(words: np.ndarray) -> bool:
 
 
 def _is_full_name(words: np.ndarray) -> bool:
+    if not 2 <= len(words) <= 5:
+        return False
     named = words["lists"] & (lexicon.GIVEN | lexicon.FAMILY) > 0
     given = (words["lists"] & lexicon.GIVEN > 0) & _mean_people(words)
     everyday = lexicon.is_ordinary(words) & ~named
-    return 2 <= len(words) <= 5 and given.any() and not everyday.any() and not _is_place(words)
+    return given.any() and not everyday.any() and not _is_place(words)
 
 
 def _is_place(words: np.ndarray) -> bool:

@@ -96,7 +96,12 @@ def recount(sets: Any, measure: Measure, rules: Rules | None) -> Truth:
     """Without rules, nothing is sensitive."""
     count, alone = sets.shape[0], measure.heads == 1
     size = sets.shape[1], measure.people.max(initial=0) + 1
-    places = measure.atoms[alone], measure.people[alone]
+    # People are numbered anew by their atoms, which keeps the products below within the cache.
+    homes = np.zeros(size[1], np.int64)
+    homes[measure.people] = measure.atoms
+    by_home, numbers = np.argsort(homes, kind="stable"), np.empty_like(homes)
+    numbers[by_home] = np.arange(size[1])
+    places = measure.atoms[alone], numbers[measure.people[alone]]
     amounts = sparse.csr_array((measure.amounts[alone], places), size)
     rows = sparse.csr_array((np.ones(len(places[0])), places), size)
     in_crowds = (
@@ -116,7 +121,7 @@ def recount(sets: Any, measure: Measure, rules: Rules | None) -> Truth:
         gross[batch] += parts.sum(axis=1)
         np.maximum.at(largest, np.repeat(batch, np.diff(parts.indptr)), parts.data)
         one = np.flatnonzero(people[batch] == 1)
-        sole[batch[one]] = who.indices[who.indptr[one]]
+        sole[batch[one]] = by_home[who.indices[who.indptr[one]]]
         if rules is None:
             continue
         n, k = rules.dominance or (0, 1)

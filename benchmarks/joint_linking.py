@@ -1,4 +1,7 @@
-"""Link by similar keys, as two whole `joint run` commands, beside anonlink's Bloom filters."""
+"""Link by similar keys, as two whole `joint run` commands, beside anonlink's Bloom filters.
+
+`fits` compares joint regressions with statsmodels' on the pooled rows.
+"""
 
 import csv
 import json
@@ -8,6 +11,8 @@ from pathlib import Path
 
 from harness import HERE, arguments, beside, peer_python, print_table
 from joint import agree, run_command, together
+
+import reticent
 
 THREE = "given_name,surname,date_of_birth"
 WORK = {
@@ -43,6 +48,32 @@ def compared(work, fields, size):
     return [work, *(f"{right:,} true, {false:,} false, {s:.1f} s" for right, false, s in results)]
 
 
+def fits():
+    tasks = {
+        "linear": ("regress", {"target": "tsize"}),
+        "logistic": ("regress", {"target": "cens", "family": "logistic"}),
+        "cox": ("cox", {"time": "time", "event": "cens"}),
+    }
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        pooled = json.loads(peer("fits", scratch))
+        files = [Path(scratch, f"{name}.csv") for name in "abc"]
+        for family, (task, options) in tasks.items():
+            columns = "age,pnodes,progrec,horTh"
+            facts = reticent.joint_local(
+                task, *files, columns=columns, dealer=True, **options
+            ).facts
+            gaps = (
+                max(abs(own / pooled[family][name][n] - 1) for name, own in facts[key].items())
+                for n, key in enumerate(["coefficients", "standard_errors"])
+            )
+            rows.append([family, *(f"{gap:.0e}" for gap in gaps)])
+    print_table(["Fit", "Coefficients differ by", "Standard errors differ by"], rows)
+
+
 if __name__ == "__main__":
-    rows = [compared(*WORK[name]) for name in arguments(__doc__, WORK).only]
-    print_table(["Work", "Reticent", "anonlink"], rows)
+    chosen = arguments(__doc__, [*WORK, "fits"]).only
+    if rows := [compared(*WORK[name]) for name in chosen if name in WORK]:
+        print_table(["Work", "Reticent", "anonlink"], rows)
+    if "fits" in chosen:
+        fits()

@@ -1,4 +1,4 @@
-"""Run in the peers' environment: write the files to link, or link two with anonlink."""
+"""Run in the peers' environment: write the files to link, link them, or fit pooled rows."""
 
 import json
 import sys
@@ -90,9 +90,32 @@ def bloom_filters(folder, fields):
     print(json.dumps([right, len(groups) - right, time.perf_counter() - started]))
 
 
+def pooled_fits(folder):
+    """The German Breast Cancer Study Group's 686 patients, dealt to three centres."""
+    import statsmodels.formula.api as smf
+    from lifelines.datasets import load_gbsg2
+
+    rows = load_gbsg2()
+    for n, name in enumerate("abc"):
+        rows[n::3].to_csv(folder / f"{name}.csv", index=False)
+    terms = "age + pnodes + progrec + horTh"
+    fits = {
+        "linear": smf.ols(f"tsize ~ {terms}", rows).fit(),
+        "logistic": smf.logit(f"cens ~ {terms}", rows).fit(disp=0),
+        "cox": smf.phreg(f"time ~ {terms}", rows, status=rows["cens"]).fit(),
+    }
+    found = {}
+    for family, fit in fits.items():
+        names = [name.replace("[T.", "=").rstrip("]") for name in fit.model.exog_names]
+        found[family] = dict(zip(names, zip(fit.params, fit.bse, strict=True), strict=True))
+    print(json.dumps(found))
+
+
 if __name__ == "__main__":
     job, place, *rest = sys.argv[1:]
     if job == "anonlink":
         bloom_filters(Path(place), rest[0].split(","))
+    elif job == "fits":
+        pooled_fits(Path(place))
     else:
         generated(Path(place), int(rest[0])) if rest else febrl(Path(place))

@@ -1,30 +1,34 @@
-"""Time every command and its Python function, run each peer, and rewrite docs/performance.md.
+"""Time every command on inputs of every shape, run each peer, and rewrite docs/performance.md.
 
 A peer that is absent is reported, and its rows stay as they were. The families' scripts say what
 theirs need: ARX_JAR, RSCRIPT, MPYC_DEMOS, SPACY_MODEL, KDEGREE and RETICENT_POSTGRES.
+RETICENT_RELEASED names the ``src`` folder of the last release.
 """
 
 import argparse
-import io
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir
+from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
-from harness import DATA, HERE, RETICENT, time_process
+from harness import DATA, HERE, RETICENT, measure_process
 from workloads import JOBS
-
-from reticent.cli.main import main
+from workloads.shapes import SHAPES
 
 PAGE = HERE.parent / "docs" / "performance.md"
 SMALL = 1000
+MOST_SECONDS = 60
+LIMITED = ["prlimit", f"--cpu={MOST_SECONDS}"]
 #: Each script's parts that run beside a peer.
 PEERS = {
+    "released": "million first_run shapes reading",
     "anonymize": "command anjana search",
     "audit": "speed",
     "masks": "speed",
@@ -56,31 +60,60 @@ def peer_rows(script, data):
             yield [job, peer, seconds(ours), seconds(theirs), shown, verdict]
 
 
-def in_process(job):
-    """The seconds that the function and its saving take, once everything is loaded."""
-    job.start_ledger()
-    started = time.perf_counter()
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
-        assert main([*job.words, "--force"]) == 0, errors.getvalue()
-    return time.perf_counter() - started
+def run(job, folder, size, shape=None, **environment):
+    """The whole command, from file to file."""
+    (folder := folder / f"{size} {shape}").mkdir(exist_ok=True)
+    job.prepare(folder, size, shape)
+    with chdir(folder):
+        job.start_ledger()
+        return measure_process([*LIMITED, *RETICENT, *job.words, "--force"], **environment)
 
 
-def command_row(job, scratch):
-    """Small, usual and tenfold inputs. The first run is untimed, since it may compile."""
-    measured = []
-    for size in (min(SMALL, job.usual // 10), job.usual, 10 * job.usual):
-        (folder := scratch / str(size)).mkdir(exist_ok=True)
-        job.prepare(folder, size)
-        with chdir(folder):
-            if not measured:
-                in_process(job)
-            job.start_ledger()
-            took, megabytes = time_process([*RETICENT, *job.words, "--force"], runs=1)
-            function = in_process(job)
-        measured.append((took, function, megabytes))
-    cells = [f"{seconds(a)} / {seconds(b)} / {c:,.0f}" for a, b, c in measured]
-    growth = f"{measured[2][1] / measured[1][1]:.1f}"
-    return [f"`{job.title}`", f"{job.usual:,}", *cells, growth]
+def cell(measured, figure):
+    failures = {-signal.SIGKILL: f"over {MOST_SECONDS}", 2: "refused"}
+    if measured.code not in (0, 1):
+        return failures.get(measured.code, "failed")
+    return f"{seconds(figure)} / {measured.megabytes:,.0f}"
+
+
+def small(job):
+    return min(SMALL, job.usual // 10)
+
+
+def command_row(job, scratch, warm):
+    """Small and usual inputs, each also given to the last release."""
+    cells, ratios = [], []
+    for size in (small(job), job.usual):
+        if size == small(job) and not warm:
+            run(job, scratch, size)
+            run_released(job, scratch, size)
+        ours, theirs = run(job, scratch, size), run_released(job, scratch, size)
+        cells.append(cell(ours, ours.seconds))
+        ratios.append(f"{theirs.seconds / ours.seconds:.2f}" if theirs else "")
+    return [f"`{job.title}`", f"{job.usual:,}", *cells, *ratios]
+
+
+def run_released(job, scratch, size):
+    """None where there is no release to compare with, or it lacks the job."""
+    if not (source := os.environ.get("RETICENT_RELEASED")):
+        return None
+    measured = run(job, scratch, size, PYTHONPATH=source)
+    return None if measured.code else measured
+
+
+def cpu_row(job, scratch, warm, inputs):
+    if not warm:
+        run(job, scratch, small(job))
+    measured = [run(job, scratch, times * job.usual, shape) for times, shape in inputs]
+    return [f"`{job.title}`", f"{job.usual:,}", *(cell(m, m.cpu_seconds) for m in measured)]
+
+
+#: Each option's table, and what makes a row of it.
+TABLES = {
+    "commands": ("Every command", command_row),
+    "shapes": ("Other shapes", partial(cpu_row, inputs=[(1, s) for s in (None, *SHAPES)])),
+    "growth": ("Ten times the size", partial(cpu_row, inputs=[(10, None)])),
+}
 
 
 def rewrite(heading, row):
@@ -98,14 +131,20 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), help="Only these scripts.")
-    parser.add_argument("--commands", nargs="*", help="Only the jobs whose titles start so.")
+    for option, (heading, _) in TABLES.items():
+        about = f"Only '{heading}', for all jobs or for those whose titles match these patterns."
+        parser.add_argument(f"--{option}", nargs="*", help=about)
+    parser.add_argument("--warm", action="store_true", help="Kernels are compiled already.")
+    parser.add_argument("--inputs", type=Path, help="Keep the generated inputs in this folder.")
     asked = parser.parse_args()
-    everything = asked.peers is None and asked.commands is None
-    if everything or asked.commands is not None:
-        with tempfile.TemporaryDirectory() as scratch:
-            for job in JOBS:
-                if job.title.startswith(tuple(asked.commands or [""])):
-                    rewrite("Every command", command_row(job, Path(scratch)))
+    everything = all(getattr(asked, option) is None for option in ("peers", *TABLES))
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := (asked.inputs or Path(scratch)).resolve()).mkdir(exist_ok=True)
+        for option, (heading, row_of) in TABLES.items():
+            titles = getattr(asked, option)
+            for job in JOBS if everything or titles is not None else []:
+                if any(fnmatch(job.title, pattern) for pattern in titles or ["*"]):
+                    rewrite(heading, row_of(job, folder, asked.warm))
     if everything or asked.peers is not None:
         for script in asked.peers or PEERS:
             for row in peer_rows(script, asked.data.resolve()):

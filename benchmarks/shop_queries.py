@@ -68,7 +68,16 @@ def error(truth, runs):
     return np.median(np.median(errors, 1))
 
 
-def ours(source, queries, *, together):
+def share_misplaced(truth, runs):
+    """All groups' errors together, as a share of their total; the median over the runs."""
+    found = [by_key(rows) for rows in runs]
+    errors = [
+        sum(abs(float(own.get(k) or 0) - float(v)) for k, v in truth.items()) for own in found
+    ]
+    return np.median(errors) / float(sum(truth.values()))
+
+
+def ours(source, queries, *, together, **terms):
     """Each question's rows in each run, every run on a new budget."""
     bounds = {name: f"0:{top}" for name, top in BOUNDS.items()} | {"ts": "2017-01-01:2018-01-02"}
     who = {"analyst": "a", "purpose": "develop"}
@@ -80,6 +89,7 @@ def ours(source, queries, *, together):
         bounds=bounds,
         budget=EPSILON,
         **who,
+        **terms,
     )
     runs = []
     for _ in range(RUNS):
@@ -133,6 +143,15 @@ def main(source):
     lines = zip(names, [*errors, np.nanmedian(errors, 0), np.median(shared, 0)], strict=True)
     rows = [[name, *("refused" if np.isnan(e) else f"{e:.1%}" for e in own)] for name, own in lines]
     print_table(["Question", *answers], rows)
+    rows = []
+    for name in ("Top ten stores", "Orders by size"):
+        place = list(QUESTIONS).index(name)
+        alone = ours(source, [queries[place]], together=True)[0]
+        shares = (
+            share_misplaced(truths[place], own) for own in (answers["In one file"][place], alone)
+        )
+        rows.append([name, *(f"{share:.0%}" for share in shares)])
+    print_table(["Error as a share of the total", "In one file", "With the whole budget"], rows)
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ class Store:
                 digests.append(digest(owners))
             return " ".join([*digests, str(count), digest(np.packbits(kept))])
 
-        return Rows(fields, values, owners, count, np.flatnonzero(kept), version)
+        return Rows(fields, dict(values.items()), owners, count, np.flatnonzero(kept), version)
 
     def reduced(
         self,
@@ -132,7 +132,8 @@ class Store:
                     own: _folded(words, self._equality(policy, Place(table.name, own)))
                     for own, words in spelled.items()
                 }
-                columns = {**rows.columns, **{name: folded[own] for name, own in keys.items()}}
+                columns = dict(rows.columns)
+                columns.update((name, folded[own]) for name, own in keys.items())
                 rows = replace(rows, columns=columns)
                 return replace(rows, owners=self._owners_by(policy, table, _keys_in(rows)))
 

@@ -25,7 +25,9 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     request.allow("secrets", on="a PDF with no manifest")
     path: Path = subject.data
     remains = remains_of(data := read_bytes(path), path)
-    breaches, concerns, rows, words = [], [], [], dict.fromkeys(_FACTS.values(), 0)
+    breaches: list[str] = []
+    concerns: list[str] = []
+    rows, words = [], dict.fromkeys(_FACTS.values(), 0)
     for place, fact in _FACTS.items():
         if not (pieces := remains.unseen.get(place)):
             continue

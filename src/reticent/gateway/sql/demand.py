@@ -43,7 +43,8 @@ class Demand:
         calls: Iterable[Node],
         bounds: Mapping[Node, Bounds],
     ) -> "Demand":
-        values, summaries, added = list(keys), [], {}
+        values, summaries = list(keys), []
+        added: dict[Node, Bounds] = {}
         for call in calls:
             own = _summaries(call, bounds)
             summaries += own

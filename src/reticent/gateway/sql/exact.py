@@ -26,7 +26,7 @@ def aggregate(
         columns = [rows.numbers(extreme)]
     else:
         columns = [groups.subject(x).clip(*(bounds or {}).get(x, UNBOUNDED)) for x in call.args]
-    present = ~np.isnan(columns).any(0)
+    present = np.asarray(~np.isnan(columns).any(0))
     groups, columns = groups.take(present), [column[present] for column in columns]
     sizes, weights = groups.sizes(), groups.rows.counts
     weights = np.ones(len(groups.of_row)) if weights is None else weights

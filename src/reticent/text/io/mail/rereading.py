@@ -53,6 +53,6 @@ def _texts(part: Message, checked: Mapping[bytes, str]) -> Iterator[str]:
     assert isinstance(data, bytes)
     readers: dict[str, Callable[[bytes], str | None]]
     readers = {"text/plain": bytes.decode, "text/html": html_text}
-    if (text := readers.get(part.get_content_type(), checked.get)(data)) is None:
+    if (body := readers.get(part.get_content_type(), checked.get)(data)) is None:
         raise _StrayError
-    yield text
+    yield body

@@ -141,8 +141,8 @@ def _whole(word: ocr.Read, ink: Mask, height: float, scale: float) -> ocr.Read:
         round(left * scale),
         round(right * scale),
     )
-    before = ink[rows, max(start - reach, 0) : start].any(axis=0)[::-1]
-    after = ink[rows, end : end + reach].any(axis=0)
+    inked = np.asarray(ink[rows].any(axis=0))
+    before, after = inked[max(start - reach, 0) : start][::-1], inked[end : end + reach]
     more = [int(side.argmin()) / scale if len(side) else 0 for side in (before, after)]
     return word._replace(box=(left - more[0], bottom, right + more[1], top))
 

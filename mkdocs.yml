@@ -34,6 +34,7 @@ nav:
       - A social network: graphs.md
   - Share text:
       - Remove names from notes: text.md
+      - Redact PDFs and scans: documents.md
       - Release mail: mail.md
       - Finding identifiers: finding.md
   - Share only results:
@@ -70,6 +71,7 @@ nav:
       - Spark: reference/spark.md
   - Reference for other work:
       - Free text: reference/text.md
+      - PDF and scans: reference/pdf.md
       - Mail, HTML and RTF: reference/mail.md
       - Baskets: reference/baskets.md
       - Networks: reference/graphs.md

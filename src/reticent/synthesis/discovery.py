@@ -99,7 +99,9 @@ def _among(labels: Sequence[str], column: Column) -> Ints:
     """Each row's place among the labels, or -1."""
     texts = arrow.blanked(column.stock, column.stock_blank)
     places = pc.index_in(texts, arrow.from_list(labels).cast(texts.type))
-    return column.for_rows(arrow.to_numpy(places.fill_null(arrow.from_numpy(np.array([-1], np.int32))[0])))
+    return column.for_rows(
+        arrow.to_numpy(places.fill_null(arrow.from_numpy(np.array([-1], np.int32))[0]))
+    )
 
 
 def _labels(values: Values, accountant: Accountant, rho: float) -> Found | None:

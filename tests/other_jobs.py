@@ -140,7 +140,7 @@ OTHER_JOBS = [
     ),
     OtherJob(
         "linked synthesis",
-        "synthesize north.csv visits.csv --person north.id,visits.person --epsilon 20 -o out",
+        "synthesize north.csv visits.csv --person north.id,visits.person --epsilon 20 -o drawn",
     ),
     OtherJob(
         "another tool's synthetic rows", "audit invented.csv --synthetic --original others.csv"

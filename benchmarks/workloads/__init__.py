@@ -136,7 +136,11 @@ FILES = {
 JOBS = [
     Job("inspect", "inspect people.csv"),
     Job("anonymize", "anonymize people.csv -o out.csv --sensitive diagnosis"),
-    Job("anonymize --t", "anonymize people.csv -o out.csv --sensitive job --t 0.99"),
+    Job(
+        "anonymize --t",
+        "anonymize people.csv -o out.csv --sensitive job --t 0.99",
+        passes_values=True,
+    ),
     Job("anonymize --method global", "anonymize people.csv -o out.csv --method global"),
     Job("anonymize --method mondrian", "anonymize people.csv -o out.csv --method mondrian"),
     Job("anonymize --target", "anonymize people.csv -o out.csv --target insured --keep insured"),

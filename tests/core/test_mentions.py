@@ -18,6 +18,8 @@ PACKAGE = Path(reticent.__file__).parent
 FLAG = re.compile(r"(?<![-\w])--[a-z]")
 #: The front end that flags belong to, and the files that write for it or into a stored file.
 SPELL_FLAGS = ("cli/", "core/mentions.py", "release/command_line.py", "tables/codebook_draft.py")
+#: Its flags are another program's.
+SPELL_FLAGS += ("text/io/pdf/ocr.py",)
 FILLED_IN = "xxx"
 TEXTS_TO_SHOW = ("message", "placeholder", "help")
 OF_THE_COMMAND_LINE = {"output", "report", "save_recipe", "shareable", "force", "json"}

@@ -218,7 +218,7 @@ def test_weights_add_up_but_make_nobody_many():
     assert list(counts.table["value"]) == ["904", "*", "*", "703", "2410"]
     assert list(sums.table["value"]) == ["2711", "*", "*", "2108", "7229"]
     assert counts.audit().facts["guarantee_holds"] and sums.audit().facts["guarantee_holds"]
-    with pytest.raises(reticent.InputError, match="blank, zero or negative in 24 rows"):
+    with pytest.raises(reticent.InputError, match="blank, zero or negative in some rows"):
         reticent.tabulate(table.assign(w=0), **options)
 
 

@@ -33,7 +33,7 @@ def page(browser, workbench):
     page, faults = browser.new_page(), []
     home = workbench.link.partition("?")[0]
     # A first run compiles its kernels.
-    page.set_default_timeout(240_000)
+    page.set_default_timeout(90_000)
     page.on("pageerror", faults.append)
     # A test that expects a question takes it from here. The answer is no, unless it agrees.
     page.asked, page.agrees = [], False

@@ -10,7 +10,7 @@ from tests.web.looking import check_access, saved
 #: In points from the page's top left.
 LEFT, TOP = 200, 300
 LETTER = f"""<body style="margin: 0; font: 14pt sans-serif">
-<p>Please write to ann@example.org about the grey wren, and see www.example.org/forms too.</p>
+<p>Please write to ann@example.org about the grey moorhen, and see www.example.org/forms too.</p>
 <p style="position: absolute; left: {LEFT}pt; top: {TOP}pt; margin: 0">blue heron flies</p>
 <p style="break-before: page">On the next page there is a blue heron again.</p>"""
 
@@ -64,9 +64,9 @@ def test_a_pdf_is_marked_on_its_pages_and_a_mail_in_its_parts(page, tmp_path):
     mail["From"], mail["To"], mail["Subject"] = (
         "Ann Lee <ann@example.org>",
         "bo@example.org",
-        "Wren",
+        "Moorhen",
     )
-    mail.set_content("The letter about the wren is attached.")
+    mail.set_content("The letter about the moorhen is attached.")
     mail.add_attachment(letter, maintype="application", subtype="pdf", filename="letter.pdf")
     mail.add_attachment(b"\0\1", maintype="application", subtype="zip", filename="more.zip")
     (tmp_path / "note.eml").write_bytes(mail.as_bytes())
@@ -75,12 +75,12 @@ def test_a_pdf_is_marked_on_its_pages_and_a_mail_in_its_parts(page, tmp_path):
     page.get_by_role("heading", name="Attachment 1 (.pdf)").wait_for()
     assert page.locator(".part").count() == 3
     assert "more.zip is left out" in page.inner_text(".title ~ .notice")
-    page.get_by_label("Words").fill("wren")
+    page.get_by_label("Words").fill("moorhen")
     page.keyboard.press("Enter")
     with (export(page, tmp_path / "mail") / "safe.eml").open("rb") as file:
         sent = email.message_from_binary_file(file, policy=email.policy.default)
     (attached,) = sent.iter_attachments()
     (tmp_path / "attached.pdf").write_bytes(attached.get_content())
     inside = pypdf.PdfReader(tmp_path / "attached.pdf").pages[0].extract_text()
-    assert "[PERSON]" in inside and "wren" not in inside + sent.get_body().get_content()
+    assert "[PERSON]" in inside and "moorhen" not in inside + sent.get_body().get_content()
     assert sent["Subject"] == "[PERSON]" and "Ann" not in sent["From"]

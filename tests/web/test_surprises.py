@@ -117,6 +117,7 @@ def test_a_pick_outlasts_its_file_and_a_failed_upload_leaves_none(page, tmp_path
     page.get_by_text("Run anonymize").click()
     page.wait_for_selector(".error:text-is('Choose a file.')")
     tables.set_input_files(month(tmp_path, 2))
+    page.get_by_text("More options").click()
     page.get_by_role("group", name="Pseudonymize").get_by_label("member_id").check()
     page.get_by_text("Run anonymize").click()
     page.wait_for_selector('.error:has-text("last time\'s key")')

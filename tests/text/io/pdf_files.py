@@ -116,10 +116,10 @@ def dump(data):
     return "".join(parts).lower()
 
 
-def poppler_text(data):
+def poppler_text(data, *, well_formed=True):
     need("pdftotext")
     run = subprocess.run(["pdftotext", "-", "-"], input=data, capture_output=True, check=True)
-    assert not run.stderr
+    assert not (well_formed and run.stderr)
     return " ".join(run.stdout.decode().split())
 
 

@@ -77,7 +77,8 @@ def printed_by_chromium():
 @pytest.mark.parametrize("make", [lambda: drawn(hiding), printed_by_chromium])
 def test_no_marker_survives_in_any_reading(tmp_path, make):
     source = planted(make())
-    assert poppler_text(source).count(MARKER) >= 3 and dump(source).count(MARKER) >= 12
+    assert poppler_text(source, well_formed=False).count(MARKER) >= 3
+    assert dump(source).count(MARKER) >= 12
     out = redacted(tmp_path, source)
     text, seen = poppler_text(out), ocr_text(out)
     assert REDACTED in text and "Under a box: [REDACTED] and more" in text
@@ -277,7 +278,7 @@ def test_sanitizing_reviewing_and_folders(cli):
 
     assert cli("text", "redact", "in/a.pdf", "-o", "a.txt").code == 0
     assert Path("a.txt").read_text().startswith(REDACTED)
-    assert "End --output in .pdf" in cli("text", "redact", "in/a.pdf", "-o", "a.docx").err
+    assert "End -o in .pdf" in cli("text", "redact", "in/a.pdf", "-o", "a.docx").err
 
 
 def test_each_characters_box_lies_on_its_ink():

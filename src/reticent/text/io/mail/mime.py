@@ -2,9 +2,9 @@
 
 import binascii
 import codecs
-import email.message
 import re
 from email.errors import CloseBoundaryNotFoundDefect
+from email.message import Message as Part
 from email.parser import BytesParser
 from email.policy import Compat32
 from email.utils import parsedate_to_datetime
@@ -33,8 +33,6 @@ _SUFFIXES = {
     "application/pdf": ".pdf", "application/vnd.ms-outlook": ".msg",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
 }  # fmt: skip
-
-Part = email.message.Message
 
 
 class _AsWritten(Compat32):

@@ -47,6 +47,17 @@ class Characters:
         columns = {name: value[kept] for name, value in vars(self).items() if name != "styles"}
         return Characters(**columns, styles=self.styles)
 
+    def printed_once(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The chosen, less those that another text object has drawn alike on the same spot."""
+        at = np.flatnonzero(chosen)
+        keys = [self.codes[at], self.places["left"][at], self.places["base"][at]]
+        order = np.lexsort(keys)
+        same = np.all([key[order][1:] == key[order][:-1] for key in keys], axis=0)
+        earlier, later = at[order][:-1], at[order][1:]
+        once = chosen.copy()
+        once[later[same & (self.owners[earlier] != self.owners[later])]] = False
+        return once
+
     def each(self, attribute: str) -> NDArray[np.float64]:
         """An attribute of each one's style."""
         values = np.array([getattr(style, attribute) for style in self.styles], float)

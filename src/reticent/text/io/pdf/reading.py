@@ -70,7 +70,7 @@ class Survey:
         page.shapes = seen_shapes(self.objects, sight.ground, shown.height, sight.scale)
         boxes = [box for box in [*self.objects.images, *self.objects.drawings] if self._shows(box)]
         page.pictures = patches(self._marked(boxes), shown.height, 1 / _CELL)
-        chosen = sight.seen | sight.boxed
+        chosen = self.characters.printed_once(sight.seen | sight.boxed)
         found = self.characters.only(chosen)
         # A lone unknown character is a bullet or a ligature. Several are words that nobody checked.
         paired = found.unknown[1:] & found.unknown[:-1] & ~found.after_space[1:]

@@ -74,7 +74,7 @@ def test_anonymize_redacts_a_column_by_each_persons_own_values(notes):
 
 def test_rows_in_another_language_are_left_out(tmp_path, limits):  # noqa: F811
     limits(batch_bytes=3000, part=50)
-    dutch = "De patiënt woont met haar dochter in de stad en is niet ziek."
+    dutch = "Zij woont bij een dochter in het noorden van de stad."
     notes = [dutch if n % 3 == 0 or n < 80 else f"Visit {n} went well." for n in range(200)]
     table = pa.table({"note": notes, "ward": [f"w{n}" for n in range(200)]})
     pyarrow.csv.write_csv(table, path := tmp_path / "t.csv")

@@ -52,7 +52,9 @@ def respell_each(texts: Texts, days: str | None) -> Texts:
 def _from_compact(texts: Texts) -> Texts:
     iso = pc.replace_substring_regex(texts, f"^{_COMPACT}$", r"\1-\2-\3")
     days = pc.strptime(iso, "%Y-%m-%d", "s", error_is_null=True)
-    return pc.if_else(days.is_valid(), iso, texts)
+    # Some versions of Arrow carry 30 February over into March.
+    is_real = pc.equal(days.cast(pa.date32()).cast(iso.type), iso).fill_null(False)
+    return pc.if_else(is_real, iso, texts)
 
 
 def drafted(column: Column, sheet: Sheet) -> Entry:

@@ -27,10 +27,11 @@ PATIENTS = HERE.parent.resolve() / "examples" / "patients.csv"
 #: Prints the seconds of reading a table, and then of deciding its columns' roles.
 READ = """
 import sys, time
-from reticent.io.tables import read_table
 try:
+    from reticent.io.tables import read_table
     from reticent.privacy.roles import suggest_roles
 except ImportError:
+    from reticent.formats.tables import read_table
     from reticent.tables.roles import suggest_role
     suggest_roles = lambda table: list(map(suggest_role, table.columns))
 

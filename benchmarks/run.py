@@ -1,7 +1,7 @@
 """Time every command on inputs of every shape, run each peer, and rewrite docs/performance.md.
 
 A peer that is absent is reported, and its rows stay as they were. The families' scripts say what
-theirs need: ARX_JAR, RSCRIPT, MPYC_DEMOS, SPACY_MODEL, KDEGREE and RETICENT_POSTGRES.
+theirs need: ARX_JAR, RSCRIPT, MPYC_DEMOS, SPACY_MODELS, KDEGREE and RETICENT_POSTGRES.
 RETICENT_RELEASED names the ``src`` folder of the last release.
 """
 
@@ -34,7 +34,9 @@ PEERS = {
     "masks": "speed",
     "noise": "speed",
     "baskets": "pyfim mlxtend",
+    "synthesis": "mst",
     "text": "speed",
+    "documents": "speed",
     "graphs": "speed",
     "queries": "speed",
     "query_mining": "speed",

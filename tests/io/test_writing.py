@@ -84,7 +84,7 @@ def test_coded_columns_are_written_row_by_row(tmp_path):
 
 
 def test_no_cell_runs_as_a_formula(tmp_path):
-    texts = ["=1+1", "+x", "-2+3", "@SUM(A1)", "\t=1", " =1", "-5", "-1.5e3", "a;=1"]
+    texts = ["=1+1", "+x", "-2+3", "@SUM(A1)", "\t=1", " =1", "-5", "- 5.", "-1.5e3", "a;=1"]
     table = table_of({"=name": texts})
     write_table(table, tmp_path / "o.csv")
     with (tmp_path / "o.csv").open(newline="") as file:

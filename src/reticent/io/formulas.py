@@ -7,7 +7,7 @@ from reticent.io.arrow import Texts
 
 # Apostrophes of the cell's own get one more, so that no two cells are written alike.
 _FORMULA = r"(?s)'*(?:[\t\r]|\s*[-=+@]).*"
-_NEGATIVE = r"-(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NEGATIVE = r"- ?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def disarm(texts: Texts) -> Texts:

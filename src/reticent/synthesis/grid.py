@@ -61,6 +61,11 @@ class Grid:
         return np.repeat(np.arange(len(self.levels)), [len(column) for column in self.levels])
 
     @cached_property
+    def _column_list(self) -> list[int]:
+        """Quicker than an array, one item at a time."""
+        return list(self.columns.tolist())
+
+    @cached_property
     def sizes(self) -> Ints:
         return np.array([groups.max() + 1 for groups in self.groups])
 
@@ -82,8 +87,8 @@ class Grid:
 
     def common(self, one: Marginal, other: Marginal) -> Marginal:
         """The most that two marginals both tell."""
-        pairs = ((a, b) for a in one for b in other if self.columns[a] == self.columns[b])
-        return tuple(max(pair) for pair in pairs)
+        column = self._column_list
+        return tuple([max(a, b) for a in one for b in other if column[a] == column[b]])
 
     def coarsening(self, fine: int, coarse: int) -> Ints:
         """For each group of one variable, its group in a coarser one of the same column."""

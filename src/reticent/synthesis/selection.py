@@ -29,6 +29,8 @@ _CHOOSING = 0.1
 _USUAL_CELLS, _BUDGET_RANGE = 60, (0.3, 2)
 #: Rows drawn from the model to see where it is wrong: at least, and at most.
 _DRAWN = (12_000, 40_000)
+#: Each drawn row is counted in every candidate, each round. Fewer are drawn to stay under this.
+_MOST_COUNTED = 150_000_000
 _MOST_CANDIDATES, _MOST_GROUPS, _MOST_PAIR_CELLS = 6000, 128, 5000
 #: A pair's error is in more of an analyst's tables than a triple's.
 _TRIPLE_WEIGHT, _NOT_TARGET_WEIGHT = 2 / 3, 1 / 3
@@ -60,7 +62,7 @@ class Learner:
             table, lambda t: count(grid.coded(cells_of(t)), variables, strides, starts)
         )
         weights = np.array([self._weight(marginal) for marginal in marginals])
-        drawn = int(np.clip(self.rows / 4, *_DRAWN))
+        drawn = int(np.clip(min(self.rows / 4, _MOST_COUNTED / len(marginals)), *_DRAWN))
         whole = accountant.left
         each = whole / (_ROUNDS_A_COLUMN * (len(grid.levels) - len(self.given)))
         tree = fit(grid, self.factors, self.rows, _SWEEPS)

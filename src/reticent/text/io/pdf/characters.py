@@ -23,6 +23,16 @@ MOST_CHARACTERS = 200_000
 _HYPHENS = 0x2, 0xAD, 0xFFFE
 _BLANKS = [0x9, 0xA, 0xD, 0x20, 0xA0, *range(0x2000, 0x2010), 0x202F, 0x3000, 0xFEFF]
 _ADDRESS = ctypes.c_void_p
+_SETTING = np.dtype(
+    [
+        ("font", "u8"),
+        ("mode", "i4"),
+        ("size", "f4"),
+        ("matrix", "f4", 6),
+        ("fill", "u4", 4),
+        ("stroke", "u4", 4),
+    ]
+)
 
 
 @dataclass
@@ -106,12 +116,15 @@ def characters_of(shown: ShownPage, faces: dict[str, Face]) -> Characters:
     _, firsts, owner_of = np.unique(owners, return_index=True, return_inverse=True)
     styles: dict[Style, int] = {}
     fonts: dict[str, Any] = {}
+    # Some programs make an object of each letter, so those that are set alike are read once.
+    settings = _settings(text, at[firsts].tolist(), owners[firsts].tolist())
+    _, examples, setting_of = np.unique(settings, return_index=True, return_inverse=True)
     style_of = [
         styles.setdefault(_style(shown, page.raw, numbers[first], fonts), len(styles))
-        for first in firsts.tolist()
+        for first in firsts[examples].tolist()
     ]
     places = np.zeros(len(at), PLACE)
-    places["style"] = np.array(style_of, int)[owner_of]
+    places["style"] = np.array(style_of, int)[setting_of][owner_of]
     found = Characters(codes, places, ink, owners, after_space, np.zeros(len(at), bool), [*styles])
     angles = found.each("angle")
     for angle in {style.angle for style in styles}:
@@ -120,6 +133,30 @@ def characters_of(shown: ShownPage, faces: dict[str, Face]) -> Characters:
     _apply_fonts(found, fonts, faces, lambda n: raw.FPDFText_HasUnicodeMapError(page, numbers[n]))
     page.close()
     return found
+
+
+def _settings(text: int, numbers: list[int], objects: list[int]) -> NDArray[np.void]:
+    """For each text object and one character of it, all that ``_style`` reads, as bytes."""
+    table = np.zeros(len(objects), _SETTING)
+
+    def into(field: str, part: int = 0) -> range:
+        start = table.ctypes.data + _SETTING.fields[field][1] + 4 * part  # type: ignore[index]
+        return range(start, start + table.nbytes, table.itemsize)
+
+    def of_objects(name: str, result: Any, *outputs: range) -> list[Any]:
+        prototype = ctypes.CFUNCTYPE(result, *[_ADDRESS] * (1 + len(outputs)))
+        return list(map(ctypes.cast(getattr(raw, name), prototype), objects, *outputs))
+
+    table["font"] = of_objects("FPDFTextObj_GetFont", ctypes.c_size_t)
+    table["mode"] = of_objects("FPDFTextObj_GetTextRenderMode", ctypes.c_int)
+    of_objects("FPDFTextObj_GetFontSize", ctypes.c_int, into("size"))
+    of_objects("FPDFPageObj_GetFillColor", ctypes.c_int, *(into("fill", n) for n in range(4)))
+    of_objects("FPDFPageObj_GetStrokeColor", ctypes.c_int, *(into("stroke", n) for n in range(4)))
+    matrix_of = _by_address("FPDFText_GetMatrix", ctypes.c_int, 1)
+    list(map(matrix_of, repeat(text), numbers, into("matrix")))
+    # Where it stands is no part of its style.
+    table["matrix"][:, 4:] = 0
+    return table.view(f"V{table.itemsize}")
 
 
 def _style(shown: ShownPage, page: Any, number: int, fonts: dict[str, Any]) -> Style:

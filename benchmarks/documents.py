@@ -71,7 +71,7 @@ def printed(name, texts):
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             for number, (path, text) in enumerate(zip(paths, texts, strict=True)):
                 style = f"white-space: pre-wrap; overflow-wrap: anywhere; {STYLES[number % 3]}"
-                page.set_content(f'<body style="{style}">{html.escape(text)}')
+                page.set_content(f'<!doctype html><div style="{style}">{html.escape(text)}')
                 margins = dict.fromkeys(("left", "right", "top", "bottom"), "22mm")
                 page.pdf(path=path, format="A4", margin=margins)
     return paths

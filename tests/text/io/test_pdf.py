@@ -318,3 +318,15 @@ def test_refusals(monkeypatch, data, cause):
 def test_a_blank_page_is_no_scan(monkeypatch):
     monkeypatch.setattr(ocr, "is_installed", lambda: False)
     assert len(PdfReader(io.BytesIO(without(drawn(saying(), saying("x y"))))).pages) == 2
+
+
+def test_columns_go_on_past_a_gap_across_both():
+    def column(side):
+        return [f"and {side} line {number} runs on" for number in range(8)]
+
+    def page(canvas):
+        for side, left, top in ("left", 30, 260), ("right", 220, 274):
+            for number, line in enumerate(column(side)):
+                canvas.drawString(left, top - 14 * number - 70 * (number > 3), line)
+
+    assert words_of(drawn(page)) == " ".join(column("left") + column("right"))

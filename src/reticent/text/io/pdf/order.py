@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ _HYPHENATED = re.compile(r"[^\W\d][-\u2010][a-z]++(?![@\d])")
 _ITEM = re.compile(r"(?:[^\w\s\"'(\[\u201c\u2018]|\(?\w{1,2}[.)])\s|[A-Z][\w ]{0,20}:\s")
 
 Span = tuple[float, float]
+#: Lines, and the gutters that go through them all.
+Block = tuple[list[Line], list[Span]]
 
 
 class Placed(NamedTuple):
@@ -51,7 +53,7 @@ def arrange(page: Page, lines: list[Line]) -> None:
 
 def _ordered(lines: list[Line], least_edge: float, depth: int) -> Iterator[Placed]:
     edge = max(least_edge, *(line.right for line in lines))
-    for block, gutters in _blocks(rows_of(lines)):
+    for block, gutters in _whole_columns(_blocks(rows_of(lines))):
         if not gutters:
             yield from (Placed(line, edge) for line in block)
         elif depth < _MOST_DEPTH and (cut := _between_columns(block, gutters)) is not None:
@@ -66,9 +68,9 @@ def _ordered(lines: list[Line], least_edge: float, depth: int) -> Iterator[Place
             yield from (Placed(line, None, True) for line in block)
 
 
-def _blocks(rows: list[list[Line]]) -> list[tuple[list[Line], list[Span]]]:
+def _blocks(rows: list[list[Line]]) -> list[Block]:
     """Runs of rows through which some gutter goes, and single rows."""
-    blocks: list[tuple[list[Line], list[Span]]] = []
+    blocks: list[Block] = []
     taken: list[Span] = []
     for row in rows:
         own, size = [(line.left, line.right) for line in row], row[0].size
@@ -82,6 +84,23 @@ def _blocks(rows: list[list[Line]]) -> list[tuple[list[Line], list[Span]]]:
             taken = _union(own, _GUTTER * size)
             blocks.append((list(row), _gaps(taken)))
     return blocks
+
+
+def _whole_columns(blocks: list[Block]) -> Iterator[Block]:
+    """A gap across both columns does not end them, if the drawing goes on down each."""
+    turns = [[line.turn for line in lines] for lines, _ in blocks]
+    drawn_by = list(accumulate(map(max, turns), max))
+    drawn_from = list(accumulate(map(min, reversed(turns)), min))[::-1]
+    starts = [n for n in range(len(blocks)) if n == 0 or drawn_by[n - 1] < drawn_from[n]]
+    for start, end in pairwise([*starts, len(blocks)]):
+        run = blocks[start:end]
+        lines = [line for block, _ in run for line in block]
+        spans = [(line.left, line.right) for line in lines]
+        gutters = _gaps(_union(spans, _GUTTER * lines[0].size))
+        if len(run) > 1 and _between_columns(lines, gutters) is not None:
+            yield lines, gutters
+        else:
+            yield from run
 
 
 def _continues(taken: list[Span], both: list[Span], last: Line, first: Line) -> bool:

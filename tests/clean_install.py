@@ -16,7 +16,7 @@ from importlib import metadata, util
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-EXTRAS = "[paillier,postgres,spark,stats,web]"
+EXTRAS = "[ocr,paillier,postgres,spark,stats,web]"
 RESTRICTIVE = re.compile(r"GPL|General Public|SSPL|BUSL|Commons Clause|Non-?Commercial")
 PAILLIER = {"joint encrypt", "joint add", "joint decrypt"}
 

@@ -107,6 +107,10 @@ UNSEEN = {
     "paragraph style": with_parts(
         paragraph('<w:pPr><w:pStyle w:val="a"/></w:pPr>', run("Zorblat")), styles=HIDING
     ),
+    "black highlight": package(paragraph(run("Zorblat", '<w:highlight w:val="black"/>'))),
+    "black shading": package(
+        paragraph(run("Zorblat", '<w:color w:val="000000"/><w:shd w:fill="000000"/>'))
+    ),
     "hidden field": package(
         paragraph(field(instruction("REF a"), "")).replace(
             '<w:fldChar w:fldCharType="end"/>',
@@ -148,6 +152,18 @@ def test_what_word_does_show_stays():
         with_parts(paragraph(shown) + section, styles=HIDING, header=("hdr", SECRET)), "x"
     )
     assert word.text == "a\nZorblat\n" and "Courier New" in unpacked(word.rewritten([]))
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        '<w:color w:val="FFFFFF"/><w:highlight w:val="black"/>',
+        '<w:highlight w:val="yellow"/>',
+        '<w:color w:val="auto"/><w:shd w:fill="auto"/>',
+    ],
+)
+def test_marked_words_that_can_be_read_stay(look):
+    assert WordFile(package(paragraph(run("a", look))), "x").text == "a\n"
 
 
 def test_an_author_counts_beside_a_stock_word(tmp_path):

@@ -176,7 +176,8 @@ class Select:
                 return pair
         raise UsageError(
             "Both sides of this join may repeat its key. Group one side by that key first, in a "
-            "subquery, or use IN or EXISTS."
+            "subquery, or use IN or EXISTS. If it never repeats in one table, the steward can add "
+            "a link to that table under the policy's [links]."
         )
 
     def _membership(self, tree: Any) -> Node:

@@ -148,6 +148,8 @@ class Copier:
         return False
 
     def _is_hidden(self, run: Element) -> bool:
+        if styles.is_blacked_out(run):
+            return True
         if (own := styles.setting(run, "rPr/vanish")) is not None:
             return own not in OFF
         return self._in_hidden or styles.setting(run, "rPr/rStyle") in self._hiding

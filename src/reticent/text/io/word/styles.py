@@ -33,6 +33,18 @@ def setting(element: Element, path: str) -> str | None:
     return None if found is None else found.get(f"{W}val", "on")
 
 
+def is_blacked_out(run: Element) -> bool:
+    """Whether its letters have the colour of their own highlight or shading."""
+    colour = (setting(run, "rPr/color") or "auto").lower()
+    if (highlight := setting(run, "rPr/highlight")) not in (None, "none"):
+        return highlight == "black" and colour in ("auto", "000000")
+    shading = run.find(f"{W}rPr/{W}shd")
+    # On shading, the automatic colour is one that can be read.
+    return (
+        colour != "auto" and shading is not None and shading.get(f"{W}fill", "").lower() == colour
+    )
+
+
 def hiding(styles: Element) -> set[str]:
     """The styles that hide their text, by themselves or through those that they are based on."""
     heirs: dict[str | None, list[Element]] = {}

@@ -104,6 +104,13 @@ def others():
         "audit": ["audit", release],
         "perturb": ["perturb", source(10), *columns, "--epsilon", "2", "-o", noisy, "--force"],
     }
+    out = ["-o", FOLDER / "other10.parquet", "--force"]
+    counted = ["--rows", "zip", "--cols", "occupation", "-o", FOLDER / "counts10.csv", "--force"]
+    jobs |= {
+        "synthesize": ["synthesize", source(10), "--epsilon", "1", *out],
+        "tabulate": ["tabulate", source(10), *counted],
+        "plain values": ["anonymize", source(10), *JOB, "--cells", "values", *out],
+    }
     rows = [(name, *costs(run(*words, "--memory", "1GB"))) for name, words in jobs.items()]
     print_table(("10 million rows in 1 GB", "Seconds", "CPU seconds", "Peak MB"), rows)
 

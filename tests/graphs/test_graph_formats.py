@@ -44,7 +44,7 @@ def read(tmp_path):
         'sep=;\n"node 1";"node 2"\n"1";"2"\n"2"; "3"\n"1";"3"\n',
         ",a,b\n0,1,2.0\n1,2,3.0\n2,1,3.0\n3,4,\n4,5,NA\n",
         "%%MatrixMarket matrix coordinate pattern symmetric\n9 8 3\n1 2\n2 3\n1 3\n",
-        gzip.compress(b"1, 2\r2, 3\r1, 3\r"),
+        gzip.compress(b"1, 2\r2, 3\r1, 3\r", mtime=0),
         "1 2\n2 3\n1 3\n".encode("utf-16"),
     ],
 )

@@ -37,7 +37,7 @@ def read(tmp_path):
         "bread,eggs,whole milk\n1,0,1\n0,1,0\n1,1,1\n",
         "Sales\n\ncustomer;bread;eggs;whole milk\n7;TRUE;FALSE;TRUE\n8;;TRUE;\n9;TRUE;TRUE;TRUE\n",
         "Sales,,\n,,\nbread,eggs,whole milk\n1,0,1\n0,1,0\n1,1,1\n",
-        gzip.compress(b"whole milk,bread\neggs\nbread,eggs,whole milk\n"),
+        gzip.compress(b"whole milk,bread\neggs\nbread,eggs,whole milk\n", mtime=0),
         "whole milk,bread\neggs\nbread,eggs,whole milk\n".encode("utf-16"),
     ],
 )

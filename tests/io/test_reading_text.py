@@ -41,7 +41,7 @@ SAVED = {
     "units": HEADER + ",,,kg\n" + "".join(ROWS),
     "total": CLEAN + "Total,,,1149.75\n",
     "accents apart": CLEAN.replace("ë", "e\u0308"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "windows-1252"]},
 }
 
@@ -81,7 +81,7 @@ def test_a_long_file_matches_its_lines(read):
         ("", "is empty"),
         ("\n , \n", "is empty"),
         (bytes(range(256)) * 20, "not a text file"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (",".join(f"c{n}" for n in range(20_001)), "20,000 columns"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",

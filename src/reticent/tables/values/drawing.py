@@ -54,13 +54,17 @@ class _Scores:
         self.unit = float(abs(margin.stock).max(initial=0)) or 1.0
         self.width = self.states + self.numeric
 
-    def encode(self, scored: Ints, numbers: Floats) -> Floats:
-        encoded = np.zeros((self.width, len(scored)))
+    def encode(self, scored: Ints, numbers: Floats, lines: Floats) -> None:
+        """Fill in the column's lines, in standard units."""
         if self.states:
-            encoded[scored, np.arange(len(scored))] = 1
+            # Dealing keeps each state's share, so its mean and spread are known.
+            shares = self.counts / len(scored)
+            spreads = np.where(shares % 1, np.sqrt(shares * (1 - shares)), np.inf)
+            lines[: self.states] = (-shares / spreads)[:, None]
+            lines[scored, np.arange(len(scored))] = ((1 - shares) / spreads)[scored]
         if self.numeric:
-            encoded[-1] = np.nan_to_num(numbers - np.nanmean(numbers)) / self.unit
-        return encoded
+            centred = np.nan_to_num(numbers - np.nanmean(numbers)) / self.unit
+            lines[-1:] = _standardized(centred[None])
 
     def deal(self, scores: Floats) -> tuple[Ints, Floats]:
         """Each state goes to the rows that score highest for it, and each number by rank."""
@@ -68,7 +72,7 @@ class _Scores:
         scored, numbers = np.zeros(len(rows), np.int64), np.full(len(rows), np.nan)
         for state in reversed(range(1, self.states)):
             count = self.counts[state]
-            order = np.argpartition(-scores[state, rows], count)
+            order = np.argpartition(-scores[state][rows], count)
             scored[rows[order[:count]]], rows = state, rows[order[count:]]
         if self.numeric:
             numbers[rows[np.argsort(scores[-1, rows])]] = self.margin.stock
@@ -113,9 +117,8 @@ class _Summary:
     @classmethod
     def of(cls, drawn: Sequence[_Scores], staying: Sequence[_Scores], groups: Ints) -> "_Summary":
         columns, sizes = [*drawn, *staying], np.bincount(groups)
-        true = _standardized(
-            np.vstack([c.encode(c.score_of_row, c.margin.numbers) for c in columns])
-        )
+        held = [(column.score_of_row, column.margin.numbers) for column in columns]
+        true = _shown(columns, held, np.zeros((0, len(groups))))
 
         def by_group(lines: Floats) -> Floats:
             return np.array([(np.bincount(groups, line) / sizes)[groups] for line in lines])
@@ -151,7 +154,7 @@ def draw_values(
         # In random order within a group, so that a row's place in the file has no say.
         order, target = np.lexsort((randomness.words(len(groups)), groups)), summary.target
         precision = _power(target + _RIDGE * np.eye(len(target)), -1)
-        shown = _shown(columns, dealt, summary)[:, order]
+        shown = _shown(columns, dealt, summary.anchors)[:, order]
         sources = swap_closer(shown, ends, target, precision, _CLOSE_ENOUGH, randomness.generator())
         for (scored, numbers), source in zip(dealt, sources, strict=True):
             scored[order], numbers[order] = scored[order[source]], numbers[order[source]]
@@ -165,11 +168,15 @@ def _dealt(columns: Sequence[_Scores], scores: Floats) -> list[tuple[Ints, Float
 
 
 def _shown(
-    columns: Sequence[_Scores], dealt: Sequence[tuple[Ints, Floats]], summary: _Summary
+    columns: Sequence[_Scores], dealt: Sequence[tuple[Ints, Floats]], anchors: Floats
 ) -> Floats:
     """The scores of the values that were dealt, and then the anchors."""
-    encoded = [column.encode(*own) for column, own in zip(columns, dealt, strict=True)]
-    return np.vstack([_standardized(np.vstack(encoded)), summary.anchors])
+    ends = np.cumsum([column.width for column in columns])
+    shown = np.empty((ends[-1] + len(anchors), anchors.shape[1]))
+    for column, own, end in zip(columns, dealt, ends, strict=True):
+        column.encode(*own, shown[end - column.width : end])
+    shown[ends[-1] :] = anchors
+    return shown
 
 
 def _matched_scores(
@@ -183,16 +190,16 @@ def _matched_scores(
     best, least = scores, np.inf
     for number in range(_ROUNDS):
         progress("Drawing values", number / _ROUNDS)
-        shown = _shown(columns, _dealt(columns, scores), summary)
+        shown = _shown(columns, _dealt(columns, scores), summary.anchors)
         reached = _covariance(shown)
         error = np.sqrt(np.mean((whitening @ (reached - target) @ whitening) ** 2) * shape[1])
         if error < least:
             best, least = scores, error
         if error < _CLOSE_ENOUGH:
             break
-        scores = scores + _COOLING**number * steps * (
-            _correction(reached, target, shape[0]) @ shown
-        )
+        change = _COOLING**number * _correction(reached, target, shape[0]) @ shown
+        change *= steps
+        scores = np.add(scores, change, out=change)
     return best
 
 

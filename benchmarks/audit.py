@@ -26,6 +26,8 @@ from reticent.io.table import Column
 from reticent.io.tables import read_table, write_table
 
 ADULT = "adult/adult.csv.gz"
+#: `audit` exits with 1 where it finds a table unsafe.
+VERDICTS = (0, 1)
 QUASI = "sex,age,race,marital-status,education,native-country,workclass,occupation"
 SALARY = {"quasi": QUASI, "sensitive": "salary-class"}
 
@@ -134,8 +136,8 @@ def speed(bench):
     ours = [*RETICENT, "audit", million, "--quasi", QUASI, "--sensitive", "salary-class"]
     frame = read_table(million)
     in_memory, _ = time_call(lambda: reticent.audit(frame, **SALARY))
-    command, (whole, _) = pycanon(million, QUASI, "salary-class"), time_process(ours)
-    theirs_whole, output = _once(command)
+    whole, _ = time_process(ours, codes=VERDICTS)
+    theirs_whole, output = _once(pycanon(million, QUASI, "salary-class"))
     beside("`audit`: k, l and t of a million rows", whole, "pycanon", theirs_whole, 10)
     print_table(
         ["A million rows", "Reticent", "pycanon", "Ratio"],
@@ -162,7 +164,8 @@ def reports(bench):
         source = bench.tables / name
         release = bench.release("r.csv", source, sensitive="salary-class")
         report = ["--report", bench.scratch / "r.html", "--force"]
-        seconds, memory = time_process([*RETICENT, "audit", release, "--original", source, *report])
+        command = [*RETICENT, "audit", release, "--original", source, *report]
+        seconds, memory = time_process(command, codes=VERDICTS)
         rows.append([name, f"{seconds:.1f} s", f"{memory:.0f} MB"])
     print_table(["Report on the default release of", "Time", "Memory"], rows)
 

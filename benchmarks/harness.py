@@ -57,10 +57,10 @@ def measure_process(command, **environment):
     return Measured(*map(float, line.split()))
 
 
-def time_process(command, runs=3):
-    """A whole process's median seconds and peak megabytes."""
+def time_process(command, runs=3, codes=(0,)):
+    """A whole process's median seconds and peak megabytes. Other exit ``codes`` are failures."""
     measured = [measure_process(command) for _ in range(runs)]
-    if any(each.code for each in measured):
+    if any(each.code not in codes for each in measured):
         raise subprocess.CalledProcessError(int(measured[0].code), command)
     return tuple(statistics.median(figures) for figures in zip(*measured, strict=True))[:2]
 

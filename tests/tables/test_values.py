@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.stats import zscore
 
 import reticent
 from reticent.core.randomness import Randomness
 from reticent.io.table import Column, Table
-from reticent.tables.values.drawing import draw_values
+from reticent.tables.values.drawing import _Scores, _shown, draw_values
 from reticent.tables.values.margins import margin_of
 from reticent.tables.values.verify import rare_values_shown
 from tests.privacy.test_conclusions import confounded
@@ -67,6 +68,26 @@ def test_exchanging_members_of_a_group_changes_no_row():
         return [column.texts() for column in draw_values(margins, [kept], groups, Randomness(1))]
 
     assert drawn(np.arange(600))[1:] == drawn(exchanged)[1:]
+
+
+@pytest.mark.parametrize("names", [["site"], ["site", "income"], ["nodes", "site"]])
+def test_scores_are_each_states_indicator_and_the_number_in_standard_units(cohort, names):
+    """Against one-hot columns that pandas makes, whose order may differ."""
+    frame, owners = cohort[names][2:].replace("", "west"), np.arange(1, len(cohort) - 1)
+    columns, expected = [], []
+    for name, cells in frame.items():
+        if name == "site":
+            columns.append(Column.from_texts(name, cells.tolist()))
+            expected += [line for _, line in pd.get_dummies(cells).items()]
+        else:
+            columns.append(Column.from_numbers(name, cells.to_numpy(float)))
+            expected += [cells.isna(), cells.notna()] * cells.hasnans + [cells.fillna(cells.mean())]
+    scores = [_Scores(margin_of(c, owners, 1, numeric=c.kind != "text")) for c in columns]
+    held = [(each.score_of_row, each.margin.numbers) for each in scores]
+    shown = _shown(scores, held, np.zeros((0, len(frame))))
+    assert len(shown) == len(expected)
+    for line in zscore(np.array(expected, float), axis=1):
+        assert any(np.allclose(line, own) for own in shown)
 
 
 @given(

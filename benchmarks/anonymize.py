@@ -194,7 +194,8 @@ def command(bench):
     for name, source in {"Adult": bench.plain(bench.adult["data"]), **bench.millions()}.items():
         theirs = time_process(bench.arx(bench.adult, source, output=bench.scratch / "arx.csv"))
         ours = time_ours(bench.ours(source, bench.options(bench.adult)))
-        ratio = beside(f"`anonymize --method global`: {name}", ours[0], "ARX", theirs[0])
+        target = 2 if name == "Adult" else 3
+        ratio = beside(f"`anonymize --method global`: {name}", ours[0], "ARX", theirs[0], target)
         times = [f"{figure:.2f}" for figure in (theirs[0], ours[0], ratio)]
         memory = [f"{theirs[1]:.0f}", f"{ours[1]:.0f}", f"{theirs[1] / ours[1]:.2f}"]
         rows.append([name, *times, *memory])

@@ -283,4 +283,5 @@ def test_no_value_makes_a_query_fail(tmp_path, epsilon):
                 f"SELECT {key}, SUM(pay), VARIANCE(age), MAX(pay), COUNT(*) FROM t WHERE "
                 f"({test}) IS NOT TRUE GROUP BY 1"
             )
-            assert "-0.0" not in json.dumps(ask(sql, epsilon)["rows"], allow_nan=False)
+            written = json.dumps(ask(sql, epsilon)["rows"], allow_nan=False)
+            assert "-0.0" not in {repr(cell) for row in json.loads(written) for cell in row}

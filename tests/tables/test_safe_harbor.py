@@ -103,3 +103,59 @@ def test_no_person_s_rows_imply_an_age_over_89(memory, visits, tmp_path):
         if row[name].isdigit()
     ]
     assert max(ages) == 89
+
+
+@pytest.mark.parametrize(
+    ("header", "in_a_year"),
+    [
+        ("followup_years", 1),
+        ("futime", 1),
+        ("futime", 12),
+        ("time", 365),
+        ("OS_MONTHS", 12),
+        ("Survival (weeks)", 52),
+        ("days_to_death", 365),
+    ],
+)
+def test_follow_up_is_pooled_just_where_it_shows_an_age_over_89(header, in_a_year):
+    cases = [(85, 4, False), (85, 5, True), (60, 29, False), (93, 0, False), (93, 1, True)]
+    rows = [
+        {"age": age, header: years * in_a_year, "score": f"{n}.5"}
+        for n, (age, years, _) in enumerate(cases)
+    ]
+    options = {"quasi": "age", "keep": [header, "score"], "k": 1}
+    found = rows_of(reticent.anonymize(table_of(rows), safe_harbor=True, **options).data)
+    assert [row[header] for row in sorted(found, key=lambda row: row["score"])] == [
+        "at 90+" if pooled else str(years * in_a_year) for _, years, pooled in cases
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("reaction_time", ["12", "30"]),
+        ("protime", ["12", "14"]),
+        ("followup_weight", ["70", "81"]),
+        ("survival", ["0", "1"]),
+    ],
+)
+def test_other_numbers_do_not_add_to_an_age(header, cells):
+    rows = [{"age": 89, header: cell} for cell in cells]
+    release = reticent.anonymize(table_of(rows), safe_harbor=True, k=1, quasi="age", keep=header)
+    assert set(release.data[header].values) == set(cells)
+
+
+@pytest.mark.usefixtures("limits")
+@pytest.mark.parametrize("memory", [None, TINY])
+def test_follow_up_adds_to_the_age_in_a_person_s_other_row(memory, tmp_path):
+    draw, lines, ages = random.Random(0), [], []
+    for person in range(300):
+        age = draw.randint(70, 89)
+        for shown in (age, ""):
+            lines.append(f"{person},{shown},{draw.randrange(9)},{len(ages)}.5\n")
+            ages.append(age)
+    (tmp_path / "t.csv").write_text("patient_id,age,futime,score\n" + "".join(lines))
+    options = {"quasi": "age", "keep": "futime,score", "k": 1, "memory": memory}
+    reticent.anonymize(tmp_path / "t.csv", safe_harbor=True, **options).save(tmp_path / "out.csv")
+    rows = [row for row in csv.DictReader((tmp_path / "out.csv").open()) if row["futime"].isdigit()]
+    assert max(ages[int(float(row["score"]))] + int(row["futime"]) for row in rows) == 89

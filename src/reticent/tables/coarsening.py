@@ -1,4 +1,4 @@
-"""What Safe Harbor leaves of ZIP codes, dates and ages."""
+"""What Safe Harbor leaves of ZIP codes, dates, ages and times of follow-up."""
 
 import re
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ import numpy as np
 from reticent.core.arrays import Bools, Floats, Ints
 from reticent.io.table import Column, Table
 from reticent.privacy.roles import Suggestion
+from reticent.tables.follow_up import follow_up_of
 from reticent.tables.safe_harbor import Rule
 
 #: Three-digit areas of at most 20,000 people: the 17 that HHS lists from the 2000 census, and
@@ -19,7 +20,7 @@ SMALL_ZIP_AREAS = (
     *(202, 204, 205, 369, 753, 772),
 )
 OLDEST = 89
-#: Stands for a year in which the person, by their age and their earlier dates, was over 89.
+#: Stands for a year or a time of follow-up at which the person, by their age, was over 89.
 PAST_OLDEST = f"at {OLDEST + 1}+"
 
 _IN_A_YEAR: Mapping[Rule, float] = {
@@ -28,6 +29,13 @@ _IN_A_YEAR: Mapping[Rule, float] = {
     "age in weeks": 52,
     "age in days": 365,
 }
+_FOLLOW_UP_IN_A_YEAR: Mapping[Rule, float] = {
+    "follow-up in years": 1,
+    "follow-up in months": 12,
+    "follow-up in weeks": 52,
+    "follow-up in days": 365,
+}
+_LEADING_NUMBER = re.compile(r"\[?(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 _ZIP = re.compile(r"(\d{3,5})(?:-?\d{4})?")
 
 
@@ -35,6 +43,8 @@ def what_is_left(rule: Rule) -> str:
     """In a summary's words."""
     if rule in _IN_A_YEAR:
         return f"{OLDEST + 1}+ pooled"
+    if rule in _FOLLOW_UP_IN_A_YEAR:
+        return f"{rule}, pooled {PAST_OLDEST}"
     return "three digits" if rule == "zip" else "year"
 
 
@@ -42,10 +52,24 @@ def pooled_cells(rule: Rule) -> list[str]:
     """What stands for an age over 89, or for a year that could show one."""
     if rule in _IN_A_YEAR:
         return [f"{(OLDEST + 1) * _IN_A_YEAR[rule]}+"]
+    if rule in _FOLLOW_UP_IN_A_YEAR:
+        return [PAST_OLDEST]
     return [f"<={date.today().year - OLDEST - 1}", PAST_OLDEST]
 
 
+def with_follow_ups(
+    rules: Mapping[str, Rule], table: Table, headers: Mapping[str, str]
+) -> dict[str, Rule]:
+    """Adds those of the released columns, given with their ``headers``, that add to an age."""
+    if not any(rule in _IN_A_YEAR for rule in rules.values()):
+        return dict(rules)
+    found = {name: follow_up_of(table[name], header) for name, header in headers.items()}
+    return {**{name: rule for name, rule in found.items() if rule}, **rules}
+
+
 def coarsened(column: Column, rule: Rule) -> Column:
+    if rule in _FOLLOW_UP_IN_A_YEAR:
+        return column
     # A stray may be a mistyped date, or "95+".
     column = column.without_strays()
     earliest, pooled = date.today().year - OLDEST, pooled_cells(rule)[0]
@@ -69,33 +93,66 @@ def coarsened(column: Column, rule: Rule) -> Column:
 
 
 @dataclass(frozen=True)
-class ImpliedAges:
-    """Somebody who was 85 in 2010 and died in 2024 is shown to have reached 99.
+class OtherRows:
+    """Stands in for a person's rows that are not at hand."""
 
-    An age is taken to hold at the earliest date in its row, which errs towards pooling.
+    first_year: float = np.inf
+    greatest_age: float = np.nan
+
+
+@dataclass(frozen=True)
+class ImpliedAges:
+    """Somebody who was 85 in 2010 and died in 2024, or 14 years on, is shown to have reached 99.
+
+    An age is taken to hold at the earliest date in its row, and at the start of follow-up, which
+    errs towards pooling.
     """
 
-    #: The columns of ages, and those of years other than birth, after ``coarsened``.
+    #: The columns of ages, of years other than birth and of follow-up, after ``coarsened``.
     ages: Mapping[str, Rule]
     years: list[str]
+    follow_ups: Mapping[str, Rule]
 
     @classmethod
     def of(cls, rules: Mapping[str, Rule], roles: Mapping[str, Suggestion]) -> "ImpliedAges | None":
         ages = {name: rule for name, rule in rules.items() if rule in _IN_A_YEAR}
         years = [n for n in rules if rules[n] in ("date", "year") and roles[n].topic != "birth"]
-        return cls(ages, years) if ages and years else None
+        follow_ups = {name: rule for name, rule in rules.items() if rule in _FOLLOW_UP_IN_A_YEAR}
+        return cls(ages, years, follow_ups) if ages and (years or follow_ups) else None
 
-    def first_year(self, table: Table) -> float:
-        return float(np.fmin.reduce([np.fmin.reduce(_leading(table[n])) for n in self.years]))
+    @property
+    def pooled(self) -> list[str]:
+        return [*self.years, *self.follow_ups]
+
+    def worst_case(self, table: Table) -> OtherRows:
+        """What any person's other rows could hold: the table's first year and greatest age."""
+        years = [np.fmin.reduce(_leading(table[name])) for name in self.years]
+        ages = [np.fmax.reduce(ages) for ages in self._ages(table)]
+        return OtherRows(np.fmin.reduce([np.inf, *years]), np.fmax.reduce(ages))
 
     def too_late(
-        self, table: Table, person: Ints | None = None, since: float = np.inf
+        self, table: Table, person: Ints | None = None, others: OtherRows | None = None
     ) -> dict[str, Bools]:
-        """For each column of years, the rows to pool. ``since`` stands in for rows not at hand."""
+        """For each of the ``pooled`` columns, the rows to pool."""
+        age, others = np.fmax.reduce(self._ages(table)), others or OtherRows()
+        late = self._late_years(table, age, person, others.first_year) if self.years else {}
+        # A row without an age has that of the person's other rows.
+        elsewhere = others.greatest_age if person is None else -_least_of_each(-age, person)
+        age = np.where(np.isnan(age), elsewhere, age)
+        for name, rule in self.follow_ups.items():
+            reached = age + _leading(table[name]) / _FOLLOW_UP_IN_A_YEAR[rule]
+            late[name] = np.floor(reached) > np.maximum(age, OLDEST)
+        return late
+
+    def _ages(self, table: Table) -> list[Floats]:
+        return [_leading(table[name]) / _IN_A_YEAR[rule] for name, rule in self.ages.items()]
+
+    def _late_years(
+        self, table: Table, age: Floats, person: Ints | None, since: float
+    ) -> dict[str, Bools]:
         years = {name: _leading(table[name]) for name in self.years}
-        ages = [_leading(table[name]) / _IN_A_YEAR[rule] for name, rule in self.ages.items()]
         first = np.fmin(np.fmin.reduce(list(years.values())), since)
-        born = first - np.floor(np.fmax.reduce(ages))
+        born = first - np.floor(age)
         if person is not None:
             first, born = _least_of_each(first, person), _least_of_each(born, person)
         last = np.maximum(born + OLDEST, first)
@@ -103,9 +160,9 @@ class ImpliedAges:
 
 
 def _leading(column: Column) -> Floats:
-    """Each row's number, which is 90 for ``90+``."""
-    numbers = [float(text.rstrip("+")) if text[:1].isdigit() else np.nan for text in column.values]
-    return np.array(numbers)[column.codes]
+    """Each row's number, which is 90 for ``90+`` and 5 for ``[5..9]``."""
+    found = map(_LEADING_NUMBER.match, column.values)
+    return np.array([float(match[1]) if match else np.nan for match in found])[column.codes]
 
 
 def _least_of_each(numbers: Floats, person: Ints) -> Floats:
@@ -114,6 +171,6 @@ def _least_of_each(numbers: Floats, person: Ints) -> Floats:
     return least[person]
 
 
-def with_pooled_years(column: Column, rows: Bools) -> Column:
+def with_pooled_rows(column: Column, rows: Bools) -> Column:
     codes = np.where(rows, len(column.values), column.codes)
     return Column.from_codes(column.name, [*column.values, PAST_OLDEST], codes)

@@ -17,6 +17,7 @@ from reticent.privacy.roles import Suggestion, headers
 from reticent.privacy.roles.headers import any_word
 from reticent.privacy.roles.values import MONTH, Values, is_harmless, is_no_town
 from reticent.tables.actions import Action
+from reticent.tables.follow_up import FollowUp
 
 Rule = Literal[
     "remove",
@@ -29,6 +30,7 @@ Rule = Literal[
     "age in months",
     "age in weeks",
     "age in days",
+    FollowUp,
 ]
 
 #: Why a column is dropped, for the rules that drop it.

@@ -20,7 +20,7 @@ from reticent.privacy.roles import Suggestion
 from reticent.privacy.schemes import Scheme, build_hierarchy, choose_scheme
 from reticent.tables import safe_harbor
 from reticent.tables.actions import Action, Decision, decide_actions, with_action
-from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells
+from reticent.tables.coarsening import ImpliedAges, coarsened, pooled_cells, with_follow_ups
 from reticent.tables.events import by_age_and_sex, event_decisions, for_many_values
 from reticent.tables.generalize.population import Population
 from reticent.tables.generalize.recoding import Recoding
@@ -170,6 +170,8 @@ def plan_job(
     table, recodings = _recoded(source, decisions, codes, treatment, people, choices)
     released = [name for name in rules if decisions[name].action != "drop"]
     rules = {name: rules[name] for name in released if rules[name] not in safe_harbor.REMOVALS}
+    headers = {n: own for n, (_, own) in source.own_names.items() if decisions[n].action != "drop"}
+    rules = with_follow_ups(rules, source.table, headers)
     table = table.with_columns(
         [
             coarsened(c, rules[c.name]) if c.name in rules else _typed(c, roles[c.name])

@@ -16,7 +16,7 @@ from reticent.privacy.people import (
 )
 from reticent.privacy.roles import Suggestion, suggest_roles
 from reticent.privacy.schemes import Scheme
-from reticent.tables.coarsening import ImpliedAges, with_pooled_years
+from reticent.tables.coarsening import ImpliedAges, with_pooled_rows
 from reticent.tables.generalize.treatment import with_people
 from reticent.tables.hierarchy_files import read_hierarchies
 from reticent.tables.linked import Stack
@@ -98,7 +98,7 @@ class Source:
     def without_implied_ages(self, table: Table, ages: ImpliedAges, people: People | None) -> Table:
         late = ages.too_late(table, people.of_row if people else None)
         return table.with_columns(
-            [with_pooled_years(c, late[c.name]) if c.name in late else c for c in table.columns]
+            [with_pooled_rows(c, late[c.name]) if c.name in late else c for c in table.columns]
         )
 
     def listings(self, hierarchies: Any) -> dict[str, Scheme]:

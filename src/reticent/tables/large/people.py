@@ -147,19 +147,19 @@ class LargeSource(Source):
         return people.mark(table)
 
     def without_implied_ages(self, table: Table, ages: ImpliedAges, people: People | None) -> Table:
-        """A person's rows are not together, so their earliest year is taken to be the table's."""
+        """A person's rows are not together, so the table's worst case stands in for them."""
         assert isinstance(table, LargeTable)
-        inputs = [*ages.ages, *ages.years]
+        inputs = [*ages.ages, *ages.pooled]
         for name in inputs:
             if not table.is_listed(name):
                 table.require_memory(f"Screening {name} for ``safe_harbor``")
-        since, pooled = ages.first_year(table) if people else np.inf, table
+        others, pooled = ages.worst_case(table) if people else None, table
 
         def rows_in_list(name: str, extra: int, piece: Piece) -> Ints:
-            late = ages.too_late(piece.table(inputs), since=since)[name]
+            late = ages.too_late(piece.table(inputs), others=others)[name]
             return np.where(late, extra, piece.codes(name))
 
-        for name in ages.years:
+        for name in ages.pooled:
             texts = [*table[name].values, PAST_OLDEST]
             listed = Column.from_codes(name, texts, np.arange(len(texts)))
             listed = listed.weighted(np.ones(len(texts), np.int64))

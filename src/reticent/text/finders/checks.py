@@ -1,7 +1,7 @@
 """Checksums and numbering plans. Failing one never clears a number: a mistyped one identifies."""
 
 import re
-from collections.abc import Sequence
+from functools import lru_cache
 
 from reticent.privacy.lexicon import look_up
 from reticent.text.finders.words import UNITS, any_of
@@ -82,7 +82,7 @@ def _classified(found: Finding, value: str) -> Finding:
     return found._replace(kind=PHONE, score=0.75, reason="the shape of a phone number")
 
 
-def national_phone(regions: Sequence[str], found: Finding, value: str) -> Finding | None:
+def national_phone(regions: tuple[str, ...], found: Finding, value: str) -> Finding | None:
     """Without a leading 0 or +, only a valid number of Spain, which has no such prefix."""
     dialled = value.lstrip("( ")[0] in "+0"
     if not 8 <= sum(map(str.isdigit, value)) <= 17 or re.match(r"0[.,-]", value):
@@ -123,7 +123,9 @@ def varied(found: Finding, value: str) -> Finding | None:
     return found if len(set(filter(str.isdigit, value))) > 2 else None
 
 
-def _is_phone(value: str, regions: Sequence[str]) -> bool:
+# Several rules come upon the same number, and each parse is slow.
+@lru_cache(1 << 12)
+def _is_phone(value: str, regions: tuple[str, ...]) -> bool:
     import phonenumbers
 
     def is_valid(region: str) -> bool:

@@ -120,7 +120,7 @@ def _numbers(language: Language) -> Iterator[Rule]:
         PHONE, 0.75, "the shape of a phone number", r"\+|\(|0\d*|[6-9]\d{1,8}",
         rf"(?<!\d[-.,/: ])(?![0-3]?\d[-./ ][01]?\d[-./ ](?:{YEAR}|\d\d(?![-./ ]?\d))){digits}"
         rf"{END}{NO_DOSE}",
-        check=partial(checks.national_phone, cues["regions"].split()),
+        check=partial(checks.national_phone, tuple(cues["regions"].split())),
     )  # fmt: skip
     yield Rule(
         ID, 0.9, "a password or a log-in", anchor(cues["password"]),

@@ -34,6 +34,11 @@ _CLOSE_ENOUGH = 0.05
 #: A direction with less variance than the first, in standard units, has none. The second keeps
 #: such directions from outweighing all others in the measure of the match.
 _FLOOR, _RIDGE = 1e-6, 1e-3
+#: So many rows are corrected at once, and stay in the processor's cache.
+_BLOCK = 4096
+
+#: For each column, every row's state and number.
+Deal = list[tuple[Ints, Floats]]
 
 
 class _Scores:
@@ -68,14 +73,18 @@ class _Scores:
 
     def deal(self, scores: Floats) -> tuple[Ints, Floats]:
         """Each state goes to the rows that score highest for it, and each number by rank."""
-        rows = np.arange(scores.shape[1])
-        scored, numbers = np.zeros(len(rows), np.int64), np.full(len(rows), np.nan)
+        size = scores.shape[1]
+        scored, numbers = np.zeros(size, np.int8), np.full(size, np.nan)
+        # A row that is served goes to the back, which is quicker than listing the others.
+        handicap, places = np.zeros(size, np.float32), np.empty(size, np.float32)
         for state in reversed(range(1, self.states)):
             count = self.counts[state]
-            order = np.argpartition(-scores[state][rows], count)
-            scored[rows[order[:count]]], rows = state, rows[order[count:]]
+            np.subtract(handicap, scores[state], out=places)
+            served = np.argpartition(places, count)[:count]
+            scored[served], handicap[served] = state, np.inf
         if self.numeric:
-            numbers[rows[np.argsort(scores[-1, rows])]] = self.margin.stock
+            rows = np.flatnonzero(scored == 0)
+            numbers[rows[np.argsort(scores[-1][rows])]] = self.margin.stock
         return scored, numbers
 
     def column(self, scored: Ints, numbers: Floats, groups: Ints, randomness: Randomness) -> Column:
@@ -150,7 +159,7 @@ def draw_values(
         dealt = _dealt(columns, np.zeros((0, len(groups))))
     else:
         summary = _Summary.of(columns, list(map(_Scores, staying)), groups)
-        dealt = _dealt(columns, _matched_scores(columns, summary, randomness))
+        dealt = _matched(columns, summary, randomness)
         # In random order within a group, so that a row's place in the file has no say.
         order, target = np.lexsort((randomness.words(len(groups)), groups)), summary.target
         precision = _power(target + _RIDGE * np.eye(len(target)), -1)
@@ -162,44 +171,59 @@ def draw_values(
     return [column.column(*own, groups, randomness) for column, own in pairs]
 
 
-def _dealt(columns: Sequence[_Scores], scores: Floats) -> list[tuple[Ints, Floats]]:
-    parts = np.split(scores, np.cumsum([column.width for column in columns])[:-1])
+def _dealt(columns: Sequence[_Scores], scores: Floats) -> Deal:
+    parts = _by_column(columns, scores)
     return [column.deal(part) for column, part in zip(columns, parts, strict=True)]
 
 
-def _shown(
-    columns: Sequence[_Scores], dealt: Sequence[tuple[Ints, Floats]], anchors: Floats
-) -> Floats:
+def _shown(columns: Sequence[_Scores], dealt: Deal, anchors: Floats) -> Floats:
     """The scores of the values that were dealt, and then the anchors."""
-    ends = np.cumsum([column.width for column in columns])
-    shown = np.empty((ends[-1] + len(anchors), anchors.shape[1]))
-    for column, own, end in zip(columns, dealt, ends, strict=True):
-        column.encode(*own, shown[end - column.width : end])
-    shown[ends[-1] :] = anchors
+    width = sum(column.width for column in columns)
+    shown = np.empty((width + len(anchors), anchors.shape[1]))
+    shown[width:] = anchors
+    _encode(columns, dealt, shown)
     return shown
 
 
-def _matched_scores(
-    columns: Sequence[_Scores], summary: _Summary, randomness: Randomness
-) -> Floats:
-    shape, target = summary.means.shape, summary.target
+def _encode(columns: Sequence[_Scores], dealt: Deal, shown: Floats) -> None:
+    for column, own, lines in zip(columns, dealt, _by_column(columns, shown), strict=True):
+        column.encode(*own, lines)
+
+
+def _by_column(columns: Sequence[_Scores], lines: Floats) -> list[Floats]:
+    return np.split(lines, np.cumsum([column.width for column in columns]))[:-1]
+
+
+def _first_scores(summary: _Summary, randomness: Randomness) -> Floats:
+    shape = summary.means.shape
     noise = _power(summary.within, 0.5) @ randomness.normal(shape) * summary.spreads
     scores = summary.means + _NOISE * noise + _JITTER * randomness.normal(shape)
-    steps = np.where(summary.spreads > _FLOOR, 1, _AGREED)
+    # Scores only rank the rows, and half the bytes take half the time.
+    return np.asarray(scores, np.float32)
+
+
+def _matched(columns: Sequence[_Scores], summary: _Summary, randomness: Randomness) -> Deal:
+    """The deal whose correlations came closest."""
+    (width, size), target = summary.means.shape, summary.target
+    scores = _first_scores(summary, randomness)
+    steps = np.where(summary.spreads > _FLOOR, np.float32(1), np.float32(_AGREED))
     whitening = _power(target + _RIDGE * np.eye(len(target)), -0.5)
-    best, least = scores, np.inf
+    shown = np.vstack([np.empty((width, size)), summary.anchors])
+    best, least = [], np.inf
     for number in range(_ROUNDS):
         progress("Drawing values", number / _ROUNDS)
-        shown = _shown(columns, _dealt(columns, scores), summary.anchors)
+        dealt = _dealt(columns, scores)
+        _encode(columns, dealt, shown)
         reached = _covariance(shown)
-        error = np.sqrt(np.mean((whitening @ (reached - target) @ whitening) ** 2) * shape[1])
+        error = np.sqrt(np.mean((whitening @ (reached - target) @ whitening) ** 2) * size)
         if error < least:
-            best, least = scores, error
+            best, least = dealt, error
         if error < _CLOSE_ENOUGH:
             break
-        change = _COOLING**number * _correction(reached, target, shape[0]) @ shown
-        change *= steps
-        scores = np.add(scores, change, out=change)
+        correction = (_COOLING**number * _correction(reached, target, width)).astype(np.float32)
+        for start in range(0, size, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            scores[:, rows] += correction @ shown[:, rows].astype(np.float32) * steps[:, rows]
     return best
 
 

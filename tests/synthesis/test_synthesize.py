@@ -6,8 +6,10 @@ import pandas
 import pytest
 
 import reticent
+from reticent.io.tables import read_table
 from reticent.privacy.ledger import Ledger
 from reticent.synthesis import sampling
+from reticent.synthesis.attacks import copies, stands_out
 
 STORED = Path(__file__).parent / "stored" / "synthesizer-1.json"
 
@@ -138,6 +140,18 @@ def test_audit_passes_our_rows_and_a_fresh_sample_and_catches_copies(release):
     assert leaks(fresh) == []
     assert "Copies" in leaks(pandas.concat([fresh[60:], real[:60]]))
     assert "Membership" in leaks(real.assign(weight=real.weight + 0.1))
+
+
+def test_rows_that_fall_on_a_full_grid_by_chance_are_no_copies():
+    grid = pandas.DataFrame(
+        [(a, b, c) for a in range(12) for b in range(12) for c in range(12)], columns=[*"abc"]
+    )
+    rng = np.random.default_rng(0)
+    drawn = pandas.DataFrame(rng.integers(12, size=grid.shape), columns=grid.columns)
+    attack, people = copies(read_table(grid), read_table(drawn), rng, private=True)
+    assert attack.baseline == pytest.approx(1 - np.exp(-1), abs=0.04)
+    assert not stands_out(attack, people)
+    assert stands_out(*copies(read_table(grid), read_table(grid), rng, private=True))
 
 
 @pytest.mark.parametrize(

@@ -20,20 +20,34 @@ _TARGETS, _SEARCHED_ROWS, _CATEGORIES = 1000, 100_000, 30
 _MARGIN = 0.05
 
 
-def copies(original: Table, synthetic: Table) -> tuple[Attack, int]:
+def copies(
+    original: Table, synthetic: Table, rng: np.random.Generator, *, private: bool
+) -> tuple[Attack, int]:
     """Rows that are one real person's alone. Returns the attack, and how many people it tried.
 
     A fresh sample meets a lone row about as often as the original has pairs (Good and Turing).
+    A grid, such as a row for each day and site, has no pairs and is met by chance. So where each
+    column alone is known to be ``private``, the columns shuffled apart are a baseline too.
     """
+    size = len(original)
     codes = [_alike(original[name], synthetic[name]) for name in synthetic.names]
-    rows, _ = group_codes(codes, len(original) + len(synthetic))
-    real = np.bincount(rows[: len(original)], minlength=rows.max() + 1)
-    lone = real == 1
-    met = np.bincount(rows[len(original) :], minlength=len(real))[lone] > 0
-    rate = 2 * ((real == 2).sum() + 1) / max(lone.sum(), 1) * len(synthetic) / len(original)
-    success = float(met.mean()) if lone.any() else 0.0
+    real, success = _lone_rows_met(codes, size)
+    lone = int((real == 1).sum())
+    rate = 2 * ((real == 2).sum() + 1) / max(lone, 1) * len(synthetic) / size
+    baseline = float(-np.expm1(-rate))
+    if private:
+        apart = [np.append(own[:size], rng.permutation(own[size:])) for own in codes]
+        baseline = max(baseline, _lone_rows_met(apart, size)[1])
     words = "Copies", "nothing", "unique people whose whole row is there"
-    return Attack(*words, success, float(-np.expm1(-rate))), int(lone.sum())
+    return Attack(*words, success, baseline), lone
+
+
+def _lone_rows_met(codes: Sequence[Ints], size: int) -> tuple[Ints, float]:
+    """Each row's count in the first ``size``, and the share of the lone ones that recur later."""
+    rows, _ = group_codes(codes, len(codes[0]))
+    real = np.bincount(rows[:size], minlength=rows.max() + 1)
+    met = np.bincount(rows[size:], minlength=len(real))[real == 1] > 0
+    return real, float(met.mean()) if len(met) else 0.0
 
 
 def _alike(real: Column, synthetic: Column) -> Ints:

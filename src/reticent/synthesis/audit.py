@@ -55,7 +55,14 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
         for file, table in tables.items():
             key = terms["tables"][file]["key"] if terms else None
             own = table.select(name for name in table.names if name != key)
-            judged[file] = _judge(originals[file], own, fresh.get(file), request, len(files) > 1)
+            judged[file] = _judge(
+                originals[file],
+                own,
+                fresh.get(file),
+                request,
+                linked=len(files) > 1,
+                ours=bool(terms),
+            )
     sections = [
         Section(f"{file}: {part.title}" if len(files) > 1 else part.title, part.blocks)
         for file, each in judged.items()
@@ -107,7 +114,13 @@ def _verdict(broken: list[str], leaks: list[str], ours: bool, attacked: bool) ->
 
 
 def _judge(
-    original: Table, synthetic: Table, fresh: Table | None, request: AuditRequest, linked: bool
+    original: Table,
+    synthetic: Table,
+    fresh: Table | None,
+    request: AuditRequest,
+    *,
+    linked: bool,
+    ours: bool,
 ) -> _Judgement:
     rng = request.randomness.generator()
     names = original.find(synthetic.names, "``original``")
@@ -132,7 +145,7 @@ def _judge(
     secrets = secrets or [name for name in names if roles[name].role == "sensitive"][:_MOST_SECRETS]
     target = next(iter(named(request.target, "``target``") or secrets or names[-1:]))
     found = _Judgement()
-    _attack(found, original, synthetic, secrets or [target], rng)
+    _attack(found, original, synthetic, secrets or [target], rng, ours=ours)
     _measure(found, original, synthetic, fresh, target, rng)
     return found
 
@@ -143,10 +156,12 @@ def _attack(
     synthetic: Table,
     secrets: list[str],
     rng: np.random.Generator,
+    *,
+    ours: bool,
 ) -> None:
     progress("Attacking")
     near = Neighbours(original, synthetic, rng)
-    tried: list[tuple[Attack, int]] = [copies(original, synthetic)]
+    tried: list[tuple[Attack, int]] = [copies(original, synthetic, rng, private=ours)]
     tried += [
         (each, len(near.targets)) for each in (near.membership(), *map(near.attribute, secrets))
     ]

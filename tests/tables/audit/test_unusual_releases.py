@@ -41,3 +41,15 @@ def test_anonymize_refuses_an_option_with_nothing_to_act_on(option, cli, tmp_pat
     assert result.code == 2
     assert option[0] in result.err
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_group_whose_ids_are_all_blank_counts_as_one_person():
+    rows = [{"who": f"P{n // 2}", "age": 30 + n // 20, "ill": "ab"[n // 2 % 2]} for n in range(60)]
+    table = table_of([*rows, *({"who": "", "age": 77, "ill": "a"} for _ in range(6))])
+    options = {"quasi": "age", "sensitive": "ill", "person": "who"}
+    for known in ({}, {"original": table}, {"outside": table}, {"population": 1000}):
+        facts = reticent.audit(table, **options, **known).facts
+        assert (facts["k"], facts["l"], facts["unique"]) == (1, 1, 1)
+        assert facts["prosecutor"]["highest"] == 1
+    assert reticent.anonymize(table, **options).audit().facts["before"]["k"] == 1

@@ -18,11 +18,12 @@ def link(lineup: Lineup, record: Record, *, outside: bool) -> None:
     """Each person takes a row of the group in which that is likeliest to be right."""
     groups, weight = lineup.groups, lineup.weight[lineup.profile]
     claimants = np.bincount(lineup.group, weight, len(groups))[lineup.group]
+    members = np.maximum(groups.people[lineup.group], 1)
     if outside:
         rivals = weight + (claimants - weight) / lineup.sampled
-        credit = 1 / np.maximum(groups.people[lineup.group], rivals)
+        credit = 1 / np.maximum(members, rivals)
     else:
-        credit = lineup.chance / groups.people[lineup.group]
+        credit = lineup.chance / members
     credit, released = lineup.best(credit), len(lineup.case.release)
     shared = min(len(lineup.known), released) * lineup.sampled
     certain = round(float(lineup.weight @ (credit > 0.99)) / lineup.sampled)

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -83,6 +84,17 @@ def test_what_rows_cannot_confirm_is_not_passed(people):
     assert (
         "k-anonymity, distinct l-diversity and share cap could not be checked" in facts["verdict"]
     )
+
+
+def test_the_original_confirms_groups_of_just_k_people_with_many_rows():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(1, 60, 120)
+    visits = pd.DataFrame({name: rng.integers(20, 80, len(rows)) for name in ("age", "weight")})
+    visits = visits.rename_axis("who").loc[np.repeat(visits.index, rows)].reset_index()
+    visits["day"] = visits.groupby("who").cumcount()
+    release = reticent.anonymize(visits, person="who", quasi="age,weight,day", seed=1)
+    assert release.audit().facts["guarantee_holds"] is True
+    assert release.audit(k=6).facts["guarantee_holds"] is not True
 
 
 def test_a_large_table_is_attacked_on_a_sample_and_says_so(people, monkeypatch):

@@ -12,8 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from reticent.core.arrays import Bools, Ints
+from reticent.io.table import group_codes
 from reticent.privacy.cover import Matcher, unroll
 from reticent.privacy.models import Model, least_people
+from reticent.privacy.people import People
 from reticent.tables.audit.case import Case, group_people
 
 #: A search gives up after so many rounds without progress, and starts afresh so many times.
@@ -74,8 +76,13 @@ def with_owners(case: Case, models: Sequence[Model], kept: Sequence[str] = ()) -
         return np.asarray(~passing(source).all(axis=0))
 
     refuted = _too_few_fit(fits, group, person, models)
+    reserved = _reserved_seats(fits, group, least_people(models))
     for _ in range(_STARTS):
-        if (source := _deal(fits, case.rng)) is None:
+        source = _deal(fits, reserved, known, case.rng)
+        if source is None and reserved.any():
+            reserved = np.zeros_like(reserved)
+            source = _deal(fits, reserved, known, case.rng)
+        if source is None:
             return case
         if not refuted:
             _mend(fits, source, group, person, falling_short, case.rng)
@@ -122,25 +129,45 @@ def _too_few_fit(fits: _Fits, group: Ints, person: Ints, models: Sequence[Model]
     return bool(np.bincount(pairs // len(person)).min() < k)
 
 
-def _deal(fits: _Fits, rng: np.random.Generator) -> Ints | None:
-    """An original row for each released one, by a maximum flow; None if too few fit."""
+def _reserved_seats(fits: _Fits, group: Ints, k: int) -> Ints:
+    """For each kind, k of its rows if it is a whole group. Other groups are left to ``_mend``."""
+    seats, own = np.bincount(fits.kind_of_row), group[_one_of_each(fits.kind_of_row)]
+    return np.where(np.bincount(own)[own] == 1, np.minimum(seats, k), 0)
+
+
+def _deal(fits: _Fits, reserved: Ints, known: People, rng: np.random.Generator) -> Ints | None:
+    """An original row for each released one, by a maximum flow; None if too few fit.
+
+    A kind's ``reserved`` seats go to different people: the way to them leads through a gate for
+    each person, which lets one row pass.
+    """
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_flow
 
     seats, count = np.bincount(fits.kind_of_row), fits.count
+    gated = np.flatnonzero((reserved[fits.kind] > 0) & ~known.is_blank[fits.original])
+    gate, first = group_codes([fits.kind[gated], known.of_row[fits.original[gated]]], len(gated))
+    kind_of_gate, kinds = fits.kind[gated[first]], np.arange(len(seats))
+    # The nodes are rows, free seats, gates and reserved seats, and then the two ends.
+    free, gates, held, start = np.cumsum([count, len(seats), len(first), len(seats)]).tolist()
     # The flow prefers low numbers, and would put a person's neighbouring rows in one group.
-    node = rng.permutation(count)
-    start, end = count + len(seats), count + len(seats) + 1
-    tails = [np.full(count, start), node[fits.original], np.arange(count, start)]
-    heads = [node, count + fits.kind, np.full(len(seats), end)]
-    room = np.concatenate([np.ones(count + len(fits.kind)), seats]).astype(np.int32)
-    edges = np.concatenate(tails).astype(np.int32), np.concatenate(heads).astype(np.int32)
-    found = maximum_flow(csr_array((room, edges), (end + 1, end + 1)), start, end)
+    node, end = rng.permutation(count), start + 1
+    edges: list[tuple[Ints | int, ...]] = [
+        (start, node, 1),
+        (node[fits.original], free + fits.kind, 1),
+        (free + kinds, end, seats - reserved),
+        (node[fits.original[gated]], gates + gate, 1),
+        (np.arange(gates, held), held + kind_of_gate, 1),
+        (held + kinds, end, reserved),
+    ]
+    tails, heads, room = np.hstack([np.array(np.broadcast_arrays(*e), np.int32) for e in edges])
+    found = maximum_flow(csr_array((room, (tails, heads)), (end + 1, end + 1)), start, end)
     if found.flow_value < len(fits.kind_of_row):
         return None
-    givers, kinds = (found.flow[:count, count:start] > 0).nonzero()
+    givers, ways = (found.flow[:count, free:held] > 0).nonzero()
+    taken = np.append(kinds, kind_of_gate)[ways]
     source = np.empty(len(givers), np.int64)
-    source[np.argsort(fits.kind_of_row)] = np.argsort(node)[givers[np.argsort(kinds)]]
+    source[np.argsort(fits.kind_of_row)] = np.argsort(node)[givers[np.argsort(taken)]]
     return source
 
 

@@ -142,6 +142,17 @@ def test_audit_passes_our_rows_and_a_fresh_sample_and_catches_copies(release):
     assert "Membership" in leaks(real.assign(weight=real.weight + 0.1))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_fresh_sample_of_few_categories_passes(seed):
+    def sample(rng):
+        sex = rng.integers(2, size=3000)
+        return pandas.DataFrame({"sex": sex, "smokes": sex ^ (rng.random(3000) < 0.3)})
+
+    rng = np.random.default_rng(seed)
+    facts = reticent.audit(sample(rng), original=sample(rng), synthetic=True).facts
+    assert facts["leaks"] == []
+
+
 def test_rows_that_fall_on_a_full_grid_by_chance_are_no_copies():
     grid = pandas.DataFrame(
         [(a, b, c) for a in range(12) for b in range(12) for c in range(12)], columns=[*"abc"]

@@ -94,7 +94,7 @@ class Neighbours:
         bins = bin_values(pooled)[0][pooled.codes]
         truth, *told = np.split(bins, np.cumsum([len(table) for table in tables[:2]]))
         success, baseline = (
-            float((own[nearest(known, among)] == truth).mean())
+            _share_right(known, truth, among, own)
             for own, among in zip(told, (drawn, real), strict=True)
         )
         words = f"Inferring {name}", "a person's other columns", "people guessed rightly"
@@ -109,6 +109,15 @@ class Neighbours:
         for each in points:
             each[:, numeric] = standardized(each[:, numeric], units)
         return points
+
+
+def _share_right(known: Floats, truth: Ints, among: Floats, told: Ints) -> float:
+    """Equal rows share the guess, or one row's luck would decide for all who are near it."""
+    distinct, alike = np.unique(among, axis=0, return_inverse=True)
+    counts = np.zeros((len(distinct), max(truth.max(), told.max()) + 1))
+    np.add.at(counts, (alike.ravel(), told), 1)
+    found = counts[nearest(known, distinct)]
+    return float((found[np.arange(len(truth)), truth] / found.sum(axis=1)).mean())
 
 
 def stands_out(attack: Attack, people: int) -> bool:

@@ -8,7 +8,7 @@ what the other marginals imply.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
@@ -37,6 +37,8 @@ class Factor:
     #: What was expected of each cell before it was measured.
     expected: Floats
     weights: Floats
+    #: Onto the smaller marginals that it shares with others, kept from one fit to the next.
+    projections: dict[Marginal, Ints] = field(default_factory=dict)
 
     @classmethod
     def of(cls, marginal: Marginal, noisy: Floats, variance: Floats, expected: Floats) -> "Factor":
@@ -118,13 +120,16 @@ class _Share:
 def _overlaps(
     grid: Grid, factors: Sequence[Factor], slacks: Sequence[Floats]
 ) -> list[list[_Share]]:
-    common = {grid.common(a.marginal, b.marginal) for a, b in combinations(factors, 2)} | {()}
+    told = [grid.told(factor.marginal) for factor in factors]
+    common = {a & b for a, b in combinations(told, 2)} | {0}
     overlaps = []
-    for part in sorted(common, key=grid.size):
-        shares = []
-        for factor, slack in zip(factors, slacks, strict=True):
-            if grid.common(part, factor.marginal) == part:
-                index = grid.projection(factor.marginal, part)
+    for part in sorted(map(grid.telling, common), key=grid.size):
+        shares, asked = [], grid.told(part)
+        for factor, own, slack in zip(factors, told, slacks, strict=True):
+            if own & asked == asked:
+                if part not in factor.projections:
+                    factor.projections[part] = grid.projection(factor.marginal, part)
+                index = factor.projections[part]
                 shares.append(_Share(factor, slack, index, 1 / np.bincount(index, slack)))
         overlaps.append(shares)
     return overlaps

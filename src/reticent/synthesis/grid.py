@@ -1,7 +1,9 @@
 """Columns as the model sees them: cells, in groups at several levels of detail."""
 
 import math
+import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,16 +63,24 @@ class Grid:
         return np.repeat(np.arange(len(self.levels)), [len(column) for column in self.levels])
 
     @cached_property
-    def _column_list(self) -> list[int]:
-        """Quicker than an array, one item at a time."""
-        return list(self.columns.tolist())
+    def _variables(self) -> list[list[int]]:
+        return [np.flatnonzero(self.columns == n).tolist() for n in range(len(self.levels))]
+
+    @cached_property
+    def _settled(self) -> list[int]:
+        """For each variable, a bit for itself and for each coarser one of its column."""
+        return [
+            sum(1 << coarser for coarser in own[level:])
+            for own in self._variables
+            for level in range(len(own))
+        ]
 
     @cached_property
     def sizes(self) -> Ints:
         return np.array([groups.max() + 1 for groups in self.groups])
 
     def variables(self, column: int) -> list[int]:
-        return list(np.flatnonzero(self.columns == column).tolist())
+        return self._variables[column]
 
     def within(self, column: int, most: int) -> int:
         """A column's finest variable with at most so many groups, or else its coarsest."""
@@ -85,10 +95,13 @@ class Grid:
         by_column = {self.columns[variable]: variable for variable in sorted(variables)[::-1]}
         return tuple(sorted(by_column.values()))
 
-    def common(self, one: Marginal, other: Marginal) -> Marginal:
-        """The most that two marginals both tell."""
-        column = self._column_list
-        return tuple([max(a, b) for a in one for b in other if column[a] == column[b]])
+    def told(self, marginal: Marginal) -> int:
+        """A bit for each variable that a marginal settles. What two both tell is their ``&``."""
+        return sum(map(self._settled.__getitem__, marginal))
+
+    def telling(self, told: int) -> Marginal:
+        """The marginal that tells just so much."""
+        return self.finest(bit for bit in range(told.bit_length()) if told >> bit & 1)
 
     def coarsening(self, fine: int, coarse: int) -> Ints:
         """For each group of one variable, its group in a coarser one of the same column."""
@@ -126,8 +139,14 @@ class Grid:
 
 def count(coded: Ints, variables: Ints, strides: Ints, starts: Ints) -> Ints:
     """The tables of packed marginals, end to end."""
-    counts = np.zeros(starts[-1], np.int32)
-    _count(coded, variables, strides, starts, counts)
+    counts, cores = np.zeros(starts[-1], np.int32), os.cpu_count() or 1
+    cuts = np.linspace(0, len(variables), cores + 1).astype(int)
+
+    def count_run(first: int, last: int) -> None:
+        _count(coded, variables[first:last], strides[first:last], starts[first:], counts)
+
+    with ThreadPoolExecutor(cores) as threads:
+        list(threads.map(count_run, cuts[:-1], cuts[1:]))
     return counts
 
 

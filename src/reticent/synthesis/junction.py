@@ -117,14 +117,12 @@ class JunctionTree:
                     np.ones(grid.size(separator)),
                 )
             )
+        self._told = [grid.told(clique.variables) for clique in self.cliques]
 
     def home(self, marginal: Marginal) -> int:
         """The smallest clique that tells a marginal."""
-        holders = (
-            place
-            for place, clique in enumerate(self.cliques)
-            if self.grid.common(marginal, clique.variables) == marginal
-        )
+        asked = self.grid.told(marginal)
+        holders = (place for place, told in enumerate(self._told) if told & asked == asked)
         return min(holders, key=lambda place: len(self.cliques[place].chances))
 
     def chances(self, marginal: Marginal) -> Floats:
@@ -167,7 +165,9 @@ class JunctionTree:
             for variable in clique.separator:
                 given = given * grid.sizes[variable] + coded[variable]
             drawn = _draw(clique.chances, clique.from_here, given, order, generator.random())
-            order = order[np.argsort(drawn[order], kind="stable")]
+            # NumPy sorts short whole numbers by radix, which is far quicker.
+            keys = drawn[order].astype(np.min_scalar_type(len(clique.chances)))
+            order = order[np.argsort(keys, kind="stable")]
             shape = grid.sizes[list(clique.variables)]
             for variable, groups in zip(
                 clique.variables, np.unravel_index(drawn, shape), strict=True

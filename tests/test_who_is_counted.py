@@ -43,3 +43,16 @@ def test_documents_are_counted_by_person_and_blank_ids_add_nobody(cli):
     words = ["text", "generalize", "t.csv", "--column", "note", "-o", "out.csv", "--k", "5"]
     assert "has 4 people" in cli(*words).err
     assert cli(*words, "--person", "none").code == 0
+
+
+@pytest.mark.parametrize("named", [[], ["--person", "patient_id"]])
+@pytest.mark.parametrize("visits", [1, 3])
+def test_a_person_s_id_never_leaves_as_a_protected_column(cli, named, visits):
+    lines = [f"{1000 + n},{20 + n % 50}" for n in range(200) for _ in range(visits)]
+    Path("t.csv").write_text("\n".join(["patient_id,age", *lines]))
+    words = ["anonymize", "t.csv", "-o", "out.csv", *named]
+    assert "patient_id is the --person column" in cli(*words, "--sensitive", "patient_id").err
+    assert not Path("out.csv").exists()
+    assert cli(*words, "--quasi", "patient_id,age", "--save-recipe", "r.toml").code == 0
+    assert "\n1000," not in Path("out.csv").read_text()
+    assert cli("replay", "r.toml", "t.csv", "-o", "again.csv").code == 0

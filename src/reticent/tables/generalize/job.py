@@ -162,8 +162,10 @@ def plan_job(
         usual[source.stack.person] = Decision("pseudonymize", "it links the tables")
     decisions = decide_actions(roles, found, usual, named["quasi"] is not None)
     found["sensitive"] = with_action(decisions, "sensitive")
-    _check_decisions(decisions, treatment, told, source)
+    _check_decisions(decisions, treatment)
     people, key, linked = whose_rows(source, decisions, person, survey)
+    if key:
+        _check_key(key, decisions[key].action, source)
     survey = survey.within([name for name in decisions if decisions[name].action != "drop"])
     check_survey(survey, source, treatment, linked=linked)
 
@@ -287,18 +289,23 @@ def _withheld(
     return withheld | dict.fromkeys(told, "named by ``person``")
 
 
-def _check_decisions(
-    decisions: Mapping[str, Decision], treatment: Treatment, told: Sequence[str], source: Source
-) -> None:
+def _check_key(key: str, action: Action, source: Source) -> None:
+    """Named or guessed, a person's id must not leave as it is under the word "protected"."""
+    allowed = ["keep", "pseudonymize", *([] if source.stack else ["drop", "quasi"])]
+    if action not in allowed:
+        raise UsageError(
+            f"{key} is the ``person`` column, so ``{action}`` cannot be it. Release it with "
+            "``pseudonymize`` or, if it tells nobody apart, pass another ``person`` or none."
+        )
+
+
+def _check_decisions(decisions: Mapping[str, Decision], treatment: Treatment) -> None:
     for name in _wishes(treatment.models):
         if decisions[name].action != "drop":
             raise UsageError(
                 f"{name} holds each person's own demand, and is never released. "
                 f"Take it out of ``{decisions[name].action}``."
             )
-    allowed = ("keep", "pseudonymize") if source.stack else ("keep", "pseudonymize", "drop")
-    if len(told) == 1 and (action := decisions[told[0]].action) not in allowed:
-        raise UsageError(f"{told[0]} is the ``person`` column, so ``{action}`` cannot be it.")
     if (target := treatment.target) and decisions[target].action not in ("keep", "sensitive"):
         raise UsageError(
             f"``target`` must be released: add ``sensitive {shlex.quote(target)}`` to protect it, "

@@ -39,10 +39,18 @@ def test_a_review_rejects_marks_and_exports_exactly_that(page, cli, tmp_path):
     words.fill("nowhere")
     words.press("Enter")
     page.wait_for_selector(".tools .error:has-text('does not hold')")
+    # The answer for one word comes only after the next has been selected.
+    held = []
+    page.route("**/detail/mark", lambda route: held.append(route), times=1)
     words.fill("birdie")
     words.press("Enter")
     page.evaluate(SELECT, "zebra")
     page.wait_for_function("input => input.value === 'zebra'", arg=words.element_handle())
+    for _ in range(1000):
+        if not held:
+            page.wait_for_timeout(10)
+    held[0].continue_()
+    page.wait_for_selector("mark:text-is('birdie')")
     page.get_by_label("Kind").select_option("ID")
     page.get_by_text("Mark everywhere").click()
 

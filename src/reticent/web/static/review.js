@@ -180,7 +180,7 @@ export class Review {
     if (!words) return this.wordsField.fail("Select or type the words first.");
     const own = this.selected?.words === words ? [this.selected] : [];
     const kind = this.kind.value;
-    this.words.value = "";
+    this.clearWords();
     this.marking = Promise.resolve(this.marking)
       .then(() => this.search(words))
       .then((found) => this.add(found, own, kind, words), ({ message }) => this.wordsField.fail(message));
@@ -199,8 +199,15 @@ export class Review {
   }
 
   markSelection() {
-    this.words.value = "";
     this.add([], [this.selected], this.kind.value);
+    this.clearWords();
+  }
+
+  /** At once, and not when the server answers: by then the next words may have been selected. */
+  clearWords() {
+    this.words.value = "";
+    this.selected = undefined;
+    this.here.disabled = true;
   }
 
   /** A rejected finding stays so, unless the words were selected in it. */
@@ -212,8 +219,6 @@ export class Review {
     if (!open.length && !selected.length) return;
     this.noteForUndo();
     const added = [...open, ...selected].map(({ place, at }) => this.documents[place].add(at, kind));
-    this.selected = undefined;
-    this.here.disabled = true;
     this.draw(added.at(-1));
     this.onChange();
   }

@@ -64,3 +64,13 @@ def test_rows_are_drawn_in_parts(tmp_path, limits):  # noqa: F811
     assert rows.age.min() >= 30 and (rows.left >= rows.visit).all()
     assert (rows.diagnosis[rows.age < 55] == "migraine").mean() < 0.1
     assert (rows.diagnosis[rows.age > 65] == "migraine").mean() > 0.15
+
+
+@pytest.mark.usefixtures("limits")
+def test_a_report_that_cannot_be_made_is_named_as_the_cause(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("sex,smokes\n" + "F,no\nM,yes\nF,yes\n" * 900)
+    words = "synthesize t.csv -o out.csv --epsilon 10 --report r.html --memory"
+    done = cli(*words.split(), TINY)
+    assert "--report shows an audit" in done.err
+    assert "Judging synthetic rows works only in memory" in done.err
+    assert not (tmp_path / "out.csv").exists()

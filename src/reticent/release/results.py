@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from reticent.catalog import load_command
-from reticent.core.errors import UsageError
+from reticent.core.errors import InputError, UsageError
 from reticent.core.findings import Findings, Grid, Note, Section
 from reticent.core.keywords import AuditOptions
 from reticent.core.manifest import SEEDED, Guarantee, Manifest, checksum, manifest_path
@@ -197,7 +197,11 @@ class Release(Product):
         return result
 
     def report_findings(self) -> Findings:
-        return self.audit().findings
+        try:
+            return self.audit().findings
+        except (InputError, UsageError) as error:
+            start = "``report`` shows an audit, and none can be made here."
+            raise UsageError(f"{start} {error.message}") from None
 
     def save_recipe(self, path: PathLike, *, force: bool = False) -> None:
         """Write the treatment, for ``replay``. Keep it as private as the raw data."""

@@ -87,6 +87,8 @@ def _reading(request: AuditRequest) -> tuple[str | None, Any]:
 def _open(source: Any, files: list[str], encoding: str | None, read: Any) -> Mapping[str, Table]:
     if isinstance(source, TableFolder):
         return source.tables
+    if isinstance(source, Table):
+        source.require_memory("Judging synthetic rows")
     if len(files) == 1:
         return {files[0]: read_table(source, encoding, read)}
     if not isinstance(source, str | Path) or not Path(source).is_dir():

@@ -117,3 +117,14 @@ def test_features_read_a_release_with_its_manifest(people, saved):
     released, raw = features.transform(saved), features.transform(people)
     assert released.shape == raw.shape
     assert released[:, 0].mean() == pytest.approx(people.age.mean(), abs=1)
+
+
+def test_owners_are_found_beside_a_rounded_column_and_not_in_a_strange_original():
+    visits = pd.DataFrame(
+        {"patient_id": n // 2, "age": 20 + n // 10, "pulse": 60.5 + n % 30} for n in range(400)
+    )
+    release = reticent.anonymize(visits, quasi="age", keep="pulse", round={"pulse": 10})
+    assert release.audit().facts["guarantee_holds"] is True
+    release = reticent.anonymize(visits, quasi="age", keep="pulse")
+    strange = visits.assign(pulse=visits.pulse + 0.1)
+    assert reticent.audit(release, original=strange).facts["guarantee_holds"] is None

@@ -51,8 +51,8 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     asked = _asked(case, request)
     case = replace(case, models=[*case.models, *asked])
     if not is_large(case.release) and (terms is None or terms.quasi == case.quasi):
-        kept = subject.manifest.parameters.get("kept", ()) if subject.manifest else ()
-        case = with_owners(case, checkable(case.models), case.shared(case.release, kept))
+        kept = case.shared(case.release, _kept_as_they_were(subject.manifest))
+        case = with_owners(case, checkable(case.models), kept)
     if terms:
         claims.check(case, terms.quasi, terms.models)
     claims.check(case, case.quasi, asked)
@@ -166,6 +166,12 @@ def _refuse_idle_options(request: AuditRequest) -> None:
 def _terms(manifest: Manifest | None) -> Terms | None:
     ours = manifest is not None and manifest.command == "anonymize"
     return Terms.from_dict(manifest.guarantee.terms) if manifest and ours else None
+
+
+def _kept_as_they_were(manifest: Manifest | None) -> list[str]:
+    """A rounded or banded cell would fit no original row."""
+    parameters = manifest.parameters if manifest else {}
+    return [n for n in parameters.get("kept", ()) if n not in parameters.get("recoded", ())]
 
 
 def _redacted(manifest: Manifest | None) -> list[str]:

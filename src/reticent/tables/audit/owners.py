@@ -108,7 +108,7 @@ def _fits(case: Case, names: Sequence[str]) -> _Fits | None:
     profile, kind = matcher.match(
         [case.original[name].codes[_one_of_each(known.of_row)] for name in names]
     )
-    if known.rows[profile].sum() > _MOST_PAIRS:
+    if not len(profile) or known.rows[profile].sum() > _MOST_PAIRS:
         return None
     ends = known.rows.cumsum()
     pair, place = unroll((ends - known.rows)[profile], ends[profile])

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from reticent.core.arrays import Floats, Ints
 from reticent.core.findings import Attack
@@ -62,7 +63,9 @@ def draw_in_parts(protected: Protected, labels: Labels, randomness: Randomness) 
         table.engine.memory.rows_in_part(_SCORE_BYTES * scores + table.row_bytes), _MOST_ROWS
     )
     types = {f"drawn{n}": pa.int32() for n in range(len(quasi))}
-    stored = _in_even_parts(table, quasi, size).marked(draw, types, by_part=True).kept()
+    # Each core draws a part of its own, so BLAS's threads would only wait for each other.
+    with threadpool_limits(1, "blas"):
+        stored = _in_even_parts(table, quasi, size).marked(draw, types, by_part=True).kept()
     for field, whole in zip(types, wholes, strict=True):
         stored = stored.adding(whole.shown, [], _reader(field))
     release = stored.select(job.released).plain().recounted()

@@ -131,6 +131,16 @@ def test_follow_up_is_pooled_just_where_it_shows_an_age_over_89(header, in_a_yea
 
 
 @pytest.mark.parametrize(
+    ("odd", "shown"),
+    [("999", set()), ("99", set()), ("120", set()), (">10", set()), ("lost", {"lost"})],
+)
+def test_an_odd_cell_does_not_let_long_follow_up_pass(odd, shown):
+    rows = [{"age": 85, "futime": cell} for cell in [*["1", "3", "7", "12"] * 10, odd, odd]]
+    release = reticent.anonymize(table_of(rows), safe_harbor=True, k=1, quasi="age", keep="futime")
+    assert set(release.data["futime"].values) == {"1", "3", "at 90+", *shown}
+
+
+@pytest.mark.parametrize(
     ("header", "cells"),
     [
         ("reaction_time", ["12", "30"]),

@@ -35,7 +35,7 @@ _FOLLOW_UP_IN_A_YEAR: Mapping[Rule, float] = {
     "follow-up in weeks": 52,
     "follow-up in days": 365,
 }
-_LEADING_NUMBER = re.compile(r"\[?(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
+_LEADING_NUMBER = re.compile(r"[^\d<-]*?(\d*\.?\d+(?:[eE][-+]?\d+)?)")
 _ZIP = re.compile(r"(\d{3,5})(?:-?\d{4})?")
 
 
@@ -160,7 +160,7 @@ class ImpliedAges:
 
 
 def _leading(column: Column) -> Floats:
-    """Each row's number, which is 90 for ``90+`` and 5 for ``[5..9]``."""
+    """Each row's number, which is 90 for ``90+``, and 5 for ``>5`` and ``[5..9]``."""
     found = map(_LEADING_NUMBER.match, column.values)
     return np.array([float(match[1]) if match else np.nan for match in found])[column.codes]
 

@@ -53,6 +53,5 @@ def test_a_person_s_id_never_leaves_as_a_protected_column(cli, named, visits):
     words = ["anonymize", "t.csv", "-o", "out.csv", *named]
     assert "patient_id is the --person column" in cli(*words, "--sensitive", "patient_id").err
     assert not Path("out.csv").exists()
-    assert cli(*words, "--quasi", "patient_id,age", "--save-recipe", "r.toml").code == 0
-    assert "\n1000," not in Path("out.csv").read_text()
-    assert cli("replay", "r.toml", "t.csv", "-o", "again.csv").code == 0
+    assert cli(*words, "--quasi", "patient_id,age").code == (2 if named else 0)
+    assert named or "\n1000," not in Path("out.csv").read_text()

@@ -95,6 +95,7 @@ def test_an_impossible_guarantee_names_a_setting_that_works(run, method, asked):
         ("--k 3 --k 4", "twice"),
         ("--method best", "local"),
         ("--pseudonymize who", "--key"),
+        ("--person age", "--person column"),
         ("--hierarchies nowhere", "folder"),
         ("--shareable", "--report"),
     ],

@@ -165,7 +165,7 @@ def plan_job(
     _check_decisions(decisions, treatment)
     people, key, linked = whose_rows(source, decisions, person, survey)
     if key:
-        _check_key(key, decisions[key].action, source)
+        _check_key(key, decisions[key].action, source, named=bool(told))
     survey = survey.within([name for name in decisions if decisions[name].action != "drop"])
     check_survey(survey, source, treatment, linked=linked)
 
@@ -289,10 +289,11 @@ def _withheld(
     return withheld | dict.fromkeys(told, "named by ``person``")
 
 
-def _check_key(key: str, action: Action, source: Source) -> None:
+def _check_key(key: str, action: Action, source: Source, *, named: bool) -> None:
     """Named or guessed, a person's id must not leave as it is under the word "protected"."""
-    allowed = ["keep", "pseudonymize", *([] if source.stack else ["drop", "quasi"])]
-    if action not in allowed:
+    allowed = ["keep", "pseudonymize", *([] if source.stack else ["drop"])]
+    # Whoever generalizes a column that we took for an id may know better.
+    if action not in allowed and (named or action != "quasi"):
         raise UsageError(
             f"{key} is the ``person`` column, so ``{action}`` cannot be it. Release it with "
             "``pseudonymize`` or, if it tells nobody apart, pass another ``person`` or none."

@@ -107,6 +107,11 @@ class Groups:
     def k(self) -> int:
         return int(self.people.min()) if len(self) else 0
 
+    @property
+    def owners(self) -> Ints:
+        """``people`` for measures of risk, where rows whose ids are all blank are somebody's."""
+        return np.maximum(self.people, 1)
+
     def holders(self, values: Ints, groups: Ints | None = None) -> tuple[Ints, Ints, Ints]:
         """Sorted (group, value, people who hold it), given each combination's value or -1."""
         present = np.flatnonzero(values >= 0)

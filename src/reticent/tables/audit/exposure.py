@@ -109,7 +109,7 @@ def _outside_chances(case: Case) -> Floats | None:
     if lineup.fitted() < 0.5:
         return None
     fitting = np.bincount(lineup.group, lineup.weight[lineup.profile], len(case.groups))
-    return 1 / np.maximum(fitting / lineup.sampled, np.maximum(case.groups.people, 1))
+    return 1 / np.maximum(fitting / lineup.sampled, case.groups.owners)
 
 
 def _rows(facts: dict[str, Any]) -> dict[str, str]:

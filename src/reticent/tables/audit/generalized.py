@@ -51,7 +51,7 @@ def audit_release(subject: Subject, request: AuditRequest) -> Findings:
     asked = _asked(case, request)
     case = replace(case, models=[*case.models, *asked])
     if not is_large(case.release) and (terms is None or terms.quasi == case.quasi):
-        kept = case.shared(case.release, _kept_as_they_were(subject.manifest))
+        kept = case.shared(case.release, _kept_unrounded(subject.manifest))
         case = with_owners(case, checkable(case.models), kept)
     if terms:
         claims.check(case, terms.quasi, terms.models)
@@ -168,10 +168,11 @@ def _terms(manifest: Manifest | None) -> Terms | None:
     return Terms.from_dict(manifest.guarantee.terms) if manifest and ours else None
 
 
-def _kept_as_they_were(manifest: Manifest | None) -> list[str]:
-    """A rounded or banded cell would fit no original row."""
+def _kept_unrounded(manifest: Manifest | None) -> list[str]:
+    """A band or a top code fits the values that it stands for, but a rounded cell fits none."""
     parameters = manifest.parameters if manifest else {}
-    return [n for n in parameters.get("kept", ()) if n not in parameters.get("recoded", ())]
+    recoded = parameters.get("recoded", {})
+    return [name for name in parameters.get("kept", ()) if "round" not in recoded.get(name, ())]
 
 
 def _redacted(manifest: Manifest | None) -> list[str]:

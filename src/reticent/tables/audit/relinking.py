@@ -18,7 +18,7 @@ def link(lineup: Lineup, record: Record, *, outside: bool) -> None:
     """Each person takes a row of the group in which that is likeliest to be right."""
     groups, weight = lineup.groups, lineup.weight[lineup.profile]
     claimants = np.bincount(lineup.group, weight, len(groups))[lineup.group]
-    members = np.maximum(groups.people[lineup.group], 1)
+    members = groups.owners[lineup.group]
     if outside:
         rivals = weight + (claimants - weight) / lineup.sampled
         credit = 1 / np.maximum(members, rivals)

@@ -45,8 +45,7 @@ class Spread:
         wholes: Mapping[str, Groups],
     ) -> "Spread":
         """``wholes`` has each sensitive column's distribution, where these groups are a part."""
-        # Rows whose ids are all blank are still somebody's.
-        sizes, counts = np.unique(np.maximum(groups.people, 1), return_counts=True)
+        sizes, counts = np.unique(groups.owners, return_counts=True)
         return cls(
             Counter(dict(zip(sizes.tolist(), counts.tolist(), strict=True))),
             int(groups.rows.sum()),
@@ -86,7 +85,7 @@ def _variety(groups: Groups, name: str, models: Sequence[Model], whole: Groups |
     lopsided = found.rises > ShareCap(name).margin + ROUNDING
     lopsided &= distinct[found.groups] > 1
     return Variety(
-        max(int(distinct.min()), 1),
+        int(np.where(groups.people, distinct, 1).min()),
         float(groups.entropy_l(name, band).min()),
         max(float(groups.t(next(claimed, TCloseness(name, 1)), whole).max()), 0),
         int(np.minimum(exposed, groups.people).sum()),

@@ -42,7 +42,8 @@ def people(count, seed=0):
     income = (rng.lognormal(10 + age / 100, 0.5)).clip(0, 200_000).round()
     name = marked(joined(word(), " ", word()), f"Ann {MARKER}")
     day = np.datetime64("2024-01-01") + rng.integers(700, size=count)
-    phone = joined("617-555-0", rng.integers(100, 200, count))
+    # As in real notes, few numbers come twice, so a cache gains little.
+    phone = joined("", 201 + np.arange(count) % 787, "-555-0", rng.integers(100, 200, count))
     return pa.table(
         {
             "id": marked(joined("P", np.arange(count) + 10**8), f"P{MARKER}1"),
